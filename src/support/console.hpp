@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "support/error.hpp"
+#include "support/json.hpp"
+
+// stdout carries a command's result; everything else goes to stderr. Safe from any thread.
+namespace slipway::console {
+
+// Writes the bytes to stdout as they are. False once the reader has gone.
+bool print(std::string_view bytes);
+void print_json(const Json& document);
+
+// Left-aligned columns, three spaces apart, as xpk prints them. The first row is the header.
+using Table = std::vector<std::vector<std::string>>;
+std::string format_table(const Table& rows);
+
+// One line on stderr, made printable.
+void note(std::string_view line);
+void warn(std::string_view line);
+void report(const Error& error);
+Json error_json(const Error& error);
+
+// Whether stderr can redraw a line.
+bool is_live();
+// A line that stays below all others until it is replaced; empty removes it. Live consoles only.
+void set_status_line(std::string_view line);
+
+// Asks on stderr and reads stdin. A closed stdin is an error that names --force.
+bool confirm(std::string_view question);
+
+// Makes Ctrl-C print `message` and exit with 130. Call it again to change the message.
+void on_interrupt(std::string_view message);
+
+}  // namespace slipway::console

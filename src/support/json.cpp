@@ -1,0 +1,81 @@
+#include "support/json.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace slipway {
+
+Json parse_json(std::string_view text, std::string_view source) {
+  try {
+    return Json::parse(text);
+  } catch (const Json::parse_error& error) {
+    // The library's message quotes the text, which may be a key or a token.
+    throw Error(fmt::format("{} is not valid JSON", source),
+                fmt::format("it stops making sense at byte {}", error.byte));
+  }
+}
+
+Json try_parse_json(std::string_view text) {
+  Json value = Json::parse(text, nullptr, false);
+  return value.is_discarded() ? Json() : std::move(value);
+}
+
+std::string compact_json(const Json& value) {
+  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+std::string pretty_json(const Json& value) {
+  return value.dump(2, ' ', false, Json::error_handler_t::replace);
+}
+
+bool is_utf8(const std::string& text) { return try_parse_json(compact_json(text)) == text; }
+
+const Json& field(const Json& value, JsonPath path) {
+  static const Json missing;
+  const Json* current = &value;
+  for (const auto key : path) {
+    const auto found = current->find(key);
+    if (found == current->end()) return missing;
+    current = &*found;
+  }
+  return *current;
+}
+
+std::string text_field(const Json& value, JsonPath path) {
+  const Json& found = field(value, path);
+  return found.is_string() ? found.get<std::string>() : "";
+}
+
+std::int64_t integer_field(const Json& value, JsonPath path) {
+  const Json& found = field(value, path);
+  if (found.is_number()) return found.get<std::int64_t>();
+  return parse_integer(text_field(found, {})).value_or(0);
+}
+
+bool flag_field(const Json& value, JsonPath path) { return field(value, path) == true; }
+
+StringMap string_map_field(const Json& value, JsonPath path) {
+  StringMap result;
+  for (const auto& item : field(value, path).items()) {
+    result[item.key()] = text_field(item.value(), {});
+  }
+  return result;
+}
+
+bool includes(const Json& actual, const Json& wanted) {
+  if (wanted.is_object()) {
+    for (const auto& item : wanted.items()) {
+      if (!includes(field(actual, {item.key()}), item.value())) return false;
+    }
+    return actual.is_object();
+  }
+  if (wanted.is_array()) return actual.is_array() && std::ranges::equal(actual, wanted, includes);
+  return actual == wanted;
+}
+
+}  // namespace slipway

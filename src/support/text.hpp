@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace slipway {
+
+// Empty text has no parts; other empty parts are kept.
+std::vector<std::string> split(std::string_view text, char separator);
+std::string_view trim(std::string_view text);
+std::string lower_case(std::string_view text);
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+
+// The whole text as a decimal number, or nothing.
+std::optional<std::int64_t> parse_integer(std::string_view text);
+
+// "1 slice", "2 slices".
+std::string count_of(std::int64_t count, std::string_view noun);
+
+// Text from elsewhere with its control characters, line feeds aside, made harmless to a terminal.
+std::string printable(std::string_view text);
+
+// Up to `most` candidates, nearest in spelling first.
+std::vector<std::string> nearest(std::string_view word, const std::vector<std::string>& candidates,
+                                 std::size_t most);
+
+}  // namespace slipway

@@ -1,0 +1,31 @@
+#include "support/time.hpp"
+
+#include <fmt/chrono.h>
+
+#include <sstream>
+
+#include "support/text.hpp"
+
+namespace slipway {
+
+std::string format_time(Time time) {
+  return fmt::format("{:%FT%TZ}", std::chrono::floor<std::chrono::seconds>(time));
+}
+
+std::optional<Time> parse_time(const std::string& text) {
+  Time time;
+  std::istringstream input(replace_all(text, "Z", "+00:00"));
+  input >> std::chrono::parse("%FT%T%Ez", time);
+  return input ? std::optional(time) : std::nullopt;
+}
+
+std::string format_duration(Duration duration) {
+  const auto s = duration.count() / 1000;
+  if (s < 10) return fmt::format("{:.1f}s", static_cast<double>(duration.count()) / 1000);
+  if (s < 60) return fmt::format("{}s", s);
+  if (s < 3600) return fmt::format("{}m{:02}s", s / 60, s % 60);
+  if (s < 86400) return fmt::format("{}h{:02}m", s / 3600, s / 60 % 60);
+  return fmt::format("{}d{:02}h", s / 86400, s / 3600 % 24);
+}
+
+}  // namespace slipway

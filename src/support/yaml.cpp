@@ -1,0 +1,88 @@
+#include "support/yaml.hpp"
+
+#include <fmt/format.h>
+#include <yaml-cpp/yaml.h>
+
+#include <nlohmann/json.hpp>
+
+#include "support/error.hpp"
+
+namespace slipway {
+namespace {
+
+// Aliases can make a small text endless. Kueue's manifest has about 50,000 values, 40 deep.
+constexpr int most_values = 1'000'000;
+constexpr int most_depth = 200;
+
+Json from_scalar(const YAML::Node& node) {
+  const std::string& text = node.Scalar();
+  const bool unquoted = node.Tag() == "?";
+  if (unquoted && (text == "true" || text == "false")) return text == "true";
+  if (unquoted && text.find_first_not_of("0123456789+-.eE") == std::string::npos) {
+    if (Json number = try_parse_json(text); number.is_number()) return number;
+  }
+  return text;
+}
+
+Json from_node(const YAML::Node& node, int depth, int& values) {
+  if (++values > most_values || depth > most_depth) {
+    throw YAML::Exception(node.Mark(), "it holds too many values, or nests them too deeply");
+  }
+  if (node.IsScalar()) return from_scalar(node);
+  Json result;
+  if (node.IsSequence()) {
+    result = Json::array();
+    for (const auto& item : node) result.push_back(from_node(item, depth + 1, values));
+  } else if (node.IsMap()) {
+    result = Json::object();
+    for (const auto& item : node) {
+      result[item.first.Scalar()] = from_node(item.second, depth + 1, values);
+    }
+  }
+  return result;
+}
+
+void emit(YAML::Emitter& out, const Json& value) {
+  if (value.is_object()) {
+    out << YAML::BeginMap;
+    for (const auto& item : value.items()) {
+      out << YAML::Key << item.key() << YAML::Value;
+      emit(out, item.value());
+    }
+    out << YAML::EndMap;
+  } else if (value.is_array()) {
+    out << YAML::BeginSeq;
+    for (const Json& item : value) emit(out, item);
+    out << YAML::EndSeq;
+  } else if (value.is_string()) {
+    out << YAML::DoubleQuoted << value.get<std::string>();
+  } else if (value.is_null()) {
+    out << YAML::Null;
+  } else {
+    out << compact_json(value);
+  }
+}
+
+}  // namespace
+
+std::vector<Json> parse_yaml(const std::string& text, std::string_view source) {
+  try {
+    std::vector<Json> documents;
+    int values = 0;
+    for (const auto& node : YAML::LoadAll(text)) {
+      if (!node.IsNull()) documents.push_back(from_node(node, 0, values));
+    }
+    return documents;
+  } catch (const YAML::Exception& error) {
+    throw Error(fmt::format("{} is not valid YAML", source),
+                fmt::format("line {}: {}", error.mark.line + 1, error.msg));
+  }
+}
+
+std::string to_yaml(const Json& value) {
+  YAML::Emitter out;
+  emit(out, value);
+  return std::string(out.c_str()) + "\n";
+}
+
+}  // namespace slipway
