@@ -1,0 +1,20 @@
+# Of the CLI's layers the sandbox links only to support, so that it can catch the CLI's mistakes.
+# Its own layers, from the bottom: cloud (pure), system (the machine), daemon, command.
+function(sandbox_layer name)
+  file(GLOB sources CONFIGURE_DEPENDS src/${name}/*.cpp)
+  slipway_library(sandbox_${name} SOURCES ${sources} LINK ${ARGN})
+  target_include_directories(sandbox_${name} PUBLIC src)
+endfunction()
+
+sandbox_layer(cloud slipway_support)
+sandbox_layer(system slipway_support OpenSSL::SSL)
+sandbox_layer(daemon sandbox_cloud sandbox_system)
+sandbox_layer(command sandbox_daemon)
+
+# The library's own CMake target would also bring in compression, which loopback has no use for.
+find_path(HTTPLIB_INCLUDE_DIR httplib.h REQUIRED)
+target_include_directories(sandbox_system SYSTEM PRIVATE ${HTTPLIB_INCLUDE_DIR})
+set_source_files_properties(src/system/http.cpp PROPERTIES COMPILE_DEFINITIONS
+  "CPPHTTPLIB_OPENSSL_SUPPORT;CPPHTTPLIB_KEEPALIVE_TIMEOUT_CHECK_INTERVAL_USECOND=500000")
+
+slipway_program(slipway-sandbox SOURCES src/main.cpp LINK sandbox_command CLI11::CLI11)

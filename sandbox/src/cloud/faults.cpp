@@ -1,0 +1,167 @@
+#include "cloud/faults.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+
+#include "cloud/nodes.hpp"
+#include "support/error.hpp"
+
+namespace slipway::sandbox {
+namespace {
+
+constexpr std::string_view preempt = "preempt";
+constexpr std::string_view node_down = "node-down";
+constexpr std::array<std::string_view, 8> not_simulated{
+    "stockout", "quota", "flaky-api", "maintenance", "slow-node", "missing-device", "dns", "iam"};
+
+bool is_spot(const Pool& pool) { return flag_field(pool.spec, {"config", "spot"}); }
+
+bool has_node(const Cluster& cluster, const std::string& name) {
+  return std::ranges::any_of(cluster.pools, [&](const Pool& pool) {
+    return std::ranges::contains(pool.nodes, name, &Node::name);
+  });
+}
+
+struct Victim {
+  Pool* pool = nullptr;
+  Node* node = nullptr;
+};
+
+Victim named_victim(Cluster& cluster, const FaultRequest& request) {
+  const std::string what = fmt::format("cannot inject {} on {}", request.fault, request.node);
+  for (auto& pool : cluster.pools) {
+    const auto node = std::ranges::find(pool.nodes, request.node, &Node::name);
+    if (node == pool.nodes.end()) continue;
+    if (pool.phase != Phase::running) {
+      throw Error(what, fmt::format("its pool is in state {}", status_name(pool.phase)),
+                  "name a node of a running pool");
+    }
+    if (request.fault == preempt && !is_spot(pool)) {
+      throw Error(what, "it is not a Spot node", "name a Spot node, or inject node-down");
+    }
+    return {&pool, &*node};
+  }
+  throw Error(what, fmt::format("cluster {} has no such node", cluster.name),
+              "`kubectl get nodes` lists them");
+}
+
+Victim chosen_victim(Cluster& cluster, const FaultRequest& request,
+                     const std::set<std::string>& busy_nodes) {
+  Victim best;
+  std::tuple<bool, bool, bool> best_rank;
+  for (auto& pool : cluster.pools) {
+    if (pool.phase != Phase::running || (request.fault == preempt && !is_spot(pool))) continue;
+    for (auto& node : pool.nodes) {
+      // The first pool comes last, because the controllers run there.
+      const std::tuple rank(!pool.topology.empty(), busy_nodes.contains(node.name),
+                            &pool != &cluster.pools.front());
+      if (node.down || (best.node != nullptr && rank <= best_rank)) continue;
+      best = {&pool, &node};
+      best_rank = rank;
+    }
+  }
+  if (best.node != nullptr) return best;
+  const bool spot = request.fault == preempt;
+  throw Error("cannot inject " + request.fault,
+              fmt::format("cluster {} has no {}node that is up", cluster.name, spot ? "Spot " : ""),
+              spot ? "create the cluster with --spot, or inject node-down"
+                   : "repair its nodes with `slipway sandbox inject node-down --clear`");
+}
+
+// GKE recreates the whole of a multi-host slice when it loses one host.
+std::vector<std::string> recreate(Pool& pool, std::vector<std::string> names, Time time) {
+  if (is_multi_host(pool)) names = names_of(pool.nodes);
+  retire_nodes(pool, names, time);
+  return names;
+}
+
+FaultOutcome repair(Cluster& cluster, const FaultRequest& request, Time time) {
+  if (!request.node.empty()) named_victim(cluster, request);
+  FaultOutcome outcome;
+  for (auto& pool : cluster.pools) {
+    std::vector<std::string> down;
+    for (const auto& node : pool.nodes) {
+      if (node.down && (request.node.empty() || request.node == node.name)) {
+        down.push_back(node.name);
+      }
+    }
+    if (down.empty()) continue;
+    std::ranges::move(recreate(pool, down, time), std::back_inserter(outcome.nodes));
+  }
+  return outcome;
+}
+
+}  // namespace
+
+void check_fault_request(const FaultRequest& request) {
+  if (request.fault != preempt && request.fault != node_down) {
+    throw usage_error("cannot inject " + request.fault,
+                      std::ranges::contains(not_simulated, request.fault)
+                          ? "that fault is not simulated"
+                          : "there is no such fault",
+                      "inject preempt or node-down");
+  }
+  if (!request.zone.empty()) {
+    throw usage_error("--zone does not apply to " + request.fault, "that fault strikes a node",
+                      "name one with --node, or leave the choice to the sandbox");
+  }
+  if (request.clear && request.fault == preempt) {
+    throw usage_error("--clear does not apply to preempt",
+                      "preempted nodes are replaced without it", "leave out --clear");
+  }
+}
+
+Cluster& fault_target(Cloud& cloud, const FaultRequest& request) {
+  std::vector<Cluster*> matches;
+  std::vector<std::string> known;
+  for (auto& cluster : cloud.clusters) {
+    if (cluster.phase != Phase::running) continue;
+    known.push_back(fmt::format("{} in {}", cluster.name, cluster.location));
+    if (request.cluster.empty() || request.cluster == cluster.name) matches.push_back(&cluster);
+  }
+  if (matches.size() == 1) return *matches.front();
+  for (Cluster* cluster : matches) {
+    if (has_node(*cluster, request.node)) return *cluster;
+  }
+  const std::string what = "cannot inject " + request.fault;
+  if (known.empty()) {
+    throw Error(what, "the sandbox has no running cluster",
+                "make one with `slipway cluster create --project local`");
+  }
+  const std::string choices = fmt::format("the sandbox has {}", fmt::join(known, ", "));
+  if (matches.empty()) {
+    throw Error(what, fmt::format("there is no cluster {}; {}", request.cluster, choices),
+                "name one of those with --cluster");
+  }
+  throw usage_error(what, "more than one cluster fits: " + choices,
+                    "name one with --cluster, or one of its nodes with --node");
+}
+
+FaultOutcome inject_fault(Cluster& cluster, const FaultRequest& request,
+                          const std::set<std::string>& busy_nodes, Time time) {
+  if (request.clear) return repair(cluster, request, time);
+  const Victim victim = request.node.empty() ? chosen_victim(cluster, request, busy_nodes)
+                                             : named_victim(cluster, request);
+  const std::string name = victim.node->name;
+  if (request.fault == preempt) return {name, recreate(*victim.pool, {name}, time)};
+  victim.node->down = true;
+  return {name, {name}};
+}
+
+Json active_faults(const Cloud& cloud) {
+  Json faults = Json::array();
+  for (const auto& cluster : cloud.clusters) {
+    for (const auto& pool : cluster.pools) {
+      for (const auto& node : pool.nodes) {
+        if (!node.down) continue;
+        faults.push_back({{"fault", node_down}, {"cluster", cluster.name}, {"node", node.name}});
+      }
+    }
+  }
+  return faults;
+}
+
+}  // namespace slipway::sandbox

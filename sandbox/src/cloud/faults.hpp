@@ -1,0 +1,38 @@
+#pragma once
+
+#include <set>
+
+#include "cloud/model.hpp"
+
+namespace slipway::sandbox {
+
+// The arguments of `inject`. Empty ones were not given.
+struct FaultRequest {
+  std::string fault;
+  std::string cluster;
+  std::string node;
+  std::string zone;
+  bool clear = false;
+};
+
+struct FaultOutcome {
+  // The node that was chosen. Empty after --clear.
+  std::string node;
+  // Every node that goes away or down.
+  std::vector<std::string> nodes;
+};
+
+// Throws a usage error for a fault that is not simulated, or a flag that does not apply to it.
+void check_fault_request(const FaultRequest& request);
+
+// Throws unless the request points at exactly one running cluster.
+Cluster& fault_target(Cloud& cloud, const FaultRequest& request);
+
+// `busy_nodes` are those that run a user's pod, which makes them the better choice.
+FaultOutcome inject_fault(Cluster& cluster, const FaultRequest& request,
+                          const std::set<std::string>& busy_nodes, Time time);
+
+// The faults that last until they are cleared.
+Json active_faults(const Cloud& cloud);
+
+}  // namespace slipway::sandbox

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+// The spellings that Google and Kubernetes accept.
+namespace slipway::sandbox {
+
+bool is_region(std::string_view text);
+bool is_zone(std::string_view text);
+// A region is its own.
+std::string region_of(std::string_view location);
+
+// These throw a Refusal that names `what`.
+void check_resource_name(std::string_view what, std::string_view name, std::size_t longest);
+void check_resource_label(std::string_view what, std::string_view key, std::string_view value);
+void check_kubernetes_label(std::string_view what, std::string_view key, std::string_view value);
+
+bool is_request_id(std::string_view text);
+
+}  // namespace slipway::sandbox

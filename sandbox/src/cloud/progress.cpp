@@ -1,0 +1,175 @@
+#include "cloud/progress.hpp"
+
+#include <algorithm>
+
+#include "cloud/nodes.hpp"
+
+namespace slipway::sandbox {
+namespace {
+
+// A node that is down is in neither of the agent's lists until the agent sees that it must go.
+constexpr Duration time_to_notice = 300ms;
+constexpr Duration replacement_pause = 2s;
+constexpr Duration longest_overrun = 10min;
+constexpr std::size_t operations_kept = 1000;
+
+bool have_left(const Pool& pool, const ClusterView& view, Time time) {
+  return view.answering && time >= pool.left_at + time_to_notice &&
+         std::ranges::none_of(pool.leaving, [&](const Node& node) {
+           return view.ready_nodes.contains(node.name) || view.leaving_nodes.contains(node.name);
+         });
+}
+
+class Stepper {
+ public:
+  Stepper(Cloud& cloud, const Observed& observed, Time time)
+      : cloud_(cloud), observed_(observed), time_(time) {}
+
+  bool run() {
+    for (auto& cluster : cloud_.clusters) follow(cluster);
+    for (auto& operation : cloud_.operations) {
+      if (!operation.done) step(operation);
+    }
+    for (auto& operation : cloud_.policy_operations) {
+      if (!operation.done && time_ >= operation.due) finish(operation);
+    }
+    forget_oldest(cloud_.operations);
+    forget_oldest(cloud_.policy_operations);
+    return changed_;
+  }
+
+ private:
+  const ClusterView& view_of(const Cluster& cluster) const {
+    static const ClusterView nothing;
+    const auto found = observed_.clusters.find(cluster.key());
+    return found == observed_.clusters.end() ? nothing : found->second;
+  }
+
+  void follow(Cluster& cluster) {
+    const ClusterView& view = view_of(cluster);
+    if (view.port != 0 && (cluster.port != view.port || cluster.authority != view.authority)) {
+      cluster.port = view.port;
+      cluster.authority = view.authority;
+      changed_ = true;
+    }
+    for (auto& pool : cluster.pools) {
+      if (pool.phase != Phase::running || pool.leaving.empty()) continue;
+      if (time_ < pool.left_at + replacement_pause || !have_left(pool, view, time_)) continue;
+      for (const auto& old : std::exchange(pool.leaving, {})) {
+        add_node(cloud_, cluster, pool, old.zone);
+      }
+      changed_ = true;
+    }
+  }
+
+  // Gives a new pool its nodes. True once they are Ready.
+  bool bring_up(const Cluster& cluster, Pool& pool) {
+    if (pool.nodes.empty()) {
+      for (const auto& zone : pool.spec["locations"]) {
+        for (auto left = integer_field(pool.spec, {"initialNodeCount"}); left > 0; --left) {
+          add_node(cloud_, cluster, pool, zone.get<std::string>());
+          changed_ = true;
+        }
+      }
+    }
+    return is_settled(pool, view_of(cluster));
+  }
+
+  // True when the change is complete. After a deletion, its target is gone.
+  bool carry_out(Change change, Cluster& cluster, Pool* pool) {
+    const ClusterView& view = view_of(cluster);
+    switch (change) {
+      case Change::create_cluster: {
+        bool ready = view.answering;
+        for (auto& each : cluster.pools) ready = bring_up(cluster, each) && ready;
+        if (!ready) return false;
+        for (auto& each : cluster.pools) each.phase = Phase::running;
+        cluster.phase = Phase::running;
+        return true;
+      }
+      case Change::create_pool:
+        if (!bring_up(cluster, *pool)) return false;
+        pool->phase = Phase::running;
+        return true;
+      case Change::delete_pool:
+        if (!have_left(*pool, view, time_)) return false;
+        cluster.pools.erase(cluster.pools.begin() + (pool - cluster.pools.data()));
+        return true;
+      case Change::delete_cluster:
+        if (observed_.clusters.contains(cluster.key())) return false;
+        cloud_.clusters.erase(cloud_.clusters.begin() + (&cluster - cloud_.clusters.data()));
+        return true;
+    }
+    return false;
+  }
+
+  std::string failure_of(const Operation& operation, const Cluster& cluster) const {
+    if (operation.change == Change::delete_cluster) return "";
+    if (!view_of(cluster).failure.empty()) return view_of(cluster).failure;
+    if (time_ < std::max(operation.due, observed_.since) + longest_overrun) return "";
+    return "The sandbox's nodes did not follow within " + format_duration(longest_overrun) + ".";
+  }
+
+  void step(Operation& operation) {
+    Cluster& cluster = *find_cluster(cloud_, operation.location, operation.cluster);
+    Pool* pool = find_pool(cluster, operation.pool);
+    operation.error = failure_of(operation, cluster);
+    if (!operation.error.empty()) {
+      (pool != nullptr ? pool->phase : cluster.phase) = Phase::error;
+    } else if (time_ < operation.due || !carry_out(operation.change, cluster, pool)) {
+      return;
+    }
+    operation.done = true;
+    operation.ended = time_;
+    changed_ = true;
+  }
+
+  void finish(PolicyOperation& operation) {
+    const auto policy = std::ranges::find(cloud_.policies, operation.policy_id, &Policy::id);
+    if (operation.deletes) {
+      cloud_.policies.erase(policy);
+    } else {
+      policy->phase = Phase::running;
+    }
+    operation.done = true;
+    changed_ = true;
+  }
+
+  template <class Operations>
+  void forget_oldest(Operations& operations) {
+    while (operations.size() > operations_kept && operations.front().done) {
+      operations.erase(operations.begin());
+      changed_ = true;
+    }
+  }
+
+  Cloud& cloud_;
+  const Observed& observed_;
+  Time time_;
+  bool changed_ = false;
+};
+
+}  // namespace
+
+bool advance(Cloud& cloud, const Observed& observed, Time time) {
+  return Stepper(cloud, observed, time).run();
+}
+
+bool is_busy(const Cloud& cloud) {
+  const auto is_replacing = [](const Cluster& cluster) {
+    return std::ranges::any_of(cluster.pools, [](const Pool& pool) {
+      return pool.phase == Phase::running && !pool.leaving.empty();
+    });
+  };
+  return !std::ranges::all_of(cloud.operations, &Operation::done) ||
+         !std::ranges::all_of(cloud.policy_operations, &PolicyOperation::done) ||
+         std::ranges::any_of(cloud.clusters, is_replacing);
+}
+
+bool is_settled(const Pool& pool, const ClusterView& view) {
+  return pool.leaving.empty() && std::ranges::all_of(pool.nodes, [&](const Node& node) {
+           return view.ready_nodes.contains(node.name) != node.down;
+         });
+}
+
+}  // namespace slipway::sandbox

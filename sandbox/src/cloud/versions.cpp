@@ -1,0 +1,82 @@
+#include "cloud/versions.hpp"
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <span>
+
+#include "cloud/refusal.hpp"
+
+namespace slipway::sandbox {
+namespace {
+
+// Newest first. The last has fewer digits, which catches a client that compares them as text.
+constexpr std::array<std::string_view, 5> versions{"1.34.3-gke.1400000", "1.34.3-gke.1200000",
+                                                   "1.34.3-gke.1000000", "1.33.5-gke.1200000",
+                                                   "1.33.5-gke.900000"};
+using Versions = std::span<const std::string_view>;
+
+struct Channel {
+  std::string_view name;
+  std::string_view default_version;
+  Versions valid;
+};
+
+constexpr Channel no_channel{"UNSPECIFIED", versions[2], versions};
+constexpr std::array<Channel, 3> channels{{
+    {"RAPID", versions[1], Versions(versions).subspan(0, 4)},
+    {"REGULAR", versions[2], Versions(versions).subspan(2)},
+    {"STABLE", versions[3], Versions(versions).subspan(3)},
+}};
+
+std::optional<std::string_view> newest_match(std::string_view asked, Versions offered) {
+  for (const auto version : offered) {
+    if (asked == "latest" || asked == version) return version;
+    if (asked.contains('.') && !asked.contains('-') && version.starts_with(asked) &&
+        std::string_view(".-").contains(version[asked.size()])) {
+      return version;
+    }
+  }
+  return std::nullopt;
+}
+
+Json to_array(Versions list) { return std::vector<std::string>(list.begin(), list.end()); }
+
+}  // namespace
+
+Json server_config() {
+  Json config = {{"defaultClusterVersion", no_channel.default_version},
+                 {"validMasterVersions", to_array(versions)},
+                 {"validNodeVersions", to_array(versions)},
+                 {"defaultImageType", "COS_CONTAINERD"},
+                 {"validImageTypes", Json::array({"COS_CONTAINERD", "UBUNTU_CONTAINERD"})}};
+  for (const auto& channel : channels) {
+    config["channels"].push_back({{"channel", channel.name},
+                                  {"defaultVersion", channel.default_version},
+                                  {"validVersions", to_array(channel.valid)}});
+  }
+  return config;
+}
+
+std::string master_version(std::string_view asked, std::string_view channel_name) {
+  const auto found = std::ranges::find(channels, channel_name, &Channel::name);
+  const Channel& channel = found == channels.end() ? no_channel : *found;
+  if (asked.empty() || asked == "-") return std::string(channel.default_version);
+  if (const auto version = newest_match(asked, channel.valid)) return std::string(*version);
+  throw invalid("Master version \"{}\" is unsupported{}.", asked,
+                found == channels.end() ? "" : fmt::format(" in the {} channel", channel.name));
+}
+
+std::string node_version(std::string_view asked, std::string_view master) {
+  if (asked.empty() || asked == "-") return std::string(master);
+  const Versions not_newer(std::ranges::find(versions, master), versions.end());
+  if (const auto version = newest_match(asked, not_newer)) return std::string(*version);
+  if (newest_match(asked, versions)) {
+    throw invalid("Node version \"{}\" must not be greater than master version \"{}\".", asked,
+                  master);
+  }
+  throw invalid("Node version \"{}\" is unsupported.", asked);
+}
+
+}  // namespace slipway::sandbox

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "support/json.hpp"
+
+// The GKE versions on offer. They are labels only: every cluster runs the same Kubernetes.
+namespace slipway::sandbox {
+
+Json server_config();
+
+// These resolve "", "-", "latest", "1.X" and "1.X.Y", and throw a Refusal for what is not on offer.
+std::string master_version(std::string_view asked, std::string_view channel);
+std::string node_version(std::string_view asked, std::string_view master);
+
+}  // namespace slipway::sandbox

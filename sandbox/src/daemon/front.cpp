@@ -1,0 +1,115 @@
+#include "daemon/front.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include "support/console.hpp"
+#include "support/error.hpp"
+
+namespace slipway::sandbox {
+namespace {
+
+constexpr std::uintmax_t largest_call_log = std::uintmax_t{32} << 20;
+
+// The library copies and prints JSON by recursion, which deep nesting would overflow.
+Json parse_body(const std::string& text) {
+  constexpr int deepest = 64;
+  bool too_deep = false;
+  Json body = Json::parse(
+      text,
+      [&](int depth, Json::parse_event_t, const Json&) {
+        too_deep = too_deep || depth > deepest;
+        return !too_deep;
+      },
+      false);
+  return too_deep || body.is_discarded() ? Json() : std::move(body);
+}
+
+FaultRequest fault_request(const Json& body) {
+  return {.fault = text_field(body, {"fault"}),
+          .cluster = text_field(body, {"cluster"}),
+          .node = text_field(body, {"node"}),
+          .clear = flag_field(body, {"clear"})};
+}
+
+}  // namespace
+
+Front::Front(Project& project, Registry& registry, Parts parts, Path call_log, std::string token)
+    : project_(project),
+      registry_(registry),
+      parts_(std::move(parts)),
+      call_log_(std::move(call_log)),
+      token_(std::move(token)) {}
+
+HttpReply Front::answer(const HttpRequest& request) {
+  try {
+    return route(request);
+  } catch (const std::exception& exception) {
+    const Error error = as_error(exception);
+    const int status = error.exit_code() == ExitCode::usage ? 400 : 500;
+    Json body = console::error_json(error);
+    body["error"].update(
+        {{"code", status}, {"message", fmt::format("{}: {}", error.what(), error.cause())}});
+    return json_reply(status, body);
+  }
+}
+
+HttpReply Front::route(const HttpRequest& request) {
+  if (request.path.starts_with("/v2/")) return registry_.answer(request);
+  if (request.path.starts_with("/manifests/")) return serve_manifests(request);
+  const bool authorized = request.header("authorization") == "Bearer " + token_;
+  if (authorized && request.method == "POST" && request.path == inject_path) {
+    return json_reply(200, project_.inject(fault_request(parse_body(request.whole_body()))));
+  }
+  if (authorized && request.method == "POST" && request.path == delays_path) {
+    project_.set_delays(parse_body(request.whole_body()));
+    return json_reply(200, Json::object());
+  }
+  return answer_google(request, authorized);
+}
+
+HttpReply Front::answer_google(const HttpRequest& request, bool authorized) {
+  const auto slash = request.path.find('/', 1);
+  const GoogleCall call{.service = request.path.substr(1, slash - 1),
+                        .method = request.method,
+                        .path = slash == std::string::npos ? "" : request.path.substr(slash + 1),
+                        .query = request.query,
+                        .body = parse_body(request.whole_body()),
+                        .authorized = authorized};
+  const GoogleReply reply = project_.answer(call);
+  log_call(call, reply);
+  return json_reply(reply.status, reply.body);
+}
+
+HttpReply Front::serve_manifests(const HttpRequest& request) const {
+  for (const auto& controller : controllers) {
+    if (!request.read_body &&
+        request.path == fmt::format("/manifests/{}/{}/manifests.yaml", controller.pinned.name,
+                                    controller.pinned.version)) {
+      return {.headers = {{"content-type", "application/yaml"}},
+              .file = parts_.manifests(controller)};
+    }
+  }
+  return {.status = 404, .body = "The sandbox serves only the manifests that it can run.\n"};
+}
+
+void Front::log_call(const GoogleCall& call, const GoogleReply& reply) {
+  const std::string line = compact_json({{"service", call.service},
+                                         {"method", call.method},
+                                         {"path", call.path},
+                                         {"query", call.query},
+                                         {"request", call.body},
+                                         {"status", reply.status},
+                                         {"reply", reply.body}});
+  const std::scoped_lock lock(log_mutex_);
+  std::error_code missing;
+  if (std::filesystem::file_size(call_log_, missing) > largest_call_log && !missing) {
+    std::filesystem::rename(call_log_, call_log_.string() + ".1");
+  }
+  const Descriptor file(::open(call_log_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
+  if (!file || !write_all(file.get(), line + "\n")) {
+    console::report(system_error("cannot write " + call_log_.string()));
+  }
+}
+
+}  // namespace slipway::sandbox

@@ -1,0 +1,145 @@
+#include "daemon/project.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cloud/nodes.hpp"
+#include "support/error.hpp"
+#include "support/stored.hpp"
+
+namespace slipway::sandbox {
+namespace {
+
+constexpr Duration longest_fault_wait = 45s;
+
+bool shows_fault(Cloud& cloud, const Observed& observed, const Cluster& target,
+                 const FaultRequest& request, const FaultOutcome& outcome) {
+  const Cluster* cluster = find_cluster(cloud, target.location, target.name);
+  const auto found = observed.clusters.find(target.key());
+  if (cluster == nullptr || found == observed.clusters.end()) return true;
+  const ClusterView& view = found->second;
+  const auto is_ready = [&](const std::string& node) { return view.ready_nodes.contains(node); };
+  const auto is_repaired = [&](const Pool& pool) {
+    return pool.phase != Phase::running || is_settled(pool, view);
+  };
+  return request.clear ? std::ranges::all_of(cluster->pools, is_repaired)
+                       : std::ranges::none_of(outcome.nodes, is_ready);
+}
+
+}  // namespace
+
+Project::Project(State state, ClusterSetup common, Supervisor& supervisor,
+                 MachineLoopback& loopback)
+    : state_(std::move(state)),
+      common_(std::move(common)),
+      supervisor_(supervisor),
+      loopback_(loopback),
+      cloud_(cloud_from_json(read_stored(state_.cloud()))),
+      observed_{.since = now()} {}
+
+void Project::save() {
+  untold_ = true;
+  changed_.notify_all();
+  write_stored(state_.cloud(), cloud_to_json(cloud_));
+}
+
+GoogleReply Project::answer(const GoogleCall& call) {
+  const std::scoped_lock lock(mutex_);
+  GoogleReply reply = answer_google(cloud_, call, now(), delays_);
+  if (call.method != "GET" && reply.status == 200) save();
+  return reply;
+}
+
+Json Project::inject(const FaultRequest& request) {
+  check_fault_request(request);
+  std::unique_lock lock(mutex_);
+  const Cluster target = fault_target(cloud_, request);
+  lock.unlock();
+  const auto busy = busy_nodes(setup_of(target));
+  lock.lock();
+  const FaultOutcome outcome = inject_fault(fault_target(cloud_, request), request, busy, now());
+  save();
+  if (!changed_.wait_for(lock, longest_fault_wait, [&] {
+        return shows_fault(cloud_, observed_, target, request, outcome);
+      })) {
+    throw Error("the change is recorded, but Kubernetes does not show it",
+                "the nodes did not follow within " + format_duration(longest_fault_wait),
+                "see " + setup_of(target).log("slipway-node").string());
+  }
+  Json result = {{"fault", request.fault},
+                 {"cluster", target.name},
+                 {"cleared", request.clear},
+                 {"nodes", outcome.nodes}};
+  if (!outcome.node.empty()) result["node"] = outcome.node;
+  return result;
+}
+
+void Project::set_delays(const Json& delays) {
+  const std::scoped_lock lock(mutex_);
+  if (delays.contains("clusterMs"))
+    delays_.cluster = Duration(integer_field(delays, {"clusterMs"}));
+  if (delays.contains("poolMs")) delays_.pool = Duration(integer_field(delays, {"poolMs"}));
+}
+
+ClusterSetup Project::setup_of(const Cluster& cluster) const {
+  ClusterSetup setup = common_;
+  setup.name = cluster.name;
+  setup.location = cluster.location;
+  setup.slot = cluster.slot;
+  setup.folder = state_.cluster(cluster.key());
+  return setup;
+}
+
+void Project::run_control_plane(const Cluster& cluster) {
+  if (cluster.phase == Phase::stopping) {
+    planes_.erase(cluster.key());
+    remove_tree(state_.cluster(cluster.key()));
+    return;
+  }
+  if (!planes_.contains(cluster.key())) {
+    planes_.emplace(cluster.key(), std::make_unique<ControlPlane>(setup_of(cluster), supervisor_,
+                                                                  loopback_.listen(cluster.port)));
+  }
+  planes_.at(cluster.key())->set_nodes(describe_nodes(cluster));
+}
+
+void Project::reconcile() {
+  std::unique_lock lock(mutex_);
+  const auto clusters = std::exchange(untold_, false) ? cloud_.clusters : std::vector<Cluster>{};
+  // Starting and stopping programs must not hold up the API.
+  lock.unlock();
+  for (const auto& cluster : clusters) run_control_plane(cluster);
+  std::map<std::string, ClusterView> views;
+  for (const auto& [key, plane] : planes_) views[key] = plane->observe();
+
+  lock.lock();
+  observed_.clusters = std::move(views);
+  if (advance(cloud_, observed_, now())) save();
+  changed_.notify_all();
+}
+
+void Project::rest() {
+  std::unique_lock lock(mutex_);
+  changed_.wait_for(lock, is_busy(cloud_) ? 20ms : 100ms, [this] { return untold_; });
+}
+
+bool Project::has_started() const {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::all_of(observed_.clusters, [](const auto& entry) {
+    return entry.second.answering || !entry.second.failure.empty();
+  });
+}
+
+std::vector<std::string> Project::problems() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<std::string> problems;
+  for (const auto& [key, view] : observed_.clusters) {
+    for (const auto& problem : {view.failure, planes_.at(key)->warning()}) {
+      if (!problem.empty()) problems.push_back(fmt::format("cluster {}: {}", key, problem));
+    }
+  }
+  return problems;
+}
+
+}  // namespace slipway::sandbox
