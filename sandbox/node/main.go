@@ -14,6 +14,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -50,7 +51,7 @@ func run(ctx context.Context, configFile string) (err error) {
 	if err := requireUserNamespace(); err != nil {
 		return err
 	}
-	syscall.Umask(0o022) // Containers inherit it.
+	limitInheritance()
 	readyFile := filepath.Join(settings.StateDir, "ready.json")
 	if err := os.RemoveAll(readyFile); err != nil {
 		return err
@@ -117,6 +118,17 @@ func serve(ctx context.Context, settings config.Agent, bridge *network.Bridge, a
 
 func serveHTTP(listener net.Listener, handler http.Handler) {
 	log.Printf("serving on %s: %v", listener.Addr(), http.Serve(listener, handler))
+}
+
+// limitInheritance keeps the umask and open files of whoever started the sandbox from containers.
+func limitInheritance() {
+	syscall.Umask(0o022)
+	open, _ := os.ReadDir("/proc/self/fd")
+	for _, entry := range open {
+		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd > syscall.Stderr {
+			syscall.CloseOnExec(fd)
+		}
+	}
 }
 
 // requireUserNamespace keeps an agent that root started by hand from changing the machine's network.

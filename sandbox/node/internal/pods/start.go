@@ -170,7 +170,7 @@ func (w *worker) launch(c *container, img image.Image, spec process.Spec) error 
 	if c.Status.ContainerID != "" {
 		restarts++
 	}
-	id := fmt.Sprintf("sandbox://%x", sha256.Sum256(fmt.Appendf(nil, "%s/%s/%d", w.pod.UID, c.spec.Name, restarts)))
+	id := w.containerID(c, restarts)
 	if err := os.MkdirAll(w.dir.logs(), 0o755); err != nil {
 		return err
 	}
@@ -198,8 +198,8 @@ func (w *worker) launch(c *container, img image.Image, spec process.Spec) error 
 	}()
 
 	// Only the current and the previous log can be asked for.
-	if older := c.Status.LastTerminationState.Terminated; older != nil && older.ContainerID != c.Status.ContainerID {
-		w.logFailure("removing an old log", os.Remove(w.dir.log(older.ContainerID)))
+	if restarts >= 2 {
+		w.logFailure("removing an old log", os.Remove(w.dir.log(w.containerID(c, restarts-2))))
 	}
 	c.run = r
 	c.setState(v1.ContainerState{Running: &v1.ContainerStateRunning{StartedAt: apiTime(r.startedAt)}})
@@ -209,6 +209,10 @@ func (w *worker) launch(c *container, img image.Image, spec process.Spec) error 
 		w.wake()
 	}
 	return nil
+}
+
+func (w *worker) containerID(c *container, restarts int32) string {
+	return fmt.Sprintf("sandbox://%x", sha256.Sum256(fmt.Appendf(nil, "%s/%s/%d", w.pod.UID, c.spec.Name, restarts)))
 }
 
 func (w *worker) announceStart(c *container, img image.Image) {

@@ -44,7 +44,8 @@ func (w *worker) reasonToStop() (grace time.Duration, stop bool) {
 			w.events.Event(w.pod, v1.EventTypeNormal, w.verdict.Reason, w.verdict.Message)
 		}
 	}
-	return gracePeriod(w.pod, shuttingDown), done || w.verdict != nil || w.gone || w.pod.DeletionTimestamp != nil
+	unwanted := w.gone || w.pod.DeletionTimestamp != nil || podstatus.Terminal(w.pod.Status.Phase)
+	return gracePeriod(w.pod, shuttingDown), done || unwanted || w.verdict != nil
 }
 
 func (w *worker) pastDeadline() bool {

@@ -38,7 +38,9 @@ type Observation struct {
 func Build(pod *v1.Pod, seen Observation, now metav1.Time) v1.PodStatus {
 	status := *pod.Status.DeepCopy()
 	status.ObservedGeneration = pod.Generation
-	status.Phase = Phase(seen.Containers, seen.Ended)
+	if !Terminal(status.Phase) {
+		status.Phase = Phase(seen.Containers, seen.Ended)
+	}
 	status.HostIP, status.HostIPs = seen.HostIP, []v1.HostIP{{IP: seen.HostIP}}
 	if seen.PodIP != "" {
 		status.PodIP, status.PodIPs = seen.PodIP, []v1.PodIP{{IP: seen.PodIP}}

@@ -14,27 +14,39 @@ var systemTrees = []string{"/bin", "/etc", "/lib", "/lib32", "/lib64", "/nix", "
 // installation behind each folder on the search path. The user's other files stay out of sight, so
 // that a script which needs them fails here as it would in the cloud. No tree lies in another.
 func MachineTrees(searchPath, home string) []string {
-	finder := treeFinder{home: home, trees: slices.Clone(systemTrees), visited: map[string]bool{}}
-	for _, dir := range filepath.SplitList(searchPath) {
-		if filepath.IsAbs(dir) {
-			finder.addPrograms(filepath.Clean(dir))
-			finder.addLinkTargets(dir)
+	finder := newTreeFinder(home)
+	finder.addSearchPath(searchPath)
+	return outermost(slices.Concat(systemTrees, finder.trees))
+}
+
+// outermost drops the trees that do not exist or that lie in another.
+func outermost(trees []string) []string {
+	var kept []string
+	for _, tree := range slices.Sorted(slices.Values(trees)) {
+		if isDir(tree) && !inAny(kept, tree) {
+			kept = append(kept, tree)
 		}
 	}
-	slices.Sort(finder.trees)
-	var outermost []string
-	for _, tree := range finder.trees {
-		if isDir(tree) && !inAny(outermost, tree) {
-			outermost = append(outermost, tree)
-		}
-	}
-	return outermost
+	return kept
 }
 
 type treeFinder struct {
 	home    string
 	trees   []string
 	visited map[string]bool
+}
+
+func newTreeFinder(home string) *treeFinder {
+	return &treeFinder{home: home, visited: map[string]bool{}}
+}
+
+func (f *treeFinder) addSearchPath(searchPath string) {
+	for _, dir := range filepath.SplitList(searchPath) {
+		if filepath.IsAbs(dir) {
+			f.addPrograms(filepath.Clean(dir))
+			f.addLinkTargets(dir)
+		}
+	}
 }
 
 // addPrograms adds a folder of programs, with its prefix, where their libraries are.
@@ -82,10 +94,11 @@ func (f *treeFinder) addLinkTargets(dir string) {
 	}
 }
 
-// tooWide reports whether dir holds the home folder, or one that each container has for itself.
+// tooWide reports whether dir holds the user's own files, the sandbox's state among them, or a
+// folder that each container has for itself.
 func (f *treeFinder) tooWide(dir string) bool {
 	holds := func(other string) bool { return within(dir, other) }
-	return !filepath.IsAbs(dir) || holds(f.home) || slices.ContainsFunc(privateDirs, holds) || inAny([]string{"/dev", "/proc"}, dir)
+	return !filepath.IsAbs(dir) || holds(f.home+"/.local") || slices.ContainsFunc(privateDirs, holds) || inAny([]string{"/dev", "/proc"}, dir)
 }
 
 func within(tree, path string) bool {
