@@ -27,7 +27,7 @@ void add_commands(CLI::App& app, Flags& flags) {
   };
   CLI::App* start = add("up", "Start the sandbox, with the clusters and images that it held");
   const auto add_delay = [&](const char* name, std::optional<double>& value, const char* summary) {
-    start->add_option(name, value, summary)->option_text("SECONDS")->check(CLI::Range(0.0, 3600.0));
+    start->add_option(name, value, summary)->option_text("SECONDS");
   };
   add_delay("--cluster-delay", flags.delays.cluster,
             "The least time that a cluster operation takes (default 1)");

@@ -32,8 +32,15 @@ Path find_node_agent() {
 
 Json delays_json(const DelayFlags& flags) {
   Json delays = Json::object();
-  if (flags.cluster) delays["clusterMs"] = std::llround(*flags.cluster * 1000);
-  if (flags.pool) delays["poolMs"] = std::llround(*flags.pool * 1000);
+  for (const auto& [key, seconds] :
+       {std::pair{"clusterMs", flags.cluster}, {"poolMs", flags.pool}}) {
+    if (!seconds) continue;
+    if (std::isnan(*seconds) || *seconds < 0 || *seconds > 3600) {
+      throw usage_error("bad usage", fmt::format("{} is not a possible delay", *seconds),
+                        "give between 0 and 3600 seconds");
+    }
+    delays[key] = std::llround(*seconds * 1000);
+  }
   return delays;
 }
 
@@ -80,8 +87,8 @@ Output fetch() {
 }
 
 Output up(const State& state, const DelayFlags& flags) {
-  const Descriptor control = take_control(state);
   const Json delays = delays_json(flags);
+  const Descriptor control = take_control(state);
   if (!wait_until_ready(state)) {
     start(state, delays);
   } else if (!delays.empty()) {

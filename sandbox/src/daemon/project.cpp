@@ -7,6 +7,7 @@
 #include "cloud/nodes.hpp"
 #include "support/error.hpp"
 #include "support/stored.hpp"
+#include "system/namespaces.hpp"
 
 namespace slipway::sandbox {
 namespace {
@@ -94,6 +95,7 @@ ClusterSetup Project::setup_of(const Cluster& cluster) const {
 void Project::run_control_plane(const Cluster& cluster) {
   if (cluster.phase == Phase::stopping) {
     planes_.erase(cluster.key());
+    unmount_under(state_.cluster(cluster.key()));
     remove_tree(state_.cluster(cluster.key()));
     return;
   }

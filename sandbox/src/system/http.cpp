@@ -54,6 +54,10 @@ void respond(const HttpHandler& handler, const httplib::Request& request,
   HttpReply reply = handler(ours);
   // A client that is still sending would see a reset instead of the reply.
   if (unread) ours.read_body([](std::string_view) { return true; });
+  // After a DELETE that declares no body, version 0.43 would discard the next request as its body.
+  if (!request.has_header("Content-Length") && !request.has_header("Transfer-Encoding")) {
+    const_cast<httplib::Request&>(request).body_consumed_ = true;
+  }
 
   const bool partial = reply.status == 200 && !request.ranges.empty();
   response.status = partial ? 206 : reply.status;

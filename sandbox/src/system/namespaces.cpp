@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <mntent.h>
 #include <net/if.h>
 #include <poll.h>
 #include <sched.h>
@@ -127,6 +128,18 @@ void leave_machine_network() {
   loopback.ifr_flags = IFF_UP;
   if (::ioctl(socket.get(), SIOCSIFFLAGS, &loopback) != 0) {
     throw namespace_error("bring up its own loopback");
+  }
+}
+
+void unmount_under(const Path& folder) {
+  const std::string prefix = std::filesystem::weakly_canonical(folder) / "";
+  FILE* table = ::setmntent("/proc/self/mounts", "re");
+  if (table == nullptr) throw system_error("cannot read /proc/self/mounts");
+  std::vector<std::string> points;
+  while (const mntent* mount = ::getmntent(table)) points.emplace_back(mount->mnt_dir);
+  ::endmntent(table);
+  for (const auto& point : points) {
+    if (point.starts_with(prefix)) ::umount2(point.c_str(), MNT_DETACH);
   }
 }
 

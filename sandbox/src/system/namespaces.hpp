@@ -20,6 +20,8 @@ Descriptor claim_daemon_lock(const State& state);
 void mount_proc();
 // For the daemon: moves this thread, and those it starts, to a network with only a loopback.
 void leave_machine_network();
+// For the daemon: undoes the mounts that a crashed program left under the folder.
+void unmount_under(const Path& folder);
 
 // Zero when there is no daemon.
 int daemon_pid(const State& state);
