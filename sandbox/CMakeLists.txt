@@ -18,3 +18,6 @@ set_source_files_properties(src/system/http.cpp PROPERTIES COMPILE_DEFINITIONS
   "CPPHTTPLIB_OPENSSL_SUPPORT;CPPHTTPLIB_KEEPALIVE_TIMEOUT_CHECK_INTERVAL_USECOND=500000")
 
 slipway_program(slipway-sandbox SOURCES src/main.cpp LINK sandbox_command CLI11::CLI11)
+
+file(GLOB tests CONFIGURE_DEPENDS tests/*.cpp)
+slipway_tests(sandbox_tests SOURCES ${tests} LINK sandbox_daemon)

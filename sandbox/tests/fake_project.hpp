@@ -1,0 +1,109 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include "cloud/google_api.hpp"
+#include "cloud/nodes.hpp"
+#include "cloud/progress.hpp"
+
+namespace slipway::sandbox {
+
+inline const std::string in_region = "v1beta1/projects/local/locations/us-east5";
+inline const std::string clusters = in_region + "/clusters";
+inline const std::string pools = clusters + "/demo/nodePools";
+inline const std::string policies = "compute/v1/projects/local/regions/us-east5/resourcePolicies";
+
+// `base` with a JSON merge patch applied, so that a case spells out only what makes it different.
+inline Json patched(std::string_view base, std::string_view patch) {
+  Json value = Json::parse(base);
+  value.merge_patch(Json::parse(patch));
+  return value;
+}
+
+inline Json a_cluster(std::string_view patch = "{}") {
+  return {{"cluster", patched(R"({"name": "demo", "locations": ["us-east5-a"],
+      "nodePools": [{"name": "default-pool", "initialNodeCount": 1}]})",
+                              patch)}};
+}
+
+// A Spot v5p slice of two hosts.
+inline Json a_pool(std::string_view patch = "{}") {
+  return {{"nodePool", patched(R"({"name": "slice", "initialNodeCount": 2,
+      "config": {"machineType": "ct5p-hightpu-4t", "spot": true},
+      "placementPolicy": {"type": "COMPACT", "tpuTopology": "2x2x2"}})",
+                               patch)}};
+}
+
+inline Json a_policy(std::string_view patch = "{}") {
+  return patched(R"({"name": "cube",
+      "workloadPolicy": {"type": "HIGH_THROUGHPUT", "acceleratorTopology": "2x2x2"}})",
+                 patch);
+}
+
+// The simulated project under a clock that the test moves.
+struct FakeProject {
+  Cloud cloud;
+  Observed observed;
+  Time time;
+
+  GoogleReply call(const std::string& method, const std::string& path, const Json& body = nullptr,
+                   const StringMap& query = {}) {
+    const std::string service = path.starts_with("compute/") ? "compute" : "container";
+    return answer_google(cloud, {service, method, path, query, body}, time, {});
+  }
+
+  Json get(const std::string& path) { return call("GET", path).body; }
+
+  Json operation(const GoogleReply& started) {
+    return get(in_region + "/operations/" + text_field(started.body, {"name"}));
+  }
+
+  // Time passes, and the programs do nothing.
+  bool wait(Duration duration) { return advance(cloud, observed, time += duration); }
+
+  // The programs do all that they have been told.
+  void obey() {
+    observed.clusters.clear();
+    for (const auto& cluster : cloud.clusters) {
+      if (cluster.phase == Phase::stopping) continue;
+      ClusterView view{.port = 4321, .authority = "PEM", .answering = true};
+      for (const auto& node : describe_nodes(cluster)) {
+        if (node["state"] == "up") view.ready_nodes.insert(text_field(node, {"name"}));
+      }
+      observed.clusters[cluster.key()] = view;
+    }
+  }
+
+  void settle() {
+    for (int round = 0; round < 3; ++round) {
+      obey();
+      wait(5s);
+    }
+  }
+
+  void create(const std::string& collection, const Json& body) {
+    const GoogleReply reply = call("POST", collection, body);
+    EXPECT_EQ(reply.status, 200) << reply.body;
+    settle();
+  }
+
+  Cluster& demo() { return *find_cluster(cloud, "us-east5", "demo"); }
+  Pool& pool(std::string_view name) { return *find_pool(demo(), name); }
+};
+
+inline FakeProject with_cluster() {
+  FakeProject project;
+  project.create(clusters, a_cluster());
+  return project;
+}
+
+inline testing::AssertionResult is_refusal(const GoogleReply& reply, int status,
+                                           std::string_view words) {
+  if (reply.status == status && text_field(reply.body, {"error", "message"}).contains(words)) {
+    return testing::AssertionSuccess();
+  }
+  return testing::AssertionFailure() << "wanted " << status << " saying \"" << words << "\", got "
+                                     << reply.status << " " << reply.body;
+}
+
+}  // namespace slipway::sandbox
