@@ -27,7 +27,8 @@ StandIn make_stand_in() {
   const std::string gzip_header = "\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\xff"s;
   const std::string last_block_of_1024 = "\x01\x00\x04\xff\xfb"s;
   const std::string checksum_and_size = "\x2e\xaf\xb5\xef\x00\x04\x00\x00"s;
-  const std::string layer = gzip_header + last_block_of_1024 + tar + checksum_and_size;
+  const std::string layer =
+      fmt::format("{}{}{}{}", gzip_header, last_block_of_1024, tar, checksum_and_size);
 
   const std::string config =
       compact_json({{"architecture", "amd64"},

@@ -30,14 +30,15 @@ constexpr long pidfd_open_call = 434;
 constexpr Duration longest_stop = 60s;
 
 Error namespace_error(const std::string& step) {
-  return system_error(
-      "the sandbox cannot " + step,
-      "it needs user namespaces, which an administrator can allow with whichever applies:\n"
-      "  sysctl kernel.apparmor_restrict_unprivileged_userns=0   (Ubuntu)\n"
-      "  sysctl kernel.unprivileged_userns_clone=1               (older Debian)\n"
-      "  sysctl user.max_user_namespaces=15000\n"
-      "  in Docker: --security-opt seccomp=unconfined, apparmor=unconfined and "
-      "systempaths=unconfined");
+  const Error error = system_error("the sandbox cannot " + step);
+  return {error.what(),
+          fmt::format("this system forbids or limits user namespaces ({})", error.cause()),
+          "an administrator can allow them with whichever of these applies:\n"
+          "  sysctl kernel.apparmor_restrict_unprivileged_userns=0   (Ubuntu)\n"
+          "  sysctl kernel.unprivileged_userns_clone=1               (older Debian)\n"
+          "  sysctl user.max_user_namespaces=15000\n"
+          "  in Docker, a --security-opt for each of seccomp=unconfined, apparmor=unconfined\n"
+          "  and systempaths=unconfined"};
 }
 
 void become_root_in_namespace(pid_t pid) {
