@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.28)
-project(slipway VERSION 0.1.0 LANGUAGES CXX)
+project(slipway LANGUAGES CXX)
 
 include(cmake/Targets.cmake)
 

@@ -9,3 +9,23 @@ function(slipway_layer name)
 endfunction()
 
 slipway_layer(support OpenSSL::Crypto yaml-cpp::yaml-cpp)
+
+# Data and pure decisions.
+slipway_layer(catalog slipway_support)
+slipway_layer(objects slipway_support)
+slipway_layer(image slipway_support)
+slipway_layer(plan slipway_objects)
+slipway_layer(workload slipway_catalog slipway_plan)
+slipway_layer(cluster slipway_workload)
+
+# Edges: they move bytes.
+slipway_layer(http slipway_support CURL::libcurl)
+slipway_layer(auth slipway_http)
+slipway_layer(gcp slipway_auth)
+slipway_layer(kube slipway_http slipway_objects)
+slipway_layer(oci slipway_http slipway_image LibArchive::LibArchive)
+
+# Where the two meet: reading the world for the deciders, and carrying out their plans.
+slipway_layer(live slipway_cluster slipway_gcp slipway_kube slipway_oci)
+slipway_layer(cli slipway_live CLI11::CLI11)
+slipway_program(slipway SOURCES main.cpp LINK slipway_cli)

@@ -35,6 +35,8 @@ std::string pretty_json(const Json& value) {
 
 bool is_utf8(const std::string& text) { return try_parse_json(compact_json(text)) == text; }
 
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
 const Json& field(const Json& value, JsonPath path) {
   static const Json missing;
   const Json* current = &value;

@@ -25,6 +25,9 @@ std::string pretty_json(const Json& value);
 
 bool is_utf8(const std::string& text);
 
+// Empty text is "none", which output shows as null.
+Json text_or_null(const std::string& text);
+
 // Servers leave out empty values, so a missing field reads as null, "", 0 or false.
 // A null can be iterated, as an empty array.
 const Json& field(const Json& value, JsonPath path);

@@ -11,6 +11,8 @@ namespace slipway {
 // Empty text has no parts; other empty parts are kept.
 std::vector<std::string> split(std::string_view text, char separator);
 std::string_view trim(std::string_view text);
+// Editors on Windows may start a UTF-8 file with a byte-order mark.
+std::string_view without_bom(std::string_view text);
 std::string lower_case(std::string_view text);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "cli/command.hpp"
+#include "live/perform.hpp"
+
+// What all commands that change something share.
+namespace slipway::cli {
+
+Flags change_flags();
+
+// Whether the command may read nothing. Throws if --offline comes without --dry-run.
+bool is_offline(const Arguments& arguments);
+
+enum class Outcome { previewed, declined, applied };
+
+// Shows the plan on a dry run. Otherwise asks for any consent that it needs, and carries it out.
+Outcome carry_out(const Arguments& arguments, live::Session& session, const plan::Plan& plan,
+                  live::Materials& materials);
+
+// For commands that have no more to report than their plan. A refusal there is not a failure.
+ExitCode carry_out_deletion(const Arguments& arguments, live::Session& session,
+                            const plan::Plan& plan);
+
+Error declined_error();
+
+}  // namespace slipway::cli

@@ -1,0 +1,33 @@
+#include "cli/changes.hpp"
+#include "cli/target.hpp"
+#include "live/clusters.hpp"
+
+namespace slipway::cli {
+namespace {
+
+// Offline, the cluster is taken to be ours and regional.
+cluster::Doomed assumed(const live::Target& target) {
+  const std::string region = target.zone.empty() ? plan::unknown : cluster::region_of(target.zone);
+  return {.project = target.project,
+          .cluster = {{"name", target.cluster},
+                      {"location", region},
+                      {"resourceLabels", {{"gke_product_type", "xpk"}}}}};
+}
+
+ExitCode run(const Arguments& arguments) {
+  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  const plan::Plan plan = plan_delete(is_offline(arguments) ? assumed(session.target())
+                                                            : live::observe_for_delete(session));
+  // A mistyped name must not look like a costly cluster's end.
+  if (plan.empty()) session.require_cluster();
+  return carry_out_deletion(arguments, session, plan);
+}
+
+}  // namespace
+
+Command cluster_delete() {
+  return {"cluster delete", "Delete a cluster, with its slices and workloads",
+          cluster_flags() + change_flags(), run};
+}
+
+}  // namespace slipway::cli

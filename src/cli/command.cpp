@@ -1,0 +1,48 @@
+#include "cli/command.hpp"
+
+#include <fmt/format.h>
+
+#include "support/text.hpp"
+
+namespace slipway::cli {
+
+Flags operator+(Flags left, const Flags& right) {
+  left.insert(left.end(), right.begin(), right.end());
+  return left;
+}
+
+Arguments::Arguments(std::map<std::string, std::vector<std::string>> given, const Flags& flags)
+    : given_(std::move(given)) {
+  for (const Flag& flag : flags) fallbacks_[flag.name] = flag.fallback;
+}
+
+std::string Arguments::text(const std::string& name) const {
+  if (has(name)) return given_.at(name).back();
+  return fallbacks_.contains(name) ? fallbacks_.at(name) : "";
+}
+
+std::vector<std::string> Arguments::all(const std::string& name) const {
+  return has(name) ? given_.at(name) : std::vector<std::string>{};
+}
+
+std::string Arguments::required(const std::string& name) const {
+  if (has(name)) return text(name);
+  throw usage_error(fmt::format("--{} is missing", name), "this command needs it",
+                    "add it; --help says what it takes");
+}
+
+int Arguments::integer(const std::string& name, int least, int most) const {
+  const auto number = parse_integer(text(name));
+  if (number && *number >= least && *number <= most) return static_cast<int>(*number);
+  throw usage_error(fmt::format("cannot use --{} \"{}\"", name, text(name)),
+                    fmt::format("it must be a whole number from {} to {}", least, most),
+                    "give a number in that range");
+}
+
+void Arguments::forbid_together(const std::string& one, const std::string& other) const {
+  if (!has(one) || !has(other)) return;
+  throw usage_error(fmt::format("cannot use --{} with --{}", one, other), "they exclude each other",
+                    "leave one of them out");
+}
+
+}  // namespace slipway::cli

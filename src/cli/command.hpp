@@ -1,0 +1,74 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "support/error.hpp"
+
+namespace slipway::cli {
+
+struct Flag {
+  // Without its dashes.
+  std::string name;
+  // What the help calls its value; empty for a switch.
+  std::string value;
+  std::string help;
+  std::string fallback;
+  std::vector<std::string> choices;
+  // Another spelling, with its dashes.
+  std::string alias;
+  // May be given as the command's first argument instead.
+  bool positional = false;
+};
+
+using Flags = std::vector<Flag>;
+Flags operator+(Flags left, const Flags& right);
+
+// A parsed command line. Asking for a flag that the command lacks gives "not given".
+class Arguments {
+ public:
+  Arguments(std::map<std::string, std::vector<std::string>> given, const Flags& flags);
+
+  bool has(const std::string& name) const { return given_.contains(name); }
+  // The last value, or else the flag's fallback.
+  std::string text(const std::string& name) const;
+  std::vector<std::string> all(const std::string& name) const;
+
+  // These throw usage errors.
+  std::string required(const std::string& name) const;
+  int integer(const std::string& name, int least, int most) const;
+  void forbid_together(const std::string& one, const std::string& other) const;
+
+  bool wants_json() const { return text("output") == "json"; }
+
+ private:
+  std::map<std::string, std::vector<std::string>> given_;
+  std::map<std::string, std::string> fallbacks_;
+};
+
+struct Command {
+  // The words that name it: "workload create".
+  std::string name;
+  std::string summary;
+  // Beyond --output, --verbose and --help, which all commands take.
+  Flags flags;
+  ExitCode (*run)(const Arguments&);
+};
+
+// Each is defined in the file of its name.
+Command auth_token();
+Command cluster_create();
+Command cluster_delete();
+Command cluster_describe();
+Command cluster_list();
+Command cluster_use();
+Command devices();
+Command version();
+Command workload_create();
+Command workload_delete();
+Command workload_list();
+Command workload_logs();
+Command workload_wait();
+
+}  // namespace slipway::cli

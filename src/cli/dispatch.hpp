@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "support/error.hpp"
+
+namespace slipway::cli {
+
+// Finds the command that the first words name, and runs it. Failures are thrown.
+ExitCode dispatch(const std::vector<std::string>& words);
+
+// Whether the words ask for JSON, even if they cannot be parsed.
+bool asks_for_json(const std::vector<std::string>& words);
+
+}  // namespace slipway::cli

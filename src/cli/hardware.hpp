@@ -1,0 +1,13 @@
+#pragma once
+
+#include "catalog/device.hpp"
+#include "cli/command.hpp"
+
+// The flags that say what hardware, and how much of it.
+namespace slipway::cli {
+
+Flags hardware_flags(const std::string& slices_help);
+Device chosen_device(const Arguments& arguments);
+int chosen_slices(const Arguments& arguments);
+
+}  // namespace slipway::cli

@@ -1,0 +1,103 @@
+#include "cli/parser.hpp"
+
+#include <fmt/ranges.h>
+
+#include <CLI/CLI.hpp>
+
+#include "support/console.hpp"
+#include "support/text.hpp"
+
+namespace slipway::cli {
+namespace {
+
+Flags universal_flags() {
+  return {{.name = "output",
+           .value = "FORMAT",
+           .help = "What stdout carries",
+           .fallback = "text",
+           .choices = {"text", "json"},
+           .alias = "-o"},
+          {.name = "verbose", .help = "Trace every request on stderr, with secrets masked"}};
+}
+
+CLI::Option* declare(CLI::App& app, const Flag& flag) {
+  std::string help = flag.help;
+  if (!flag.choices.empty()) help += fmt::format(": {}", fmt::join(flag.choices, ", "));
+  if (!flag.fallback.empty()) help += fmt::format(" (default {})", flag.fallback);
+  std::string names = "--" + flag.name;
+  if (!flag.alias.empty()) names += "," + flag.alias;
+  if (flag.value.empty()) return app.add_flag(names)->description(help)->disable_flag_override();
+  if (flag.positional) names += "," + flag.value;
+  return app.add_option(names)->description(help)->type_name(flag.value)->take_all();
+}
+
+// CLI11 wants the words last first, and after "--flag=" would take the next word as the value.
+std::vector<std::string> for_cli11(const Flags& flags, const std::vector<std::string>& words) {
+  std::vector<std::string> result;
+  bool is_value = false;
+  for (const auto& word : words) {
+    const auto takes_value = [&](std::string_view suffix) {
+      return !is_value && std::ranges::any_of(flags, [&](const Flag& flag) {
+        return !flag.value.empty() && word == fmt::format("--{}{}", flag.name, suffix);
+      });
+    };
+    result.push_back(word);
+    if (takes_value("=")) result.emplace_back();
+    is_value = takes_value("");
+  }
+  std::ranges::reverse(result);
+  return result;
+}
+
+Error stray_word(const Command& command, const Flags& flags, const std::string& word) {
+  if (!word.starts_with('-')) {
+    return usage_error(fmt::format("cannot place the word \"{}\"", word), "it belongs to no flag",
+                       "put quotes round a value that has spaces");
+  }
+  const std::string spelling = word.substr(0, word.find('='));
+  std::vector<std::string> names;
+  for (const Flag& flag : flags) names.push_back("--" + flag.name);
+  return usage_error(fmt::format("`slipway {}` has no flag {}", command.name, spelling),
+                     "the nearest is " + nearest(spelling, names, 1).front(),
+                     fmt::format("see `slipway {} --help`", command.name));
+}
+
+void check_choice(const Flag& flag, const std::string& value) {
+  if (flag.choices.empty() || std::ranges::contains(flag.choices, value)) return;
+  throw usage_error(fmt::format("cannot use --{} \"{}\"", flag.name, value),
+                    fmt::format("it must be one of {}", fmt::join(flag.choices, ", ")),
+                    "the nearest is " + nearest(value, flag.choices, 1).front());
+}
+
+}  // namespace
+
+std::optional<Arguments> parse(const Command& command, const std::vector<std::string>& words) {
+  const Flags flags = command.flags + universal_flags();
+  CLI::App app(command.summary + ".", "slipway " + command.name);
+  app.allow_non_standard_option_names()->allow_extras();
+  app.get_formatter()->column_width(36);
+  app.get_formatter()->right_column_width(64);
+  for (const Flag& flag : flags) declare(app, flag);
+
+  try {
+    app.parse(for_cli11(flags, words));
+  } catch (const CLI::CallForHelp&) {
+    console::print(app.help());
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    throw usage_error("cannot read the command line", error.what(),
+                      fmt::format("see `slipway {} --help`", command.name));
+  }
+  if (app.remaining_size() > 0) throw stray_word(command, flags, app.remaining().front());
+
+  std::map<std::string, std::vector<std::string>> given;
+  for (const Flag& flag : flags) {
+    const auto& values = app.get_option("--" + flag.name)->results();
+    if (values.empty()) continue;
+    check_choice(flag, values.back());
+    given[flag.name] = values;
+  }
+  return Arguments(std::move(given), flags);
+}
+
+}  // namespace slipway::cli

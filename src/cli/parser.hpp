@@ -1,0 +1,13 @@
+#pragma once
+
+#include <optional>
+
+#include "cli/command.hpp"
+
+namespace slipway::cli {
+
+// Parses the words that follow the command's name. Prints the help and returns nothing if that was
+// asked for; throws usage errors.
+std::optional<Arguments> parse(const Command& command, const std::vector<std::string>& words);
+
+}  // namespace slipway::cli

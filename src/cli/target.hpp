@@ -1,0 +1,30 @@
+#pragma once
+
+#include "cli/command.hpp"
+#include "live/session.hpp"
+
+// Which cluster a command addresses. Each part comes from its flag, else its SLIPWAY_ variable,
+// else what `cluster use` saved, else gcloud's settings.
+namespace slipway::cli {
+
+// Each set holds the one before.
+Flags project_flags();
+Flags cluster_flags();
+Flags context_flags();
+Flags workload_flags();
+
+// `--workload`, which may also be the first argument where `positional`.
+Flag workload_flag(const std::string& help, bool positional);
+std::string workload_name(const Arguments& arguments);
+
+// Finds the project, and the zone if there is one.
+live::Target project_target(const Arguments& arguments);
+// Finds a cluster too, or takes a kubeconfig context instead.
+live::Target cluster_target(const Arguments& arguments);
+
+void save_target(const live::Target& target);
+
+// The flags that address the same target in another command, for hints.
+std::string as_flags(const Arguments& arguments);
+
+}  // namespace slipway::cli

@@ -1,0 +1,29 @@
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "cli/command.hpp"
+#include "support/console.hpp"
+#include "support/pinned.hpp"
+
+namespace slipway::cli {
+namespace {
+
+constexpr std::string_view release = "0.1.0";
+
+ExitCode run(const Arguments& arguments) {
+  if (arguments.wants_json()) {
+    console::print_json(
+        {{"version", release}, {"kueue", pinned_kueue.version}, {"jobset", pinned_jobset.version}});
+  } else {
+    console::print(fmt::format("slipway {} (installs Kueue {} and JobSet {})\n", release,
+                               pinned_kueue.version, pinned_jobset.version));
+  }
+  return ExitCode::success;
+}
+
+}  // namespace
+
+Command version() { return {"version", "Print slipway's version", {}, run}; }
+
+}  // namespace slipway::cli

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "cli/command.hpp"
+#include "live/session.hpp"
+#include "workload/run.hpp"
+
+// Waiting for a workload's end, for `workload wait` and for xpk's spelling of it.
+namespace slipway::cli {
+
+Flag timeout_flag();
+
+struct Waited {
+  workload::Run run;
+  ExitCode exit_code;
+};
+
+// Reports a failure or a timeout on stderr, and leaves stdout to the caller.
+Waited wait_for(live::Session& session, const std::string& name, const Arguments& arguments);
+
+}  // namespace slipway::cli

@@ -1,0 +1,36 @@
+#include "cli/changes.hpp"
+#include "cli/filters.hpp"
+#include "cli/target.hpp"
+#include "live/runs.hpp"
+#include "workload/plans.hpp"
+
+namespace slipway::cli {
+namespace {
+
+std::vector<workload::Run> chosen_runs(live::Session& session, const Arguments& arguments) {
+  const bool named = arguments.has("workload");
+  if (is_offline(arguments)) {
+    return {{.name = named ? workload_name(arguments) : plan::unknown,
+             .name_space = session.name_space()}};
+  }
+  if (!named) return filtered(live::list_runs(session.kube(), session.name_space()), arguments);
+  const std::string name = workload_name(arguments);
+  return filtered({live::require_run(session.kube(), session.name_space(), name)}, arguments);
+}
+
+ExitCode run(const Arguments& arguments) {
+  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  return carry_out_deletion(
+      arguments, session, plan_delete(chosen_runs(session, arguments), arguments.has("workload")));
+}
+
+}  // namespace
+
+Command workload_delete() {
+  return {"workload delete", "Delete a workload, or after a question all that the filters match",
+          Flags{workload_flag("The workload", true)} + filter_flags() + workload_flags() +
+              change_flags(),
+          run};
+}
+
+}  // namespace slipway::cli

@@ -1,0 +1,60 @@
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "cli/target.hpp"
+#include "live/logs.hpp"
+#include "live/runs.hpp"
+#include "support/console.hpp"
+
+namespace slipway::cli {
+namespace {
+
+Json entry_of(const std::string& pod, const std::string& line) {
+  return {{"pod", pod}, {"line", line}};
+}
+
+ExitCode run(const Arguments& arguments) {
+  const std::string name = workload_name(arguments);
+  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  console::on_interrupt("Interrupted. The workload goes on.");
+  const workload::Run run = live::require_run(session.kube(), session.name_space(), name);
+  const auto slices = std::max(1, static_cast<int>(run.slices));
+  const live::Worker worker{
+      arguments.integer("slice", 0, slices - 1),
+      arguments.integer("worker", 0, static_cast<int>(run.hosts) / slices - 1)};
+
+  const bool json = arguments.wants_json();
+  if (json && !arguments.has("follow")) {
+    Json entries = Json::array();
+    live::read_log(session.kube(), run, worker, [&](const auto& pod, const auto& lines) {
+      for (const auto& line : lines) entries.push_back(entry_of(pod, line));
+      return true;
+    });
+    console::print_json(entries);
+    return ExitCode::success;
+  }
+  const auto print = [&](const std::string& pod, const std::vector<std::string>& lines) {
+    std::string text;
+    for (const auto& line : lines) text += (json ? compact_json(entry_of(pod, line)) : line) + "\n";
+    return console::print(text);
+  };
+  (arguments.has("follow") ? live::follow_log : live::read_log)(session.kube(), run, worker, print);
+  return ExitCode::success;
+}
+
+}  // namespace
+
+Command workload_logs() {
+  return {"workload logs", "Print one worker's log",
+          Flags{workload_flag("The workload", true),
+                {.name = "follow",
+                 .help = "Go on until the workload ends, through any restarts",
+                 .alias = "-f"},
+                {"slice", "N", "The worker's slice", "0"},
+                {"worker", "N", "The worker within that slice", "0"}} +
+              workload_flags(),
+          run};
+}
+
+}  // namespace slipway::cli

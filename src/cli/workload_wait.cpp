@@ -1,0 +1,25 @@
+#include <nlohmann/json.hpp>
+
+#include "cli/target.hpp"
+#include "cli/waiting.hpp"
+#include "support/console.hpp"
+
+namespace slipway::cli {
+namespace {
+
+ExitCode run(const Arguments& arguments) {
+  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  const Waited waited = wait_for(session, workload_name(arguments), arguments);
+  console::print(arguments.wants_json() ? pretty_json(to_json(waited.run)) + "\n"
+                                        : workload::to_table({waited.run}));
+  return waited.exit_code;
+}
+
+}  // namespace
+
+Command workload_wait() {
+  return {"workload wait", "Wait for a workload's end: 0 succeeded, 125 failed, 124 timed out",
+          Flags{workload_flag("The workload", true), timeout_flag()} + workload_flags(), run};
+}
+
+}  // namespace slipway::cli

@@ -1,0 +1,89 @@
+#include "cluster/bodies.hpp"
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+namespace slipway::cluster {
+namespace {
+
+// Policies have no labels, so this is the mark of ours.
+const std::string policy_description = "Made by slipway (format 1)";
+
+// gcloud's aliases storage-full and gke-default, and any more.
+Json scopes(std::set<std::string> names) {
+  names.insert({"devstorage.full_control", "devstorage.read_only", "logging.write", "monitoring",
+                "service.management.readonly", "servicecontrol", "trace.append"});
+  Json urls;
+  for (const auto& name : names) urls.push_back("https://www.googleapis.com/auth/" + name);
+  return urls;
+}
+
+Json management() { return {{"autoRepair", true}, {"autoUpgrade", true}}; }
+
+Json default_pool() {
+  return {{"name", "default-pool"},
+          {"initialNodeCount", default_pool_nodes},
+          {"config", {{"machineType", "e2-standard-16"}, {"oauthScopes", scopes({})}}},
+          {"management", management()},
+          {"autoscaling",
+           {{"enabled", true},
+            {"locationPolicy", "BALANCED"},
+            {"totalMinNodeCount", 1},
+            {"totalMaxNodeCount", 1000}}}};
+}
+
+}  // namespace
+
+Json cluster_body(const Request& request, const std::string& version) {
+  Json cluster = {{"name", request.name},
+                  {"initialClusterVersion", version},
+                  {"locations", Json::array({request.zone})},
+                  {"nodePools", Json::array({default_pool()})},
+                  {"resourceLabels", {{"gke_product_type", "xpk"}, {"slipway-format", "1"}}}};
+  cluster["releaseChannel"]["channel"] = "RAPID";
+  cluster["autoscaling"]["autoscalingProfile"] = "OPTIMIZE_UTILIZATION";
+  cluster["ipAllocationPolicy"]["useIpAliases"] = true;
+  cluster["networkConfig"]["datapathProvider"] = "ADVANCED_DATAPATH";
+  cluster["networkConfig"]["enableMultiNetworking"] = true;
+  cluster["controlPlaneEndpointsConfig"]["dnsEndpointConfig"]["allowExternalTraffic"] = true;
+  return {{"cluster", cluster}};
+}
+
+Json pool_body(const Request& request, const std::string& pool_name, Capacity capacity) {
+  const Device& device = request.device;
+  Json pool = {{"name", pool_name},
+               {"initialNodeCount", device.hosts},
+               {"locations", Json::array({request.zone})},
+               {"management", management()}};
+  Json& config = pool["config"];
+  config["machineType"] = device.machine_type;
+  config["oauthScopes"] = scopes({"cloud-platform"});
+  config["gvnic"]["enabled"] = true;
+  config["hostMaintenancePolicy"]["maintenanceInterval"] = "AS_NEEDED";
+  if (capacity == Capacity::spot) config["spot"] = true;
+  if (device.has_network_profile) {
+    config["labels"]["cloud.google.com/gke-networking-dra-driver"] = "true";
+    pool["networkConfig"]["acceleratorNetworkProfile"] = "auto";
+  }
+  if (device.kind == DeviceKind::tpu && device.hosts > 1) {
+    // Few pods a node, so that thousands of hosts fit in the pod range.
+    pool["maxPodsConstraint"]["maxPodsPerNode"] = "15";
+    pool["placementPolicy"] = device.needs_workload_policy
+                                  ? Json{{"policyName", workload_policy_name(device)}}
+                                  : Json{{"type", "COMPACT"}, {"tpuTopology", device.topology}};
+  }
+  return {{"nodePool", pool}};
+}
+
+Json policy_body(const Device& device) {
+  return {
+      {"name", workload_policy_name(device)},
+      {"description", policy_description},
+      {"workloadPolicy", {{"type", "HIGH_THROUGHPUT"}, {"acceleratorTopology", device.topology}}}};
+}
+
+bool is_our_policy(const Json& policy) {
+  return text_field(policy, {"description"}) == policy_description;
+}
+
+}  // namespace slipway::cluster

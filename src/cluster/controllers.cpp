@@ -1,0 +1,118 @@
+#include "cluster/controllers.hpp"
+
+#include <fmt/format.h>
+
+#include "support/error.hpp"
+#include "support/version.hpp"
+
+namespace slipway::cluster {
+namespace {
+
+// xpk's sizes: the stock limits are too low for a large cluster.
+Json job_set_resources(int nodes) {
+  const std::string memory = fmt::format("{}Mi", std::max(4096, (nodes * 12 + 9) / 10));
+  return {{"requests", {{"cpu", "1"}, {"memory", "128Mi"}}}, {"limits", {{"memory", memory}}}};
+}
+
+Json kueue_resources(int nodes) {
+  const Json size = {{"cpu", std::to_string(std::max(2, (nodes + 249) / 250))},
+                     {"memory", fmt::format("{}Mi", std::max(4096, 32 * nodes))}};
+  return {{"requests", size}, {"limits", size}};
+}
+
+Json manager_of(const Json& deployment) {
+  for (const Json& container : field(deployment, {"spec", "template", "spec", "containers"})) {
+    if (text_field(container, {"name"}) == "manager") return container;
+  }
+  return nullptr;
+}
+
+bool has_too_little_memory(const Json& manager, const Json& wanted) {
+  const auto limit = objects::parse_quantity(field(manager, {"resources", "limits", "memory"}));
+  return limit && limit < objects::parse_quantity(field(wanted, {"limits", "memory"}));
+}
+
+void check_version(const PinnedController& controller, const Json& manager) {
+  std::string image = text_field(manager, {"image"});
+  image = image.substr(0, image.find('@'));
+  const std::string version = image.substr(image.rfind(':') + 1);
+  if (!is_older(version, controller.oldest_supported)) return;
+  throw Error(
+      fmt::format("the cluster's {} is too old", controller.title),
+      fmt::format("it is {}, and slipway needs {} or later", version, controller.oldest_supported),
+      fmt::format("upgrade it as its release notes say, which keeps queued work; slipway "
+                  "installs {} only where there is none",
+                  controller.title));
+}
+
+void plan_controller(plan::Plan& steps, const Observed& observed,
+                     const PinnedController& controller, const Json& resources,
+                     const std::vector<std::string>& after) {
+  const objects::Ref ref = deployment_of(controller);
+  const Json& deployment = observed.object(ref);
+  const std::string install = fmt::format("install/{}", controller.name);
+  const Json manager = manager_of(deployment);
+  check_version(controller, manager);
+  const auto before = steps.size();
+  if (deployment.is_null()) {
+    add(steps,
+        {install, fmt::format("install {} {}", controller.title, controller.version),
+         "the cluster does not have it", plan::InstallController{controller, resources}, after});
+  } else if (has_too_little_memory(manager, resources)) {
+    Json patch;
+    patch["spec"]["template"]["spec"]["containers"].push_back(
+        {{"name", "manager"}, {"resources", resources}});
+    add(steps,
+        {install, fmt::format("give {} more room", controller.title),
+         "its memory limit is too low for this many nodes", plan::PatchObject{ref, patch}, after});
+  }
+  if (steps.size() > before || !objects::condition_holds(deployment, "Available")) {
+    add(steps, {ready_step(controller),
+                fmt::format("wait for {}", controller.title),
+                "its webhooks must answer",
+                plan::AwaitCondition{ref, "Available"},
+                {install}});
+  }
+}
+
+}  // namespace
+
+objects::Ref deployment_of(const PinnedController& controller) {
+  return {objects::deployment, fmt::format("{}-system", controller.name),
+          fmt::format("{}-controller-manager", controller.name)};
+}
+
+std::string ready_step(const PinnedController& controller) {
+  return fmt::format("wait/{}", controller.name);
+}
+
+void plan_controllers(plan::Plan& steps, const Observed& observed, int nodes) {
+  plan_controller(steps, observed, pinned_jobset, job_set_resources(nodes), {"cluster"});
+  // Kueue looks for JobSet's kind when it starts, and until then its webhooks would block JobSet's
+  // own Deployment.
+  plan_controller(steps, observed, pinned_kueue, kueue_resources(nodes),
+                  {"cluster", "install/jobset"});
+}
+
+std::vector<std::vector<Json>> install_rounds(std::vector<Json> manifest,
+                                              const plan::InstallController& install) {
+  const std::string deployment_path = deployment_of(install.controller).path();
+  std::vector<std::vector<Json>> rounds(3);
+  for (Json& object : manifest) {
+    const objects::Ref ref = objects::ref_of(object);
+    const bool is_controller = ref.path() == deployment_path;
+    if (is_controller) {
+      for (Json& container : object["spec"]["template"]["spec"]["containers"]) {
+        if (container["name"] == "manager") container["resources"] = install.resources;
+      }
+    }
+    rounds[ref.kind.name == "Namespace" ? 0 : is_controller ? 2 : 1].push_back(std::move(object));
+  }
+  if (rounds[2].size() != 1) {
+    throw Error(fmt::format("cannot install {}", install.controller.title),
+                "the manifest does not hold its controller", "check SLIPWAY_MANIFEST_MIRROR");
+  }
+  return rounds;
+}
+
+}  // namespace slipway::cluster

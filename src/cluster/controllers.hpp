@@ -1,0 +1,22 @@
+#pragma once
+
+#include "cluster/observed.hpp"
+#include "plan/step.hpp"
+
+namespace slipway::cluster {
+
+objects::Ref deployment_of(const PinnedController& controller);
+
+// The id of the step after which the controller answers.
+std::string ready_step(const PinnedController& controller);
+
+// Installs JobSet and Kueue where they are missing, and gives them room for `nodes` nodes.
+// A supported version that is there stays; an older one is an error.
+void plan_controllers(plan::Plan& steps, const Observed& observed, int nodes);
+
+// A release's objects in rounds, each of which can be applied together. The Deployment is alone in
+// the last, so that its presence shows that an install ran to its end.
+std::vector<std::vector<Json>> install_rounds(std::vector<Json> manifest,
+                                              const plan::InstallController& install);
+
+}  // namespace slipway::cluster

@@ -1,0 +1,98 @@
+#include "gcp/api.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "auth/gcloud_settings.hpp"
+#include "support/text.hpp"
+
+namespace slipway::gcp {
+namespace {
+
+// The most particular of the codes that the envelope may carry.
+std::string reason_of(const Json& error) {
+  for (const char* list : {"details", "errors"}) {
+    for (const Json& entry : field(error, {list})) {
+      if (entry.contains("reason")) return text_field(entry, {"reason"});
+    }
+  }
+  return text_field(error, {"status"});
+}
+
+std::string advice(int status, const std::string& reason, const std::string& message,
+                   const std::string& identity) {
+  if (status == 401) return "log in again with `gcloud auth application-default login`";
+  if (reason == "SERVICE_DISABLED") return "enable that API in the project, then try again";
+  // GKE also answers 403 when quota is short.
+  if (lower_case(message).contains("quota") && reason != "USER_PROJECT_DENIED") {
+    return "ask for more quota, or for fewer slices, another zone or another capacity type";
+  }
+  if (status != 403) return status >= 500 ? "run the command again; it resumes" : "";
+  const char* role =
+      message.contains("compute.")          ? "roles/compute.instanceAdmin.v1"
+      : message.contains("serviceusage.")   ? "roles/serviceusage.serviceUsageConsumer"
+      : message.contains("service account") ? "roles/iam.serviceAccountUser"
+      : message.contains("container.clusters.get") || message.contains("container.clusters.list")
+          ? "roles/container.developer"
+          : "roles/container.admin";
+  return fmt::format("check --project, or ask its owner to grant {} to {}", role, identity);
+}
+
+}  // namespace
+
+std::string service_root(const std::string& service, const std::string& sandbox_root) {
+  if (!sandbox_root.empty()) return sandbox_root + service + "/";
+  std::string root = auth::gcloud_setting("api_endpoint_overrides/" + service);
+  if (root.empty()) return fmt::format("https://{}.googleapis.com/", service);
+  if (!root.ends_with('/')) root += '/';
+  // An override may hold the API's own base path, which our paths repeat.
+  const std::string base_path = service + "/v1/";
+  return root.ends_with("/" + base_path) ? root.substr(0, root.size() - base_path.size()) : root;
+}
+
+http::StatusError explain_refusal(const http::Response& response, const std::string& attempt,
+                                  const std::string& identity) {
+  const Json reply = try_parse_json(response.body);
+  const std::string reason = reason_of(field(reply, {"error"}));
+  std::string message = text_field(reply, {"error", "message"});
+  if (message.empty()) message = trim(response.body.substr(0, 200));
+  return {{fmt::format("Google refused to {} (HTTP {})", attempt, response.status), message,
+           advice(response.status, reason, message, identity)},
+          response.status,
+          reason};
+}
+
+Json Api::call(const std::string& method, const std::string& path, const Json& body) {
+  const auto slash = path.find('/');
+  http::Request request{
+      .method = method,
+      .url = service_root(path.substr(0, slash), sandbox_root_) + path.substr(slash + 1)};
+  if (!body.is_null()) {
+    request.headers["Content-Type"] = "application/json";
+    request.body = compact_json(body);
+  }
+  const auth::Login& login = credentials_.login();
+  if (!login.quota_project.empty()) request.headers["X-Goog-User-Project"] = login.quota_project;
+
+  const auto response = http::send_authorized(client_, request, credentials_.source());
+  if (!response.ok()) {
+    const char* verb = method == "GET" ? "read" : method == "DELETE" ? "delete" : "add to";
+    const std::string resource = path.substr(std::min(path.find("projects/"), path.size()));
+    throw explain_refusal(response, fmt::format("{} {}", verb, resource), login.identity);
+  }
+  return parse_json(response.body, "Google's reply");
+}
+
+Json Api::get(const std::string& path) { return call("GET", path, nullptr); }
+
+Json Api::get_if_present(const std::string& path) {
+  try {
+    return get(path);
+  } catch (const http::StatusError& error) {
+    if (error.status() == 404) return nullptr;
+    throw;
+  }
+}
+
+}  // namespace slipway::gcp

@@ -1,0 +1,161 @@
+#include "http/client.hpp"
+
+#include <fmt/format.h>
+
+#include <atomic>
+#include <future>
+#include <random>
+#include <set>
+#include <thread>
+
+#include "http/retry.hpp"
+#include "http/transfer.hpp"
+#include "http/url.hpp"
+#include "support/console.hpp"
+#include "support/secrets.hpp"
+
+namespace slipway::http {
+
+// The one thread that touches libcurl's connections. Others hand it errands.
+class Client::Driver {
+ public:
+  ~Driver() {
+    stopping_ = true;
+    curl_multi_wakeup(multi_);
+    thread_.join();
+    curl_multi_cleanup(multi_);
+  }
+
+  void start(Transfer& transfer) {
+    post([&] {
+      active_.insert(&transfer);
+      curl_multi_add_handle(multi_, transfer.handle());
+    });
+  }
+
+  void resume(Transfer& transfer) {
+    post([this, resumed = &transfer] {
+      if (active_.contains(resumed)) curl_easy_pause(resumed->handle(), CURLPAUSE_CONT);
+    });
+  }
+
+  // When this returns, the driver no longer refers to the transfer.
+  void abandon(Transfer& transfer) {
+    std::promise<void> done;
+    post([&] {
+      release(transfer);
+      done.set_value();
+    });
+    done.get_future().wait();
+  }
+
+ private:
+  void post(std::function<void()> errand) {
+    const std::scoped_lock lock(mutex_);
+    errands_.push_back(std::move(errand));
+    curl_multi_wakeup(multi_);
+  }
+
+  void release(Transfer& transfer) {
+    if (active_.erase(&transfer) > 0) curl_multi_remove_handle(multi_, transfer.handle());
+  }
+
+  void run() {
+    while (!stopping_) {
+      std::unique_lock lock(mutex_);
+      const auto errands = std::exchange(errands_, {});
+      lock.unlock();
+      for (const auto& errand : errands) errand();
+
+      int count = 0;
+      curl_multi_perform(multi_, &count);
+      while (const CURLMsg* message = curl_multi_info_read(multi_, &count)) {
+        Transfer* transfer = nullptr;
+        curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &transfer);
+        const CURLcode code = message->data.result;
+        release(*transfer);
+        transfer->finish(code);
+      }
+      curl_multi_poll(multi_, nullptr, 0, 1000, nullptr);
+    }
+  }
+
+  CURLM* multi_ = (curl_global_init(CURL_GLOBAL_DEFAULT), curl_multi_init());
+  std::set<Transfer*> active_;
+  std::mutex mutex_;
+  std::vector<std::function<void()>> errands_;
+  std::atomic<bool> stopping_ = false;
+  std::thread thread_{[this] { run(); }};
+};
+
+namespace {
+
+// Bodies are left out: they hold keys, tokens and users' variables.
+void trace(const Request& request, const std::string& outcome, Duration took) {
+  std::string text = fmt::format("http: {} {} -> {} in {} ms", request.method,
+                                 without_secrets(request.url), outcome, took.count());
+  for (const auto& [name, value] : request.headers) {
+    text += fmt::format("\n      {}: {}", name, names_a_secret(name) ? masked : value);
+  }
+  console::note(text);
+}
+
+double chance() {
+  thread_local std::minstd_rand generator{std::random_device{}()};
+  return std::uniform_real_distribution()(generator);
+}
+
+}  // namespace
+
+Client::Client(bool trace) : trace_(trace), driver_(std::make_unique<Driver>()) {}
+Client::~Client() = default;
+
+Response Client::send_once(const Request& request) {
+  Transfer transfer(request);
+  driver_->start(transfer);
+  try {
+    while (const auto piece = transfer.next_piece()) {
+      driver_->resume(transfer);
+      if (!request.on_data(*piece)) {
+        driver_->abandon(transfer);
+        return {.status = 200};
+      }
+    }
+  } catch (...) {
+    driver_->abandon(transfer);
+    throw;
+  }
+  return transfer.result();
+}
+
+Response Client::send(const Request& request) {
+  for (int attempt = 1;; ++attempt) {
+    const bool last = attempt >= request.most_attempts;
+    const Stopwatch watch;
+    std::string retry_after;
+    try {
+      Response response = send_once(request);
+      if (trace_) trace(request, std::to_string(response.status), watch.elapsed());
+      if (last || !should_retry(request, response)) return response;
+      retry_after = response.header("retry-after");
+    } catch (const TransportError& error) {
+      if (trace_) trace(request, error.cause(), watch.elapsed());
+      if (last || !should_retry(request, error)) throw;
+    }
+    std::this_thread::sleep_for(backoff(attempt, chance(), retry_after));
+  }
+}
+
+Response send_authorized(Client& client, Request request, const TokenSource& tokens) {
+  const std::string token = tokens ? tokens("") : "";
+  if (token.empty()) return client.send(request);
+  request.headers["Authorization"] = "Bearer " + token;
+  Response response = client.send(request);
+  if (response.status != 401) return response;
+  const std::string fresh = tokens(token);
+  if (fresh == token) return response;
+  request.headers["Authorization"] = "Bearer " + fresh;
+  return client.send(request);
+}
+
+}  // namespace slipway::http

@@ -1,0 +1,154 @@
+#include "kube/client.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "http/url.hpp"
+#include "support/text.hpp"
+
+namespace slipway::kube {
+namespace {
+
+const StringMap write_options = {{"fieldManager", "slipway"}, {"fieldValidation", "Strict"}};
+
+http::Request with_body(const char* method, std::string url, const char* type, const Json& body) {
+  return {.method = method,
+          .url = std::move(url),
+          .headers = {{"Content-Type", type}},
+          .body = compact_json(body)};
+}
+
+std::string advice(int status, const std::string& message) {
+  if (status == 401) return "log in again, or check the kubeconfig's credentials";
+  if (status == 403 && message.contains(" cannot ")) {
+    return "ask the cluster's owner for that permission; on GKE, roles/container.developer covers "
+           "workloads and roles/container.admin covers everything";
+  }
+  if (message.contains("failed calling webhook")) {
+    return "a controller is not answering; wait, or run `slipway cluster create` again";
+  }
+  return status >= 500 ? "run the command again" : "";
+}
+
+// The API server answers with a Status object; a front end before it, with anything.
+bool is_from_api_server(const http::Response& response) {
+  return response.ok() || text_field(try_parse_json(response.body), {"kind"}) == "Status";
+}
+
+http::StatusError explain_refusal(const http::Response& response, const std::string& attempt) {
+  const Json status = try_parse_json(response.body);
+  std::string message = text_field(status, {"message"});
+  if (message.empty()) message = trim(response.body.substr(0, 200));
+  return {{fmt::format("the cluster refused to {} (HTTP {})", attempt, response.status), message,
+           advice(response.status, message)},
+          response.status,
+          text_field(status, {"reason"})};
+}
+
+template <class Read>
+Json null_if_absent(const Read& read) {
+  try {
+    return read();
+  } catch (const http::StatusError& error) {
+    if (error.status() == 404) return nullptr;
+    throw;
+  }
+}
+
+}  // namespace
+
+http::Response Client::send_to_any(const http::Request& request) {
+  for (std::size_t index = current_;; ++index) {
+    const Endpoint& endpoint = connection_.endpoints.at(index);
+    const bool has_fallback = !settled_ && index + 1 < connection_.endpoints.size();
+    http::Request routed = request;
+    routed.url = endpoint.url + request.url;
+    routed.route = endpoint.route;
+    if (has_fallback) {
+      routed.route.connect_timeout = 3s;
+      routed.most_attempts = 1;
+    }
+    try {
+      auto response = http::send_authorized(client_, routed, connection_.tokens);
+      if (has_fallback && response.status == 403 && !is_from_api_server(response)) continue;
+      current_ = index;
+      settled_ = true;
+      return response;
+    } catch (const http::TransportError& error) {
+      if (!has_fallback || error.stage() == http::TransportError::Stage::cut_off) throw;
+    }
+  }
+}
+
+http::Response Client::send(const http::Request& request, const std::string& attempt) {
+  auto response = send_to_any(request);
+  if (!response.ok()) throw explain_refusal(response, attempt);
+  return response;
+}
+
+Json Client::get_if_present(const objects::Ref& ref) {
+  return null_if_absent([&] {
+    return parse_json(send({.url = ref.path()}, "read " + ref.label()).body, "the cluster's reply");
+  });
+}
+
+Json Client::list(const objects::Ref& ref, const StringMap& selectors) {
+  return null_if_absent([&] {
+    StringMap query = selectors;
+    query["limit"] = "500";
+    Json all = {{"items", Json::array()}};
+    do {
+      const auto response =
+          send({.url = http::with_query(ref.path(), query)}, "list " + ref.label());
+      Json page = parse_json(response.body, "the cluster's reply");
+      for (Json& item : page["items"]) {
+        // Bookkeeping that is often half of an object's size.
+        item["metadata"].erase("managedFields");
+        all["items"].push_back(std::move(item));
+      }
+      all["metadata"] = page["metadata"];
+      query["continue"] = text_field(page, {"metadata", "continue"});
+    } while (!query["continue"].empty());
+    return all;
+  });
+}
+
+Json Client::create(const Json& object, Mode mode) {
+  const auto ref = objects::ref_of(object);
+  StringMap query = write_options;
+  if (mode == Mode::dry_run) query["dryRun"] = "All";
+  const std::string collection = objects::Ref{ref.kind, ref.name_space}.path();
+  const auto request =
+      with_body("POST", http::with_query(collection, query), "application/json", object);
+  return parse_json(send(request, "create " + ref.label()).body, "the cluster's reply");
+}
+
+void Client::apply(const Json& object) {
+  const auto ref = objects::ref_of(object);
+  StringMap query = write_options;
+  query["force"] = "true";
+  auto request = with_body("PATCH", http::with_query(ref.path(), query),
+                           "application/apply-patch+yaml", object);
+  request.repeatable = true;
+  send(request, "apply " + ref.label());
+}
+
+void Client::patch(const objects::Ref& ref, const Json& changes) {
+  auto request = with_body("PATCH", http::with_query(ref.path(), write_options),
+                           "application/strategic-merge-patch+json", changes);
+  request.repeatable = true;
+  send(request, "change " + ref.label());
+}
+
+void Client::remove(const objects::Ref& ref, const std::string& uid, bool dependents_first) {
+  const Json options = {{"propagationPolicy", dependents_first ? "Foreground" : "Background"},
+                        {"preconditions", {{"uid", uid}}}};
+  try {
+    send(with_body("DELETE", ref.path(), "application/json", options), "delete " + ref.label());
+  } catch (const http::StatusError& error) {
+    if (error.status() != 404 && error.status() != 409) throw;
+  }
+}
+
+}  // namespace slipway::kube

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <atomic>
+#include <vector>
+
+#include "http/client.hpp"
+#include "objects/object.hpp"
+
+namespace slipway::kube {
+
+struct Endpoint {
+  std::string url;
+  http::Route route;
+};
+
+// How to reach one cluster's API server.
+struct Connection {
+  // Tried in order; the first that answers is kept.
+  std::vector<Endpoint> endpoints;
+  http::TokenSource tokens;
+};
+
+enum class Mode { for_real, dry_run };
+
+// Speaks to a Kubernetes API server. Refusals are thrown as http::StatusError.
+// Writes use strict field validation. Safe from any thread.
+class Client {
+ public:
+  Client(http::Client& client, Connection connection)
+      : client_(client), connection_(std::move(connection)) {}
+
+  // Null if the object, or its kind, does not exist.
+  Json get_if_present(const objects::Ref& ref);
+
+  // A List of every page's `items`, or null if the kind does not exist.
+  // `selectors` are the query's labelSelector and fieldSelector.
+  Json list(const objects::Ref& ref, const StringMap& selectors = {});
+
+  Json create(const Json& object, Mode mode = Mode::for_real);
+  // Server-side apply, which takes over any field that another tool set.
+  void apply(const Json& object);
+  // A strategic merge patch, which only built-in kinds take.
+  void patch(const objects::Ref& ref, const Json& changes);
+  // Deletes that very object, and not a later one of its name. Succeeds if it is gone already.
+  // With `dependents_first`, the object stays until all that it owns has gone.
+  void remove(const objects::Ref& ref, const std::string& uid, bool dependents_first);
+
+  // Sends any request, whose `url` is a path on the server. `attempt` words the error.
+  http::Response send(const http::Request& request, const std::string& attempt);
+
+  // The endpoint that answered, or else the first.
+  const Endpoint& endpoint() const { return connection_.endpoints.at(current_); }
+
+ private:
+  http::Response send_to_any(const http::Request& request);
+
+  http::Client& client_;
+  Connection connection_;
+  std::atomic<std::size_t> current_ = 0;
+  std::atomic<bool> settled_ = false;
+};
+
+}  // namespace slipway::kube

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "kube/client.hpp"
+#include "support/files.hpp"
+
+namespace slipway::kube {
+
+// The files of KUBECONFIG in order, or else the one in the home folder.
+std::vector<Path> kubeconfig_files();
+
+struct Context {
+  Connection connection;
+  // Empty if the context names none.
+  std::string name_space;
+};
+
+// Reads the named context. The current one is never used: it may be any cluster.
+Context load_context(const std::string& name);
+
+// Adds or replaces the cluster, user and context called `name`, and makes that context current.
+// `exec` is the program that gives kubectl its tokens. Returns the file, whose other entries stay.
+Path save_context(const std::string& name, const Endpoint& endpoint, const Json& exec);
+
+}  // namespace slipway::kube

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "kube/client.hpp"
+
+namespace slipway::kube {
+
+// The objects that match, as a JSON object keyed by name.
+using Satisfied = std::function<bool(const Json& current)>;
+
+// Shows `satisfied` the matching objects now and after each change, until it says yes or
+// `patience` has passed; returns which. A broken watch resumes where it was, and an expired one
+// starts again from a fresh list. If `ref` has a name, only that object is watched.
+bool watch_until(Client& client, const objects::Ref& ref, const std::string& label_selector,
+                 Duration patience, const Satisfied& satisfied);
+
+}  // namespace slipway::kube

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "cluster/delete.hpp"
+#include "cluster/observed.hpp"
+#include "live/session.hpp"
+
+// Reading what the cluster commands decide on. Nothing here changes a cluster.
+namespace slipway::live {
+
+cluster::Observed observe_for_create(Session& session, const cluster::Request& request);
+cluster::Doomed observe_for_delete(Session& session);
+
+// Lists of all nodes, and of the pods that hold room on them.
+struct Machines {
+  Json nodes;
+  Json pods;
+};
+Machines read_machines(Session& session);
+
+// Points kubectl at the cluster, with slipway as its source of tokens. Returns the context's name.
+std::string write_kubeconfig(Session& session, const Json& cluster);
+
+}  // namespace slipway::live

@@ -1,0 +1,160 @@
+#include "live/logs.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+#include <set>
+#include <thread>
+
+#include "http/retry.hpp"
+#include "http/url.hpp"
+#include "kube/watch.hpp"
+#include "live/runs.hpp"
+#include "objects/conventions.hpp"
+#include "support/console.hpp"
+#include "support/lines.hpp"
+#include "workload/log_cursor.hpp"
+#include "workload/pods.hpp"
+
+namespace slipway::live {
+namespace {
+
+using workload::LogSource;
+
+std::string selector_of(const workload::Run& run, Worker worker) {
+  return fmt::format("{}={},{}={},{}={}", objects::label::job_set, run.name, objects::label::slice,
+                     worker.slice, objects::label::worker, worker.index);
+}
+
+// One request for a pod's log, from the cursor on. False if the sink wants no more.
+bool stream(kube::Client& kube, const workload::Run& run, const LogSource& source, bool follow,
+            workload::LogCursor& cursor, const LineSink& sink) {
+  LineBuffer buffer;
+  bool wanted = true;
+  const auto on_data = [&](std::string_view bytes) {
+    buffer.add(bytes);
+    std::vector<std::string> lines;
+    while (const auto line = buffer.next()) {
+      if (const auto text = cursor.take(*line)) lines.emplace_back(*text);
+    }
+    wanted = lines.empty() || sink(source.pod, lines);
+    return wanted;
+  };
+  const std::string path = objects::Ref{objects::pod, run.name_space, source.pod}.path() + "/log";
+  kube.send({.url = http::with_query(path, {{"container", source.container},
+                                            {"follow", follow ? "true" : ""},
+                                            {"timestamps", "true"},
+                                            {"sinceTime", cursor.resume()}}),
+             .timeout = 0s,
+             // A dead node leaves the stream open, so silence leads to a fresh look.
+             .stall_timeout = 30s,
+             .on_data = on_data},
+            "show the log of " + source.pod);
+  if (wanted && !buffer.rest().empty()) on_data("\n");
+  return wanted;
+}
+
+class Follower {
+ public:
+  Follower(kube::Client& kube, const workload::Run& run, Worker worker, const LineSink& sink)
+      : kube_(kube), tracker_(kube, run), selector_(selector_of(run, worker)), sink_(sink) {}
+
+  void run() {
+    while (true) {
+      // The pods are looked at after the state, so that a finished run's last lines are not missed.
+      const bool finished = tracker_.is_finished();
+      const bool placed = passes(tracker_.run().state.status, "RUNNING");
+      if (const auto source = next_source(placed ? 1s : 0s)) {
+        if (!read(*source)) return;
+        tracker_.refresh();
+      } else if (finished) {
+        return;
+      } else if (placed) {
+        tracker_.refresh();
+      } else {
+        tracker_.await_change(10s);
+      }
+    }
+  }
+
+  bool saw_a_pod() const { return !cursors_.empty(); }
+
+ private:
+  std::optional<LogSource> next_source(Duration patience) {
+    std::optional<LogSource> next;
+    kube::watch_until(kube_, {objects::pod, tracker_.run().name_space}, selector_, patience,
+                      [&](const Json& pods) {
+                        for (const auto& source : log_sources(pods, tracker_.run())) {
+                          if (!next && !done_.contains(source.uid)) next = source;
+                        }
+                        return next.has_value();
+                      });
+    return next;
+  }
+
+  // A stream can end for many reasons, so a pod is done only once it is read after its end.
+  bool read(const LogSource& source) {
+    if (!cursors_.empty() && !cursors_.contains(source.uid)) {
+      console::note("--- a new attempt, in pod " + source.pod + " ---");
+    }
+    try {
+      if (!stream(kube_, tracker_.run(), source, !source.ended, cursors_[source.uid], sink_)) {
+        return false;
+      }
+      if (source.ended) done_.insert(source.uid);
+    } catch (const http::StatusError& error) {
+      if (error.status() == 401 || error.status() == 403) throw;
+      if (source.ended) give_up_on(source, error);
+    } catch (const http::TransportError& error) {
+      if (!http::is_transient(error)) throw;
+    }
+    if (!done_.contains(source.uid)) std::this_thread::sleep_for(100ms);
+    return true;
+  }
+
+  void give_up_on(const LogSource& source, const http::StatusError& error) {
+    done_.insert(source.uid);
+    // A pod that is being deleted goes soon after its stream ends, which is no loss.
+    if (error.status() == 404 && cursors_[source.uid].has_read()) return;
+    console::warn(fmt::format("the log of {} may be cut short: {}", source.pod, error.cause()));
+  }
+
+  kube::Client& kube_;
+  RunTracker tracker_;
+  std::string selector_;
+  const LineSink& sink_;
+  std::map<std::string, workload::LogCursor> cursors_;
+  std::set<std::string> done_;
+};
+
+Error no_log(const workload::Run& run) {
+  if (is_finished(run.state.status)) {
+    return {
+        fmt::format("workload {} has no log for that worker", run.name),
+        fmt::format("it is {}, and the worker's pod has gone", to_string(run.state.status)),
+        "try another --slice or --worker; on GKE, Cloud Logging keeps the logs of deleted pods"};
+  }
+  return {fmt::format("workload {} has no log yet", run.name),
+          fmt::format("it is {}: {}", to_string(run.state.status), run.state.message),
+          "add --follow to wait for it"};
+}
+
+}  // namespace
+
+void read_log(kube::Client& kube, const workload::Run& run, Worker worker, const LineSink& sink) {
+  const Json pods =
+      kube.list({objects::pod, run.name_space}, {{"labelSelector", selector_of(run, worker)}});
+  const auto sources = log_sources(field(pods, {"items"}), run);
+  if (sources.empty()) throw no_log(run);
+  workload::LogCursor cursor;
+  stream(kube, run, sources.back(), false, cursor, sink);
+}
+
+void follow_log(kube::Client& kube, const workload::Run& run, Worker worker, const LineSink& sink) {
+  Follower follower(kube, run, worker, sink);
+  follower.run();
+  if (!follower.saw_a_pod())
+    console::warn("that worker's pod had gone before its log could be read");
+}
+
+}  // namespace slipway::live

@@ -1,0 +1,136 @@
+#include "live/perform.hpp"
+
+#include <fmt/format.h>
+
+#include "cluster/controllers.hpp"
+#include "gcp/operations.hpp"
+#include "http/retry.hpp"
+#include "kube/watch.hpp"
+#include "objects/conventions.hpp"
+#include "support/encoding.hpp"
+#include "support/parallel.hpp"
+#include "support/poll.hpp"
+#include "support/yaml.hpp"
+
+namespace slipway::live {
+namespace {
+
+// Time for a new node, an image pull and a controller's start.
+constexpr Duration controller_patience = 10min;
+
+// A webhook answers some time after its Deployment looks ready, and a new kind some time after its
+// definition is stored.
+void once_controllers_answer(const std::function<void()>& change) {
+  std::exception_ptr last;
+  const bool done = poll_until(controller_patience, [&] {
+    try {
+      change();
+      return true;
+    } catch (const Error& error) {
+      const bool unknown_kind = error.cause().contains("could not find the requested resource") ||
+                                error.cause().contains("404 page not found");
+      if (!unknown_kind && !http::is_transient(error)) throw;
+      last = std::current_exception();
+      return false;
+    }
+  });
+  if (!done) std::rethrow_exception(last);
+}
+
+void apply(Session& session, const Json& object) {
+  once_controllers_answer([&] { session.kube().apply(object); });
+}
+
+void install(Session& session, const plan::InstallController& step) {
+  const std::string url = session.manifest_url(step.controller);
+  const auto response = session.http().send({.url = url, .timeout = 5min});
+  if (!response.ok()) {
+    throw Error(fmt::format("cannot fetch {}'s manifest", step.controller.title),
+                fmt::format("{} answered HTTP {}", url, response.status),
+                "try again, or set SLIPWAY_MANIFEST_MIRROR to a server that has it");
+  }
+  for (const auto& round : cluster::install_rounds(parse_yaml(response.body, url), step)) {
+    std::vector<Task> tasks;
+    tasks.reserve(round.size());
+    for (const Json& object : round) tasks.emplace_back([&] { apply(session, object); });
+    run_together(tasks, 8);
+  }
+}
+
+// A create whose reply is lost may have taken effect. Its mark tells our object from a namesake.
+Json create_once(Session& session, Json object) {
+  const std::string mark = random_uuid();
+  object["metadata"]["annotations"][objects::annotation::request] = mark;
+  for (int attempt = 1;; ++attempt) {
+    try {
+      return session.kube().create(object);
+    } catch (const Error& error) {
+      const auto* refusal = dynamic_cast<const http::StatusError*>(&error);
+      const bool taken = refusal != nullptr && refusal->status() == 409;
+      if (!taken && !http::is_transient(error)) throw;
+      Json present = session.kube().get_if_present(objects::ref_of(object));
+      if (text_field(present, {"metadata", "annotations", objects::annotation::request}) == mark) {
+        return present;
+      }
+      if (taken || attempt == 3) throw;
+    }
+  }
+}
+
+void remove(Session& session, const plan::DeleteObject& step) {
+  session.kube().remove(step.ref, step.uid, step.until_gone);
+  const auto gone = [&](const Json& current) {
+    return objects::uid_of(field(current, {step.ref.name})) != step.uid;
+  };
+  if (step.until_gone && !kube::watch_until(session.kube(), step.ref, "", 1h, gone)) {
+    throw Error(step.ref.label() + " has not gone after an hour",
+                "its pods are still stopping, or their node is down",
+                "look at `slipway cluster describe`, then run the command again");
+  }
+}
+
+void await_condition(Session& session, const plan::AwaitCondition& step) {
+  std::string last_word = "it does not exist";
+  const auto holds = [&](const Json& current) {
+    const Json& object = field(current, {step.ref.name});
+    if (!object.is_null()) {
+      last_word = text_field(objects::condition(object, step.condition), {"message"});
+    }
+    return objects::condition_holds(object, step.condition);
+  };
+  if (kube::watch_until(session.kube(), step.ref, "", controller_patience, holds)) return;
+  throw Error(fmt::format("{} is not {} after {}", step.ref.label(), step.condition,
+                          format_duration(controller_patience)),
+              last_word, "look at `slipway cluster describe`, then run the command again");
+}
+
+void try_object(Session& session, const plan::TryObject& step) {
+  const auto attempt = [&] { session.kube().create(step.object, kube::Mode::dry_run); };
+  if (step.patiently) return once_controllers_answer(attempt);
+  attempt();
+}
+
+}  // namespace
+
+void perform(Session& session, const plan::Action& action, Materials& materials) {
+  std::visit(
+      plan::Overloaded{
+          [&](const plan::CreateResource& a) { gcp::create(session.google(), a.path, a.body); },
+          [&](const plan::DeleteResource& a) { gcp::remove(session.google(), a.path); },
+          [&](const plan::AwaitResource& a) {
+            (a.until_gone ? gcp::await_gone : gcp::await_ready)(session.google(), a.path);
+          },
+          [&](const plan::InstallController& a) { install(session, a); },
+          [&](const plan::ApplyObject& a) { apply(session, a.object); },
+          [&](const plan::CreateObject& a) { materials.created = create_once(session, a.object); },
+          [&](const plan::PatchObject& a) {
+            once_controllers_answer([&] { session.kube().patch(a.ref, a.patch); });
+          },
+          [&](const plan::DeleteObject& a) { remove(session, a); },
+          [&](const plan::TryObject& a) { try_object(session, a); },
+          [&](const plan::AwaitCondition& a) { await_condition(session, a); },
+          [&](const plan::PushImage&) { materials.image->push(); }},
+      action);
+}
+
+}  // namespace slipway::live

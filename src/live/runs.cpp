@@ -1,0 +1,101 @@
+#include "live/runs.hpp"
+
+#include <fmt/ranges.h>
+
+#include <nlohmann/json.hpp>
+
+#include "http/retry.hpp"
+#include "kube/watch.hpp"
+#include "objects/conventions.hpp"
+#include "support/console.hpp"
+#include "support/parallel.hpp"
+#include "support/text.hpp"
+#include "workload/pods.hpp"
+
+namespace slipway::live {
+namespace {
+
+workload::Run with_queue_state(kube::Client& kube, const Json& job_set) {
+  const std::string selector = objects::label::owner_uid + "=" + objects::uid_of(job_set);
+  const Json queued = kube.list({objects::kueue_workload, objects::ref_of(job_set).name_space},
+                                {{"labelSelector", selector}});
+  return workload::runs_of({{"items", Json::array({job_set})}}, queued).front();
+}
+
+std::string version_of(const Json& object) {
+  return text_field(object, {"metadata", "resourceVersion"});
+}
+
+}  // namespace
+
+std::vector<workload::Run> list_runs(kube::Client& kube, const std::string& name_space) {
+  Json job_sets;
+  Json queued;
+  run_together({[&] { job_sets = kube.list({objects::job_set, name_space}); },
+                [&] { queued = kube.list({objects::kueue_workload, name_space}); }});
+  return workload::runs_of(job_sets, queued);
+}
+
+std::optional<workload::Run> find_run(kube::Client& kube, const std::string& name_space,
+                                      const std::string& name) {
+  const Json job_set = kube.get_if_present({objects::job_set, name_space, name});
+  if (job_set.is_null()) return std::nullopt;
+  return with_queue_state(kube, job_set);
+}
+
+workload::Run require_run(kube::Client& kube, const std::string& name_space,
+                          const std::string& name) {
+  if (auto run = find_run(kube, name_space, name)) return *run;
+  std::vector<std::string> names;
+  for (const auto& run : list_runs(kube, name_space)) names.push_back(run.name);
+  throw Error(fmt::format("workload {} was not found", name),
+              names.empty() ? fmt::format("namespace {} has no workloads", name_space)
+                            : fmt::format("the nearest names are {}",
+                                          fmt::join(nearest(name, names, 3), ", ")),
+              "see them with `slipway workload list`; a finished one goes after its TTL");
+}
+
+RunTracker::RunTracker(kube::Client& kube, workload::Run run) : kube_(kube), run_(std::move(run)) {
+  console::note(to_sentence(run_));
+}
+
+void RunTracker::refresh() {
+  try {
+    const Json job_set = kube_.get_if_present({objects::job_set, run_.name_space, run_.name});
+    if (objects::uid_of(job_set) != run_.id) {
+      throw Error(fmt::format("workload {} has gone", run_.name),
+                  fmt::format("it was {} while {}", job_set.is_null() ? "deleted" : "replaced",
+                              to_string(run_.state.status)),
+                  "see what there is with `slipway workload list`");
+    }
+    const workload::Run before = std::exchange(run_, with_queue_state(kube_, job_set));
+    job_set_version_ = version_of(job_set);
+    if (std::exchange(unreachable_, false) || before.state.status != run_.state.status ||
+        before.state.reason != run_.state.reason || before.restarts != run_.restarts) {
+      console::note(to_sentence(run_));
+    }
+  } catch (const Error& error) {
+    if (!http::is_transient(error)) throw;
+    if (!std::exchange(unreachable_, true)) {
+      console::warn(fmt::format("{}: {}; still trying", error.what(), error.cause()));
+    }
+  }
+}
+
+void RunTracker::await_change(Duration patience) {
+  // Most changes touch the JobSet. Those that only Kueue records are seen at the next refresh.
+  kube::watch_until(kube_, {objects::job_set, run_.name_space, run_.name}, "",
+                    std::min<Duration>(patience, 10s), [&](const Json& current) {
+                      return version_of(field(current, {run_.name})) != job_set_version_;
+                    });
+  refresh();
+}
+
+std::string first_failure(kube::Client& kube, const workload::Run& run) {
+  const Json pods = kube.list({objects::pod, run.name_space},
+                              {{"labelSelector", objects::label::job_set + "=" + run.name},
+                               {"fieldSelector", "status.phase=Failed"}});
+  return workload::first_failure(field(pods, {"items"}), run);
+}
+
+}  // namespace slipway::live

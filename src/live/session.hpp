@@ -1,0 +1,64 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+
+#include "gcp/api.hpp"
+#include "kube/client.hpp"
+#include "live/sandbox_link.hpp"
+#include "oci/repository.hpp"
+#include "support/pinned.hpp"
+
+namespace slipway::live {
+
+// What a command addresses: a GKE cluster, or with `context` any cluster in the kubeconfig.
+struct Target {
+  std::string project;
+  // A zone or a region; empty searches the project.
+  std::string zone;
+  std::string cluster;
+  std::string context;
+  // Empty takes the context's, or "default".
+  std::string name_space;
+};
+
+// One command's connections. Each is made when first needed, so an offline run makes none.
+class Session {
+ public:
+  Session(Target target, bool verbose);
+
+  const Target& target() const { return target_; }
+  http::Client& http() { return http_; }
+  auth::Credentials& credentials() { return credentials_; }
+  gcp::Api& google();
+  kube::Client& kube();
+  oci::Access registries();
+  std::string manifest_url(const PinnedController& controller);
+  std::string name_space();
+
+  // The target cluster as GKE reports it now; null if there is none.
+  Json find_cluster();
+  // The same, but its absence is an error that says where to look.
+  Json require_cluster();
+  // Saves `kube` from looking the cluster up again.
+  void connect_to(const Json& cluster);
+
+  Json list_clusters();
+
+ private:
+  const SandboxLink& sandbox();
+  auth::Login find_login();
+
+  Target target_;
+  http::Client http_;
+  auth::Credentials credentials_;
+  std::once_flag sandbox_reached_;
+  SandboxLink sandbox_;
+  std::once_flag google_made_;
+  std::optional<gcp::Api> google_;
+  std::recursive_mutex kube_mutex_;
+  std::optional<kube::Client> kube_;
+  std::string context_namespace_;
+};
+
+}  // namespace slipway::live

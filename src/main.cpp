@@ -1,0 +1,22 @@
+#include <csignal>
+#include <nlohmann/json.hpp>
+
+#include "cli/dispatch.hpp"
+#include "support/console.hpp"
+#include "support/files.hpp"
+
+int main(int argc, char** argv) {
+  using namespace slipway;
+  // A closed pipe or socket is then an error that its writer can handle.
+  std::signal(SIGPIPE, SIG_IGN);
+  console::on_interrupt("Interrupted. Nothing was changed.");
+  const std::vector<std::string> words(argv + 1, argv + argc);
+  try {
+    return static_cast<int>(cli::dispatch(words));
+  } catch (const std::exception& exception) {
+    const Error error = as_error(exception);
+    console::report(error);
+    if (cli::asks_for_json(words)) write_all(1, pretty_json(console::error_json(error)) + "\n");
+    return static_cast<int>(error.exit_code());
+  }
+}

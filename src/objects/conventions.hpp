@@ -1,0 +1,52 @@
+#pragma once
+
+#include <array>
+#include <string>
+
+// The names on which slipway, xpk, Kueue and JobSet must agree.
+namespace slipway::objects {
+
+inline const std::string default_namespace = "default";
+inline const std::string cluster_queue_name = "cluster-queue";
+inline const std::string local_queue_name = "multislice-queue";
+inline const std::string resources_map_suffix = "-resources-configmap";
+inline const std::string metadata_map_suffix = "-metadata-configmap";
+
+namespace label {
+inline const std::string queue = "kueue.x-k8s.io/queue-name";
+inline const std::string owner_uid = "kueue.x-k8s.io/job-uid";
+inline const std::string workload = "xpk.google.com/workload";
+inline const std::string job_set = "jobset.sigs.k8s.io/jobset-name";
+inline const std::string job_set_uid = "jobset.sigs.k8s.io/jobset-uid";
+inline const std::string slice = "jobset.sigs.k8s.io/job-index";
+inline const std::string worker = "batch.kubernetes.io/job-completion-index";
+}  // namespace label
+
+namespace annotation {
+inline const std::string exclusive_topology = "alpha.jobset.sigs.k8s.io/exclusive-topology";
+inline const std::string format = "slipway/format";
+inline const std::string submitter = "slipway/submitter";
+inline const std::string device = "slipway/device";
+inline const std::string request = "slipway/request";
+}  // namespace annotation
+
+struct Priority {
+  const char* name;
+  int value;
+  const char* description;
+};
+
+inline constexpr std::array<Priority, 5> priorities = {{{"very-low", 100, "Very Low"},
+                                                        {"low", 250, "Low"},
+                                                        {"medium", 500, "Medium"},
+                                                        {"high", 750, "High"},
+                                                        {"very-high", 1000, "Very High"}}};
+
+// Throws a usage error unless `name` is a DNS label of at most `longest` characters that starts
+// with a letter. `what` is "cluster", "workload" and so on.
+void check_name(const std::string& what, const std::string& name, std::size_t longest);
+
+// The same, for the names that Kubernetes lets start with a digit.
+void check_label_name(const std::string& what, const std::string& name);
+
+}  // namespace slipway::objects

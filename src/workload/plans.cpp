@@ -1,0 +1,72 @@
+#include "workload/plans.hpp"
+
+#include <fmt/format.h>
+
+#include "support/text.hpp"
+#include "workload/job_set.hpp"
+
+namespace slipway::workload {
+namespace {
+
+objects::Ref ref_of(const Run& run) { return {objects::job_set, run.name_space, run.name}; }
+
+// A JobSet's jobs cannot change, so a replacement is tried under another name, of equal length.
+Spec under_another_name(Spec spec, const std::string& taken_id) {
+  const std::string name = spec.name;
+  spec.name = ("q" + replace_all(taken_id + taken_id, "-", "")).substr(0, name.size());
+  if (spec.name == name) spec.name[0] = 'z';
+  return spec;
+}
+
+}  // namespace
+
+plan::Plan plan_submit(const Spec& spec, const Situation& situation) {
+  const auto& namesake = situation.namesake;
+  plan::Plan steps;
+  if (!situation.offline && (namesake || situation.image_needs_push)) {
+    const Json trial = build_job_set(namesake ? under_another_name(spec, namesake->id) : spec);
+    add(steps,
+        {"check", "check that the cluster accepts the workload",
+         "nothing should change for a workload that would be refused", plan::TryObject{trial}});
+  }
+  if (situation.image_needs_push) {
+    add(steps, {"image",
+                "push the image",
+                situation.offline ? "whether the registry has it is unknown"
+                                  : "the registry does not have these files yet",
+                plan::PushImage{spec.image},
+                {"check"}});
+  }
+  if (namesake) {
+    add(steps, {"replace",
+                "delete the earlier workload " + spec.name,
+                fmt::format("it has the same name, and is {}", to_string(namesake->state.status)),
+                plan::DeleteObject{ref_of(*namesake), namesake->id, true},
+                {"check", "image"},
+                true});
+  }
+  add(steps,
+      {"jobset/" + spec.name,
+       "submit workload " + spec.name,
+       fmt::format("{} of {} at {} priority{}", count_of(spec.slices, "slice"), spec.device.name,
+                   spec.priority, situation.offline ? "; whether it fits is unknown" : ""),
+       plan::CreateObject{build_job_set(spec)},
+       {"image", "replace"}});
+  return steps;
+}
+
+plan::Plan plan_delete(const std::vector<Run>& runs, bool named) {
+  plan::Plan steps;
+  for (const Run& run : runs) {
+    const std::string status = run.id.empty() ? "unknown" : to_string(run.state.status);
+    add(steps, {.id = "jobset/" + run.name,
+                .summary = "delete workload " + run.name,
+                .reason = fmt::format("{}; its status is {}", named ? "you named it" : "it matches",
+                                      status),
+                .action = plan::DeleteObject{ref_of(run), run.id},
+                .needs_consent = !named});
+  }
+  return steps;
+}
+
+}  // namespace slipway::workload

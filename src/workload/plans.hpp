@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+
+#include "plan/step.hpp"
+#include "workload/run.hpp"
+#include "workload/spec.hpp"
+
+namespace slipway::workload {
+
+struct Situation {
+  // The run that holds the name now.
+  std::optional<Run> namesake;
+  bool image_needs_push = false;
+  // Nothing was read, so the two above are not known.
+  bool offline = false;
+};
+
+// Nothing is pushed or removed until the cluster has said that it would accept the new JobSet.
+plan::Plan plan_submit(const Spec& spec, const Situation& situation);
+
+// Runs that the user named need no further consent; those that a filter found do.
+plan::Plan plan_delete(const std::vector<Run>& runs, bool named);
+
+}  // namespace slipway::workload

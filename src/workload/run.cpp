@@ -1,0 +1,116 @@
+#include "workload/run.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "objects/conventions.hpp"
+#include "objects/object.hpp"
+#include "support/console.hpp"
+
+namespace slipway::workload {
+namespace {
+
+void add_job(Run& run, const Json& job, const Json& statuses) {
+  const auto replicas = integer_field(job, {"replicas"});
+  const auto hosts_each =
+      std::max<std::int64_t>(1, integer_field(job, {"template", "spec", "parallelism"}));
+  run.slices += replicas;
+  run.hosts += replicas * hosts_each;
+  for (const Json& status : statuses) {
+    if (field(status, {"name"}) != field(job, {"name"})) continue;
+    run.hosts_done += hosts_each * integer_field(status, {"succeeded"});
+    run.hosts_started +=
+        hosts_each * (integer_field(status, {"ready"}) + integer_field(status, {"succeeded"}));
+  }
+  const Json& pod = field(job, {"template", "spec", "template", "spec"});
+  if (run.priority.empty()) run.priority = text_field(pod, {"priorityClassName"});
+  for (const Json& container : field(pod, {"containers"}))
+    run.image = text_field(container, {"image"});
+}
+
+std::string or_none(const std::string& text) { return text.empty() ? "<none>" : text; }
+
+}  // namespace
+
+Run run_of(const Json& job_set, const Json& kueue_workload) {
+  const Json& metadata = field(job_set, {"metadata"});
+  Run run{.name = objects::name_of(job_set),
+          .id = objects::uid_of(job_set),
+          .name_space = text_field(metadata, {"namespace"}),
+          .submitter = text_field(metadata, {"annotations", objects::annotation::submitter}),
+          .created = text_field(metadata, {"creationTimestamp"}),
+          .device = text_field(metadata, {"annotations", objects::annotation::device}),
+          .restarts = integer_field(job_set, {"status", "restarts"}),
+          .restarts_counted = integer_field(job_set, {"status", "restartsCountTowardsMax"}),
+          .state = state_of(job_set, kueue_workload)};
+  for (const Json& job : field(job_set, {"spec", "replicatedJobs"})) {
+    add_job(run, job, field(job_set, {"status", "replicatedJobsStatus"}));
+  }
+  for (const Json& entry : field(kueue_workload, {"status", "schedulingStats", "evictions"})) {
+    if (text_field(entry, {"reason"}) == "Preempted")
+      run.preemptions += integer_field(entry, {"count"});
+  }
+  if (run.state.since.empty()) run.state.since = run.created;
+  return run;
+}
+
+std::vector<Run> runs_of(const Json& job_sets, const Json& kueue_workloads) {
+  // By uid, since a deleted run's Workload can outlive it beside a new run of the same name.
+  std::map<std::string, const Json*> by_owner;
+  for (const Json& item : field(kueue_workloads, {"items"})) {
+    for (const Json& owner : field(item, {"metadata", "ownerReferences"})) {
+      by_owner[text_field(owner, {"uid"})] = &item;
+    }
+  }
+  const Json none;
+  std::vector<Run> runs;
+  for (const Json& job_set : field(job_sets, {"items"})) {
+    const Json* queued = by_owner[objects::uid_of(job_set)];
+    runs.push_back(run_of(job_set, queued != nullptr ? *queued : none));
+  }
+  std::ranges::sort(runs, {}, [](const Run& run) { return std::tie(run.created, run.name); });
+  return runs;
+}
+
+Json to_json(const Run& run) {
+  return {{"name", run.name},
+          {"id", run.id},
+          {"kind", "job"},
+          {"namespace", run.name_space},
+          {"submitter", text_or_null(run.submitter)},
+          {"status", to_string(run.state.status)},
+          {"reason", run.state.reason},
+          {"message", run.state.message},
+          {"since", run.state.since},
+          {"created", run.created},
+          {"priority", text_or_null(run.priority)},
+          {"device", text_or_null(run.device)},
+          {"image", run.image},
+          {"slices", run.slices},
+          {"hosts", run.hosts},
+          {"restarts", run.restarts},
+          {"restarts_counted", run.restarts_counted},
+          {"preemptions", run.preemptions}};
+}
+
+std::string to_table(const std::vector<Run>& runs) {
+  console::Table rows = {{"Jobset Name", "Created Time", "Priority", "TPU/GPU VMs Needed",
+                          "TPU/GPU VMs Running/Ran", "TPU/GPU VMs Done", "Status", "Status Message",
+                          "Status Time"}};
+  for (const Run& run : runs) {
+    rows.push_back({run.name, run.created, or_none(run.priority), std::to_string(run.hosts),
+                    std::to_string(run.hosts_started), std::to_string(run.hosts_done),
+                    to_string(run.state.status), run.state.reason + ": " + run.state.message,
+                    run.state.since});
+  }
+  return console::format_table(rows);
+}
+
+std::string to_sentence(const Run& run) {
+  return fmt::format("{}: {} ({}): {}", run.name, to_string(run.state.status), run.state.reason,
+                     run.state.message);
+}
+
+}  // namespace slipway::workload

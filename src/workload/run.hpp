@@ -1,0 +1,44 @@
+#pragma once
+
+#include <vector>
+
+#include "workload/status.hpp"
+
+namespace slipway::workload {
+
+// One submission of a workload, as lists show it.
+struct Run {
+  std::string name;
+  // Names are reused; this is not.
+  std::string id;
+  std::string name_space;
+  std::string submitter;
+  std::string created;
+  std::string priority;
+  std::string device;
+  std::string image;
+  std::int64_t slices = 0;
+  std::int64_t hosts = 0;
+  // Hosts of the slices that are up or have finished, and of those that have finished.
+  std::int64_t hosts_started = 0;
+  std::int64_t hosts_done = 0;
+  std::int64_t restarts = 0;
+  std::int64_t restarts_counted = 0;
+  std::int64_t preemptions = 0;
+  State state;
+};
+
+Run run_of(const Json& job_set, const Json& kueue_workload);
+
+// From Lists of JobSets and of Kueue Workloads; oldest first.
+std::vector<Run> runs_of(const Json& job_sets, const Json& kueue_workloads);
+
+Json to_json(const Run& run);
+
+// xpk's columns, in xpk's order, since scripts read them.
+std::string to_table(const std::vector<Run>& runs);
+
+// "train: Queued (Preempted): ...".
+std::string to_sentence(const Run& run);
+
+}  // namespace slipway::workload

@@ -1,0 +1,60 @@
+#include "workload/shell.hpp"
+
+#include <algorithm>
+
+#include "support/text.hpp"
+
+namespace slipway::workload {
+namespace {
+
+// The script is "$1", never part of this text. `set -m` gives it a process group, so that SIGTERM
+// reaches a trainer deep in a compound command. The shell above that trainer dies at once, so after
+// SIGTERM the wait is for the whole group, which may be saving a checkpoint. A command that was
+// stopped never counts as finished. Scripts read the XPK and EXIT_CODE lines.
+constexpr std::string_view wrapper = R"bash(echo "XPK Start: $(date)"
+stopped= group=
+stop() { stopped=1; [ -z "$group" ] || kill -TERM -- "-$group" 2>/dev/null; }
+trap stop TERM
+set -m
+bash -c -- "$1" & group=$!
+set +m
+[ -z "$stopped" ] || stop
+wait "$group" 2>/dev/null; code=$?
+if [ -n "$stopped" ]; then
+  while kill -0 -- "-$group"; do sleep 0.1; done 2>/dev/null
+  code=143
+fi
+echo "XPK End: $(date)"
+echo "EXIT_CODE=$code"
+exit "$code"
+)bash";
+
+std::string literally(std::string_view text) { return replace_all(text, "$", "$$"); }
+
+bool starts_with_reference(std::string_view text) {
+  if (!text.starts_with("$(")) return false;
+  const auto end = text.find(')');
+  return end != std::string_view::npos && is_variable_name(text.substr(2, end - 2));
+}
+
+}  // namespace
+
+bool is_variable_name(std::string_view name) {
+  const auto allowed = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  return !name.empty() && std::ranges::all_of(name, allowed) && name[0] > '9';
+}
+
+std::vector<std::string> container_command(const std::string& script) {
+  return {"bash", "-c", literally(wrapper), "slipway", literally(script)};
+}
+
+std::string container_value(std::string_view value) {
+  std::string result;
+  for (; !value.empty(); value.remove_prefix(1)) {
+    if (value[0] == '$' && !starts_with_reference(value)) result += '$';
+    result += value[0];
+  }
+  return result;
+}
+
+}  // namespace slipway::workload

@@ -1,0 +1,140 @@
+#include "workload/status.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "objects/conventions.hpp"
+#include "objects/object.hpp"
+#include "support/text.hpp"
+
+namespace slipway::workload {
+namespace {
+
+using objects::condition;
+using objects::condition_holds;
+
+std::string time_of(const Json& entry) { return text_field(entry, {"lastTransitionTime"}); }
+
+State failed(const Json& failure) {
+  const std::string reason = text_field(failure, {"reason"});
+  const std::string message = text_field(failure, {"message"});
+  const std::string where =
+      message.substr(std::min(message.find(" (first failed"), message.size()));
+  if (reason == "FailJobSetFailurePolicyAction") {
+    return {Status::failed, "CommandFailed", "the command exited with an error" + where,
+            time_of(failure)};
+  }
+  if (reason == "ReachedMaxRestarts") {
+    return {Status::failed, "RestartsExhausted", "a worker failed and no restart was left" + where,
+            time_of(failure)};
+  }
+  return {Status::failed, "Failed", message, time_of(failure)};
+}
+
+State deactivated(const Json& eviction) {
+  if (text_field(eviction, {"reason"}).contains("MaximumExecutionTimeExceeded")) {
+    return {Status::failed, "TimedOut", "it ran past its time limit", time_of(eviction)};
+  }
+  return {Status::suspended, "Deactivated", "it was taken out of the queue", time_of(eviction)};
+}
+
+// It holds its quota; whether it runs depends on its pods.
+State placed(const Json& job_set, const std::string& since) {
+  std::int64_t wanted = 0;
+  for (const Json& job : field(job_set, {"spec", "replicatedJobs"})) {
+    wanted += integer_field(job, {"replicas"});
+  }
+  std::int64_t up = 0;
+  for (const Json& job : field(job_set, {"status", "replicatedJobsStatus"})) {
+    up += integer_field(job, {"ready"}) + integer_field(job, {"succeeded"});
+  }
+  const auto restarts = integer_field(job_set, {"status", "restarts"});
+  const std::string history = restarts > 0 ? ", after " + count_of(restarts, "restart") : "";
+  if (up >= wanted && !flag_field(job_set, {"spec", "suspend"})) {
+    return {Status::running, "PodsReady", "all workers are up" + history, since};
+  }
+  return {Status::starting, "PodsNotReady",
+          fmt::format("admitted; {} of {} up{}", std::min(up, wanted), count_of(wanted, "slice"),
+                      history),
+          since};
+}
+
+// Kueue leaves Evicted true until the workload next wins quota.
+State waiting(const Json& kueue_workload) {
+  if (condition_holds(kueue_workload, "Evicted")) {
+    const Json& eviction = condition(kueue_workload, "Evicted");
+    if (text_field(eviction, {"reason"}) == "Preempted") {
+      return {Status::queued, "Preempted",
+              "displaced by other work; it starts again when there is room", time_of(eviction)};
+    }
+    return {Status::queued, "Evicted", text_field(eviction, {"message"}), time_of(eviction)};
+  }
+  const Json& reservation = condition(kueue_workload, "QuotaReserved");
+  if (reservation.is_null())
+    return {Status::queued, "Submitted", "the queue has not reached it yet"};
+  if (condition_holds(kueue_workload, "QuotaReserved")) {
+    return {Status::provisioning, "AdmissionChecks",
+            "it has quota, and waits for capacity or a check", time_of(reservation)};
+  }
+  const bool inadmissible = text_field(reservation, {"reason"}) == "Inadmissible";
+  return {Status::queued, inadmissible ? "Inadmissible" : "WaitingForQuota",
+          text_field(reservation, {"message"}), time_of(reservation)};
+}
+
+}  // namespace
+
+std::string to_string(Status status) {
+  switch (status) {
+    case Status::queued:
+      return "Queued";
+    case Status::provisioning:
+      return "Provisioning";
+    case Status::starting:
+      return "Starting";
+    case Status::running:
+      return "Running";
+    case Status::suspended:
+      return "Suspended";
+    case Status::succeeded:
+      return "Succeeded";
+    case Status::failed:
+      return "Failed";
+  }
+  std::unreachable();
+}
+
+bool is_finished(Status status) { return status == Status::succeeded || status == Status::failed; }
+
+State state_of(const Json& job_set, const Json& kueue_workload) {
+  if (condition_holds(job_set, "Completed")) {
+    return {Status::succeeded, "Completed", "all workers exited with 0",
+            time_of(condition(job_set, "Completed"))};
+  }
+  if (condition_holds(job_set, "Failed")) return failed(condition(job_set, "Failed"));
+  if (field(kueue_workload, {"spec", "active"}) == false) {
+    return deactivated(condition(kueue_workload, "Evicted"));
+  }
+  // An evicted workload stays Admitted until its pods have gone.
+  if (condition_holds(kueue_workload, "Admitted") && !condition_holds(kueue_workload, "Evicted")) {
+    return placed(job_set, time_of(condition(kueue_workload, "Admitted")));
+  }
+  if (kueue_workload.is_null() && !flag_field(job_set, {"spec", "suspend"})) {
+    return placed(job_set, "");
+  }
+  if (kueue_workload.is_null() && objects::label_of(job_set, objects::label::queue).empty()) {
+    return {Status::suspended, "Deactivated", "it is suspended, and in no queue"};
+  }
+  return waiting(kueue_workload);
+}
+
+bool passes(Status status, const std::string& filter) {
+  if (filter == "RUNNING") return status == Status::starting || status == Status::running;
+  if (filter == "QUEUED") return status == Status::queued || status == Status::provisioning;
+  if (filter == "FINISHED") return is_finished(status);
+  if (filter == "FAILED") return status == Status::failed;
+  if (filter == "SUCCESSFUL") return status == Status::succeeded;
+  return filter == "EVERYTHING";
+}
+
+}  // namespace slipway::workload

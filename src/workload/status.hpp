@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+
+#include "support/json.hpp"
+
+namespace slipway::workload {
+
+enum class Status { queued, provisioning, starting, running, suspended, succeeded, failed };
+
+std::string to_string(Status status);
+bool is_finished(Status status);
+
+struct State {
+  Status status = Status::queued;
+  // A stable code; docs/workloads.md lists them.
+  std::string reason;
+  std::string message;
+  // When this became so, if that is recorded.
+  std::string since;
+};
+
+// What is true of a run, from its JobSet and from its Kueue Workload, which may be null.
+State state_of(const Json& job_set, const Json& kueue_workload);
+
+// `filter` is one of xpk's: EVERYTHING, RUNNING, QUEUED, FINISHED, FAILED or SUCCESSFUL.
+bool passes(Status status, const std::string& filter);
+
+}  // namespace slipway::workload
