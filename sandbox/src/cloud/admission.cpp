@@ -16,7 +16,8 @@ constexpr int most_clusters = 100;
 constexpr int most_nodes_per_zone = 1000;
 
 void set_default(Json& object, const char* key, const Json& value) {
-  if (field(object, {key}).empty() || object[key] == "") object[key] = value;
+  const Json& given = field(object, {key});
+  if (given.is_string() ? text_field(given, {}).empty() : given.empty()) object[key] = value;
 }
 
 void check_zones(const Json& zones, const std::string& location) {
