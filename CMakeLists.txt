@@ -16,9 +16,7 @@ find_package(yaml-cpp REQUIRED)
 
 slipway_precompiled_headers()
 add_subdirectory(src)
-if(EXISTS ${PROJECT_SOURCE_DIR}/tests/unit/CMakeLists.txt)
-  add_subdirectory(tests/unit)
-endif()
-if(EXISTS ${PROJECT_SOURCE_DIR}/sandbox/CMakeLists.txt)
-  add_subdirectory(sandbox)
-endif()
+add_subdirectory(sandbox)
+add_subdirectory(tests/unit)
+
+include(cmake/Package.cmake)

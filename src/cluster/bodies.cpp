@@ -18,18 +18,24 @@ Json scopes(std::set<std::string> names) {
   return urls;
 }
 
-Json management() { return {{"autoRepair", true}, {"autoUpgrade", true}}; }
+Json labels() { return {{"gke_product_type", "xpk"}}; }
+
+Json pool_named(const std::string& name, int nodes) {
+  return {{"name", name},
+          {"initialNodeCount", nodes},
+          {"management", {{"autoRepair", true}, {"autoUpgrade", true}}},
+          {"upgradeSettings", {{"maxSurge", 1}}}};
+}
 
 Json default_pool() {
-  return {{"name", "default-pool"},
-          {"initialNodeCount", default_pool_nodes},
-          {"config", {{"machineType", "e2-standard-16"}, {"oauthScopes", scopes({})}}},
-          {"management", management()},
-          {"autoscaling",
-           {{"enabled", true},
-            {"locationPolicy", "BALANCED"},
-            {"totalMinNodeCount", 1},
-            {"totalMaxNodeCount", 1000}}}};
+  Json pool = pool_named("default-pool", default_pool_nodes);
+  pool["config"] = {
+      {"machineType", "e2-standard-16"}, {"oauthScopes", scopes({})}, {"resourceLabels", labels()}};
+  pool["autoscaling"] = {{"enabled", true},
+                         {"locationPolicy", "BALANCED"},
+                         {"totalMinNodeCount", 1},
+                         {"totalMaxNodeCount", 1000}};
+  return pool;
 }
 
 }  // namespace
@@ -39,10 +45,11 @@ Json cluster_body(const Request& request, const std::string& version) {
                   {"initialClusterVersion", version},
                   {"locations", Json::array({request.zone})},
                   {"nodePools", Json::array({default_pool()})},
-                  {"resourceLabels", {{"gke_product_type", "xpk"}, {"slipway-format", "1"}}}};
+                  {"resourceLabels", labels()}};
+  cluster["resourceLabels"]["slipway-format"] = "1";
   cluster["releaseChannel"]["channel"] = "RAPID";
   cluster["autoscaling"]["autoscalingProfile"] = "OPTIMIZE_UTILIZATION";
-  cluster["ipAllocationPolicy"]["useIpAliases"] = true;
+  cluster["ipAllocationPolicy"] = {{"useIpAliases", true}, {"createSubnetwork", false}};
   cluster["networkConfig"]["datapathProvider"] = "ADVANCED_DATAPATH";
   cluster["networkConfig"]["enableMultiNetworking"] = true;
   cluster["controlPlaneEndpointsConfig"]["dnsEndpointConfig"]["allowExternalTraffic"] = true;
@@ -51,10 +58,8 @@ Json cluster_body(const Request& request, const std::string& version) {
 
 Json pool_body(const Request& request, const std::string& pool_name, Capacity capacity) {
   const Device& device = request.device;
-  Json pool = {{"name", pool_name},
-               {"initialNodeCount", device.hosts},
-               {"locations", Json::array({request.zone})},
-               {"management", management()}};
+  Json pool = pool_named(pool_name, device.hosts);
+  pool["locations"] = Json::array({request.zone});
   Json& config = pool["config"];
   config["machineType"] = device.machine_type;
   config["oauthScopes"] = scopes({"cloud-platform"});

@@ -203,13 +203,14 @@ class Planner {
     const std::string resources = plan_object(resources_map(request_, resize_.slices()), pools);
     plan_stale_devices(pools);
 
-    Ids after = {ready_step(pinned_kueue)};
+    Ids before_queue = pools;
+    before_queue.push_back(ready_step(pinned_kueue));
     for (const Json& object : queue_objects(request_.device, resize_.slices(), observed_)) {
-      Ids needs = after;
-      if (object["kind"] == cluster_queue.kind.name)
-        needs.insert(needs.end(), pools.begin(), pools.end());
-      const std::string id = plan_object(object, needs);
-      if (object["kind"] == objects::resource_flavor.name) after.push_back(id);
+      if (object["kind"] == cluster_queue.kind.name) {
+        plan_object(object, before_queue);
+      } else {
+        before_queue.push_back(plan_object(object, {ready_step(pinned_kueue)}));
+      }
     }
     return {resources, cluster_queue.label()};
   }

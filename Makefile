@@ -1,0 +1,62 @@
+# Every target installs what it lacks, into a cache outside the checkout.
+TOOLS := tools/with-env
+PYTHON_TOOLS := $(TOOLS) --python requirements-dev.txt
+WITH_JAX := $(TOOLS) --python examples/jax-train/requirements.txt
+PRESET ?= release
+BUILD := $(if $(filter release,$(PRESET)),build,build/$(PRESET))
+SOURCES = $(shell git ls-files --cached --others --exclude-standard $(1) | xargs ls -d 2>/dev/null)
+export SLIPWAY_BIN := $(CURDIR)/$(BUILD)/bin
+
+.PHONY: build demo test test-unit test-end-to-end test-full lint format bench package clean parts
+.NOTPARALLEL:
+
+build:
+	$(TOOLS) cmake --preset $(PRESET) --log-level=WARNING
+	$(TOOLS) cmake --build $(BUILD) --parallel $(shell nproc)
+	$(TOOLS) go -C sandbox/node build -o $(SLIPWAY_BIN)/slipway-node
+
+parts: build
+	$(SLIPWAY_BIN)/slipway-sandbox fetch
+
+demo: parts
+	$(WITH_JAX) examples/demo.sh
+
+test: test-unit test-end-to-end
+
+test-unit: build
+	$(TOOLS) cmake --build $(BUILD) --parallel $(shell nproc) --target unit_tests sandbox_tests
+	RC_PARAMS='seed=1 max_success=2000' $(BUILD)/tests/unit_tests --gtest_brief=1
+	$(BUILD)/tests/sandbox_tests --gtest_brief=1
+	$(TOOLS) go -C sandbox/node test ./...
+
+test-end-to-end: parts
+	$(PYTHON_TOOLS) pytest $(PYTEST_FLAGS)
+
+test-full: test
+	$(MAKE) test PRESET=sanitize
+
+lint:
+	@echo clang-format && $(TOOLS) clang-format --dry-run --Werror $(call SOURCES,'*.cpp' '*.hpp')
+	$(PYTHON_TOOLS) ruff check
+	$(PYTHON_TOOLS) ruff format --check
+	$(PYTHON_TOOLS) mypy --python-executable "$$($(WITH_JAX) sh -c 'command -v python')"
+	$(TOOLS) shellcheck .ci/run tools/with-env $(call SOURCES,'*.sh')
+	$(TOOLS) sh -c 'unformatted=$$(gofmt -l sandbox/node); echo "$$unformatted"; [ -z "$$unformatted" ]'
+	$(TOOLS) go -C sandbox/node vet ./...
+	$(TOOLS) tools/tidy.py
+
+format:
+	@$(TOOLS) clang-format -i $(call SOURCES,'*.cpp' '*.hpp')
+	$(PYTHON_TOOLS) ruff format
+	$(TOOLS) gofmt -w sandbox/node
+
+bench: parts
+	$(PYTHON_TOOLS) env PYTHONPATH=tests python bench/against_xpk.py
+
+package: build
+	rm -rf $(BUILD)/package
+	$(TOOLS) cmake --install $(BUILD) --strip --prefix $(BUILD)/package/slipway
+	tar -C $(BUILD)/package -czf $(BUILD)/slipway-linux-x86_64.tar.gz slipway
+
+clean:
+	rm -rf build

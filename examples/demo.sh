@@ -1,0 +1,76 @@
+#!/usr/bin/env bash
+# The main job, in a sandbox of its own that is gone afterwards. `make demo` runs this with JAX
+# on the PATH, which is where the sandbox's pods find their programs.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+scratch=$(mktemp -d)
+export PATH=${SLIPWAY_BIN:-$PWD/build/bin}:$PATH
+export SLIPWAY_HOME=${DEMO_HOME:-$scratch/home} KUBECONFIG=$scratch/kubeconfig
+export SLIPWAY_PROJECT=local SLIPWAY_ZONE=us-east5-a SLIPWAY_CLUSTER=demo
+
+clean_up() {
+  jobs -p | xargs -r kill 2>/dev/null || true
+  slipway sandbox down
+  rm -rf "$scratch"
+}
+trap clean_up EXIT
+
+say() { printf '\n== %s\n' "$1"; }
+show() {
+  local word line=\$
+  for word; do [[ $word == *' '* ]] && line+=" '$word'" || line+=" $word"; done
+  echo "$line"
+  "$@"
+}
+
+# Runs the command until it succeeds, for at most two minutes.
+eventually() {
+  local deadline=$((SECONDS + 120))
+  until "$@"; do
+    ((SECONDS < deadline)) || { echo "Gave up waiting for: $*" >&2 && return 1; }
+    sleep 0.2
+  done
+}
+train_is() { slipway workload list --workload train -o json | grep -q "\"reason\": \"$1\""; }
+
+say "Two TPU slices come up. Google and the chips are simulated; Kubernetes, Kueue and JobSet are real."
+show slipway cluster create --tpu-type v5p-16 --num-slices 2 --spot
+show slipway cluster describe
+
+say "A JAX model trains on all four hosts."
+show slipway workload create --workload train --tpu-type v5p-16 --num-slices 2 \
+  --script-dir examples/jax-train --env SECONDS_PER_STEP=0.05 --command 'python train.py'
+touch "$scratch/train.log"
+echo '$ slipway workload logs train --follow &'
+slipway workload logs train --follow | tee "$scratch/train.log" | sed -u -E 's/^(.{96}).+/\1 .../' &
+follower=$!
+eventually grep -q '^step 1:' "$scratch/train.log"
+
+say "A more urgent job displaces it."
+show slipway workload create --workload urgent --tpu-type v5p-16 --num-slices 2 --priority high \
+  --docker-image python:3.10 --command 'echo urgent work; sleep 3'
+eventually train_is Preempted
+show slipway workload list
+show slipway workload wait urgent --timeout 120
+
+say "Training is readmitted, and finishes."
+show slipway workload wait train --timeout 120
+wait "$follower"
+
+say "Each host trained on its own rows."
+for slice in 0 1; do
+  for worker in 0 1; do
+    slipway workload logs train --slice $slice --worker $worker | grep '^host '
+  done
+done
+
+say "One process, with all the rows, gets the same weights."
+JAX_PLATFORMS=cpu python examples/jax-train/train.py >"$scratch/single.log"
+python examples/compare_weights.py "$scratch/train.log" "$scratch/single.log"
+
+say "Everything is deleted."
+show slipway workload delete --force
+show slipway cluster delete --force
+show slipway sandbox status
+echo "The demo took $SECONDS seconds."

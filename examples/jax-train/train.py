@@ -1,0 +1,100 @@
+"""Trains a small network, data-parallel over every device of every host.
+
+The same file runs on TPU slices, in the sandbox and as one process on a laptop. Each host makes
+only its own shard of the data, and the result does not depend on how many hosts there are.
+"""
+
+import json
+import os
+import time
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+Weights = dict[str, jax.Array]
+
+EXAMPLES = 4096
+FEATURES = 8
+HIDDEN = 16
+STEPS = 200
+LEARNING_RATE = 0.1
+# This model is tiny. Slowing it down leaves time to watch it, or to interrupt it.
+SECONDS_PER_STEP = float(os.environ.get("SECONDS_PER_STEP", "0"))
+
+
+def join_the_other_hosts() -> None:
+    """GKE describes a slice, and a Multislice, to each of its pods through these variables."""
+    if "TPU_WORKER_HOSTNAMES" not in os.environ:
+        return
+    hosts = os.environ["TPU_WORKER_HOSTNAMES"].split(",")
+    slices = int(os.environ.get("MEGASCALE_NUM_SLICES", "1"))
+    slice_id = int(os.environ.get("MEGASCALE_SLICE_ID", "0"))
+    coordinator = os.environ.get("MEGASCALE_COORDINATOR_ADDRESS", hosts[0]).split(":")[0]
+    # JAX would otherwise swallow SIGTERM, to leave time for a checkpoint that this script lacks.
+    jax.config.update("jax_enable_preemption_service", False)
+    jax.distributed.initialize(
+        coordinator_address=f"{coordinator}:8482",
+        num_processes=slices * len(hosts),
+        process_id=slice_id * len(hosts) + int(os.environ["TPU_WORKER_ID"]),
+        cluster_detection_method="deactivate",
+    )
+
+
+def make_examples(rows: range) -> tuple[np.ndarray, np.ndarray]:
+    inputs = np.stack([np.random.default_rng(row).normal(size=FEATURES) for row in rows])
+    targets = np.sin(inputs[:, 0]) + 0.5 * inputs[:, 1] - 0.3 * np.abs(inputs[:, 2])
+    return inputs.astype(np.float32), targets.astype(np.float32)
+
+
+def first_weights() -> dict[str, np.ndarray]:
+    random = np.random.default_rng(0)
+    shapes = {"hidden": (FEATURES, HIDDEN), "bias": (HIDDEN,), "output": (HIDDEN,)}
+    return {name: random.normal(0, 0.3, shape).astype(np.float32) for name, shape in shapes.items()}
+
+
+def loss_of(weights: Weights, inputs: jax.Array, targets: jax.Array) -> jax.Array:
+    predictions = jnp.tanh(inputs @ weights["hidden"] + weights["bias"]) @ weights["output"]
+    return jnp.mean((predictions - targets) ** 2)
+
+
+@jax.jit
+def train_step(
+    weights: Weights, inputs: jax.Array, targets: jax.Array
+) -> tuple[Weights, jax.Array]:
+    loss, gradients = jax.value_and_grad(loss_of)(weights, inputs, targets)
+    return {name: weights[name] - LEARNING_RATE * gradients[name] for name in weights}, loss
+
+
+def main() -> None:
+    join_the_other_hosts()
+    # TPUs multiply in bfloat16 unless told otherwise.
+    jax.config.update("jax_default_matmul_precision", "highest")
+    host, hosts = jax.process_index(), jax.process_count()
+    mesh = Mesh(np.array(sorted(jax.devices(), key=lambda d: (d.process_index, d.id))), "data")
+
+    rows = range(host * EXAMPLES // hosts, (host + 1) * EXAMPLES // hosts)
+    print(
+        f"host {host} of {hosts}, on {jax.default_backend()}: rows {rows.start} to {rows.stop - 1}",
+        flush=True,
+    )
+    inputs, targets = jax.make_array_from_process_local_data(
+        NamedSharding(mesh, PartitionSpec("data")), make_examples(rows)
+    )
+    weights = jax.make_array_from_process_local_data(
+        NamedSharding(mesh, PartitionSpec()), first_weights()
+    )
+
+    for step in range(1, STEPS + 1):
+        weights, loss = jax.block_until_ready(train_step(weights, inputs, targets))
+        if step == 1 or step % 40 == 0:
+            print(f"step {step}: loss {float(loss):.5f}", flush=True)
+        time.sleep(SECONDS_PER_STEP)
+
+    flat = np.concatenate([np.asarray(weights[name]).ravel() for name in sorted(weights)])
+    print("weights:", json.dumps([round(float(value), 7) for value in flat]), flush=True)
+
+
+if __name__ == "__main__":
+    main()

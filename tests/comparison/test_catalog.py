@@ -1,0 +1,58 @@
+from xpk.core.system_characteristics import UserFacingNameToSystemCharacteristics as XPK_DEVICES
+
+
+def as_ours(system):
+    def known(text):
+        return None if text == "N/A" else text
+
+    return {
+        "canonical_name": system.device_type,
+        "kind": system.accelerator_type.name,
+        "topology": known(system.topology),
+        "hosts": system.vms_per_slice,
+        "chips_per_host": system.chips_per_vm,
+        "machine_type": system.gce_machine_type,
+        "accelerator": known(system.gke_accelerator),
+        "architecture": system.docker_platform.value.removeprefix("linux/"),
+        "containers_per_host": system.parallel_containers,
+        "has_network_profile": system.supports_accelerator_network_profile,
+        # xpk marks every GPU, but makes a policy only where there is a topology.
+        "needs_workload_policy": system.requires_workload_policy and system.topology != "N/A",
+    }
+
+
+def test_every_name_of_xpk_means_the_same_hardware(slipway):
+    ours = {device["name"]: device for device in slipway.json("devices")}
+    assert len(XPK_DEVICES) == 2057
+    for name, system in XPK_DEVICES.items():
+        expected = as_ours(system)
+        assert {key: ours[name][key] for key in expected} == expected, name
+
+
+def test_the_only_other_names_are_the_machines_that_xpk_lacks(slipway):
+    others = [d for d in slipway.json("devices") if d["name"] not in XPK_DEVICES]
+    assert {(device["family"], device["machine_type"]) for device in others} == {
+        ("v3", "ct3-hightpu-4t"),
+        ("v3", "ct3p-hightpu-4t"),
+        ("v5litepod", "ct5lp-hightpu-1t"),
+        ("v5litepod", "ct5lp-hightpu-4t"),
+        ("v5litepod", "ct5lp-hightpu-8t"),
+        ("v6e", "ct6e-standard-8t"),
+    }
+
+
+def test_one_device_shows_its_shape_and_minimum_versions(slipway):
+    page = dict(line.split("   ", 1) for line in slipway("devices", "v5p-16").stdout.splitlines())
+    assert {label.strip(): value.strip() for label, value in page.items()} == {
+        "Name": "v5p-16",
+        "Kind": "TPU",
+        "Chips": "8",
+        "Cores": "16",
+        "Hosts": "2",
+        "Topology": "2x2x2",
+        "Machine type": "ct5p-hightpu-4t",
+        "Accelerator": "tpu-v5p-slice",
+        "Minimum JAX": "0.4.19",
+        "Minimum GKE": "1.28.3-gke.1024000",
+    }
+    assert slipway.json("devices", "v5e-16") == slipway.json("devices", "v5litepod-16")

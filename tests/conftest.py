@@ -1,0 +1,37 @@
+import pytest
+
+from harness.cli import Slipway
+from harness.sandbox import TWO_SLICES, Sandbox, running
+from harness.server import Server
+
+
+@pytest.fixture
+def slipway(tmp_path):
+    return Slipway(tmp_path)
+
+
+@pytest.fixture
+def serve():
+    servers = []
+
+    def start(*arguments, **options):
+        servers.append(Server(*arguments, **options))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.close()
+
+
+@pytest.fixture(scope="session")
+def shared_sandbox(tmp_path_factory):
+    with running(Sandbox(tmp_path_factory.mktemp("shared"))) as sandbox:
+        sandbox("cluster", "create", *TWO_SLICES, "--spot")
+        yield sandbox
+
+
+@pytest.fixture
+def demo(shared_sandbox):
+    """A cluster of two idle v5p-16 Spot slices, which a test must leave at that size."""
+    yield shared_sandbox
+    shared_sandbox.clear()

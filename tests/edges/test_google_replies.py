@@ -1,0 +1,129 @@
+"""What slipway does when Google, or the way to it, misbehaves."""
+
+import base64
+
+import pytest
+
+from harness.server import HANG_UP, Identity, google_error
+
+PLACE = ("--project", "my-project", "--zone", "us-east5", "--cluster", "c")
+CREATE = ("cluster", "create", *PLACE, "--zone", "us-east5-a", "--tpu-type", "v5p-16", "--spot")
+SERVER_CONFIG = {"channels": [{"channel": "RAPID", "defaultVersion": "1.34.3-gke.1"}]}
+NOT_FOUND = google_error(404, "NOT_FOUND", "no such thing")
+
+
+@pytest.fixture
+def google(slipway, serve):
+    def start(answer, **options):
+        server = serve(answer, **options)
+        slipway.env["CLOUDSDK_API_ENDPOINT_OVERRIDES_CONTAINER"] = server.url
+        slipway.env["CLOUDSDK_AUTH_ACCESS_TOKEN"] = "a-token"
+        return server
+
+    return start
+
+
+def test_a_read_outlasts_outages_throttling_and_lost_replies(slipway, google):
+    replies = [(503, b"<html>"), (429, {}), HANG_UP, {"clusters": [{"name": "c", "location": "x"}]}]
+    google(lambda _: replies.pop(0))
+    assert [c["name"] for c in slipway.json("cluster", "list", "--project", "p")] == ["c"]
+
+
+def test_403_names_the_permission_the_role_and_the_identity(slipway, google):
+    refusal = 'Required "container.clusters.create" permission(s) for "projects/my-project".'
+
+    def answer(request):
+        if request.method == "POST":
+            return google_error(403, "PERMISSION_DENIED", refusal)
+        return SERVER_CONFIG if request.path.endswith("serverConfig") else NOT_FOUND
+
+    server = google(answer)
+    message = slipway.error(*CREATE)
+    assert refusal in message
+    assert "roles/container.admin to the holder of CLOUDSDK_AUTH_ACCESS_TOKEN" in message
+    assert [request.method for request in server.requests].count("POST") == 1
+
+
+def test_a_failed_operation_is_a_failure_although_it_is_done(slipway, google):
+    def answer(request):
+        if request.method == "POST":
+            return {"name": "op-1", "status": "RUNNING"}
+        if request.path.endswith("/locations/us-east5/operations/op-1"):
+            return {"status": "DONE", "error": {"code": 8, "message": "[GCE_STOCKOUT]: none left"}}
+        return SERVER_CONFIG if request.path.endswith("serverConfig") else NOT_FOUND
+
+    server = google(answer)
+    message = slipway.error(*CREATE)
+    assert "[GCE_STOCKOUT]: none left" in message
+    assert "another zone" in message
+    assert len({request.connection for request in server.requests}) <= 2 < len(server.requests)
+
+
+def test_requests_go_through_the_users_proxy(slipway, serve):
+    proxy = serve(lambda _: {"clusters": []})
+    env = {
+        "http_proxy": proxy.url,
+        "CLOUDSDK_API_ENDPOINT_OVERRIDES_CONTAINER": "http://gke.invalid/",
+        "CLOUDSDK_AUTH_ACCESS_TOKEN": "a-token",
+    }
+    assert slipway.json("cluster", "list", "--project", "p", env=env) == []
+    assert proxy.requests[0].target == "http://gke.invalid/v1beta1/projects/p/locations/-/clusters"
+
+
+def test_a_server_is_trusted_only_through_the_systems_store(slipway, google, tmp_path):
+    identity = Identity(tmp_path, "google")
+    server = google(lambda _: {}, identity=identity)
+    assert "certificate" in slipway.error("cluster", "list", "--project", "p")
+    assert server.requests == []
+    trusted = {"SSL_CERT_FILE": str(identity.certificate_file)}
+    assert slipway.json("cluster", "list", "--project", "p", env=trusted) == []
+
+
+def test_a_redirect_does_not_carry_the_token_to_another_server(slipway, google, serve):
+    other = serve(lambda _: {})
+    google(lambda _: (302, b"", {"Location": other.url}))
+    slipway("cluster", "list", "--project", "p")
+    assert other.requests[0].headers["Authorization"] is None
+
+
+@pytest.mark.parametrize("dns_state", ["works", "is unreachable", "refuses"])
+def test_the_dns_endpoint_comes_first_and_the_ip_endpoint_second(
+    slipway, google, serve, tmp_path, dns_state
+):
+    public, private = Identity(tmp_path, "public"), Identity(tmp_path, "cluster")
+    front_end_refusal = (403, b"Permission 'container.clusters.connect' denied")
+    dns = serve(lambda _: front_end_refusal if dns_state == "refuses" else {}, identity=public)
+    ip = serve(lambda _: {}, identity=private)
+    name = "127.0.0.1:9" if dns_state == "is unreachable" else dns.host
+    google(
+        lambda _: {
+            "name": "c",
+            "endpoint": ip.host,
+            "masterAuth": {
+                "clusterCaCertificate": base64.b64encode(private.certificate.encode()).decode()
+            },
+            "controlPlaneEndpointsConfig": {
+                "dnsEndpointConfig": {"endpoint": name, "allowExternalTraffic": True}
+            },
+        }
+    )
+    env = {"SSL_CERT_FILE": str(public.certificate_file)}
+    assert slipway.json("workload", "list", *PLACE, env=env) == []
+    assert len(ip.requests) == (0 if dns_state == "works" else 2)
+    used = dns if dns_state == "works" else ip
+    assert {request.headers["Authorization"] for request in used.requests} == {"Bearer a-token"}
+
+
+def test_a_foreign_cluster_is_not_deleted(slipway, google):
+    server = google(lambda _: {"name": "c", "location": "us-east5", "status": "ERROR"})
+    slipway.env["CLOUDSDK_API_ENDPOINT_OVERRIDES_COMPUTE"] = server.url
+    assert "neither slipway nor xpk made it" in slipway.error(
+        "cluster", "delete", *PLACE, "--force"
+    )
+    assert {request.method for request in server.requests} == {"GET"}
+
+
+def test_googles_words_cannot_drive_the_terminal(slipway, google):
+    google(lambda _: google_error(403, "PERMISSION_DENIED", "no\x1b[2J\x9b1m"))
+    stderr = slipway("cluster", "list", "--project", "p", expect=1).stderr
+    assert r"no\x1b[2J\x9b1m" in stderr

@@ -1,0 +1,46 @@
+"""The main job, exactly as `make demo` tells it."""
+
+import re
+import subprocess
+
+from harness.cli import BIN, ROOT, Slipway
+from harness.sandbox import check_google_calls
+
+
+def test_the_demo(tmp_path):
+    slipway = Slipway(tmp_path)
+    with_jax = [ROOT / "tools" / "with-env", "--python", "examples/jax-train/requirements.txt"]
+    path = subprocess.check_output([*with_jax, "printenv", "PATH"], text=True).strip()
+    env = {"PATH": path, "SLIPWAY_BIN": str(BIN), "DEMO_HOME": slipway.env["SLIPWAY_HOME"]}
+    result = subprocess.run(
+        [ROOT / "examples" / "demo.sh"],
+        env=slipway.env | env,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=900,
+    )
+    story = result.stdout
+    assert result.returncode == 0, story
+
+    in_order = [
+        r"Cluster demo is ready, with 2 slices of v5p-16 \(simulated\)",
+        r"step 1: ",
+        r"^train .* Queued +Preempted",
+        r"^urgent .* Succeeded",
+        r"^train .* Succeeded",
+        *(rf"^host {n} of 4, on cpu: rows {1024 * n} to {1024 * n + 1023}$" for n in range(4)),
+        r"All 160 weights agree",
+    ]
+    rest = story
+    for pattern in in_order:
+        found = re.search(pattern, rest, re.M)
+        assert found, f"{pattern} is missing or out of order in:\n{story}"
+        rest = rest[found.end() :]
+    assert re.findall(r"EXIT_CODE=(\d+)", story) == ["143", "0"]
+    losses = [float(loss) for loss in re.findall(r"loss ([\d.]+)", story)]
+    assert losses[-1] < losses[0] / 5
+
+    status = slipway.json("sandbox", "status")
+    assert (status["running"], status["resources"]) == (False, [])
+    check_google_calls(tmp_path / "slipway" / "sandbox")

@@ -1,0 +1,198 @@
+"""Workloads on real Kueue and JobSet, with pods as real processes."""
+
+import base64
+import json
+import re
+import signal
+
+import pytest
+
+from harness.cli import eventually
+from harness.peers import live_xpk
+from harness.sandbox import TWO_SLICES
+
+AWKWARD = 'a  "b" \'c\' \\n $$ $HOME ${x} `id` $(a b) {"k": [1]} # é\t☃\nenv: -\n'
+
+
+def log_of(demo, name, *flags):
+    return demo("workload", "logs", name, *flags).stdout.splitlines()
+
+
+def test_command_and_variables_arrive_byte_for_byte(demo):
+    command = (
+        f"base64 -w0 <<'END' # $(WHO)\n{AWKWARD}$(WHO)\nEND\n"
+        'echo; printf %s "$RAW" | base64 -w0; echo; echo "$GREETING"'
+    )
+    variables = ["WHO=you", f"RAW={AWKWARD}", "GREETING=hi $(WHO), $(NOBODY)"]
+    demo.submit("text", command, *(f"--env={variable}" for variable in variables))
+    demo("workload", "wait", "text")
+    _, script, raw, greeting, _, last = log_of(demo, "text")
+    assert base64.b64decode(script).decode() == AWKWARD + "$(WHO)\n"
+    assert base64.b64decode(raw).decode() == AWKWARD
+    assert (greeting, last) == ("hi you, $(NOBODY)", "EXIT_CODE=0")
+    assert demo.json("workload", "logs", "text")[3]["line"] == greeting
+
+
+def test_each_slice_has_a_pool_and_each_worker_an_address_that_its_peers_find(demo):
+    command = "until getent hosts net-slice-job-1-1.net; do sleep 0.2; done; echo found; sleep 600"
+    created = demo.submit("net", command, hardware=TWO_SLICES)
+    assert created["submitter"] == "you@sandbox.local"
+    assert demo.await_workload("net", status="Running")["id"] == created["id"]
+    demo.await_log("net", "found")
+
+    pods = {pod["spec"]["hostname"]: pod for pod in demo.pods("net")}
+    assert len({pod["status"]["podIP"] for pod in pods.values()}) == 4
+    assert log_of(demo, "net")[1].split()[0] == pods["net-slice-job-1-1"]["status"]["podIP"]
+    label = "cloud.google.com/gke-nodepool"
+    pool = {
+        n["metadata"]["name"]: n["metadata"]["labels"][label] for n in demo.get("nodes")["items"]
+    }
+    placed = [pool[pods[name]["spec"]["nodeName"]] for name in sorted(pods)]
+    assert placed[0] == placed[1] != placed[2] == placed[3]
+    ports = pods["net-slice-job-0-0"]["spec"]["containers"][0]["ports"]
+    assert 8431 in [port["containerPort"] for port in ports]
+    described = demo.json("cluster", "describe")["pools"]
+    assert [entry["workloads"] for entry in described] == [[], ["net"], ["net"]]
+
+
+def test_a_failure_shows_in_the_pod_the_list_and_wait(demo):
+    demo.submit("bad", '[ "$TPU_WORKER_ID" = 1 ] && exit 3; sleep 600', "--max-restarts", "5")
+    waited = demo("workload", "wait", "bad", "-o", "json", expect=125)
+    run = json.loads(waited.stdout)
+    assert (run["status"], run["reason"], run["restarts"]) == ("Failed", "CommandFailed", 0)
+    assert "worker 1 of slice 0 exited with 3" in waited.stderr
+    assert log_of(demo, "bad", "--worker", "1")[-1] == "EXIT_CODE=3"
+    demo("workload", "list", "--wait-for-job-completion", "bad", expect=125)
+    header, row = demo("workload", "list", "--filter-by-status", "FAILED").stdout.splitlines()
+    assert header.startswith("Jobset Name")
+    assert re.match(r"bad .* Failed ", row)
+    assert demo.json("workload", "list", "--filter-by-status", "SUCCESSFUL") == []
+
+
+def test_a_restartable_code_uses_up_restarts(demo):
+    demo.submit("flaky", "exit 7", "--max-restarts=1", "--restart-on-exit-codes=5-9")
+    run = demo.json("workload", "wait", "flaky", expect=125)
+    assert (run["reason"], run["restarts"], run["restarts_counted"]) == ("RestartsExhausted", 1, 1)
+
+
+def test_queued_running_and_preempted_are_told_apart_and_sigterm_reaches_the_trainer(demo):
+    trainer = 'trap "sleep 1; echo saved; exit 0" TERM; echo ready; while :; do sleep 0.1; done'
+    demo.submit("low", f"cd /tmp && bash -c '{trainer}' && echo next", hardware=TWO_SLICES)
+    follower = demo.start("workload", "logs", "low", "--follow")
+    demo.await_workload("low", status="Running")
+    demo.submit("equal", "true")
+    demo.await_workload("equal", status="Queued", reason="WaitingForQuota")
+    assert "add --follow" in demo.error("workload", "logs", "equal")
+    assert (
+        demo.json("workload", "wait", "equal", "--timeout", "1", expect=124)["status"] == "Queued"
+    )
+    assert [r["name"] for r in demo.json("workload", "list", "--filter-by-status=QUEUED")] == [
+        "equal"
+    ]
+
+    demo.submit("high", "sleep 600", "--priority", "high", hardware=TWO_SLICES)
+    demo.await_workload("high", status="Running")
+    low = demo.workload("low")
+    assert (low["status"], low["reason"], low["preemptions"]) == ("Queued", "Preempted", 1)
+
+    follower.send_signal(signal.SIGINT)
+    log, notes = follower.communicate()
+    assert follower.returncode == 130
+    assert re.findall(r"^(ready|saved|next|EXIT_CODE=.*)$", log, re.M) == [
+        "ready",
+        "saved",
+        "EXIT_CODE=143",
+    ]
+    assert "low: Queued (Preempted)" in notes
+
+
+def test_the_pod_ends_with_the_command_whatever_it_leaves_behind(demo):
+    demo.submit("brief", "sleep 600 & seq 20000")
+    followed = demo("workload", "logs", "brief", "--follow").stdout.splitlines()
+    assert followed[1:-2] == [str(n) for n in range(1, 20001)]
+    assert demo.workload("brief")["status"] == "Succeeded"
+
+    with demo.start("workload", "logs", "brief", "--follow") as cut_short:
+        cut_short.stdout.close()
+        assert "error" not in cut_short.stderr.read()
+    assert cut_short.returncode == 0
+
+
+def test_a_name_is_reused_only_with_consent(demo):
+    first = demo.submit("same", "sleep 600")
+    again = ["workload", "create", "--workload=same", "--tpu-type=v5p-16", "--docker-image=x"]
+    again += ["--command", "echo second"]
+    assert "--force" in demo.error(*again)
+    demo(*again, stdin="n\n", expect=1)
+    assert "larger than the cluster" in demo.error(*again, "--force", "--num-slices=3")
+    assert demo.workload("same")["id"] == first["id"]
+
+    assert demo.json(*again, stdin="y\n")["id"] != first["id"]
+    assert "second" in demo("workload", "logs", "same", "--follow").stdout
+
+
+def test_deleting_by_name_never_asks_and_by_filter_always_does(demo):
+    for name in ("mine-1", "mine-2", "yours"):
+        demo.submit(name, "sleep 600")
+    demo("workload", "delete", "--filter-by-job", "mine", stdin="no\n")
+    assert len(demo.json("workload", "delete", "--dry-run")["steps"]) == 3
+    demo("workload", "delete", "--workload", "mine-1")
+    demo("workload", "delete", "--filter-by-job", "mine", stdin="y\n")
+    assert [run["name"] for run in demo.json("workload", "list")] == ["yours"]
+    assert "the nearest names are yours" in demo.error("workload", "delete", "your")
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (["--num-slices", "3"], "it needs 3 slices of v5p-16, and the cluster has 2"),
+        (["--tpu-type", "v6e-16"], "it has v5p-16"),
+        (["--cluster", "demi"], "project local has demo in us-east5"),
+        (["--zone", "europe-west4-b"], "project local has demo in us-east5"),
+        (["--namespace", "kube-public"], "no LocalQueue"),
+    ],
+)
+def test_a_workload_that_cannot_run_changes_nothing(demo, tmp_path, flags, words):
+    (tmp_path / "new.py").write_text(words)
+    before = demo.json("sandbox", "status")
+    submit = ["workload", "create", "--workload=w", "--tpu-type=v5p-16", "--command=true"]
+    assert words in demo.error(*submit, "--script-dir", tmp_path, *flags)
+    assert demo.json("sandbox", "status") == before
+    assert demo.get("jobsets", "--all-namespaces")["items"] == []
+
+
+def test_a_user_without_rights_is_told_who_they_are_and_what_to_ask_for(demo, tmp_path):
+    config = json.loads(demo.kubectl("config", "view", "--minify", "--raw", "-o", "json"))
+    config["users"][0]["user"] = {"token": demo.kubectl("create", "token", "default").strip()}
+    (tmp_path / "kubeconfig").write_text(json.dumps(config))
+    words = ["workload", "create", "--workload=w", "--tpu-type=v5p-16", "--command=true"]
+    words += ["--docker-image=x", "--context", demo.context]
+    message = demo.error(*words, env={"KUBECONFIG": str(tmp_path / "kubeconfig")})
+    assert "system:serviceaccount:default:default" in message
+    assert "roles/container.developer" in message
+
+
+def test_the_queue_admits_pods_that_ask_for_cpu_and_memory(demo):
+    words = ["workload", "create", "--workload=big", "--tpu-type=v5p-16", "--docker-image=x"]
+    (step,) = demo.json(*words, "--command=true", "--dry-run")["steps"]
+    assert demo.json("workload", "list") == []
+    pod = step["object"]["spec"]["replicatedJobs"][0]["template"]["spec"]["template"]["spec"]
+    pod["containers"][0]["resources"]["requests"] = {"cpu": "10", "memory": "100Gi"}
+    demo.kubectl("create", "-f", "-", stdin=json.dumps(step["object"]))
+    demo("workload", "wait", "big", "--timeout", "90", "--context", demo.context)
+
+
+def test_real_xpk_finds_what_it_needs_in_our_cluster(demo, tmp_path):
+    xpk = live_xpk(demo, tmp_path)
+    demo.submit("ours", "sleep 600")
+    xpk(
+        "workload",
+        "create",
+        "--workload=theirs",
+        "--tpu-type=v5p-16",
+        "--docker-image=x",
+        "--command=true",
+    )
+    assert re.search(r"^ours ", xpk("workload", "list"), re.M)
+    assert demo.json("workload", "wait", "theirs")["submitter"] is None
+    eventually(lambda: "EXIT_CODE=0" in log_of(demo, "theirs"))

@@ -1,0 +1,1 @@
+"""What the tests and benchmarks share: the CLI, the sandbox, fake servers and the peers."""

@@ -1,0 +1,85 @@
+"""Checks requests and replies against the discovery documents that Google's Python client ships."""
+
+import json
+import re
+from functools import cache
+
+from googleapiclient.discovery_cache import get_static_doc
+
+PYTHON_TYPES = {"string": str, "boolean": bool, "integer": int, "number": (int, float)}
+TEXT_FORMATS = {
+    "int64": r"-?\d+",
+    "uint64": r"\d+",
+    "google-datetime": r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z",
+    "google-duration": r"\d+(\.\d+)?s",
+}
+
+
+@cache
+def document(service, version):
+    return json.loads(get_static_doc(service, version))
+
+
+@cache
+def methods(service, version):
+    def walk(resource):
+        yield from resource.get("methods", {}).values()
+        for child in resource.get("resources", {}).values():
+            yield from walk(child)
+
+    root = document(service, version)
+    found = []
+    for method in walk(root):
+        template = root["servicePath"] + method.get("flatPath", method["path"])
+        found.append((re.compile(re.sub(r"\{.*?\}", "[^/:]+", template)), method))
+    return found
+
+
+def problems(root, schema, value, where, is_request):
+    if "$ref" in schema:
+        schema = root["schemas"][schema["$ref"]]
+    kind = schema["type"]
+    if kind == "object" and isinstance(value, dict):
+        for key, child in value.items():
+            field = schema.get("properties", {}).get(key, schema.get("additionalProperties"))
+            if field is None:
+                yield f"{where}.{key} is not a field"
+            elif is_request and field.get("readOnly"):
+                yield f"{where}.{key} is output only"
+            else:
+                yield from problems(root, field, child, f"{where}.{key}", is_request)
+    elif kind == "array" and isinstance(value, list):
+        for child in value:
+            yield from problems(root, schema["items"], child, f"{where}[]", is_request)
+    elif kind != "any" and not isinstance(value, PYTHON_TYPES.get(kind, ())):
+        yield f"{where} is {value!r}, not {kind}"
+    elif value not in schema.get("enum", [value]):
+        yield f"{where} is {value!r}, not one of {schema['enum']}"
+    elif schema.get("format") in TEXT_FORMATS:
+        if not re.fullmatch(TEXT_FORMATS[schema["format"]], value):
+            yield f"{where} is {value!r}, not {schema['format']}"
+
+
+def check_call(call):
+    """`call` has a service, method, path and request, and may have a query, status and reply."""
+    version = re.search(r"v1\w*", call["path"]).group()
+    root = document(call["service"], version)
+    matching = [
+        method
+        for pattern, method in methods(call["service"], version)
+        if method["httpMethod"] == call["method"] and pattern.fullmatch(call["path"])
+    ]
+    assert matching, f"no such method: {call['method']} {call['path']}"
+    method = matching[0]
+
+    known = method.get("parameters", {}) | root["parameters"]
+    found = [f"{name} is not a parameter" for name in call.get("query", {}) if name not in known]
+    if "request" in method:
+        found += problems(root, method["request"], call["request"], "request", True)
+    elif call["request"] is not None:
+        found.append("the method takes no body")
+    if call.get("status") == 200:
+        found += problems(root, method["response"], call["reply"], "reply", False)
+    elif "status" in call and call["reply"]["error"]["code"] != call["status"]:
+        found.append("the error's code is not the HTTP status")
+    assert not found, f"{method['id']}: {found}"

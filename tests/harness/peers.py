@@ -1,0 +1,144 @@
+"""xpk and gcloud as oracles, kept on loopback, with their answers cached by version and input."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+import yaml
+
+from harness.cli import CACHE_HOME, DEAD_PROXY
+from harness.server import Server, google_error, script
+
+CACHE = CACHE_HOME / "slipway" / "dev" / "peers"
+XPK = Path(sys.executable).parent / "xpk"
+GCLOUD_VERSION = "588.0.0"
+
+
+def cached(key, compute):
+    file = CACHE / (hashlib.sha256(json.dumps(key).encode()).hexdigest() + ".json")
+    if not file.exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        partial = file.with_suffix(f".{os.getpid()}")
+        partial.write_text(json.dumps(compute()))
+        partial.replace(file)
+    return json.loads(file.read_text())
+
+
+def xpk_environment(home):
+    return {
+        "HOME": str(home),
+        "TMPDIR": str(home),
+        "PATH": str(home / "bin"),
+        "TELEMETRY_ENABLED": "false",
+        "DEPENDENCY_AUTO_DOWNLOAD": "false",
+        "NO_GCE_CHECK": "true",
+        "https_proxy": DEAD_PROXY,
+        "http_proxy": DEAD_PROXY,
+        "no_proxy": "127.0.0.1",
+    }
+
+
+def xpk_dry_run(*words, resources="map[]"):
+    def run():
+        with tempfile.TemporaryDirectory() as home:
+            return subprocess.run(
+                [XPK, *words, "--project=p", "--zone=us-central1-a", "--dry-run"],
+                env=xpk_environment(Path(home)) | {"DRY_RUN_RESOURCES_CONFIG_MAP": resources},
+                cwd=home,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                text=True,
+                check=True,
+            ).stdout
+
+    return cached(["xpk", version("xpk"), words, resources], run)
+
+
+def manifests_in(dry_run):
+    texts = re.findall(r"Temp file \(\w+\) content: \n(.*?)(?=^\[XPK\])", dry_run, re.S | re.M)
+    return [document for text in texts for document in yaml.safe_load_all(text) if document]
+
+
+def live_xpk(sandbox, folder):
+    """A function that runs real xpk on the sandbox's cluster, with a gcloud that costs nothing."""
+    script(folder / "bin" / "gcloud", 'case "$*" in *"clusters list"*) echo us-east5 ;; esac')
+    # xpk asks pip for its own latest release before each command.
+    script(folder / "bin" / "pip", "exit 1")
+    (folder / "bin" / "kubectl").symlink_to(sandbox.parts / "kubectl")
+    # A plain token spares xpk's many kubectl calls a credential program.
+    config = json.loads(sandbox.kubectl("config", "view", "--minify", "--raw", "-o", "json"))
+    config["users"][0]["user"] = {"token": sandbox.endpoints["token"]}
+    (folder / "kubeconfig").write_text(json.dumps(config))
+    env = xpk_environment(folder) | {
+        "PATH": f"{folder / 'bin'}:/usr/bin:/bin",
+        "KUBECONFIG": str(folder / "kubeconfig"),
+        "GOOGLE_CLOUD_PROJECT": "local",
+        "STORAGE_EMULATOR_HOST": DEAD_PROXY,
+    }
+    place = ["--project=local", "--project-number=1", "--zone=us-east5-a", "--skip-validation"]
+
+    def run(*words):
+        result = subprocess.run(
+            [XPK, *words, *place, f"--cluster={sandbox.env['SLIPWAY_CLUSTER']}"],
+            env=env,
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+        )
+        assert result.returncode == 0, result.stdout + result.stderr
+        return result.stdout
+
+    return run
+
+
+def installed_gcloud():
+    prefix = CACHE / f"gcloud-{GCLOUD_VERSION}"
+    if not (prefix / ".complete").exists():
+        conda = next(filter(None, map(shutil.which, ["micromamba", "mamba", "conda"])))
+        shutil.rmtree(prefix, ignore_errors=True)
+        options = ["--quiet", "--yes", "--override-channels", "--channel", "conda-forge"]
+        package = f"google-cloud-sdk={GCLOUD_VERSION}"
+        subprocess.run([conda, "create", *options, "--prefix", prefix, package], check=True)
+        (prefix / ".complete").touch()
+    return prefix / "bin" / "gcloud"
+
+
+def gcloud_request(words):
+    """The body of the first change that gcloud asks Google for."""
+
+    def answer(request):
+        if "/services/" in request.path:
+            return {"state": "ENABLED"}
+        return google_error(400, "INVALID_ARGUMENT", "that is all that was wanted")
+
+    def run():
+        gcloud, server = installed_gcloud(), Server(answer)
+        with tempfile.TemporaryDirectory() as home:
+            env = {
+                "HOME": home,
+                "PATH": f"{gcloud.parent}:/usr/bin:/bin",
+                "https_proxy": DEAD_PROXY,
+                "no_proxy": "127.0.0.1",
+                "CLOUDSDK_CONFIG": home,
+                "CLOUDSDK_AUTH_ACCESS_TOKEN": "none",
+                "CLOUDSDK_CORE_CHECK_GCE_METADATA": "false",
+                "CLOUDSDK_CORE_DISABLE_USAGE_REPORTING": "true",
+                "CLOUDSDK_COMPONENT_MANAGER_DISABLE_UPDATE_CHECK": "true",
+            }
+            for service in ("COMPUTE", "CONTAINER", "SERVICEUSAGE"):
+                env[f"CLOUDSDK_API_ENDPOINT_OVERRIDES_{service}"] = server.url
+            result = subprocess.run([gcloud, *words, "--quiet"], env=env, capture_output=True)
+        server.close()
+        posts = [request.json for request in server.requests if request.method == "POST"]
+        assert posts, result.stderr.decode()
+        return posts[0]
+
+    return cached(["gcloud", GCLOUD_VERSION, words], run)

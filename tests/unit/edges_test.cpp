@@ -1,0 +1,63 @@
+#include "expect.hpp"
+#include "gcp/operations.hpp"
+#include "http/retry.hpp"
+#include "http/url.hpp"
+#include "oci/repository.hpp"
+
+namespace slipway {
+namespace {
+
+using Stage = http::TransportError::Stage;
+
+TEST(Retry, NeverRepeatsWhatMayHaveHappenedUnlessThatIsHarmless) {
+  const http::Request read;
+  const http::Request write{.method = "POST"};
+  const http::Request harmless_write{.method = "POST", .repeatable = true};
+  const auto lost = [](Stage stage) { return http::TransportError({"", ""}, stage); };
+  EXPECT_TRUE(should_retry(read, http::Response{503}));
+  EXPECT_FALSE(should_retry(read, http::Response{404}));
+  EXPECT_FALSE(should_retry(write, http::Response{503}));
+  EXPECT_TRUE(should_retry(harmless_write, http::Response{503}));
+  EXPECT_TRUE(should_retry(write, http::Response{429}));
+  EXPECT_TRUE(should_retry(write, http::Response{403, {}, R"({"reason": "rateLimitExceeded"})"}));
+  EXPECT_TRUE(should_retry(write, lost(Stage::unreached)));
+  EXPECT_FALSE(should_retry(write, lost(Stage::cut_off)));
+  EXPECT_TRUE(should_retry(read, lost(Stage::cut_off)));
+  EXPECT_FALSE(should_retry(read, lost(Stage::hopeless)));
+}
+
+TEST(Retry, PausesDoubleSpreadAndHeedTheServer) {
+  EXPECT_EQ(http::backoff(1, 0, ""), 100ms);
+  EXPECT_EQ(http::backoff(1, 1, ""), 200ms);
+  EXPECT_EQ(http::backoff(3, 1, ""), 800ms);
+  EXPECT_EQ(http::backoff(99, 1, ""), 10s);
+  EXPECT_EQ(http::backoff(1, 0, "2"), 2100ms);
+  EXPECT_EQ(http::backoff(1, 0, "86400"), 60100ms);
+}
+
+TEST(Url, EncodesAndMasks) {
+  EXPECT_EQ(http::with_query("/a?x=1", {{"b", "c=d&e f"}, {"empty", ""}}),
+            "/a?x=1&b=c%3Dd%26e%20f");
+  EXPECT_EQ(http::without_secrets("https://me:pw@h:1/p?digest=d&X-Goog-Signature=s&access_token=t"),
+            "https://h:1/p?digest=d&X-Goog-Signature=<masked>&access_token=<masked>");
+  EXPECT_TRUE(http::is_loopback("http://127.0.0.2:80/"));
+  EXPECT_FALSE(http::is_loopback("http://127.example.com/"));
+}
+
+TEST(Operations, EveryFormOfFailureIsSeen) {
+  EXPECT_EQ(gcp::failure_of(json(R"({"status": "DONE", "error": {}})")), std::nullopt);
+  EXPECT_EQ(gcp::failure_of(json(R"({"statusMessage": "old style"})")), "old style");
+  EXPECT_EQ(gcp::failure_of(json(R"({"error": {"code": 8, "message": "GKE"}})")), "GKE");
+  EXPECT_EQ(
+      gcp::failure_of(json(R"({"error": {"errors": [{"code": "C", "message": "Compute"}]}})")),
+      "C: Compute");
+}
+
+TEST(Registry, AChallengeMayHaveCommasInItsValues) {
+  EXPECT_EQ(
+      oci::parse_challenge(R"(Bearer realm="https://h/token", service="h",scope="a:pull,push")"),
+      (StringMap{{"realm", "https://h/token"}, {"service", "h"}, {"scope", "a:pull,push"}}));
+}
+
+}  // namespace
+}  // namespace slipway
