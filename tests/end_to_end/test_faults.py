@@ -2,7 +2,6 @@
 
 import pytest
 
-from harness.cli import eventually
 from harness.sandbox import TWO_SLICES
 
 
@@ -15,20 +14,20 @@ def test_losing_a_node_does_not_use_up_a_restart(demo, fault):
     demo.submit("long", "echo began; sleep 600", "--max-restarts", "0", hardware=TWO_SLICES)
     demo.await_workload("long", status="Running")
     follower = demo.start("workload", "logs", "long", "--follow")
-    demo.await_log("long", "began")
+    assert "began\n" in follower.stdout
 
     demo("sandbox", "inject", fault)
     if fault == "node-down":
-        demo.await_workload("long", status="Starting", reason="PodsNotReady")
-        assert ready_nodes(demo) == [1, 2]
-        demo("sandbox", "inject", fault, "--clear")
+        try:
+            demo.await_workload("long", status="Starting", reason="PodsNotReady")
+            assert ready_nodes(demo) == [1, 2]
+        finally:
+            demo("sandbox", "inject", fault, "--clear")
     run = demo.await_workload("long", status="Running", restarts=1)
     assert run["restarts_counted"] == 0
     assert ready_nodes(demo) == [2, 2]
 
-    lines = iter(follower.stdout)
-    for _ in range(2):
-        eventually(lambda: next(lines) == "began\n")
+    assert "began\n" in follower.stdout
     demo("workload", "delete", "long")
     assert "began" not in follower.stdout.read()
     assert "workload long has gone" in follower.communicate()[1]

@@ -39,8 +39,8 @@ def xpk_environment(home):
         "TELEMETRY_ENABLED": "false",
         "DEPENDENCY_AUTO_DOWNLOAD": "false",
         "NO_GCE_CHECK": "true",
-        "https_proxy": DEAD_PROXY,
-        "http_proxy": DEAD_PROXY,
+        # Under its usual names, xpk's Kubernetes client would use the proxy for loopback too.
+        "all_proxy": DEAD_PROXY,
         "no_proxy": "127.0.0.1",
     }
 

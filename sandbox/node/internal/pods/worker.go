@@ -172,6 +172,7 @@ func (w *worker) sync(ctx context.Context) {
 		return
 	case state == nodes.Down:
 		w.powerOff()
+		w.report(ctx, podstatus.Unreachable)
 		return
 	case w.finished:
 	case state == nodes.Lost || state == nodes.Removed:

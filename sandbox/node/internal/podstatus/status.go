@@ -80,6 +80,18 @@ func Orphaned(pod *v1.Pod, now metav1.Time) v1.PodStatus {
 	return status
 }
 
+// Unreachable returns the status of a pod whose node has stopped answering. The node lifecycle
+// controller writes this only when it has seen the node fall silent itself, which here it never does.
+func Unreachable(pod *v1.Pod, now metav1.Time) v1.PodStatus {
+	status := *pod.Status.DeepCopy()
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == v1.PodReady && condition.Status == v1.ConditionTrue {
+			setCondition(&status, v1.PodCondition{Type: v1.PodReady, Status: v1.ConditionFalse}, now)
+		}
+	}
+	return status
+}
+
 // Vanished is the state of a container whose end nobody observed.
 func Vanished() v1.ContainerState {
 	return v1.ContainerState{Terminated: &v1.ContainerStateTerminated{
