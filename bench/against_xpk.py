@@ -67,9 +67,10 @@ def measure(contenders, afterwards):
 
 def report(title, times, aim):
     ours, xpk, bare = (times[name] for name in ("slipway", "xpk", "bare"))
+    verdict = "met" if xpk / ours >= aim else "MISSED"
     print(
         f"{title:16} {ours * 1e3:7.1f} ms {xpk * 1e3:7.0f} ms {bare * 1e3:7.1f} ms"
-        f" {xpk / ours:11.0f}x {ours / bare:12.1f}x   {aim}x {'met' if xpk / ours >= aim else 'MISSED'}"
+        f" {xpk / ours:11.0f}x {ours / bare:12.1f}x   {aim}x {verdict}"
     )
 
 

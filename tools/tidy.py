@@ -48,6 +48,8 @@ def check(file: Path, command: str) -> bool:
         f"--sysroot={TOOLCHAIN}/x86_64-conda-linux-gnu/sysroot",
         f"-idirafter{builtin}",
         "-Wno-missing-designated-field-initializers",
+        # GCC refuses what is deprecated in our code; clang would also refuse it in RapidCheck's.
+        "-Wno-deprecated-declarations",
     ]
     result = subprocess.run(
         ["clang-tidy", "--quiet", f"-p={BUILD}", *(f"--extra-arg={e}" for e in extra), str(file)],

@@ -31,6 +31,11 @@ bool is_offline(const Arguments& arguments) {
   return arguments.has("offline");
 }
 
+std::string chosen_namespace(const Arguments& arguments, live::Session& session) {
+  const bool needs_kubeconfig = arguments.has("context") && session.target().name_space.empty();
+  return needs_kubeconfig && is_offline(arguments) ? plan::unknown : session.name_space();
+}
+
 Outcome carry_out(const Arguments& arguments, live::Session& session, const plan::Plan& plan,
                   live::Materials& materials) {
   if (arguments.has("dry-run")) {

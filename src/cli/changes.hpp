@@ -11,6 +11,9 @@ Flags change_flags();
 // Whether the command may read nothing. Throws if --offline comes without --dry-run.
 bool is_offline(const Arguments& arguments);
 
+// The workloads' namespace. A context's own is not read offline.
+std::string chosen_namespace(const Arguments& arguments, live::Session& session);
+
 enum class Outcome { previewed, declined, applied };
 
 // Shows the plan on a dry run. Otherwise asks for any consent that it needs, and carries it out.

@@ -104,7 +104,7 @@ ExitCode run(const Arguments& arguments) {
   std::optional<oci::Build> build;
   workload::Situation situation{.image_needs_push = shipment.has_value(), .offline = true};
   spec.submitter = plan::unknown;
-  spec.name_space = session.name_space();
+  spec.name_space = chosen_namespace(arguments, session);
   if (!is_offline(arguments)) situation = observe(session, spec, shipment, build);
 
   live::Materials materials{.image = build ? &*build : nullptr};

@@ -11,7 +11,7 @@ std::vector<workload::Run> chosen_runs(live::Session& session, const Arguments& 
   const bool named = arguments.has("workload");
   if (is_offline(arguments)) {
     return {{.name = named ? workload_name(arguments) : plan::unknown,
-             .name_space = session.name_space()}};
+             .name_space = chosen_namespace(arguments, session)}};
   }
   if (!named) return filtered(live::list_runs(session.kube(), session.name_space()), arguments);
   const std::string name = workload_name(arguments);

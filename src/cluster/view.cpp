@@ -53,7 +53,8 @@ std::string cell(const Json& object, const char* key) {
     return fmt::to_string(fmt::join(value.get<std::vector<std::string>>(), ","));
   }
   if (value.is_number()) return compact_json(value);
-  return value.is_string() && value != "" ? value.get<std::string>() : "-";
+  const std::string text = text_field(value, {});
+  return text.empty() ? "-" : text;
 }
 
 using Columns = std::vector<std::pair<const char*, const char*>>;

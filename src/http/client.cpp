@@ -7,6 +7,7 @@
 #include <random>
 #include <set>
 #include <thread>
+#include <utility>
 
 #include "http/retry.hpp"
 #include "http/transfer.hpp"

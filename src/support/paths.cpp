@@ -25,7 +25,7 @@ std::string environment(const std::string& name) {
 }
 
 Path home_dir() {
-  const std::string home = environment("HOME");
+  Path home = environment("HOME");
   if (home.empty()) throw Error("cannot find your home folder", "HOME is not set", "set HOME");
   return home;
 }

@@ -80,6 +80,11 @@ def test_offline_with_the_sandboxs_project_starts_nothing(slipway):
     assert not (slipway.folder / "slipway").exists()
 
 
+def test_offline_does_not_read_the_kubeconfig(slipway):
+    words = [*SUBMIT, "--docker-image=x", "--context=absent", "--dry-run", "--offline"]
+    assert slipway.json(*words)["steps"][0]["object"]["metadata"]["namespace"] == "<unknown>"
+
+
 def test_a_target_comes_from_the_flag_then_the_variable_then_the_config_then_gcloud(slipway):
     def project(*flags):
         words = ["cluster", "delete", "--cluster", "c", "--dry-run", "--offline", *flags]

@@ -55,9 +55,8 @@ def problems(root, schema, value, where, is_request):
         yield f"{where} is {value!r}, not {kind}"
     elif value not in schema.get("enum", [value]):
         yield f"{where} is {value!r}, not one of {schema['enum']}"
-    elif schema.get("format") in TEXT_FORMATS:
-        if not re.fullmatch(TEXT_FORMATS[schema["format"]], value):
-            yield f"{where} is {value!r}, not {schema['format']}"
+    elif (form := TEXT_FORMATS.get(schema.get("format"))) and not re.fullmatch(form, value):
+        yield f"{where} is {value!r}, not {schema['format']}"
 
 
 def check_call(call):
