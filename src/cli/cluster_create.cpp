@@ -50,6 +50,11 @@ ExitCode run(const Arguments& arguments) {
   if (outcome == Outcome::declined) throw declined_error();
 
   const Json cluster = session.require_cluster();
+  for (const cluster::Pool& pool : cluster::pools_of(cluster)) {
+    if (pool.slice && pool.status == "RUNNING_WITH_ERROR") {
+      console::warn("GKE reports errors in " + pool.name + "; see `slipway cluster describe`");
+    }
+  }
   Json result = cluster::summary_of(cluster);
   result["device"] = request.device.name;
   result["context"] = point_kubectl(session, cluster);

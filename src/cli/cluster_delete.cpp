@@ -1,6 +1,7 @@
 #include "cli/changes.hpp"
 #include "cli/target.hpp"
 #include "live/clusters.hpp"
+#include "support/console.hpp"
 
 namespace slipway::cli {
 namespace {
@@ -16,10 +17,15 @@ cluster::Doomed assumed(const live::Target& target) {
 
 ExitCode run(const Arguments& arguments) {
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
-  const plan::Plan plan = plan_delete(is_offline(arguments) ? assumed(session.target())
-                                                            : live::observe_for_delete(session));
+  const cluster::Doomed doomed =
+      is_offline(arguments) ? assumed(session.target()) : live::observe_for_delete(session);
+  const plan::Plan plan = plan_delete(doomed);
   // A mistyped name must not look like a costly cluster's end.
   if (plan.empty()) session.require_cluster();
+  if (doomed.cluster.is_null()) {
+    console::warn("cluster " + session.target().cluster +
+                  " was not found; only unused policies are left to delete");
+  }
   return carry_out_deletion(arguments, session, plan);
 }
 

@@ -45,6 +45,11 @@ void print_overview(const std::vector<Command>& commands, const std::string& gro
 }
 
 Error unknown_command(const std::vector<Command>& commands, const std::string& typed) {
+  if (typed.starts_with('-') || typed.contains(" -")) {
+    return usage_error(fmt::format("there is no command \"{}\"", typed),
+                       "flags come after the command's name",
+                       "write it as in `slipway cluster list --project local`");
+  }
   Words names;
   for (const Command& command : commands) names.push_back(command.name);
   return usage_error(fmt::format("there is no command \"{}\"", typed),

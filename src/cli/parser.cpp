@@ -27,26 +27,46 @@ CLI::Option* declare(CLI::App& app, const Flag& flag) {
   std::string names = "--" + flag.name;
   if (!flag.alias.empty()) names += "," + flag.alias;
   if (flag.value.empty()) return app.add_flag(names)->description(help)->disable_flag_override();
-  if (flag.positional) names += "," + flag.value;
+  if (flag.positional)
+    app.add_option(flag.value)->description("The same as --" + flag.name)->type_name("");
   return app.add_option(names)->description(help)->type_name(flag.value)->take_all();
+}
+
+// CLI11 reads "[[aabb]]" as an escaped "[ab]", so a value of that look is escaped in turn.
+std::string escaped(const std::string& value) {
+  if (!value.starts_with("[[") || !value.ends_with("]]")) return value;
+  std::string doubled;
+  for (const char c : value) doubled.append(2, c);
+  return doubled;
 }
 
 // CLI11 wants the words last first, and after "--flag=" would take the next word as the value.
 std::vector<std::string> for_cli11(const Flags& flags, const std::vector<std::string>& words) {
   std::vector<std::string> result;
-  bool is_value = false;
-  for (const auto& word : words) {
-    const auto takes_value = [&](std::string_view suffix) {
-      return !is_value && std::ranges::any_of(flags, [&](const Flag& flag) {
-        return !flag.value.empty() && word == fmt::format("--{}{}", flag.name, suffix);
-      });
-    };
-    result.push_back(word);
-    if (takes_value("=")) result.emplace_back();
-    is_value = takes_value("");
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    const auto sign = word->find('=');
+    const std::string name = word->substr(0, sign);
+    const bool takes_value = std::ranges::any_of(
+        flags, [&](const Flag& flag) { return !flag.value.empty() && name == "--" + flag.name; });
+    result.push_back(takes_value ? name : *word);
+    if (takes_value && sign != std::string::npos) {
+      result.push_back(escaped(word->substr(sign + 1)));
+    } else if (takes_value && word + 1 != words.end()) {
+      result.push_back(escaped(*++word));
+    }
   }
   std::ranges::reverse(result);
   return result;
+}
+
+std::vector<std::string> values_of(const CLI::App& app, const Flag& flag) {
+  const auto& named = app.get_option("--" + flag.name)->results();
+  if (!flag.positional || app.count(flag.value) == 0) return named;
+  const auto& placed = app.get_option(flag.value)->results();
+  if (named.empty() || named.back() == placed.back()) return placed;
+  throw usage_error(
+      fmt::format("cannot use both \"{}\" and --{} {}", placed.back(), flag.name, named.back()),
+      "they name different things", "give only one");
 }
 
 Error stray_word(const Command& command, const Flags& flags, const std::string& word) {
@@ -92,7 +112,7 @@ std::optional<Arguments> parse(const Command& command, const std::vector<std::st
 
   std::map<std::string, std::vector<std::string>> given;
   for (const Flag& flag : flags) {
-    const auto& values = app.get_option("--" + flag.name)->results();
+    const auto values = values_of(app, flag);
     if (values.empty()) continue;
     check_choice(flag, values.back());
     given[flag.name] = values;

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "auth/gcloud_settings.hpp"
+#include "cluster/request.hpp"
 #include "objects/conventions.hpp"
 #include "support/paths.hpp"
 #include "support/stored.hpp"
@@ -40,6 +41,14 @@ void check_project(const std::string& project) {
   throw usage_error(fmt::format("\"{}\" is not a project ID", project),
                     "an ID has only lower-case letters, digits and hyphens",
                     "use the project's ID, not its display name");
+}
+
+void check_zone(const std::string& zone) {
+  objects::check_name("zone", zone, 63);
+  const std::string region = cluster::region_of(zone);
+  if (region.contains('-') && std::isdigit(region.back()) != 0) return;
+  throw usage_error(zone + " is not a zone or a region",
+                    "their names are like us-east5-a and us-east5", "check --zone");
 }
 
 std::string find_project(const Arguments& arguments) {
@@ -84,7 +93,7 @@ live::Target project_target(const Arguments& arguments) {
   target.zone = setting(arguments, "zone", "SLIPWAY_ZONE", target.project);
   if (target.zone.empty() && !arguments.has("zone"))
     target.zone = auth::gcloud_setting("compute/zone");
-  if (!target.zone.empty()) objects::check_name("zone", target.zone, 63);
+  if (!target.zone.empty()) check_zone(target.zone);
   return target;
 }
 

@@ -3,6 +3,8 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "support/error.hpp"
+
 namespace slipway::cluster {
 namespace {
 
@@ -85,6 +87,21 @@ Json policy_body(const Device& device) {
       {"name", workload_policy_name(device)},
       {"description", policy_description},
       {"workloadPolicy", {{"type", "HIGH_THROUGHPUT"}, {"acceleratorTopology", device.topology}}}};
+}
+
+void check_made_as_asked(const Json& resource, const Json& body) {
+  if (!body.contains("nodePool")) return;
+  const Json& asked = body["nodePool"];
+  const auto same = [&](JsonPath path) { return field(resource, path) == field(asked, path); };
+  if (same({"config", "machineType"}) && same({"initialNodeCount"}) &&
+      flag_field(resource, {"config", "spot"}) == flag_field(asked, {"config", "spot"}) &&
+      (!asked.contains("placementPolicy") ||
+       includes(field(resource, {"placementPolicy"}), asked["placementPolicy"]))) {
+    return;
+  }
+  throw Error("node pool " + text_field(resource, {"name"}) + " is not the one that was asked for",
+              "another run made it first, with other hardware",
+              "run the command again to see what differs");
 }
 
 bool is_our_policy(const Json& policy) {

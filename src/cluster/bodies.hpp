@@ -12,6 +12,9 @@ Json cluster_body(const Request& request, const std::string& version);
 Json pool_body(const Request& request, const std::string& pool_name, Capacity capacity);
 Json policy_body(const Device& device);
 
+// Throws if a pool that another run made first is other hardware than `body` asks for.
+void check_made_as_asked(const Json& resource, const Json& body);
+
 // Whether slipway made this workload policy.
 bool is_our_policy(const Json& policy);
 

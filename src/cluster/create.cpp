@@ -50,7 +50,7 @@ class Planner {
     if (resize_.added.empty()) {
       plan_removals(plan_objects(plan_additions({})));
     } else {
-      plan_objects(plan_additions(plan_removals({})));
+      plan_objects(plan_additions(plan_removals(plan_lower_quota())));
     }
     plan_proof();
     return std::move(steps_);
@@ -78,7 +78,7 @@ class Planner {
                   "let `slipway cluster delete` finish, then create it again");
     }
     if (resize_.added.empty()) return;
-    if (!request_.capacity) {
+    if (resize_.capacity != Capacity::on_demand && resize_.capacity != Capacity::spot) {
       throw Error("cannot create " + count_of(std::ssize(resize_.added), "slice"),
                   "no capacity type was given", "add --on-demand or --spot");
     }
@@ -158,15 +158,35 @@ class Planner {
                        fmt::format("{} of {} wanted, {} found", count_of(resize_.slices(), "slice"),
                                    request_.device.name, resize_.kept.size()),
                        plan::CreateResource{path_ + "/nodePools/" + name,
-                                            pool_body(request_, name, *request_.capacity)},
+                                            pool_body(request_, name, *resize_.capacity)},
                        after}));
+    }
+    return ids;
+  }
+
+  // If the new slices never come, nothing may be admitted to the old ones.
+  Ids plan_lower_quota() {
+    if (resize_.removed.empty() || observed_.object(cluster_queue).is_null()) return {};
+    const int kept = static_cast<int>(resize_.kept.size());
+    Ids ids;
+    for (const Json& object :
+         {resources_map(request_, kept),
+          cluster_queue_for(request_.device, resize_.slices(), kept, observed_)}) {
+      const objects::Ref ref = objects::ref_of(object);
+      lowered_[ref.path()] = object;
+      ids.push_back(add(steps_, {"lower/" + ref.label(),
+                                 "lower " + ref.label() + " to " + count_of(kept, "slice"),
+                                 "the others are about to go",
+                                 plan::ApplyObject{object},
+                                 {ready_step(pinned_kueue)}}));
     }
     return ids;
   }
 
   std::string plan_object(const Json& wanted, Ids after) {
     const objects::Ref ref = objects::ref_of(wanted);
-    const Json& present = observed_.object(ref);
+    const Json& present =
+        lowered_.contains(ref.path()) ? lowered_[ref.path()] : observed_.object(ref);
     const auto matches = [&](const char* part) {
       return !wanted.contains(part) || includes(field(present, {part}), wanted[part]);
     };
@@ -197,8 +217,7 @@ class Planner {
     for (const Json& object : fixed_objects()) {
       if (observed_.object(objects::ref_of(object)).is_null()) plan_object(object, {});
     }
-    const Capacity capacity =
-        request_.capacity ? *request_.capacity : resize_.kept.front().capacity;
+    const Capacity capacity = resize_.capacity ? *resize_.capacity : resize_.kept.front().capacity;
     plan_object(metadata_map(request_, capacity), pools);
     const std::string resources = plan_object(resources_map(request_, resize_.slices()), pools);
     plan_stale_devices(pools);
@@ -236,6 +255,8 @@ class Planner {
   std::vector<Pool> pools_;
   Resize resize_;
   std::string path_;
+  // What the plan itself will have written by the time the final objects are applied.
+  std::map<std::string, Json> lowered_;
   plan::Plan steps_;
 };
 

@@ -3,29 +3,30 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "cluster/bodies.hpp"
 #include "cluster/pool.hpp"
+#include "objects/conventions.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
 namespace slipway::cluster {
 namespace {
 
-std::string what_is_lost(const std::optional<std::vector<workload::Run>>& runs) {
-  if (!runs) return "its workloads are unknown";
-  if (runs->empty()) return "it has no workloads";
-  std::vector<std::string> names;
-  for (const auto& run : *runs) {
-    if (names.size() < 5) names.push_back(run.name + " (" + to_string(run.state.status) + ")");
-  }
-  return fmt::format("this deletes {}: {}{}", count_of(std::ssize(*runs), "workload"),
-                     fmt::join(names, ", "), runs->size() > names.size() ? ", ..." : "");
+std::string what_is_lost(const std::optional<std::set<std::string>>& work) {
+  if (!work) return "its workloads are unknown";
+  if (work->empty()) return "it has no workloads";
+  return fmt::format("this deletes {}: {}{}", count_of(std::ssize(*work), "workload"),
+                     fmt::join(*work | std::views::take(5), ", "), work->size() > 5 ? ", ..." : "");
 }
 
 void plan_cluster(plan::Plan& steps, const Doomed& doomed) {
   const std::string name = text_field(doomed.cluster, {"name"});
-  if (!is_ours(doomed.cluster)) {
+  const bool labelled = text_field(doomed.cluster, {"resourceLabels", "gke_product_type"}) == "xpk";
+  // Older releases of xpk set no label, but slices can also be added to anybody's cluster.
+  const auto is_slice = [](const Pool& pool) { return pool.slice.has_value(); };
+  if (!labelled && std::ranges::none_of(pools_of(doomed.cluster), is_slice)) {
     throw Error("will not delete cluster " + name, "neither slipway nor xpk made it",
                 "delete it with the tool that did");
   }
@@ -35,11 +36,12 @@ void plan_cluster(plan::Plan& steps, const Doomed& doomed) {
                 plan::AwaitResource{path, true}});
     return;
   }
-  add(steps, {.id = "cluster",
-              .summary = "delete cluster " + name + " and its node pools",
-              .reason = what_is_lost(doomed.runs),
-              .action = plan::DeleteResource{path},
-              .needs_consent = !doomed.runs || !doomed.runs->empty()});
+  add(steps,
+      {.id = "cluster",
+       .summary = "delete cluster " + name + " and its node pools",
+       .reason = what_is_lost(doomed.work) + (labelled ? "" : "; another tool may have made it"),
+       .action = plan::DeleteResource{path},
+       .needs_consent = !labelled || !doomed.work || !doomed.work->empty()});
 }
 
 bool is_used_elsewhere(const std::string& policy, const Doomed& doomed) {
@@ -55,10 +57,22 @@ bool is_used_elsewhere(const std::string& policy, const Doomed& doomed) {
 
 }  // namespace
 
-bool is_ours(const Json& cluster) {
-  return text_field(cluster, {"resourceLabels", "gke_product_type"}) == "xpk" ||
-         std::ranges::any_of(pools_of(cluster),
-                             [](const Pool& pool) { return pool.slice.has_value(); });
+std::set<std::string> work_in(const Json& job_sets, const Json& kueue_workloads, const Json& pods) {
+  std::set<std::string> names;
+  for (const Json& job_set : field(job_sets, {"items"})) names.insert(objects::name_of(job_set));
+  // What a deleted JobSet leaves behind is on its way out, and does not count.
+  for (const Json& item : field(kueue_workloads, {"items"})) {
+    for (const Json& owner : field(item, {"metadata", "ownerReferences"})) {
+      if (text_field(owner, {"kind"}) != objects::job_set.name)
+        names.insert(text_field(owner, {"name"}));
+    }
+  }
+  for (const Json& pod : field(pods, {"items"})) {
+    if (is_users_work(pod) && objects::label_of(pod, objects::label::job_set).empty()) {
+      names.insert(objects::name_of(pod));
+    }
+  }
+  return names;
 }
 
 plan::Plan plan_delete(const Doomed& doomed) {

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <optional>
+#include <set>
 
 #include "plan/step.hpp"
-#include "workload/run.hpp"
 
 namespace slipway::cluster {
 
@@ -11,19 +11,19 @@ struct Doomed {
   std::string project;
   // Null when it has gone already, and only policies may be left.
   Json cluster;
-  // Unset when they could not be read.
-  std::optional<std::vector<workload::Run>> runs;
+  // The names of the work in it; unset when that could not be read.
+  std::optional<std::set<std::string>> work;
   std::string region;
   // The region's workload policies and the project's clusters, as Google lists them.
   Json policies;
   Json all_clusters;
 };
 
-// Whether slipway or xpk made the cluster.
-bool is_ours(const Json& cluster);
+// From Lists: every JobSet, whatever else Kueue holds, and whatever else runs.
+std::set<std::string> work_in(const Json& job_sets, const Json& kueue_workloads, const Json& pods);
 
 // Deletes the cluster, then the workload policies of slipway's that no other cluster uses.
-// As under xpk, consent is needed only when workloads would be lost.
+// As under xpk, an empty cluster needs no consent, provided that it is certainly ours.
 plan::Plan plan_delete(const Doomed& doomed);
 
 }  // namespace slipway::cluster

@@ -24,17 +24,6 @@ std::optional<int> slice_of(const std::string& cluster_name, const std::string& 
   return pool_name == slice_pool_name(cluster_name, slice) ? std::optional(slice) : std::nullopt;
 }
 
-// Pods that move elsewhere, or that every node has, do not make a slice busy.
-bool is_users_work(const Json& pod) {
-  const std::string phase = text_field(pod, {"status", "phase"});
-  const std::string name_space = text_field(pod, {"metadata", "namespace"});
-  for (const Json& owner : field(pod, {"metadata", "ownerReferences"})) {
-    if (text_field(owner, {"kind"}) == "DaemonSet") return false;
-  }
-  return phase != "Succeeded" && phase != "Failed" && !name_space.ends_with("-system") &&
-         !name_space.starts_with("gke-");
-}
-
 }  // namespace
 
 std::string slice_pool_name(const std::string& cluster_name, int slice) {
@@ -57,6 +46,16 @@ std::vector<Pool> pools_of(const Json& cluster) {
     pools.push_back(std::move(pool));
   }
   return pools;
+}
+
+bool is_users_work(const Json& pod) {
+  const std::string phase = text_field(pod, {"status", "phase"});
+  const std::string name_space = text_field(pod, {"metadata", "namespace"});
+  for (const Json& owner : field(pod, {"metadata", "ownerReferences"})) {
+    if (text_field(owner, {"kind"}) == "DaemonSet") return false;
+  }
+  return phase != "Succeeded" && phase != "Failed" && !name_space.ends_with("-system") &&
+         !name_space.starts_with("gke-");
 }
 
 Occupants occupants_of(const Json& nodes, const Json& pods) {

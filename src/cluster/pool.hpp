@@ -27,6 +27,9 @@ std::vector<Pool> pools_of(const Json& cluster);
 
 std::string slice_pool_name(const std::string& cluster_name, int slice);
 
+// False for pods that have ended, that every node has, or that belong to the cluster itself.
+bool is_users_work(const Json& pod);
+
 // For each pool, the users' work that is on it.
 using Occupants = std::map<std::string, std::set<std::string>>;
 

@@ -11,6 +11,8 @@
 namespace slipway::cluster {
 namespace {
 
+const objects::Ref queue{objects::cluster_queue, "", objects::cluster_queue_name};
+
 // Kueue admits no pod that asks for a resource that its queue does not cover. This flavor covers
 // those of any host, without limit: the chips are what is scarce.
 const std::string host_flavor = "slipway-host";
@@ -114,8 +116,7 @@ Json flex_start_config(const Device& device) {
 
 }  // namespace
 
-std::vector<Json> queue_objects(const Device& device, int slices, const Observed& observed) {
-  const objects::Ref queue{objects::cluster_queue, "", objects::cluster_queue_name};
+Json cluster_queue_for(const Device& device, int slices, int available, const Observed& observed) {
   Json spec = field(observed.object(queue), {"spec"});
   if (spec.is_null()) {
     spec = {{"namespaceSelector", Json::object()},
@@ -124,13 +125,19 @@ std::vector<Json> queue_objects(const Device& device, int slices, const Observed
   }
   const std::string flavor = choose_flavor_name(device, slices, spec["resourceGroups"]);
   spec["resourceGroups"] = resource_groups(spec["resourceGroups"], flavor, resource_name(device),
-                                           slices * device.chips());
+                                           available * device.chips());
+  return objects::make(queue, {{"spec", spec}});
+}
+
+std::vector<Json> queue_objects(const Device& device, int slices, const Observed& observed) {
+  const std::string flavor =
+      choose_flavor_name(device, slices, field(observed.object(queue), {"spec", "resourceGroups"}));
 
   Json device_flavor = objects::make({objects::resource_flavor, "", flavor}, nullptr);
   if (device.kind != DeviceKind::cpu) device_flavor["spec"]["nodeLabels"] = node_labels(device);
   return {
       device_flavor, objects::make({objects::resource_flavor, "", host_flavor}, nullptr),
-      flex_start_config(device), objects::make(queue, {{"spec", spec}}),
+      flex_start_config(device), cluster_queue_for(device, slices, slices, observed),
       objects::make({objects::local_queue, objects::default_namespace, objects::local_queue_name},
                     {{"spec", {{"clusterQueue", objects::cluster_queue_name}}}})};
 }

@@ -34,6 +34,12 @@ std::string objection_to(const Pool& pool, const Request& request) {
   return "";
 }
 
+std::optional<Capacity> shared_capacity(const std::vector<Pool>& pools) {
+  const auto is_like_first = [&](const Pool& pool) { return pool.capacity == pools[0].capacity; };
+  if (pools.empty() || !std::ranges::all_of(pools, is_like_first)) return std::nullopt;
+  return pools[0].capacity;
+}
+
 void check_zone(const Pool& pool, const Request& request) {
   if (pool.zones.empty() || std::ranges::contains(pool.zones, request.zone)) return;
   throw Error(
@@ -68,6 +74,13 @@ Resize choose_slices(const Request& request, const std::vector<Pool>& pools,
   }
 
   const int wanted = request.slices.value_or(std::max(present, 1));
+  // Once pools have gone, a run that resumes this one could no longer count them.
+  if (!request.slices && wanted > 1 && resize.slices() < wanted) {
+    throw Error(fmt::format("cannot tell how many slices of {} you want", request.device.name),
+                fmt::format("{} has to be replaced: {}", resize.removed.front().pool.name,
+                            resize.removed.front().reason),
+                fmt::format("add --num-slices {}", wanted));
+  }
   std::ranges::sort(resize.kept, {}, [&](const Pool& pool) {
     return std::tuple(!occupants.contains(pool.name), pool.status != "RUNNING", *pool.slice);
   });
@@ -80,6 +93,7 @@ Resize choose_slices(const Request& request, const std::vector<Pool>& pools,
     if (std::ranges::contains(resize.kept, std::optional(slice), &Pool::slice)) continue;
     check_length(resize.added.emplace_back(slice_pool_name(request.name, slice)), request);
   }
+  resize.capacity = request.capacity ? request.capacity : shared_capacity(resize.kept);
   return resize;
 }
 

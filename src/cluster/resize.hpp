@@ -14,6 +14,8 @@ struct Resize {
   std::vector<Pool> kept;
   std::vector<Removal> removed;
   std::vector<std::string> added;
+  // The request's, or else the one that all kept slices have.
+  std::optional<Capacity> capacity;
 
   int slices() const { return static_cast<int>(kept.size() + added.size()); }
 };

@@ -109,10 +109,14 @@ std::optional<std::string> failure_of(const Json& operation) {
   return std::nullopt;
 }
 
-void create(Api& api, const std::string& path, const Json& body) {
+bool create(Api& api, const std::string& path, const Json& body) {
   const Json operation = start(api, "POST", collection_of(path), body, 409);
-  if (operation.is_null()) return await_ready(api, path);
+  if (operation.is_null()) {
+    await_ready(api, path);
+    return false;
+  }
   await_operation(api, path, operation, "create");
+  return true;
 }
 
 void remove(Api& api, const std::string& path) {
@@ -136,7 +140,9 @@ void await_ready(Api& api, const std::string& path) {
 }
 
 void await_gone(Api& api, const std::string& path) {
-  persist(path, patience, [&] { return api.get_if_present(path).is_null(); });
+  // Any other status belongs to a successor that somebody has made in the meantime.
+  persist(path, patience,
+          [&] { return text_field(api.get_if_present(path), {"status"}) != "STOPPING"; });
 }
 
 }  // namespace slipway::gcp

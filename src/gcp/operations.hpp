@@ -9,7 +9,8 @@
 // Each returns when the change is done, and is safe to run again after an interruption.
 namespace slipway::gcp {
 
-void create(Api& api, const std::string& path, const Json& body);
+// False if it was there already, and so may differ from `body`.
+bool create(Api& api, const std::string& path, const Json& body);
 void remove(Api& api, const std::string& path);
 
 // Waits out an operation that someone else started on the resource.

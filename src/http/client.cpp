@@ -143,7 +143,12 @@ Response Client::send(const Request& request) {
       if (trace_) trace(request, error.cause(), watch.elapsed());
       if (last || !should_retry(request, error)) throw;
     }
-    std::this_thread::sleep_for(backoff(attempt, chance(), retry_after));
+    const Duration pause = backoff(attempt, chance(), retry_after);
+    if (pause > 5s) {
+      console::note(fmt::format("{} is busy; trying again in {}", origin_of(request.url),
+                                format_duration(pause)));
+    }
+    std::this_thread::sleep_for(pause);
   }
 }
 

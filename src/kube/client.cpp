@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "http/retry.hpp"
 #include "http/url.hpp"
 #include "support/text.hpp"
 
@@ -58,27 +59,42 @@ Json null_if_absent(const Read& read) {
 
 }  // namespace
 
+http::Response Client::send_to(std::size_t index, http::Request request, bool briefly) {
+  const Endpoint& endpoint = connection_.endpoints.at(index);
+  request.url = endpoint.url + request.url;
+  request.route = endpoint.route;
+  if (briefly) {
+    request.route.connect_timeout = 3s;
+    request.most_attempts = 1;
+  }
+  return http::send_authorized(client_, std::move(request), connection_.tokens);
+}
+
 http::Response Client::send_to_any(const http::Request& request) {
-  for (std::size_t index = current_;; ++index) {
-    const Endpoint& endpoint = connection_.endpoints.at(index);
-    const bool has_fallback = !settled_ && index + 1 < connection_.endpoints.size();
-    http::Request routed = request;
-    routed.url = endpoint.url + request.url;
-    routed.route = endpoint.route;
-    if (has_fallback) {
-      routed.route.connect_timeout = 3s;
-      routed.most_attempts = 1;
-    }
+  std::size_t index = current_;
+  // An endpoint that is not the last gets one brief try, to learn whether it is the way in.
+  for (; !settled_ && index + 1 < connection_.endpoints.size(); ++index) {
     try {
-      auto response = http::send_authorized(client_, routed, connection_.tokens);
-      if (has_fallback && response.status == 403 && !is_from_api_server(response)) continue;
-      current_ = index;
-      settled_ = true;
-      return response;
+      auto response = send_to(index, request, true);
+      if (response.status == 403 && !is_from_api_server(response)) continue;
+      settle_on(index);
+      if (!http::should_retry(request, response)) return response;
+      break;
     } catch (const http::TransportError& error) {
-      if (!has_fallback || error.stage() == http::TransportError::Stage::cut_off) throw;
+      if (error.stage() != http::TransportError::Stage::cut_off) continue;
+      if (!http::should_retry(request, error)) throw;
+      break;
     }
   }
+  if (settled_) index = current_;
+  auto response = send_to(index, request, false);
+  settle_on(index);
+  return response;
+}
+
+void Client::settle_on(std::size_t index) {
+  current_ = index;
+  settled_ = true;
 }
 
 http::Response Client::send(const http::Request& request, const std::string& attempt) {

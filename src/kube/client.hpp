@@ -52,7 +52,9 @@ class Client {
   const Endpoint& endpoint() const { return connection_.endpoints.at(current_); }
 
  private:
+  http::Response send_to(std::size_t index, http::Request request, bool briefly);
   http::Response send_to_any(const http::Request& request);
+  void settle_on(std::size_t index);
 
   http::Client& client_;
   Connection connection_;

@@ -92,16 +92,13 @@ void add_user(Connection& connection, const Entry& user) {
   }
 }
 
-void put_entry(Json& config, const std::string& kind, const std::string& name,
-               const Json& settings) {
-  const Json wanted = {{"name", name}, {kind, settings}};
-  for (Json& entry : config[kind + "s"]) {
-    if (text_field(entry, {"name"}) == name) {
-      entry = wanted;
-      return;
-    }
+// The settings of the entry of that name, which is added if need be.
+Json& entry_in(Json& config, const std::string& kind, const std::string& name) {
+  Json& entries = config[kind + "s"];
+  for (Json& entry : entries) {
+    if (text_field(entry, {"name"}) == name) return entry[kind];
   }
-  config[kind + "s"].push_back(wanted);
+  return entries.emplace_back(Json{{"name", name}})[kind];
 }
 
 }  // namespace
@@ -142,9 +139,10 @@ Path save_context(const std::string& name, const Endpoint& endpoint, const Json&
   if (!endpoint.route.authority.empty()) {
     cluster["certificate-authority-data"] = base64(endpoint.route.authority);
   }
-  put_entry(config, "cluster", name, cluster);
-  put_entry(config, "user", name, {{"exec", exec}});
-  put_entry(config, "context", name, {{"cluster", name}, {"user", name}, {"namespace", "default"}});
+  entry_in(config, "cluster", name) = cluster;
+  entry_in(config, "user", name) = {{"exec", exec}};
+  // A namespace that the user chose stays.
+  entry_in(config, "context", name).update({{"cluster", name}, {"user", name}});
   if (config != before) write_private_file(path, to_yaml(config));
   return path;
 }

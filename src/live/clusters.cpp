@@ -6,7 +6,6 @@
 #include "cluster/resize.hpp"
 #include "http/url.hpp"
 #include "kube/kubeconfig.hpp"
-#include "live/runs.hpp"
 #include "support/console.hpp"
 #include "support/parallel.hpp"
 #include "support/paths.hpp"
@@ -113,10 +112,17 @@ cluster::Doomed observe_for_delete(Session& session) {
   cluster::Doomed doomed{.project = target.project, .cluster = session.find_cluster()};
   doomed.region = cluster::region_of(
       doomed.cluster.is_null() ? target.zone : text_field(doomed.cluster, {"location"}));
-  const auto read_runs = [&] {
+  const auto read_work = [&] {
     if (!serves_kubernetes(doomed.cluster)) return;
     session.connect_to(doomed.cluster);
-    doomed.runs = list_runs(session.kube(), "");
+    const objects::Ref job_sets{objects::job_set};
+    const objects::Ref queued{objects::kueue_workload};
+    const objects::Ref pods{objects::pod};
+    auto lists = read_objects(session.kube(), {job_sets, queued, pods});
+    // Every cluster serves pods, so without them the other empty answers mean nothing.
+    if (lists[pods.path()].is_null()) return;
+    doomed.work =
+        cluster::work_in(lists[job_sets.path()], lists[queued.path()], lists[pods.path()]);
   };
   const auto read_policies = [&] {
     if (doomed.region.empty()) return;
@@ -126,7 +132,7 @@ cluster::Doomed observe_for_delete(Session& session) {
     doomed.policies = std::move(policies);
   };
   run_together(
-      {[&] { tolerate("the cluster's workloads", read_runs); },
+      {[&] { tolerate("the cluster's workloads", read_work); },
        [&] { tolerate("the region's workload policies, so none is deleted", read_policies); }});
   return doomed;
 }

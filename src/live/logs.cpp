@@ -80,16 +80,18 @@ class Follower {
   bool saw_a_pod() const { return !cursors_.empty(); }
 
  private:
+  // The oldest pod that is not done. It is `overtaken` if the run has moved on from it.
   std::optional<LogSource> next_source(Duration patience) {
-    std::optional<LogSource> next;
+    std::vector<LogSource> unread;
+    const auto has_unread = [&](const Json& pods) {
+      unread = log_sources(pods, tracker_.run());
+      std::erase_if(unread, [&](const LogSource& source) { return done_.contains(source.uid); });
+      return !unread.empty();
+    };
     kube::watch_until(kube_, {objects::pod, tracker_.run().name_space}, selector_, patience,
-                      [&](const Json& pods) {
-                        for (const auto& source : log_sources(pods, tracker_.run())) {
-                          if (!next && !done_.contains(source.uid)) next = source;
-                        }
-                        return next.has_value();
-                      });
-    return next;
+                      has_unread);
+    overtaken_ = unread.size() > 1 || tracker_.is_finished();
+    return unread.empty() ? std::nullopt : std::optional(unread.front());
   }
 
   // A stream can end for many reasons, so a pod is done only once it is read after its end.
@@ -98,25 +100,31 @@ class Follower {
       console::note("--- a new attempt, in pod " + source.pod + " ---");
     }
     try {
-      if (!stream(kube_, tracker_.run(), source, !source.ended, cursors_[source.uid], sink_)) {
+      if (!stream(kube_, tracker_.run(), source, !source.ended, cursors_[source.uid], sink_))
         return false;
-      }
       if (source.ended) done_.insert(source.uid);
+      if (!source.ended) std::this_thread::sleep_for(100ms);
     } catch (const http::StatusError& error) {
       if (error.status() == 401 || error.status() == 403) throw;
-      if (source.ended) give_up_on(source, error);
+      // A pod that is being deleted goes soon after its stream ends, which is no loss.
+      const bool is_loss = error.status() != 404 || !cursors_[source.uid].has_read();
+      survive(source, source.ended || overtaken_, is_loss ? error.cause() : "");
     } catch (const http::TransportError& error) {
       if (!http::is_transient(error)) throw;
+      // A quiet log times out too, so this is worth a word only when it is the last try.
+      const bool give_up = !source.ended && overtaken_;
+      survive(source, give_up, give_up ? error.cause() : "");
     }
-    if (!done_.contains(source.uid)) std::this_thread::sleep_for(100ms);
     return true;
   }
 
-  void give_up_on(const LogSource& source, const http::StatusError& error) {
-    done_.insert(source.uid);
-    // A pod that is being deleted goes soon after its stream ends, which is no loss.
-    if (error.status() == 404 && cursors_[source.uid].has_read()) return;
-    console::warn(fmt::format("the log of {} may be cut short: {}", source.pod, error.cause()));
+  // A dead node's pod never ends, and never answers.
+  void survive(const LogSource& source, bool give_up, const std::string& complaint) {
+    if (!complaint.empty() && warned_.insert(source.uid).second) {
+      console::warn(fmt::format("the log of {} may be cut short: {}", source.pod, complaint));
+    }
+    if (give_up) done_.insert(source.uid);
+    if (!give_up && !complaint.empty()) std::this_thread::sleep_for(1s);
   }
 
   kube::Client& kube_;
@@ -125,6 +133,8 @@ class Follower {
   const LineSink& sink_;
   std::map<std::string, workload::LogCursor> cursors_;
   std::set<std::string> done_;
+  std::set<std::string> warned_;
+  bool overtaken_ = false;
 };
 
 Error no_log(const workload::Run& run) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "cluster/bodies.hpp"
 #include "cluster/controllers.hpp"
 #include "gcp/operations.hpp"
 #include "http/retry.hpp"
@@ -35,6 +36,11 @@ void once_controllers_answer(const std::function<void()>& change) {
     }
   });
   if (!done) std::rethrow_exception(last);
+}
+
+void create_resource(Session& session, const plan::CreateResource& step) {
+  if (gcp::create(session.google(), step.path, step.body)) return;
+  cluster::check_made_as_asked(session.google().get(step.path), step.body);
 }
 
 void apply(Session& session, const Json& object) {
@@ -115,7 +121,7 @@ void try_object(Session& session, const plan::TryObject& step) {
 void perform(Session& session, const plan::Action& action, Materials& materials) {
   std::visit(
       plan::Overloaded{
-          [&](const plan::CreateResource& a) { gcp::create(session.google(), a.path, a.body); },
+          [&](const plan::CreateResource& a) { create_resource(session, a); },
           [&](const plan::DeleteResource& a) { gcp::remove(session.google(), a.path); },
           [&](const plan::AwaitResource& a) {
             (a.until_gone ? gcp::await_gone : gcp::await_ready)(session.google(), a.path);

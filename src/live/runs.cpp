@@ -2,24 +2,44 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "http/retry.hpp"
 #include "kube/watch.hpp"
 #include "objects/conventions.hpp"
 #include "support/console.hpp"
 #include "support/parallel.hpp"
+#include "support/pinned.hpp"
 #include "support/text.hpp"
 #include "workload/pods.hpp"
 
 namespace slipway::live {
 namespace {
 
+// Without Kueue's side, a queued workload's status would be a guess.
+std::vector<workload::Run> join(const Json& job_sets, const Json& queued) {
+  const auto is_queued = [](const Json& job_set) {
+    return !objects::label_of(job_set, objects::label::queue).empty();
+  };
+  if (job_sets.is_null() ||
+      (queued.is_null() && std::ranges::any_of(job_sets["items"], is_queued))) {
+    const auto& lacking = job_sets.is_null() ? pinned_jobset : pinned_kueue;
+    throw Error(
+        "cannot read the cluster's workloads",
+        fmt::format("it does not serve the API of {} {} or later", lacking.title,
+                    lacking.oldest_supported),
+        "check that it is the right cluster; `slipway cluster create` installs what is missing");
+  }
+  return workload::runs_of(job_sets, queued);
+}
+
 workload::Run with_queue_state(kube::Client& kube, const Json& job_set) {
   const std::string selector = objects::label::owner_uid + "=" + objects::uid_of(job_set);
   const Json queued = kube.list({objects::kueue_workload, objects::ref_of(job_set).name_space},
                                 {{"labelSelector", selector}});
-  return workload::runs_of({{"items", Json::array({job_set})}}, queued).front();
+  return join({{"items", Json::array({job_set})}}, queued).front();
 }
 
 std::string version_of(const Json& object) {
@@ -33,7 +53,7 @@ std::vector<workload::Run> list_runs(kube::Client& kube, const std::string& name
   Json queued;
   run_together({[&] { job_sets = kube.list({objects::job_set, name_space}); },
                 [&] { queued = kube.list({objects::kueue_workload, name_space}); }});
-  return workload::runs_of(job_sets, queued);
+  return join(job_sets, queued);
 }
 
 std::optional<workload::Run> find_run(kube::Client& kube, const std::string& name_space,
@@ -93,8 +113,7 @@ void RunTracker::await_change(Duration patience) {
 
 std::string first_failure(kube::Client& kube, const workload::Run& run) {
   const Json pods = kube.list({objects::pod, run.name_space},
-                              {{"labelSelector", objects::label::job_set + "=" + run.name},
-                               {"fieldSelector", "status.phase=Failed"}});
+                              {{"labelSelector", objects::label::job_set + "=" + run.name}});
   return workload::first_failure(field(pods, {"items"}), run);
 }
 

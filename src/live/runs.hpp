@@ -8,7 +8,6 @@
 // Reading and following workloads.
 namespace slipway::live {
 
-// An empty namespace is all of them.
 std::vector<workload::Run> list_runs(kube::Client& kube, const std::string& name_space);
 
 std::optional<workload::Run> find_run(kube::Client& kube, const std::string& name_space,

@@ -92,7 +92,9 @@ http::StatusError Repository::explain_refusal(const http::Response& response,
   std::string cause = fmt::format("HTTP {}", response.status);
   for (const Json& error : field(reply, {"errors"})) cause += ": " + text_field(error, {"message"});
   std::string next = "check the image's name";
-  if (name_.is_on_google() && use_ == Use::push) {
+  if (response.status == 429) {
+    next = "that is its rate limit; wait, or use a copy of the image in Artifact Registry";
+  } else if (name_.is_on_google() && use_ == Use::push) {
     next =
         "ask for roles/artifactregistry.createOnPushWriter, or name a repository that you may "
         "write to with --image-repository";
@@ -114,7 +116,9 @@ http::Response Repository::expect(const http::Request& request, const std::strin
 
 bool Repository::exists(const http::Request& request) {
   const auto response = send(request);
-  if (!response.ok() && response.status != 404) throw explain_refusal(response, "read");
+  // Some registries say 403 of a repository that a push would create; the push will tell.
+  const bool absent = response.status == 404 || (response.status == 403 && use_ == Use::push);
+  if (!response.ok() && !absent) throw explain_refusal(response, "read");
   return response.ok();
 }
 
@@ -148,10 +152,8 @@ std::string Repository::get_blob(const std::string& digest) {
   return blob;
 }
 
-http::Response Repository::start_upload(const StringMap& query) {
-  return expect({.method = "POST",
-                 .url = http::with_query(url_ + "blobs/uploads/", query),
-                 .repeatable = true},
+http::Response Repository::start_upload() {
+  return expect({.method = "POST", .url = url_ + "blobs/uploads/", .repeatable = true},
                 "accept an upload to");
 }
 
@@ -167,15 +169,20 @@ void Repository::finish_upload(const http::Response& started, const std::string&
 }
 
 void Repository::put_blob(const std::string& digest, const http::FileBody& content) {
-  finish_upload(start_upload({}), digest, content);
+  finish_upload(start_upload(), digest, content);
 }
 
 void Repository::copy_blob(const std::string& digest, Repository& source) {
-  const bool same_registry = source.name_.registry == name_.registry;
-  const auto started =
-      start_upload(same_registry ? StringMap{{"mount", digest}, {"from", source.name_.repository}}
-                                 : StringMap{});
+  http::Response started;
+  if (source.name_.registry == name_.registry) {
+    const StringMap mount = {{"mount", digest}, {"from", source.name_.repository}};
+    started = send({.method = "POST",
+                    .url = http::with_query(url_ + "blobs/uploads/", mount),
+                    .repeatable = true});
+  }
   if (started.status == 201) return;
+  // A registry that will not mount may begin an upload instead, or refuse outright.
+  if (!started.ok()) started = start_upload();
 
   BlobFile file;
   const auto keep = [&](std::string_view bytes) {

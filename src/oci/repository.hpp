@@ -42,7 +42,7 @@ class Repository {
   http::Response expect(const http::Request& request, const std::string& attempt);
   bool exists(const http::Request& request);
   std::string authorize(const std::string& challenge);
-  http::Response start_upload(const StringMap& query);
+  http::Response start_upload();
   void finish_upload(const http::Response& started, const std::string& digest,
                      const http::FileBody& content);
   http::StatusError explain_refusal(const http::Response& response,

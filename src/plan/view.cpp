@@ -11,9 +11,15 @@
 namespace slipway::plan {
 namespace {
 
+bool has_url_with_login(const std::string& text) {
+  const auto start = text.find("://");
+  return start != std::string::npos && text.find('@', start) < text.find('/', start + 3);
+}
+
 void mask_variables(Json& value) {
   if (!value.is_structured()) return;
-  if (value.contains("value") && names_a_secret(text_field(value, {"name"}))) {
+  if (value.contains("value") && (names_a_secret(text_field(value, {"name"})) ||
+                                  has_url_with_login(text_field(value, {"value"})))) {
     value["value"] = masked;
   }
   for (Json& child : value) mask_variables(child);

@@ -14,7 +14,8 @@ namespace slipway::workload {
 namespace {
 
 Error too_large(const Spec& spec, std::string cause, std::int64_t slices_that_fit) {
-  const std::string grow = fmt::format("`slipway cluster create --num-slices {}`", spec.slices);
+  const std::string grow = fmt::format("`slipway cluster create --device-type {} --num-slices {}`",
+                                       spec.device.name, spec.slices);
   return {fmt::format("workload {} is larger than the cluster", spec.name), std::move(cause),
           slices_that_fit > 0 ? fmt::format("use --num-slices {}, or grow the cluster with {}",
                                             slices_that_fit, grow)

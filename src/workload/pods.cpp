@@ -26,6 +26,20 @@ Json main_container_status(const Json& pod) {
   return nullptr;
 }
 
+std::string describe_exit(const Json& pod, const Json& end, const Run& run) {
+  const std::string reason = text_field(end, {"reason"});
+  const std::string message = text_field(end, {"message"});
+  std::string detail;
+  if (!reason.empty() && reason != "Error") {
+    detail = fmt::format(" ({}{}{})", reason, message.empty() ? "" : ": ", message);
+  }
+  return fmt::format(
+      "worker {1} of slice {0} exited with {2}{3}; read its log with `slipway workload logs {4} "
+      "--slice {0} --worker {1}`",
+      objects::label_of(pod, objects::label::slice), objects::label_of(pod, objects::label::worker),
+      integer_field(end, {"exitCode"}), detail, run.name);
+}
+
 }  // namespace
 
 std::vector<LogSource> log_sources(const Json& pods, const Run& run) {
@@ -48,18 +62,21 @@ std::string first_failure(const Json& pods, const Run& run) {
   // Times are in whole seconds, and workers that were stopped because of the failure exit with 143.
   std::map<std::pair<std::string, bool>, std::string> by_time;
   for (const Json& pod : pods) {
-    const Json end = field(main_container_status(pod), {"state", "terminated"});
+    if (!belongs_to(pod, run)) continue;
+    const Json status = main_container_status(pod);
+    // Only the control plane calls a pod unready whose container last said that it was ready.
+    if (flag_field(status, {"ready"}) && !objects::condition_holds(pod, "Ready")) {
+      return fmt::format(
+          "node {} stopped answering, and its peers failed; submit again, with --max-restarts to "
+          "outlast that",
+          text_field(pod, {"spec", "nodeName"}));
+    }
+    const Json& end = field(status, {"state", "terminated"});
     const auto code = integer_field(end, {"exitCode"});
-    if (!belongs_to(pod, run) || code == 0) continue;
-    const std::string slice = objects::label_of(pod, objects::label::slice);
-    const std::string worker = objects::label_of(pod, objects::label::worker);
-    by_time.emplace(
-        std::pair(text_field(end, {"finishedAt"}), code == 143),
-        fmt::format(
-            "worker {1} of slice {0} exited with {2}{3}; read its log with `slipway workload "
-            "logs {4} --slice {0} --worker {1}`",
-            slice, worker, code,
-            text_field(end, {"reason"}) == "OOMKilled" ? ", out of memory" : "", run.name));
+    if (code != 0) {
+      by_time.emplace(std::pair(text_field(end, {"finishedAt"}), code == 143),
+                      describe_exit(pod, end, run));
+    }
   }
   return by_time.empty() ? "" : by_time.begin()->second;
 }

@@ -42,6 +42,10 @@ WORKLOAD = [*SUBMIT, *PLACE]
         (["workload", "logs", "../secrets", *PLACE], "not a valid workload name"),
         (["workload", "list", *PLACE, "--timeout", "5"], "--wait-for-job-completion"),
         (["workload", "lgos"], "slipway workload logs"),
+        (["workload", "delete", "a", "b", *PLACE], 'cannot place the word "b"'),
+        (["workload", "delete", "a", "--workload", "b", *PLACE], "give only one"),
+        (["--project", "local", "cluster", "list"], "flags come after"),
+        (["cluster", "list", "--project", "local", "--zone", "us"], "not a zone or a region"),
     ],
 )
 def test_bad_usage_is_refused_before_anything_starts(slipway, words, hint):
@@ -59,18 +63,22 @@ def container_of(steps):
     return job["template"]["spec"]["template"]["spec"]["containers"][0]
 
 
-@pytest.mark.parametrize("command", ["[ -f a,b ]", "--flag=", "--env=", "-x", "{}", '"a" \\\n# b'])
+@pytest.mark.parametrize(
+    "command", ["[ -f a,b ]", "[[aabb]]", "[[ a ]]", "--flag=", "--env=", "-x", "{}", '"a" \\\n# b']
+)
 def test_a_value_is_taken_as_typed_in_either_spelling(slipway, command):
     for spelling in (["--command", command], [f"--command={command}"]):
         assert container_of(slipway.offline_steps(*SUBMIT, *spelling))["command"][-1] == command
 
 
 def test_an_offline_plan_gives_reasons_shows_unknowns_and_masks_secrets(slipway):
-    steps = slipway.offline_steps(*SUBMIT, "--env", "HF_TOKEN=hunter2", "--env", "TOKENIZER=t5")
+    variables = ["HF_TOKEN=hunter2", "DB=postgres://me:hunter2@host", "TOKENIZER=gs://b/t5@1"]
+    steps = slipway.offline_steps(*SUBMIT, *(f"--env={variable}" for variable in variables))
     assert [step["action"] for step in steps] == ["push", "create"]
     assert all("unknown" in step["reason"] for step in steps)
     assert container_of(steps)["image"] == "gcr.io/p/tester-runner@<unknown>"
-    assert [variable["value"] for variable in container_of(steps)["env"]] == ["<masked>", "t5"]
+    values = [variable["value"] for variable in container_of(steps)["env"]]
+    assert values == ["<masked>", "<masked>", "gs://b/t5@1"]
     assert "hunter2" not in json.dumps(steps)
 
 

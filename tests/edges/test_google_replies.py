@@ -86,13 +86,14 @@ def test_a_redirect_does_not_carry_the_token_to_another_server(slipway, google, 
     assert other.requests[0].headers["Authorization"] is None
 
 
-@pytest.mark.parametrize("dns_state", ["works", "is unreachable", "refuses"])
+@pytest.mark.parametrize("dns_state", ["works", "is busy", "is unreachable", "refuses"])
 def test_the_dns_endpoint_comes_first_and_the_ip_endpoint_second(
     slipway, google, serve, tmp_path, dns_state
 ):
     public, private = Identity(tmp_path, "public"), Identity(tmp_path, "cluster")
     front_end_refusal = (403, b"Permission 'container.clusters.connect' denied")
-    dns = serve(lambda _: front_end_refusal if dns_state == "refuses" else {}, identity=public)
+    first = {"refuses": [front_end_refusal] * 2, "is busy": [(503, b""), HANG_UP]}.get(dns_state)
+    dns = serve(lambda _: first.pop() if first else {}, identity=public)
     ip = serve(lambda _: {}, identity=private)
     name = "127.0.0.1:9" if dns_state == "is unreachable" else dns.host
     google(
@@ -109,8 +110,8 @@ def test_the_dns_endpoint_comes_first_and_the_ip_endpoint_second(
     )
     env = {"SSL_CERT_FILE": str(public.certificate_file)}
     assert slipway.json("workload", "list", *PLACE, env=env) == []
-    assert len(ip.requests) == (0 if dns_state == "works" else 2)
-    used = dns if dns_state == "works" else ip
+    used = dns if dns_state in ("works", "is busy") else ip
+    assert len(ip.requests) == (0 if used is dns else 2)
     assert {request.headers["Authorization"] for request in used.requests} == {"Bearer a-token"}
 
 
@@ -127,3 +128,14 @@ def test_googles_words_cannot_drive_the_terminal(slipway, google):
     google(lambda _: google_error(403, "PERMISSION_DENIED", "no\x1b[2J\x9b1m"))
     stderr = slipway("cluster", "list", "--project", "p", expect=1).stderr
     assert r"no\x1b[2J\x9b1m" in stderr
+
+
+def test_a_wait_for_something_to_go_ends_when_another_run_has_replaced_it(slipway, google):
+    cluster = {"name": "c", "location": "us-east5", "resourceLabels": {"gke_product_type": "xpk"}}
+    statuses = ["RUNNING", "STOPPING", "STOPPING"]
+    server = google(lambda r: {**cluster, "status": statuses.pop()} if "clusters" in r.path else {})
+    slipway.env["CLOUDSDK_API_ENDPOINT_OVERRIDES_COMPUTE"] = server.url
+    assert [step["action"] for step in slipway.json("cluster", "delete", *PLACE)["steps"]] == [
+        "wait"
+    ]
+    assert statuses == []

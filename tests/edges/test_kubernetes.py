@@ -174,3 +174,11 @@ def test_a_submission_whose_reply_is_lost_is_made_once(slipway, cluster):
     flags = ("--workload", "a", "--tpu-type", "v4-8", "--docker-image", "x", "--command", "true")
     assert slipway.json("workload", "create", *flags, *CONTEXT)["name"] == "a"
     assert all(attempt == created[0] for attempt in created)
+
+
+@pytest.mark.parametrize(("missing", "name"), [("jobsets", "JobSet"), ("workloads", "Kueue")])
+def test_a_kind_that_is_not_served_is_not_an_empty_list(slipway, cluster, missing, name):
+    queued = job_set("a")
+    queued["metadata"]["labels"] = {"kueue.x-k8s.io/queue-name": "q"}
+    cluster(lambda request: NOT_FOUND if request.path.endswith(missing) else listing(queued))
+    assert f"does not serve the API of {name}" in slipway.error("workload", "list", *CONTEXT)

@@ -70,7 +70,8 @@ def test_growing_and_then_shrinking_spares_the_busy_slice(demo):
 def test_use_saves_the_target_and_keeps_the_rest_of_the_kubeconfig(demo, tmp_path):
     other = {"name": "other", "context": {"cluster": "1.10", "user": "true"}}
     kubeconfig = tmp_path / "config"
-    kubeconfig.write_text(yaml.safe_dump({"contexts": [other], "current-context": "other"}))
+    ours = {"name": demo.context, "context": {"namespace": "team"}}
+    kubeconfig.write_text(yaml.safe_dump({"contexts": [other, ours], "current-context": "other"}))
     bare = dict.fromkeys(["SLIPWAY_PROJECT", "SLIPWAY_ZONE", "SLIPWAY_CLUSTER"])
     env = bare | {"KUBECONFIG": str(kubeconfig)}
 
@@ -81,7 +82,8 @@ def test_use_saves_the_target_and_keeps_the_rest_of_the_kubeconfig(demo, tmp_pat
     )
     assert demo.json("workload", "list", env=env) == []
     assert "demo" in demo("cluster", "list", env=env).stdout.split()
-    assert other in yaml.safe_load(kubeconfig.read_text())["contexts"]
+    ours["context"] |= {"cluster": demo.context, "user": demo.context}
+    assert yaml.safe_load(kubeconfig.read_text())["contexts"] == [other, ours]
     nodes = demo.tool("kubectl", "get", "nodes", "-o", "name", env={"KUBECONFIG": str(kubeconfig)})
     assert len(nodes.split()) == 10
     (Path(demo.env["SLIPWAY_HOME"]) / "config" / "config.json").unlink()

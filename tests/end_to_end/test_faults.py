@@ -31,3 +31,25 @@ def test_losing_a_node_does_not_use_up_a_restart(demo, fault):
     demo("workload", "delete", "long")
     assert "began" not in follower.stdout.read()
     assert "workload long has gone" in follower.communicate()[1]
+
+
+def test_peers_that_crash_when_a_node_dies_fail_the_run_and_the_node_is_named(demo):
+    # The second slice aborts, as JAX would, when the test gives it a name to find.
+    abort = "until getent hosts abort; do sleep 0.1; done; exit 134"
+    command = f'if [ "$MEGASCALE_SLICE_ID" = 0 ]; then sleep 600; else {abort}; fi'
+    demo.submit("fragile", command, hardware=TWO_SLICES)
+    demo.await_workload("fragile", status="Running")
+    first, *_, last = demo.pods("fragile")
+    follower = demo.start("workload", "logs", "fragile", "--follow")
+    assert follower.stdout.readline().startswith("XPK Start")
+
+    demo("sandbox", "inject", "node-down", "--node", first["spec"]["nodeName"])
+    try:
+        demo.await_workload("fragile", status="Starting")
+        demo.kubectl("expose", "pod", last["metadata"]["name"], "--name=abort", "--cluster-ip=None")
+        waited = demo("workload", "wait", "fragile", "--timeout", "60", expect=125)
+        assert f"node {first['spec']['nodeName']} stopped answering" in waited.stderr
+        assert "may be cut short" in follower.communicate(timeout=60)[1]
+    finally:
+        demo("sandbox", "inject", "node-down", "--clear")
+        demo.kubectl("delete", "service", "abort", "--ignore-not-found")

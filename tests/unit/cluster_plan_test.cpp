@@ -116,7 +116,10 @@ TEST(PlanCreate, ResumesFromAnyStepWithoutRepeatingAPool) {
 
 TEST(PlanCreate, FlagsThatAreLeftOutKeepWhatIsThere) {
   EXPECT_TRUE(plan_create(request({}, "v5p-16", {}), made(request(3))).empty());
-  EXPECT_REFUSED(plan_create(request(4, "v5p-16", {}), made(request(3))), "--on-demand or --spot");
+  const auto grown = step(plan_create(request(4, "v5p-16", {}), made(request(3))), "pool/c-np-3");
+  EXPECT_EQ(std::get<plan::CreateResource>(grown.action).body["nodePool"]["config"]["spot"], true);
+  EXPECT_REFUSED(plan_create(request(1, "v5p-16", {}), {}), "--on-demand or --spot");
+  EXPECT_REFUSED(plan_create(request({}, "v5p-8"), made(request(3))), "add --num-slices 3");
 }
 
 TEST(PlanCreate, GrowingFillsGapsAndKeepsTheFlavorsName) {
@@ -161,7 +164,31 @@ TEST(PlanCreate, OtherHardwareIsReplacedOnlyWithConsent) {
     const auto plan = plan_create(other, made(request(1, "v5p-1024")));
     EXPECT_EQ(pool_steps(plan), (Strings{"delete node pool c-np-0!", "create node pool c-np-0"}));
     EXPECT_TRUE(waits_for(plan, "pool/c-np-0", "delete-pool/c-np-0"));
-    EXPECT_EQ(groups_of(plan_create(other, {}))[0]["flavors"].size(), 1U);
+    EXPECT_EQ(groups_of(plan)[0]["flavors"].size(), 1U);
+  }
+}
+
+TEST(PlanCreate, AReplacementThatStopsHalfWayPromisesNoSlices) {
+  const Observed world = made(request(2));
+  const Request other = request(2, "v5p-16", Capacity::on_demand);
+  const auto plan = plan_create(other, world);
+  EXPECT_TRUE(waits_for(plan, "delete-pool/c-np-0", "lower/clusterqueue/cluster-queue"));
+  const auto quota = [](const Observed& seen) {
+    return seen.object(
+        queue_ref)["spec"]["resourceGroups"][0]["flavors"][0]["resources"][0]["nominalQuota"];
+  };
+  const auto first_creation = std::ranges::find(plan, "pool/c-np-0", &plan::Step::id);
+  EXPECT_EQ(quota(after({plan.begin(), first_creation}, world)), "0");
+  EXPECT_EQ(quota(after(plan, world)), "16");
+  EXPECT_TRUE(plan_create(other, after(plan, world)).empty());
+}
+
+TEST(PlanCreate, APoolThatAnotherRunMadeMustBeTheSameHardware) {
+  const Json asked = pool_body(request(1, "v5p-8x8x8"), "c-np-0", Capacity::spot);
+  EXPECT_EQ(error_of([&] { check_made_as_asked(asked["nodePool"], asked); }), "");
+  for (const Json& other : {pool_body(request(1, "v5p-4x4x32"), "c-np-0", Capacity::spot),
+                            pool_body(request(1, "v5p-8x8x8"), "c-np-0", Capacity::on_demand)}) {
+    EXPECT_REFUSED(check_made_as_asked(other["nodePool"], asked), "another run made it first");
   }
 }
 
@@ -212,10 +239,23 @@ TEST(PlanCreate, RefusesWhatCannotWork) {
 TEST(PlanDelete, AsksOnlyWhenWorkloadsMayBeLost) {
   Doomed doomed{.project = "p", .cluster = made(request(1)).cluster};
   EXPECT_TRUE(plan_delete(doomed).at(0).needs_consent);
-  doomed.runs.emplace();
+  doomed.work.emplace();
   EXPECT_FALSE(plan_delete(doomed).at(0).needs_consent);
-  doomed.runs->push_back({.name = "train"});
+  doomed.work->insert("train");
   EXPECT_TRUE(plan_delete(doomed).at(0).needs_consent);
+  doomed.work->clear();
+  doomed.cluster.erase("resourceLabels");
+  EXPECT_TRUE(plan_delete(doomed).at(0).needs_consent);
+}
+
+TEST(PlanDelete, WorkIsNotOnlyJobSets) {
+  const Json queued = json(R"({"items": [
+    {"metadata": {"ownerReferences": [{"kind": "Job", "name": "batch"}]}},
+    {"metadata": {"ownerReferences": [{"kind": "JobSet", "name": "deleted"}]}}]})");
+  const Json pods = json(R"({"items": [
+    {"metadata": {"name": "notebook"}}, {"metadata": {"name": "dns", "namespace": "kube-system"}}]})");
+  EXPECT_EQ(work_in(json(R"({"items": [{"metadata": {"name": "train"}}]})"), queued, pods),
+            (std::set<std::string>{"batch", "notebook", "train"}));
 }
 
 TEST(PlanDelete, TakesOnlyOurOwnUnusedPolicies) {

@@ -39,7 +39,8 @@ TEST(Json, AnErrorDoesNotQuoteTheText) {
 }
 
 TEST(Secrets, GoByWholeWords) {
-  for (const char* name : {"HF_TOKEN", "WANDB_API_KEY", "Proxy-Authorization", "db_password"}) {
+  for (const char* name :
+       {"HF_TOKEN", "WANDB_API_KEY", "Proxy-Authorization", "PGPASSWORD", "accessToken"}) {
     EXPECT_TRUE(names_a_secret(name)) << name;
   }
   for (const char* name : {"TOKENIZER", "MAX_TOKENS", "PATH"})
