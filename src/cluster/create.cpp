@@ -19,8 +19,6 @@ namespace {
 
 using Ids = std::vector<std::string>;
 
-const objects::Ref cluster_queue{objects::cluster_queue, "", objects::cluster_queue_name};
-
 std::string rapid_default(const Json& server_config) {
   for (const Json& channel : field(server_config, {"channels"})) {
     if (text_field(channel, {"channel"}) == "RAPID") return text_field(channel, {"defaultVersion"});

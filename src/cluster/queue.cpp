@@ -11,8 +11,6 @@
 namespace slipway::cluster {
 namespace {
 
-const objects::Ref queue{objects::cluster_queue, "", objects::cluster_queue_name};
-
 // Kueue admits no pod that asks for a resource that its queue does not cover. This flavor covers
 // those of any host, without limit: the chips are what is scarce.
 const std::string host_flavor = "slipway-host";
@@ -117,7 +115,7 @@ Json flex_start_config(const Device& device) {
 }  // namespace
 
 Json cluster_queue_for(const Device& device, int slices, int available, const Observed& observed) {
-  Json spec = field(observed.object(queue), {"spec"});
+  Json spec = field(observed.object(cluster_queue), {"spec"});
   if (spec.is_null()) {
     spec = {{"namespaceSelector", Json::object()},
             {"preemption",
@@ -126,12 +124,12 @@ Json cluster_queue_for(const Device& device, int slices, int available, const Ob
   const std::string flavor = choose_flavor_name(device, slices, spec["resourceGroups"]);
   spec["resourceGroups"] = resource_groups(spec["resourceGroups"], flavor, resource_name(device),
                                            available * device.chips());
-  return objects::make(queue, {{"spec", spec}});
+  return objects::make(cluster_queue, {{"spec", spec}});
 }
 
 std::vector<Json> queue_objects(const Device& device, int slices, const Observed& observed) {
-  const std::string flavor =
-      choose_flavor_name(device, slices, field(observed.object(queue), {"spec", "resourceGroups"}));
+  const std::string flavor = choose_flavor_name(
+      device, slices, field(observed.object(cluster_queue), {"spec", "resourceGroups"}));
 
   Json device_flavor = objects::make({objects::resource_flavor, "", flavor}, nullptr);
   if (device.kind != DeviceKind::cpu) device_flavor["spec"]["nodeLabels"] = node_labels(device);

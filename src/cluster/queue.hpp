@@ -1,8 +1,11 @@
 #pragma once
 
 #include "cluster/observed.hpp"
+#include "objects/conventions.hpp"
 
 namespace slipway::cluster {
+
+inline const objects::Ref cluster_queue{objects::cluster_queue, "", objects::cluster_queue_name};
 
 // The ClusterQueue of a cluster of `slices` slices, with quota for those that are `available`.
 // Whatever else an administrator or xpk has put in it is kept.

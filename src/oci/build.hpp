@@ -12,7 +12,6 @@ class Build {
 
   // The image, by digest.
   const image::Reference& name() const { return name_; }
-  std::int64_t layer_bytes() const { return layer_.compressed.size; }
   bool is_pushed() const { return is_pushed_; }
 
   // Uploads what the registry lacks.
