@@ -6,11 +6,15 @@ only its own shard of the data, and the result does not depend on how many hosts
 
 import json
 import os
+import signal
+import sys
+import threading
 import time
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 Weights = dict[str, jax.Array]
@@ -32,7 +36,7 @@ def join_the_other_hosts() -> None:
     slices = int(os.environ.get("MEGASCALE_NUM_SLICES", "1"))
     slice_id = int(os.environ.get("MEGASCALE_SLICE_ID", "0"))
     coordinator = os.environ.get("MEGASCALE_COORDINATOR_ADDRESS", hosts[0]).split(":")[0]
-    # JAX would otherwise swallow SIGTERM, to leave time for a checkpoint that this script lacks.
+    # JAX would otherwise take SIGTERM for itself.
     jax.config.update("jax_enable_preemption_service", False)
     jax.distributed.initialize(
         coordinator_address=f"{coordinator}:8482",
@@ -40,6 +44,19 @@ def join_the_other_hosts() -> None:
         process_id=slice_id * len(hosts) + int(os.environ["TPU_WORKER_ID"]),
         cluster_detection_method="deactivate",
     )
+
+
+def stop_together(told_to_stop: threading.Event) -> None:
+    """Ends all hosts at the same step once any has had SIGTERM.
+
+    A host that just left would make its peers abort, which looks like a failure of theirs. For the
+    same reason each waits for its own signal, which comes when the workload is taken down.
+    """
+    if not multihost_utils.process_allgather(np.array(told_to_stop.is_set())).any():
+        return
+    jax.distributed.shutdown()
+    told_to_stop.wait(timeout=60)
+    sys.exit(128 + signal.SIGTERM)
 
 
 def make_examples(rows: range) -> tuple[np.ndarray, np.ndarray]:
@@ -69,6 +86,8 @@ def train_step(
 
 def main() -> None:
     join_the_other_hosts()
+    told_to_stop = threading.Event()
+    signal.signal(signal.SIGTERM, lambda *_: told_to_stop.set())
     # TPUs multiply in bfloat16 unless told otherwise.
     jax.config.update("jax_default_matmul_precision", "highest")
     host, hosts = jax.process_index(), jax.process_count()
@@ -91,6 +110,7 @@ def main() -> None:
         if step == 1 or step % 40 == 0:
             print(f"step {step}: loss {float(loss):.5f}", flush=True)
         time.sleep(SECONDS_PER_STEP)
+        stop_together(told_to_stop)
 
     flat = np.concatenate([np.asarray(weights[name]).ravel() for name in sorted(weights)])
     print("weights:", json.dumps([round(float(value), 7) for value in flat]), flush=True)
