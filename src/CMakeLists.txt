@@ -16,7 +16,11 @@ slipway_layer(objects slipway_support)
 slipway_layer(image slipway_support)
 slipway_layer(plan slipway_objects)
 slipway_layer(workload slipway_catalog slipway_plan)
-slipway_layer(cluster slipway_workload)
+slipway_layer(gcloud slipway_support)
+slipway_layer(preflight slipway_catalog slipway_plan)
+slipway_layer(addons slipway_catalog slipway_plan)
+slipway_layer(terraform slipway_plan)
+slipway_layer(cluster slipway_workload slipway_preflight slipway_addons)
 
 # Edges: they move bytes.
 slipway_layer(http slipway_support CURL::libcurl)
@@ -27,5 +31,5 @@ slipway_layer(oci slipway_http slipway_image LibArchive::LibArchive)
 
 # Where the two meet: reading the world for the deciders, and carrying out their plans.
 slipway_layer(live slipway_cluster slipway_gcp slipway_kube slipway_oci)
-slipway_layer(cli slipway_live CLI11::CLI11)
+slipway_layer(cli slipway_live slipway_gcloud slipway_terraform CLI11::CLI11)
 slipway_program(slipway SOURCES main.cpp LINK slipway_cli)

@@ -20,6 +20,8 @@ struct Flag {
   std::string alias;
   // May be given as the command's first argument instead.
   bool positional = false;
+  // Takes all the words up to the next flag.
+  bool many = false;
 };
 
 using Flags = std::vector<Flag>;
@@ -58,12 +60,21 @@ struct Command {
 
 // Each is defined in the file of its name.
 Command auth_token();
+Command cluster_adapt();
+Command cluster_cacheimage();
 Command cluster_create();
+Command cluster_create_pathways();
+Command cluster_create_ray();
 Command cluster_delete();
 Command cluster_describe();
+Command cluster_export();
 Command cluster_list();
+Command cluster_release();
+Command cluster_upgrade();
 Command cluster_use();
 Command devices();
+Command doctor();
+Command quota();
 Command version();
 Command workload_create();
 Command workload_delete();

@@ -20,6 +20,9 @@ std::vector<Command> all_commands() {
           cluster_list(),
           cluster_describe(),
           cluster_use(),
+          cluster_cacheimage(),
+          cluster_upgrade(),
+          cluster_export(),
           cluster_delete(),
           workload_create(),
           workload_list(),
@@ -27,6 +30,8 @@ std::vector<Command> all_commands() {
           workload_wait(),
           workload_delete(),
           devices(),
+          quota(),
+          doctor(),
           // Its own program, which parses its own words.
           {"sandbox", "Rehearse on this machine: up, down, status, reset, inject"},
           auth_token(),

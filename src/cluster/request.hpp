@@ -4,6 +4,7 @@
 #include <string>
 
 #include "catalog/device.hpp"
+#include "plan/paths.hpp"
 
 namespace slipway::cluster {
 
@@ -26,13 +27,9 @@ struct Request {
 // Throws a usage error for what is wrong whatever the state of the world.
 void validate(const Request& request);
 
-// The first two parts of a zone; a region is its own.
-std::string region_of(const std::string& zone);
-
-// Paths of cloud resources, as gcp::Api takes them.
-std::string location_path(const std::string& project, const std::string& location);
-std::string cluster_path(const std::string& project, const std::string& location,
-                         const std::string& name);
-std::string policies_path(const std::string& project, const std::string& region);
+using plan::cluster_path;
+using plan::location_path;
+using plan::policies_path;
+using plan::region_of;
 
 }  // namespace slipway::cluster

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "auth/gcloud_settings.hpp"
+#include "http/url.hpp"
 #include "support/text.hpp"
 
 namespace slipway::gcp {
@@ -39,11 +40,22 @@ std::string advice(int status, const std::string& reason, const std::string& mes
   return fmt::format("check --project, or ask its owner to grant {} to {}", role, identity);
 }
 
+std::string attempt_of(const http::Request& request, const std::string& path) {
+  const char* verb = request.method == "GET" || request.repeatable      ? "read"
+                     : request.method == "DELETE"                       ? "delete"
+                     : request.method == "PUT" || path.contains(":set") ? "change"
+                                                                        : "add to";
+  const std::string resource = path.substr(path.contains("projects/") ? path.find("projects/") : 0);
+  return fmt::format("{} {}", verb, resource.substr(0, resource.find('?')));
+}
+
 }  // namespace
 
 std::string service_root(const std::string& service, const std::string& sandbox_root) {
   if (!sandbox_root.empty()) return sandbox_root + service + "/";
-  std::string root = auth::gcloud_setting("api_endpoint_overrides/" + service);
+  // A regional service, such as us-central1-aiplatform, has one override for all regions.
+  std::string root =
+      auth::gcloud_setting("api_endpoint_overrides/" + service.substr(service.rfind('-') + 1));
   if (root.empty()) return fmt::format("https://{}.googleapis.com/", service);
   if (!root.ends_with('/')) root += '/';
   // An override may hold the API's own base path, which our paths repeat.
@@ -63,11 +75,9 @@ http::StatusError explain_refusal(const http::Response& response, const std::str
           reason};
 }
 
-Json Api::call(const std::string& method, const std::string& path, const Json& body) {
+Json Api::send(http::Request request, const std::string& path, const Json& body) {
   const auto slash = path.find('/');
-  http::Request request{
-      .method = method,
-      .url = service_root(path.substr(0, slash), sandbox_root_) + path.substr(slash + 1)};
+  request.url = service_root(path.substr(0, slash), sandbox_root_) + path.substr(slash + 1);
   if (!body.is_null()) {
     request.headers["Content-Type"] = "application/json";
     request.body = compact_json(body);
@@ -77,14 +87,35 @@ Json Api::call(const std::string& method, const std::string& path, const Json& b
 
   const auto response = http::send_authorized(client_, request, credentials_.source());
   if (!response.ok()) {
-    const char* verb = method == "GET" ? "read" : method == "DELETE" ? "delete" : "add to";
-    const std::string resource = path.substr(std::min(path.find("projects/"), path.size()));
-    throw explain_refusal(response, fmt::format("{} {}", verb, resource), login.identity);
+    throw explain_refusal(response, attempt_of(request, path), login.identity);
   }
   return parse_json(response.body, "Google's reply");
 }
 
+Json Api::call(const std::string& method, const std::string& path, const Json& body) {
+  return send({.method = method}, path, body);
+}
+
+Json Api::call_once(const std::string& method, const std::string& path, const Json& body) {
+  return send({.method = method, .most_attempts = 1}, path, body);
+}
+
 Json Api::get(const std::string& path) { return call("GET", path, nullptr); }
+
+Json Api::ask(const std::string& path, const Json& body) {
+  return send({.method = "POST", .repeatable = true}, path, body);
+}
+
+Json Api::list(const std::string& path, const std::string& key) {
+  Json entries = Json::array();
+  std::string token;
+  do {
+    const Json page = get(http::with_query(path, {{"pageToken", token}}));
+    for (const Json& entry : field(page, {key})) entries.push_back(entry);
+    token = text_field(page, {"nextPageToken"});
+  } while (!token.empty());
+  return entries;
+}
 
 Json Api::get_if_present(const std::string& path) {
   try {

@@ -24,11 +24,19 @@ class Api {
 
   // Throws http::StatusError on a refusal.
   Json call(const std::string& method, const std::string& path, const Json& body);
+  // The same, but a request that may have arrived is never sent again.
+  Json call_once(const std::string& method, const std::string& path, const Json& body);
   Json get(const std::string& path);
+  // A POST that only reads.
+  Json ask(const std::string& path, const Json& body);
+  // The entries under `key` of every page.
+  Json list(const std::string& path, const std::string& key = "items");
   // Null if it does not exist.
   Json get_if_present(const std::string& path);
 
  private:
+  Json send(http::Request request, const std::string& path, const Json& body);
+
   http::Client& client_;
   auth::Credentials& credentials_;
   std::string sandbox_root_;

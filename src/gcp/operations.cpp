@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "http/retry.hpp"
+#include "support/encoding.hpp"
 #include "support/poll.hpp"
 #include "support/text.hpp"
 
@@ -20,11 +21,20 @@ constexpr int most_faults_in_a_row = 30;
 std::string name_of(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 std::string collection_of(const std::string& path) { return path.substr(0, path.rfind('/')); }
 
-// Operations sit beside the resources of their location or region.
+// GKE's and Compute Engine's operations sit beside the resources of their scope. Those of other
+// services are named by their whole path.
 std::string operation_path(const std::string& path, const Json& operation) {
+  const std::string name = text_field(operation, {"name"});
+  if (name.contains('/')) return path.substr(0, path.find("projects/")) + name;
   const auto scope = std::min(path.find("/locations/"), path.find("/regions/"));
-  const auto end = path.find('/', path.find('/', scope + 1) + 1);
-  return path.substr(0, end) + "/operations/" + text_field(operation, {"name"});
+  if (scope == std::string::npos) {
+    return path.substr(0, path.find("/global/")) + "/global/operations/" + name;
+  }
+  return path.substr(0, path.find('/', path.find('/', scope + 1) + 1)) + "/operations/" + name;
+}
+
+bool is_done(const Json& operation) {
+  return text_field(operation, {"status"}) == "DONE" || flag_field(operation, {"done"});
 }
 
 bool is_clash(const http::StatusError& error) {
@@ -59,24 +69,22 @@ void persist(const std::string& path, Duration limit, const std::function<bool()
   }
 }
 
-Error failed(const std::string& what, const std::string& cause) {
+// A stock-out has no code of its own in GKE's operations, only these words.
+bool means_no_capacity(const std::string& cause) {
   const std::string text = lower_case(cause);
-  const bool no_capacity = text.contains("stockout") || text.contains("exhausted") ||
-                           text.contains("lack of capacity") || text.contains("quota");
-  return {what, cause,
-          no_capacity ? "try later, or ask for fewer slices, another zone or another capacity type"
-                      : "run the command again; what succeeded is kept"};
+  const auto says = [&](const char* words) { return text.contains(words); };
+  return says("stockout") || says("resource_pool_exhausted") || says("resource is exhausted") ||
+         says("lack of capacity") || says("does not have available resources") ||
+         says("quota_exceeded") || (says("quota") && (says("insufficient") || says("exceeded")));
 }
 
-void await_operation(Api& api, const std::string& path, Json operation, const std::string& verb) {
-  const std::string location = operation_path(path, operation);
-  persist(path, patience, [&] {
-    if (text_field(operation, {"status"}) != "DONE") operation = api.get(location);
-    return text_field(operation, {"status"}) == "DONE";
-  });
-  if (const auto failure = failure_of(operation)) {
-    throw failed(fmt::format("Google could not {} {}", verb, name_of(path)), *failure);
+[[noreturn]] void fail(const std::string& what, const std::string& cause) {
+  if (!means_no_capacity(cause)) {
+    throw Error(what, cause, "run the command again; what succeeded is kept");
   }
+  throw NoCapacity(what, cause,
+                   "try later, ask for fewer slices, or name another zone or capacity type with "
+                   "--fallback");
 }
 
 // The operation, or null when the refusal `already` shows that the change was made before: by
@@ -88,6 +96,8 @@ Json start(Api& api, const std::string& method, const std::string& path, const J
     try {
       operation = api.call(method, path, body);
     } catch (const http::StatusError& error) {
+      if (error.status() == 403 && means_no_capacity(error.cause()))
+        fail(error.what(), error.cause());
       if (error.status() != already || is_clash(error)) throw;
     }
     return true;
@@ -109,14 +119,46 @@ std::optional<std::string> failure_of(const Json& operation) {
   return std::nullopt;
 }
 
+void await_operation(Api& api, const std::string& path, Json operation, const std::string& verb) {
+  const std::string location = operation_path(path, operation);
+  persist(path, patience, [&] {
+    if (!is_done(operation)) operation = api.get(location);
+    return is_done(operation);
+  });
+  if (const auto failure = failure_of(operation)) {
+    fail(fmt::format("Google could not {} {}", verb, name_of(path)), *failure);
+  }
+}
+
 bool create(Api& api, const std::string& path, const Json& body) {
-  const Json operation = start(api, "POST", collection_of(path), body, 409);
+  // Given the same id, Compute Engine answers a resent request with the first one's operation.
+  const std::string id = path.starts_with("compute/") ? "?requestId=" + random_uuid() : "";
+  const Json operation = start(api, "POST", collection_of(path) + id, body, 409);
   if (operation.is_null()) {
     await_ready(api, path);
     return false;
   }
   await_operation(api, path, operation, "create");
   return true;
+}
+
+void update(Api& api, const std::string& method, const std::string& path, const Json& body,
+            const std::function<bool(const Json&)>& has_happened) {
+  // A project's ID may hold a colon too.
+  const std::string resource = path.substr(0, path.find(':', path.rfind('/')));
+  Json operation;
+  bool sent = false;
+  persist(resource, patience, [&] {
+    if (sent) {
+      const Json current = api.get(resource);
+      if (text_field(current, {"status"}) == "RECONCILING") return false;
+      if (has_happened(current)) return true;
+    }
+    sent = true;
+    operation = api.call_once(method, path, body);
+    return true;
+  });
+  if (!operation.is_null()) await_operation(api, resource, operation, "change");
 }
 
 void remove(Api& api, const std::string& path) {
@@ -133,9 +175,9 @@ void await_ready(Api& api, const std::string& path) {
       for (const Json& condition : field(resource, {"conditions"})) {
         cause += "; " + text_field(condition, {"message"});
       }
-      throw failed(name_of(path) + " did not come up", cause);
+      fail(name_of(path) + " did not come up", cause);
     }
-    return status != "PROVISIONING" && status != "CREATING";
+    return status != "PROVISIONING" && status != "CREATING" && status != "RECONCILING";
   });
 }
 

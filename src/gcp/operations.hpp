@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -9,9 +10,21 @@
 // Each returns when the change is done, and is safe to run again after an interruption.
 namespace slipway::gcp {
 
+// Google has no machines to give, or the project no quota or reserved room for them.
+class NoCapacity : public Error {
+ public:
+  using Error::Error;
+};
+
 // False if it was there already, and so may differ from `body`.
 bool create(Api& api, const std::string& path, const Json& body);
+// `has_happened` is asked before the change is sent again, when it is not known to have arrived.
+void update(Api& api, const std::string& method, const std::string& path, const Json& body,
+            const std::function<bool(const Json& resource)>& has_happened);
 void remove(Api& api, const std::string& path);
+
+// Waits for an operation that a call on `path` returned. `verb` words its failure.
+void await_operation(Api& api, const std::string& path, Json operation, const std::string& verb);
 
 // Waits out an operation that someone else started on the resource.
 void await_ready(Api& api, const std::string& path);

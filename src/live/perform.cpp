@@ -7,7 +7,9 @@
 #include "gcp/operations.hpp"
 #include "http/retry.hpp"
 #include "kube/watch.hpp"
+#include "live/addons.hpp"
 #include "objects/conventions.hpp"
+#include "plan/differences.hpp"
 #include "support/encoding.hpp"
 #include "support/parallel.hpp"
 #include "support/poll.hpp"
@@ -41,6 +43,12 @@ void once_controllers_answer(const std::function<void()>& change) {
 void create_resource(Session& session, const plan::CreateResource& step) {
   if (gcp::create(session.google(), step.path, step.body)) return;
   cluster::check_made_as_asked(session.google().get(step.path), step.body);
+}
+
+void update_resource(Session& session, const plan::UpdateResource& step) {
+  gcp::update(session.google(), step.method, step.path, step.body, [&](const Json& resource) {
+    return !step.outcome.is_null() && plan::differences(resource, step.outcome).empty();
+  });
 }
 
 void apply(Session& session, const Json& object) {
@@ -122,6 +130,10 @@ void perform(Session& session, const plan::Action& action, Materials& materials)
   std::visit(
       plan::Overloaded{
           [&](const plan::CreateResource& a) { create_resource(session, a); },
+          [&](const plan::UpdateResource& a) { update_resource(session, a); },
+          [&](const plan::ApplyManifest&) {}, [&](const plan::DrainPool&) {},
+          [&](const plan::GrantRoles& a) { grant_roles(session, a); },
+          [&](const plan::ProvideTensorboard& a) { provide_tensorboard(session, a); },
           [&](const plan::DeleteResource& a) { gcp::remove(session.google(), a.path); },
           [&](const plan::AwaitResource& a) {
             (a.until_gone ? gcp::await_gone : gcp::await_ready)(session.google(), a.path);

@@ -15,6 +15,7 @@ struct Kind {
 
 inline const Kind cluster_queue{"kueue.x-k8s.io/v1beta2", "ClusterQueue"};
 inline const Kind config_map{"v1", "ConfigMap"};
+inline const Kind daemon_set{"apps/v1", "DaemonSet"};
 inline const Kind deployment{"apps/v1", "Deployment"};
 inline const Kind job{"batch/v1", "Job"};
 inline const Kind job_set{"jobset.x-k8s.io/v1alpha2", "JobSet"};

@@ -18,6 +18,15 @@ struct CreateResource {
   std::string path;
   Json body;
 };
+// A PUT or POST that changes an existing resource of GKE. `path` may end in a custom method, as
+// ":setSize". `outcome` is what the resource shows afterwards, by which a lost reply is told from a
+// lost request; null if sending it twice is harmless.
+struct UpdateResource {
+  std::string method;
+  std::string path;
+  Json body;
+  Json outcome;
+};
 struct DeleteResource {
   std::string path;
 };
@@ -30,6 +39,31 @@ struct AwaitResource {
 struct InstallController {
   PinnedController controller;
   Json resources;
+};
+// Applies the objects of a pinned upstream file, which a mirror holds at `mirror_path`.
+struct ApplyManifest {
+  std::string url;
+  std::string mirror_path;
+  // The DaemonSet among them, under the name that it is to have.
+  objects::Ref daemon_set;
+};
+// Keeps new pods off the pool's nodes, then evicts the users' and waits for them to end.
+struct DrainPool {
+  std::string pool;
+  // Unless set, finding work there is an error, and the pool is left as it was.
+  bool may_evict = false;
+};
+// Adds the member to each role in the IAM policy of a project or a bucket.
+struct GrantRoles {
+  std::string resource;
+  std::string member;
+  std::vector<std::string> roles;
+};
+// Makes the Tensorboard unless one has its display name, and notes its id in the ConfigMap.
+struct ProvideTensorboard {
+  std::string collection;
+  Json body;
+  objects::Ref record;
 };
 struct ApplyObject {
   Json object;
@@ -63,7 +97,8 @@ struct PushImage {
 };
 
 using Action =
-    std::variant<CreateResource, DeleteResource, AwaitResource, InstallController, ApplyObject,
+    std::variant<CreateResource, UpdateResource, DeleteResource, AwaitResource, InstallController,
+                 ApplyManifest, DrainPool, GrantRoles, ProvideTensorboard, ApplyObject,
                  CreateObject, PatchObject, DeleteObject, TryObject, AwaitCondition, PushImage>;
 
 struct Step {
@@ -80,6 +115,7 @@ struct Step {
 };
 
 using Plan = std::vector<Step>;
+using Ids = std::vector<std::string>;
 
 // Appends the step, keeping only those of its dependencies that the plan has. Returns its id.
 std::string add(Plan& plan, Step step);

@@ -46,6 +46,20 @@ Json describe(const Action& action) {
           [](const CreateResource& a) {
             return request("create", "POST", a.path.substr(0, a.path.rfind('/')), a.body);
           },
+          [](const UpdateResource& a) {
+            return request("update", a.method.c_str(), a.path, a.body);
+          },
+          [](const ApplyManifest& a) { return Json{{"action", "install"}, {"manifest", a.url}}; },
+          [](const DrainPool& a) { return Json{{"action", "drain"}, {"pool", a.pool}}; },
+          [](const GrantRoles& a) {
+            return Json{{"action", "grant"},
+                        {"resource", a.resource},
+                        {"member", a.member},
+                        {"roles", a.roles}};
+          },
+          [](const ProvideTensorboard& a) {
+            return request("create", "POST", a.collection, a.body);
+          },
           [](const DeleteResource& a) { return request("delete", "DELETE", a.path, nullptr); },
           [](const AwaitResource& a) { return request("wait", "GET", a.path, nullptr); },
           [](const InstallController& a) {

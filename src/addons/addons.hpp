@@ -1,0 +1,44 @@
+#pragma once
+
+#include "catalog/device.hpp"
+#include "plan/step.hpp"
+
+// What a cluster can have beside its capacity and its queue.
+namespace slipway::addons {
+
+struct Wanted {
+  std::string project;
+  std::string zone;
+  std::string cluster;
+  // The cluster's main device, and how many slices of it there will be.
+  Device device;
+  int slices = 1;
+  std::string default_pool_machine;
+  // Empty unless the command is `cluster create-ray`.
+  std::string ray_version;
+  // Multi-tier checkpointing is on.
+  bool checkpointing = false;
+};
+
+// All that `plan_addons` rests on.
+struct Seen {
+  bool offline = false;
+};
+
+// A merge patch over the Cluster: its add-ons and labels. Null if there is nothing.
+// The cluster's planner puts it into a new cluster, or updates an old one.
+Json cluster_settings(const Wanted& wanted);
+
+// `cluster` are the steps after which the cluster is there with those settings and its records;
+// `pools`, those after which its slices are. Adds nothing when all is as wanted.
+void plan_addons(plan::Plan& steps, const Wanted& wanted, const Seen& seen,
+                 const plan::Ids& cluster, const plan::Ids& pools);
+
+// The paths of what was made for the cluster alone and lives outside it, such as its Tensorboard.
+// `cluster delete` removes them before the cluster.
+struct Belonging {
+  std::string title;
+  std::string path;
+};
+
+}  // namespace slipway::addons

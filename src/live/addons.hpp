@@ -1,0 +1,16 @@
+#pragma once
+
+#include "addons/addons.hpp"
+#include "live/session.hpp"
+
+namespace slipway::live {
+
+// `reachable` says that `session.kube()` answers. `wanted.slices` is not known yet.
+// With no add-on wanted that needs it, makes no Google call.
+addons::Seen observe_addons(Session& session, const addons::Wanted& wanted, bool reachable);
+std::vector<addons::Belonging> read_belongings(Session& session, const Json& cluster);
+
+void grant_roles(Session& session, const plan::GrantRoles& step);
+void provide_tensorboard(Session& session, const plan::ProvideTensorboard& step);
+
+}  // namespace slipway::live

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <vector>
+
+#include "support/json.hpp"
+
+namespace slipway::plan {
+
+struct Difference {
+  // A JSON pointer.
+  std::string where;
+  Json actual;
+  Json wanted;
+};
+
+// Where a cloud resource lacks what `wanted` sets. Google's ways of answering do not count: it
+// leaves out empty values, writes numbers as text, reorders lists, and gives names as paths.
+std::vector<Difference> differences(const Json& actual, const Json& wanted);
+
+// "config.diskSizeGb is 100, not 200".
+std::string to_text(const Difference& difference);
+
+}  // namespace slipway::plan

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <optional>
+
+#include "support/json.hpp"
+
+namespace slipway::preflight {
+
+// What a reservation, or a part of one, can give to new pools of one device.
+struct Room {
+  // The reservation as the user named it.
+  std::string asked;
+  // The value of a pool's reservation affinity.
+  std::string path;
+  // Unset when that could not be read.
+  std::optional<int> free_hosts;
+  // Why it can give nothing, with the remedy: another shape, another zone, not started yet.
+  std::string objection;
+  // A merge patch that shapes a NodePool after the reservation: maintenance, placement, local SSD.
+  Json pool_settings;
+  // For people, if it has one: "from 2027-01-04 until 2027-02-01".
+  std::string period;
+};
+
+// `[projects/P/reservations/]NAME[/reservationBlocks/B[/reservationSubBlocks/S]]`.
+struct Reservation {
+  // Empty for the cluster's own.
+  std::string project;
+  std::string name;
+  std::string block;
+  std::string sub_block;
+
+  std::string path() const;
+};
+
+// Throws a usage error. `project` is the cluster's.
+Reservation parse_reservation(const std::string& text, const std::string& project);
+
+}  // namespace slipway::preflight
