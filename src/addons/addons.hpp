@@ -18,12 +18,40 @@ struct Wanted {
   std::string ray_version;
   // Multi-tier checkpointing is on.
   bool checkpointing = false;
+  std::string checkpoint_bucket;
+  std::string ramdisk_size;
+  std::string checkpoint_toleration;
+  // Empty unless a Tensorboard is wanted.
+  std::string tensorboard_region;
+  // Empty for one that is named after the cluster, and goes with it.
+  std::string tensorboard_name;
+  bool ml_diagnostics = false;
 };
 
-// All that `plan_addons` rests on.
+// All that `plan_addons` rests on. Null is "does not exist", or "was not needed".
 struct Seen {
   bool offline = false;
+  std::string project_number;
+  Json project_policy;
+  Json bucket;
+  Json bucket_policy;
+  // Compute Engine's MachineTypes.
+  Json slice_machine;
+  Json default_pool_machine;
+  // All those of the wanted region.
+  Json tensorboards;
+
+  Json storage_definition;
+  Json metadata_map;
+  Json checkpoint_configuration;
+  Json ray_namespace;
+  Json ray_cluster;
+  // A List.
+  Json ray_pods;
 };
+
+// Throws a usage error.
+void validate(const Wanted& wanted);
 
 // A merge patch over the Cluster: its add-ons and labels. Null if there is nothing.
 // The cluster's planner puts it into a new cluster, or updates an old one.
@@ -39,6 +67,11 @@ void plan_addons(plan::Plan& steps, const Wanted& wanted, const Seen& seen,
 struct Belonging {
   std::string title;
   std::string path;
+  // Deleting it loses something of the user's.
+  bool holds_work = false;
 };
+
+inline const objects::Ref storage_definition{
+    {"apiextensions.k8s.io/v1", "CustomResourceDefinition"}, "", "storages.xpk.x-k8s.io"};
 
 }  // namespace slipway::addons

@@ -1,9 +1,55 @@
-#include "cli/command.hpp"
+#include <fmt/format.h>
+
+#include "addons/image_cache.hpp"
+#include "cli/changes.hpp"
+#include "cli/hardware.hpp"
+#include "cli/target.hpp"
+#include "live/addons.hpp"
+#include "objects/conventions.hpp"
+#include "plan/view.hpp"
+#include "support/console.hpp"
+#include "support/parallel.hpp"
 
 namespace slipway::cli {
+namespace {
+
+ExitCode run(const Arguments& arguments) {
+  addons::ImageCache cache{arguments.text("cache-key"), arguments.required("docker-image"),
+                           chosen_device(arguments)};
+  objects::check_label_name("cache", cache.key);
+  const image::Reference image = image::parse_reference(cache.image);
+
+  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  Json present;
+  if (!is_offline(arguments)) {
+    const objects::Ref ref = daemon_set_of(cache);
+    run_together({[&] { present = session.kube().get_if_present(ref); },
+                  [&] { cache.digest = live::read_digest(session, image); }});
+  }
+  const plan::Plan plan = plan_image_cache(cache, present);
+  live::Materials materials;
+  if (carry_out(arguments, session, plan, materials) == Outcome::previewed) {
+    return ExitCode::success;
+  }
+  if (arguments.wants_json()) {
+    console::print_json({{"name", cache.key}, {"image", cache.image}, {"steps", to_json(plan)}});
+  } else {
+    console::print(fmt::format("DaemonSet {} keeps {} on the nodes. {}\n", cache.key, cache.image,
+                               plan.empty() ? "Nothing had to change." : "They pull it now."));
+  }
+  return ExitCode::success;
+}
+
+}  // namespace
 
 Command cluster_cacheimage() {
-  return {"cluster cacheimage", "", {}, [](const Arguments&) { return ExitCode::failure; }};
+  const Flags own = {
+      {"docker-image", "IMAGE", "The image to keep"},
+      {"tpu-type", "TYPE", "Keep it on the TPU nodes"},
+      {"device-type", "TYPE", "Keep it on the TPU or GPU nodes, or on those of this CPU type"},
+      {"cache-key", "NAME", "Names the cache, which holds one image", "containerimage"}};
+  return {"cluster cacheimage", "Keep an image on the nodes, so that workloads start sooner",
+          context_flags() + own + change_flags(), run};
 }
 
 }  // namespace slipway::cli

@@ -1,9 +1,150 @@
-#include "cli/command.hpp"
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "cli/changes.hpp"
+#include "cli/target.hpp"
+#include "cluster/upgrade.hpp"
+#include "live/clusters.hpp"
+#include "live/pool_sizes.hpp"
+#include "live/preflight.hpp"
+#include "objects/conventions.hpp"
+#include "plan/paths.hpp"
+#include "plan/view.hpp"
+#include "support/console.hpp"
+#include "support/parallel.hpp"
 
 namespace slipway::cli {
+namespace {
+
+cluster::UpgradeRequest request_of(const Arguments& arguments) {
+  cluster::UpgradeRequest request{.version = arguments.text("gke-version")};
+  if (arguments.has("gke-version") && request.version.empty()) {
+    throw usage_error("cannot use --gke-version \"\"", "it is empty", "give it a value");
+  }
+  for (const std::string& pool : arguments.all("pool")) {
+    objects::check_name("pool", pool, 40);
+    if (!std::ranges::contains(request.pools, pool)) request.pools.push_back(pool);
+  }
+  validate(request);
+  return request;
+}
+
+// An upgrade may be the cure for a cluster that does not answer.
+std::optional<cluster::Occupants> read_occupants(live::Session& session, const Json& cluster) {
+  try {
+    session.connect_to(cluster);
+    const live::Machines machines = live::read_machines(session);
+    return cluster::occupants_of(machines.nodes, machines.pods);
+  } catch (const Error& error) {
+    console::warn("cannot read the cluster's workloads: " + error.cause());
+    return std::nullopt;
+  }
+}
+
+cluster::Upgrade checked_plan(live::Session& session, const cluster::UpgradeRequest& request,
+                              const Json& cluster) {
+  const std::string location =
+      plan::location_path(session.target().project, text_field(cluster, {"location"}));
+  Json server_config;
+  std::optional<cluster::Occupants> occupants;
+  run_together({[&] { server_config = session.google().get(location + "/serverConfig"); },
+                [&] { occupants = read_occupants(session, cluster); }});
+  cluster::Upgrade upgrade = plan_upgrade(request, cluster, server_config, occupants);
+  if (upgrade.steps.empty()) return upgrade;
+
+  const preflight::Findings findings =
+      live::check_plan(session, upgrade.steps, live::with_present_sizes(session, cluster), false);
+  for (const preflight::Finding& finding : findings) {
+    if (finding.blocks) continue;
+    console::warn(finding.problem + (finding.remedy.empty() ? "" : "; " + finding.remedy));
+  }
+  if (std::ranges::any_of(findings, &preflight::Finding::blocks)) {
+    throw preflight::refusal(findings);
+  }
+  for (const std::string& warning : upgrade.warnings) console::warn(warning);
+  return upgrade;
+}
+
+// A slice that has not come back matters more than the step that found it out.
+Outcome carry_out_upgrade(const Arguments& arguments, live::Session& session,
+                          const plan::Plan& plan, const Json& before) {
+  live::Materials materials;
+  try {
+    return carry_out(arguments, session, plan, materials);
+  } catch (const Error& error) {
+    const auto failed_before = cluster::failed_slices(before);
+    auto lost = cluster::failed_slices(session.find_cluster());
+    std::erase_if(lost,
+                  [&](const auto& name) { return std::ranges::contains(failed_before, name); });
+    if (lost.empty()) throw;
+    throw Error(fmt::format("{} did not come back, so the upgrade stopped", fmt::join(lost, ", ")),
+                error.cause(),
+                "the pools after it are untouched; get it back with `slipway cluster create`, then "
+                "upgrade again");
+  }
+}
+
+void report(const Arguments& arguments, const Json& cluster, const plan::Plan& done) {
+  const std::string name = text_field(cluster, {"name"});
+  const std::string version = text_field(cluster, {"currentMasterVersion"});
+  Json pools = Json::array();
+  std::vector<std::string> behind;
+  for (const Json& pool : field(cluster, {"nodePools"})) {
+    pools.push_back({{"name", field(pool, {"name"})}, {"version", field(pool, {"version"})}});
+    if (text_field(pool, {"version"}) != version) behind.push_back(text_field(pool, {"name"}));
+  }
+  if (arguments.wants_json()) {
+    return console::print_json(
+        {{"name", name}, {"version", version}, {"pools", pools}, {"steps", to_json(done)}});
+  }
+  console::print(fmt::format(
+      "Cluster {} is on GKE {}{}.{}\n", name, version,
+      behind.empty() ? "" : fmt::format(", but for the nodes of {}", fmt::join(behind, ", ")),
+      done.empty() ? " Nothing had to change." : ""));
+}
+
+ExitCode run(const Arguments& arguments) {
+  cluster::UpgradeRequest request = request_of(arguments);
+  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  const live::Target& target = session.target();
+  if (is_offline(arguments)) {
+    const std::string region = target.zone.empty() ? plan::unknown : plan::region_of(target.zone);
+    request.path = plan::cluster_path(target.project, region, target.cluster);
+    live::Materials materials;
+    carry_out(arguments, session, plan_upgrade_offline(request), materials);
+    return ExitCode::success;
+  }
+
+  Json cluster = session.require_cluster();
+  request.path =
+      plan::cluster_path(target.project, text_field(cluster, {"location"}), target.cluster);
+  plan::Plan done;
+  while (!arguments.has("dry-run")) {
+    const plan::Plan waits = plan_waits(request, cluster);
+    if (waits.empty()) break;
+    carry_out_upgrade(arguments, session, waits, cluster);
+    done.insert(done.end(), waits.begin(), waits.end());
+    cluster = session.require_cluster();
+  }
+
+  const plan::Plan plan = checked_plan(session, request, cluster).steps;
+  const Outcome outcome = carry_out_upgrade(arguments, session, plan, cluster);
+  if (outcome == Outcome::previewed) return ExitCode::success;
+  if (outcome == Outcome::declined) throw declined_error();
+  done.insert(done.end(), plan.begin(), plan.end());
+  report(arguments, plan.empty() ? cluster : session.require_cluster(), done);
+  return ExitCode::success;
+}
+
+}  // namespace
 
 Command cluster_upgrade() {
-  return {"cluster upgrade", "", {}, [](const Arguments&) { return ExitCode::failure; }};
+  const Flags own = {
+      {"gke-version", "VERSION", "Such as 1.34 or latest (default: the release channel's choice)"},
+      {"pool", "NAME", "Of the pools, upgrade only this one; may be repeated"}};
+  return {"cluster upgrade", "Upgrade the control plane, then the node pools one by one",
+          cluster_flags() + own + change_flags(), run};
 }
 
 }  // namespace slipway::cli

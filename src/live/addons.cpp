@@ -1,10 +1,223 @@
 #include "live/addons.hpp"
 
-namespace slipway::live {
+#include <fmt/format.h>
 
-addons::Seen observe_addons(Session&, const addons::Wanted&, bool) { return {}; }
-std::vector<addons::Belonging> read_belongings(Session&, const Json&) { return {}; }
-void grant_roles(Session&, const plan::GrantRoles&) {}
-void provide_tensorboard(Session&, const plan::ProvideTensorboard&) {}
+#include "addons/checkpointing.hpp"
+#include "addons/grants.hpp"
+#include "addons/ray.hpp"
+#include "addons/tensorboard.hpp"
+#include "gcp/operations.hpp"
+#include "http/retry.hpp"
+#include "image/manifest.hpp"
+#include "plan/paths.hpp"
+#include "support/console.hpp"
+#include "support/parallel.hpp"
+#include "support/poll.hpp"
+
+namespace slipway::live {
+namespace {
+
+// How long other writers and outages may keep a change from going through.
+constexpr Duration patience = 5min;
+// How long a Tensorboard gets to show up, when the reply to its creation was lost.
+constexpr Duration time_to_appear = 3s;
+
+bool is_bucket(const std::string& resource) { return resource.starts_with("storage/"); }
+
+// Names the role that the call needs, which for these services is none of GKE's.
+Json needing(const std::string& role, const std::function<Json()>& call) {
+  try {
+    return call();
+  } catch (const http::StatusError& error) {
+    if (error.status() != 403 || !error.next().contains("roles/container.")) throw;
+    throw Error(error.what(), error.cause(), "ask its owner to grant you " + role);
+  }
+}
+
+std::string policy_role(const std::string& resource) {
+  return is_bucket(resource) ? "roles/storage.admin" : "roles/resourcemanager.projectIamAdmin";
+}
+
+// Version 3 is the one that shows conditional bindings as they are.
+Json read_policy(gcp::Api& google, const std::string& resource) {
+  return needing(policy_role(resource), [&] {
+    if (is_bucket(resource)) return google.get(resource + "/iam?optionsRequestedPolicyVersion=3");
+    Json request;
+    request["options"]["requestedPolicyVersion"] = 3;
+    return google.ask(resource + ":getIamPolicy", request);
+  });
+}
+
+void write_policy(gcp::Api& google, const std::string& resource, const Json& policy) {
+  needing(policy_role(resource), [&] {
+    return is_bucket(resource)
+               ? google.call_once("PUT", resource + "/iam", policy)
+               : google.call_once("POST", resource + ":setIamPolicy", {{"policy", policy}});
+  });
+}
+
+Json list_tensorboards(gcp::Api& google, const std::string& collection) {
+  return needing("roles/aiplatform.user", [&] { return google.list(collection, "tensorboards"); });
+}
+
+// Repeats `attempt`, which must read before it writes, until it says that all is done.
+void converge(const std::string& what, const std::function<bool()>& attempt) {
+  std::string last_word = "it keeps changing";
+  const bool done = poll_until(patience, [&] {
+    try {
+      return attempt();
+    } catch (const Error& error) {
+      const auto* refusal = dynamic_cast<const http::StatusError*>(&error);
+      const bool outrun =
+          refusal != nullptr && (refusal->status() == 409 || refusal->status() == 412);
+      if (!outrun && !http::is_transient(error)) throw;
+      last_word = error.cause();
+      return false;
+    }
+  });
+  if (done) return;
+  throw Error(fmt::format("gave up on {} after {}", what, format_duration(patience)), last_word,
+              "run the command again; it resumes");
+}
+
+void read_bucket(gcp::Api& google, const std::string& name, addons::Seen& seen) {
+  const std::string resource = addons::bucket_resource(name);
+  seen.bucket = needing(policy_role(resource), [&] { return google.get_if_present(resource); });
+  if (seen.bucket.is_null()) return;
+  seen.bucket_policy = read_policy(google, resource);
+  if (!flag_field(seen.bucket, {"hierarchicalNamespace", "enabled"})) {
+    console::warn(
+        fmt::format("gs://{} has no hierarchical namespace, so checkpoints may fail to back up to "
+                    "it; only a new bucket can have one",
+                    name));
+  }
+}
+
+std::vector<Task> cloud_reads(Session& session, const addons::Wanted& wanted, addons::Seen& seen) {
+  std::vector<Task> reads;
+  const auto read_machine = [&](const std::string& type, Json& into) {
+    const std::string path =
+        plan::compute_path(wanted.project, "zones/" + wanted.zone + "/machineTypes/" + type);
+    reads.emplace_back([&, path] { into = session.google().get_if_present(path); });
+  };
+  const bool has_ray = !wanted.ray_version.empty();
+  if (has_ray) read_machine(wanted.default_pool_machine, seen.default_pool_machine);
+  if (has_ray || wanted.checkpointing) read_machine(wanted.device.machine_type, seen.slice_machine);
+  if (wanted.checkpointing || wanted.ml_diagnostics) {
+    reads.emplace_back([&] {
+      const Json project = session.google().get(addons::project_resource(wanted.project));
+      seen.project_number = std::to_string(integer_field(project, {"projectNumber"}));
+    });
+  }
+  if (wanted.checkpointing) {
+    reads.emplace_back([&] { read_bucket(session.google(), wanted.checkpoint_bucket, seen); });
+  }
+  if (wanted.ml_diagnostics) {
+    reads.emplace_back([&] {
+      seen.project_policy = read_policy(session.google(), addons::project_resource(wanted.project));
+    });
+  }
+  if (!wanted.tensorboard_region.empty()) {
+    reads.emplace_back([&] {
+      seen.tensorboards = list_tensorboards(
+          session.google(), addons::tensorboards_path(wanted.project, wanted.tensorboard_region));
+    });
+  }
+  return reads;
+}
+
+}  // namespace
+
+addons::Seen observe_addons(Session& session, const addons::Wanted& wanted, bool reachable) {
+  addons::Seen seen;
+  std::vector<Task> reads = cloud_reads(session, wanted, seen);
+  const auto read = [&](const objects::Ref& ref, Json& into) {
+    if (reachable) reads.emplace_back([&, ref] { into = session.kube().get_if_present(ref); });
+  };
+  read(addons::storage_definition, seen.storage_definition);
+  if (wanted.checkpointing) read(addons::checkpoint_configuration, seen.checkpoint_configuration);
+  if (!wanted.tensorboard_region.empty()) {
+    read(addons::tensorboard_record(wanted.cluster), seen.metadata_map);
+  }
+  if (!wanted.ray_version.empty() && reachable) {
+    read(addons::ray_namespace, seen.ray_namespace);
+    read(addons::ray_cluster, seen.ray_cluster);
+    reads.emplace_back([&] {
+      seen.ray_pods = session.kube().list({objects::pod, addons::ray_namespace.name},
+                                          {{"labelSelector", addons::ray_pod_selector}});
+    });
+  }
+  run_together(reads);
+  return seen;
+}
+
+std::vector<addons::Belonging> read_belongings(Session& session, const Json& cluster) {
+  const auto regions = addons::tensorboard_regions(cluster);
+  if (regions.empty()) return {};
+  Json tensorboards = Json::array();
+  for (const std::string& region : regions) {
+    const Json found = list_tensorboards(
+        session.google(), addons::tensorboards_path(session.target().project, region));
+    tensorboards.insert(tensorboards.end(), found.begin(), found.end());
+  }
+  const Json all = session.list_clusters();
+  return addons::own_tensorboards(tensorboards, cluster, field(all, {"clusters"}));
+}
+
+std::string read_digest(Session& session, const image::Reference& image) {
+  try {
+    oci::Repository repository(session.registries(), image, oci::Repository::Use::pull);
+    const std::string manifest = repository.get_manifest(image.version);
+    return image.by_digest() ? "" : image::digest_of(manifest);
+  } catch (const Error& error) {
+    const auto* refusal = dynamic_cast<const http::StatusError*>(&error);
+    if (refusal != nullptr && refusal->status() == 404 && image.is_on_google()) {
+      throw Error("the image " + image.text() + " was not found", "its registry does not have it",
+                  "check --docker-image");
+    }
+    // The nodes pull as their own account, which may see what the user cannot.
+    console::warn(fmt::format("cannot check that {} exists, or whether its tag has moved: {}",
+                              image.text(), error.cause()));
+    return "";
+  }
+}
+
+void grant_roles(Session& session, const plan::GrantRoles& step) {
+  converge("the IAM policy of " + plan::last_part(step.resource), [&] {
+    const Json policy = read_policy(session.google(), step.resource);
+    if (!addons::missing_roles(policy, step).empty()) {
+      write_policy(session.google(), step.resource, addons::with_roles(policy, step));
+    }
+    return true;
+  });
+}
+
+void provide_tensorboard(Session& session, const plan::ProvideTensorboard& step) {
+  gcp::Api& google = session.google();
+  const std::string name = text_field(step.body, {"displayName"});
+  std::optional<Stopwatch> since_asked;
+  bool created = false;
+  Json recorded;
+  // It ends only on a list that bears out the record, since another run may have made an older one.
+  converge("Tensorboard " + name, [&] {
+    const auto found = addons::namesakes(list_tensorboards(google, step.collection), name);
+    if (found.kept.is_null()) {
+      if (created || (since_asked && since_asked->elapsed() < time_to_appear)) return false;
+      since_asked.emplace();
+      const Json operation = needing("roles/aiplatform.user", [&] {
+        return google.call_once("POST", step.collection, step.body);
+      });
+      gcp::await_operation(google, step.collection + "/" + name, operation, "create");
+      created = true;
+      return false;
+    }
+    for (const std::string& copy : found.surplus) gcp::remove(google, addons::vertex_path(copy));
+    const Json record = addons::record_of(found.kept);
+    if (record == recorded) return true;
+    session.kube().patch(step.record, {{"data", record}});
+    recorded = record;
+    return false;
+  });
+}
 
 }  // namespace slipway::live
