@@ -5,7 +5,7 @@
 #include "support/json.hpp"
 
 // Raw gcloud flags, as xpk's --custom-*-arguments hold them, turned into parts of requests.
-// Results are JSON merge patches, and are null for empty text. Mistakes are usage errors.
+// Results are JSON merge patches, and are null where nothing is set. Mistakes are usage errors.
 namespace slipway::gcloud {
 
 struct Place {

@@ -1,5 +1,7 @@
 """xpk and gcloud as oracles, kept on loopback, with their answers cached by version and input."""
 
+import atexit
+import functools
 import hashlib
 import json
 import os
@@ -99,46 +101,87 @@ def live_xpk(sandbox, folder):
     return run
 
 
-def installed_gcloud():
-    prefix = CACHE / f"gcloud-{GCLOUD_VERSION}"
+def conda_prefix(name, *packages):
+    """A folder that holds these packages of conda-forge, installed on first use."""
+    prefix = CACHE / name
     if not (prefix / ".complete").exists():
         conda = next(filter(None, map(shutil.which, ["micromamba", "mamba", "conda"])))
         shutil.rmtree(prefix, ignore_errors=True)
         options = ["--quiet", "--yes", "--override-channels", "--channel", "conda-forge"]
-        package = f"google-cloud-sdk={GCLOUD_VERSION}"
-        subprocess.run([conda, "create", *options, "--prefix", prefix, package], check=True)
+        subprocess.run([conda, "create", *options, "--prefix", prefix, *packages], check=True)
         (prefix / ".complete").touch()
-    return prefix / "bin" / "gcloud"
+    return prefix
 
 
-def gcloud_request(words):
-    """The body of the first change that gcloud asks Google for."""
+class Gcloud:
+    """Real gcloud, whose every API is a loopback server that refuses the first change."""
 
-    def answer(request):
-        if "/services/" in request.path:
-            return {"state": "ENABLED"}
+    def __init__(self):
+        prefix = conda_prefix(f"gcloud-{GCLOUD_VERSION}", f"google-cloud-sdk={GCLOUD_VERSION}")
+        (library,) = prefix.glob("share/google-cloud-sdk-*/lib")
+        self.reads = {}
+        self.server = Server(self.answer)
+        self.home = tempfile.TemporaryDirectory()
+        env = {
+            "HOME": self.home.name,
+            "PATH": "/usr/bin:/bin",
+            "https_proxy": DEAD_PROXY,
+            "http_proxy": DEAD_PROXY,
+            "no_proxy": "127.0.0.1",
+            "CLOUDSDK_CONFIG": self.home.name,
+            "CLOUDSDK_AUTH_ACCESS_TOKEN": "none",
+            "CLOUDSDK_CORE_CHECK_GCE_METADATA": "false",
+            "CLOUDSDK_CORE_DISABLE_PROMPTS": "true",
+            "CLOUDSDK_CORE_DISABLE_USAGE_REPORTING": "true",
+            "CLOUDSDK_COMPONENT_MANAGER_DISABLE_UPDATE_CHECK": "true",
+        }
+        for service in ("COMPUTE", "CONTAINER", "SERVICEUSAGE", "CLOUDRESOURCEMANAGER"):
+            env[f"CLOUDSDK_API_ENDPOINT_OVERRIDES_{service}"] = self.server.url
+        self.process = subprocess.Popen(
+            [prefix / "bin" / "python", Path(__file__).with_name("gcloud_driver.py"), library],
+            env=env,
+            cwd=self.home.name,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        atexit.register(self.close)
+
+    def answer(self, request):
+        if request.method == "GET":
+            if "/services/" in request.path:
+                return {"state": "ENABLED"}
+            for ending, reply in self.reads.items():
+                if request.path.endswith(ending):
+                    return reply
         return google_error(400, "INVALID_ARGUMENT", "that is all that was wanted")
 
-    def run():
-        gcloud, server = installed_gcloud(), Server(answer)
-        with tempfile.TemporaryDirectory() as home:
-            env = {
-                "HOME": home,
-                "PATH": f"{gcloud.parent}:/usr/bin:/bin",
-                "https_proxy": DEAD_PROXY,
-                "no_proxy": "127.0.0.1",
-                "CLOUDSDK_CONFIG": home,
-                "CLOUDSDK_AUTH_ACCESS_TOKEN": "none",
-                "CLOUDSDK_CORE_CHECK_GCE_METADATA": "false",
-                "CLOUDSDK_CORE_DISABLE_USAGE_REPORTING": "true",
-                "CLOUDSDK_COMPONENT_MANAGER_DISABLE_UPDATE_CHECK": "true",
-            }
-            for service in ("COMPUTE", "CONTAINER", "SERVICEUSAGE"):
-                env[f"CLOUDSDK_API_ENDPOINT_OVERRIDES_{service}"] = server.url
-            result = subprocess.run([gcloud, *words, "--quiet"], env=env, capture_output=True)
-        server.close()
-        posts = [request.json for request in server.requests if request.method == "POST"]
-        assert posts, result.stderr.decode()
-        return posts[0]
+    def first_change(self, words, reads, files):
+        self.reads = reads
+        self.server.requests.clear()
+        for name, text in files.items():
+            Path(self.home.name, name).write_text(text)
+        print(json.dumps(words), file=self.process.stdin, flush=True)
+        output = json.loads(self.process.stdout.readline())
+        changes = [request for request in self.server.requests if request.method != "GET"]
+        assert changes, f"gcloud {' '.join(words)}\n{output}"
+        return changes[0].json
 
-    return cached(["gcloud", GCLOUD_VERSION, words], run)
+    def close(self):
+        self.process.communicate()
+        self.server.close()
+        self.home.cleanup()
+
+
+running_gcloud = functools.cache(Gcloud)
+
+
+def gcloud_request(words, reads=None, files=None):
+    """The body of the first change that gcloud asks Google for.
+
+    `reads` maps the end of a path to what Google answers there; `files` maps a name to its text.
+    """
+    inputs = [words, reads or {}, files or {}]
+    return cached(
+        ["gcloud", GCLOUD_VERSION, *inputs], lambda: running_gcloud().first_change(*inputs)
+    )
