@@ -113,11 +113,16 @@ def conda_prefix(name, *packages):
     return prefix
 
 
+def installed_gcloud():
+    prefix = conda_prefix(f"gcloud-{GCLOUD_VERSION}", f"google-cloud-sdk={GCLOUD_VERSION}")
+    return prefix / "bin" / "gcloud"
+
+
 class Gcloud:
     """Real gcloud, whose every API is a loopback server that refuses the first change."""
 
     def __init__(self):
-        prefix = conda_prefix(f"gcloud-{GCLOUD_VERSION}", f"google-cloud-sdk={GCLOUD_VERSION}")
+        prefix = installed_gcloud().parents[1]
         (library,) = prefix.glob("share/google-cloud-sdk-*/lib")
         self.reads = {}
         self.server = Server(self.answer)
