@@ -1,9 +1,59 @@
-#include "cli/command.hpp"
+#include "live/doctor.hpp"
+
+#include <algorithm>
+
+#include "cli/target.hpp"
+#include "support/console.hpp"
+#include "support/text.hpp"
 
 namespace slipway::cli {
+namespace {
+
+using preflight::Line;
+using preflight::Verdict;
+
+// A cluster is optional here. One that is named badly is still a usage error.
+live::Target target_of(const Arguments& arguments) {
+  try {
+    return cluster_target(arguments);
+  } catch (const Error& error) {
+    if (error.exit_code() == ExitCode::usage || arguments.has("cluster") ||
+        arguments.has("namespace"))
+      throw;
+    return project_target(arguments);
+  }
+}
+
+std::string word_for(Verdict verdict) {
+  if (verdict == Verdict::ok) return "ok";
+  return verdict == Verdict::warning ? "warning" : "failed";
+}
+
+ExitCode run(const Arguments& arguments) {
+  live::Session session(target_of(arguments), arguments.has("verbose"));
+  const preflight::Diagnosis lines = live::diagnose(session);
+  Json list = Json::array();
+  console::Table table = {{"STATUS", "CHECK", "DETAIL"}};
+  for (const Line& line : lines) {
+    list.push_back({{"check", line.check},
+                    {"status", word_for(line.verdict)},
+                    {"detail", line.detail},
+                    {"remedy", text_or_null(line.remedy)}});
+    table.push_back(
+        {word_for(line.verdict), line.check, printable(replace_all(line.detail, "\n", " "))});
+    if (!line.remedy.empty()) table.push_back({"", "", "next: " + printable(line.remedy)});
+  }
+  console::print(arguments.wants_json() ? pretty_json(list) + "\n" : console::format_table(table));
+  return std::ranges::contains(lines, Verdict::failed, &Line::verdict) ? ExitCode::failure
+                                                                       : ExitCode::success;
+}
+
+}  // namespace
 
 Command doctor() {
-  return {"doctor", "", {}, [](const Arguments&) { return ExitCode::failure; }};
+  return {"doctor",
+          "Check your credentials, the project, and what you may do in it and in a cluster",
+          workload_flags(), run};
 }
 
 }  // namespace slipway::cli

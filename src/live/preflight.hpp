@@ -13,7 +13,7 @@ namespace slipway::live {
 preflight::Findings check_plan(Session& session, const plan::Plan& plan, const Json& cluster,
                                bool offline);
 
-enum class Slicing { none, sub, super };
+using preflight::Slicing;
 
 // The rooms of the reservations, in order, with no host counted twice. Slicing needs dense
 // reservations, and super-slicing gets a room for each healthy sub-block.

@@ -3,7 +3,8 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 
-#include "support/json.hpp"
+#include "catalog/device.hpp"
+#include "preflight/facts.hpp"
 
 namespace slipway::preflight {
 
@@ -21,7 +22,11 @@ struct Room {
   Json pool_settings;
   // For people, if it has one: "from 2027-01-04 until 2027-02-01".
   std::string period;
+  // Why `free_hosts` is unset, as a warning.
+  std::string unread;
 };
+
+enum class Slicing { none, sub, super };
 
 // `[projects/P/reservations/]NAME[/reservationBlocks/B[/reservationSubBlocks/S]]`.
 struct Reservation {
@@ -36,5 +41,16 @@ struct Reservation {
 
 // Throws a usage error. `project` is the cluster's.
 Reservation parse_reservation(const std::string& text, const std::string& project);
+
+struct RoomRequest {
+  std::string project;
+  std::string zone;
+  std::vector<std::string> asked;
+  Device device;
+  Slicing slicing = Slicing::none;
+};
+
+// In the order asked, with no host counted twice.
+std::vector<Room> rooms_of(const RoomRequest& request, Facts& facts);
 
 }  // namespace slipway::preflight
