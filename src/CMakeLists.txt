@@ -30,6 +30,6 @@ slipway_layer(kube slipway_http slipway_objects)
 slipway_layer(oci slipway_http slipway_image LibArchive::LibArchive)
 
 # Where the two meet: reading the world for the deciders, and carrying out their plans.
-slipway_layer(live slipway_cluster slipway_gcp slipway_kube slipway_oci)
-slipway_layer(cli slipway_live slipway_gcloud slipway_terraform CLI11::CLI11)
+slipway_layer(live slipway_cluster slipway_terraform slipway_gcp slipway_kube slipway_oci)
+slipway_layer(cli slipway_live slipway_gcloud CLI11::CLI11)
 slipway_program(slipway SOURCES main.cpp LINK slipway_cli)

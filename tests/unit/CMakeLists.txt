@@ -1,2 +1,2 @@
 file(GLOB tests CONFIGURE_DEPENDS *.cpp)
-slipway_tests(unit_tests SOURCES ${tests} LINK slipway_live slipway_gcloud slipway_terraform rapidcheck)
+slipway_tests(unit_tests SOURCES ${tests} LINK slipway_live slipway_gcloud rapidcheck)

@@ -1,0 +1,21 @@
+"""`cluster export` on a cluster that slipway made."""
+
+from harness import tofu
+
+
+def test_the_export_of_a_running_cluster_is_valid_and_holds_its_slices(demo):
+    before = demo.google_changes()
+    document = demo.json("cluster", "export")
+    text = document["terraform"]
+    assert demo.google_changes() == before
+    assert document["not_exported"] == []
+    assert tofu.complaints(text) == []
+
+    changes = tofu.planned_changes(text[: text.index("import {")], {})
+    assert changes.keys() == {resource["address"] for resource in document["resources"]}
+    for index in range(2):
+        pool = changes[f"google_container_node_pool.demo_np_{index}"]["after"]
+        assert (pool["cluster"], pool["initial_node_count"]) == ("demo", 2)
+        assert pool["placement_policy"][0]["tpu_topology"] == "2x2x2"
+        assert pool["node_config"][0]["machine_type"] == "ct5p-hightpu-4t"
+        assert pool["node_config"][0]["spot"]
