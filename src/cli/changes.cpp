@@ -36,11 +36,15 @@ std::string chosen_namespace(const Arguments& arguments, live::Session& session)
   return needs_kubeconfig && is_offline(arguments) ? plan::unknown : session.name_space();
 }
 
+void print_plan(const Arguments& arguments, const plan::Plan& plan, Json more) {
+  more["steps"] = to_json(plan);
+  console::print(arguments.wants_json() ? pretty_json(more) + "\n" : to_text(plan));
+}
+
 Outcome carry_out(const Arguments& arguments, live::Session& session, const plan::Plan& plan,
-                  live::Materials& materials) {
+                  live::Materials& materials, const Json& more) {
   if (arguments.has("dry-run")) {
-    console::print(arguments.wants_json() ? pretty_json({{"steps", to_json(plan)}}) + "\n"
-                                          : to_text(plan));
+    print_plan(arguments, plan, more);
     return Outcome::previewed;
   }
   if (!has_consent(arguments, plan)) return Outcome::declined;

@@ -14,11 +14,14 @@ bool is_offline(const Arguments& arguments);
 // The workloads' namespace. A context's own is not read offline.
 std::string chosen_namespace(const Arguments& arguments, live::Session& session);
 
+// `more` is what the JSON document holds beside the steps.
+void print_plan(const Arguments& arguments, const plan::Plan& plan, Json more = {});
+
 enum class Outcome { previewed, declined, applied };
 
 // Shows the plan on a dry run. Otherwise asks for any consent that it needs, and carries it out.
 Outcome carry_out(const Arguments& arguments, live::Session& session, const plan::Plan& plan,
-                  live::Materials& materials);
+                  live::Materials& materials, const Json& more = {});
 
 // For commands that have no more to report than their plan. A refusal there is not a failure.
 ExitCode carry_out_deletion(const Arguments& arguments, live::Session& session,

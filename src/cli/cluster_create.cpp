@@ -1,89 +1,153 @@
-#include <fmt/format.h>
+#include <algorithm>
 
+#include "cli/addon_flags.hpp"
 #include "cli/changes.hpp"
-#include "cli/hardware.hpp"
+#include "cli/cluster_file.hpp"
+#include "cli/group_flags.hpp"
+#include "cli/provision.hpp"
+#include "cli/settings_flags.hpp"
 #include "cli/target.hpp"
-#include "cluster/create.hpp"
-#include "cluster/view.hpp"
+#include "cluster/bodies.hpp"
 #include "live/clusters.hpp"
-#include "plan/view.hpp"
 #include "support/console.hpp"
-#include "support/text.hpp"
 
+// `cluster create`, its two variants, and `cluster adapt`.
 namespace slipway::cli {
 namespace {
 
-cluster::Request request_of(const Arguments& arguments, const live::Target& target) {
+// All that a cluster's file can hold.
+Flags request_flags() {
+  return cluster_flags() + group_flags() + settings_flags() + addon_flags() +
+         Flags{{"ray-version", "VERSION", "Run a RayCluster of this version on the slices"}};
+}
+
+Flags create_flags() {
+  return request_flags() +
+         Flags{
+             {.name = "file", .value = "FILE", .help = "A YAML file of these flags", .alias = "-f"},
+             {"adapt-from-ct", "", "Do as `cluster adapt` does"}} +
+         provision_flags();
+}
+
+// The first of the flags that was given; empty if none.
+std::string first_given(const Arguments& arguments, const Flags& flags, const Flags& except = {}) {
+  for (const Flag& flag : flags) {
+    if (arguments.has(flag.name) && !std::ranges::contains(except, flag.name, &Flag::name))
+      return flag.name;
+  }
+  return "";
+}
+
+void finish(const Arguments& arguments, cluster::Request& request) {
+  validate(request);
+  addons::Wanted wanted{.project = request.project,
+                        .zone = request.zone,
+                        .cluster = request.name,
+                        .default_pool_machine = cluster::default_pool_machine};
+  if (!request.groups.empty()) wanted.device = request.groups[0].device;
+  request.addons = chosen_addons(arguments, wanted);
+  choose_settings(arguments, request);
+}
+
+ExitCode adapt(const Arguments& arguments) {
+  if (is_offline(arguments)) {
+    throw usage_error("cannot adapt a cluster offline", "the plan follows from its pools",
+                      "leave out --offline");
+  }
+  const Flags without_google = {{"cpu-limit"}, {"memory-limit"}};
+  const auto needs_google = first_given(
+      arguments,
+      feature_flags() + tensorboard_flags() + Flags{{"enable-autoprovisioning"}, {"super-slicing"}},
+      without_google);
+  if (!needs_google.empty()) arguments.forbid_together("context", needs_google);
+
+  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  const live::Target& target = session.target();
+  cluster::Request request{
+      .project = target.project, .zone = target.zone, .name = target.cluster, .adapts = true};
+  if (names_a_device(arguments) || !first_given(arguments, device_flags()).empty()) {
+    request.groups.push_back(chosen_group(arguments, request));
+  }
+  if (arguments.has("enable-autoprovisioning") && target.zone == cluster::region_of(target.zone)) {
+    throw usage_error("cannot use --enable-autoprovisioning", "it needs a zone for new pools",
+                      "add --zone");
+  }
+  if (arguments.has("context")) request.name = live::name_in_context(session);
+  finish(arguments, request);
+  return provision(arguments, session, request);
+}
+
+// xpk takes all of create's flags here, and Cluster Toolkit's blueprints pass some that do nothing.
+ExitCode adapt_from_toolkit(const Arguments& arguments) {
+  const Flags used = cluster_flags() + device_flags() + feature_flags() + addon_flags() +
+                     Flags{{"ray-version"}, {"enable-pathways"}};
+  Arguments rest = arguments;
+  for (std::string flag; !(flag = first_given(rest, request_flags(), used)).empty();) {
+    console::warn("--" + flag +
+                  " has no effect: --adapt-from-ct leaves the cluster and its pools as they are");
+    rest = rest.without(flag);
+  }
+  return adapt(rest);
+}
+
+ExitCode create_from(const Arguments& arguments, const std::vector<Arguments>& added) {
+  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  const live::Target& target = session.target();
   if (target.zone.empty()) {
     throw Error("no zone was given", "there is no --zone and no SLIPWAY_ZONE, and none is saved",
                 "add one, such as --zone us-east5-a");
   }
-  cluster::Request request{target.project, target.zone, target.cluster, chosen_device(arguments)};
-  if (arguments.has("num-slices")) request.slices = chosen_slices(arguments);
-  arguments.forbid_together("spot", "on-demand");
-  if (arguments.has("spot")) request.capacity = cluster::Capacity::spot;
-  if (arguments.has("on-demand")) request.capacity = cluster::Capacity::on_demand;
-  validate(request);
-  return request;
+  cluster::Request request{.project = target.project,
+                           .zone = target.zone,
+                           .name = target.cluster,
+                           .is_whole = arguments.has("file")};
+  if (added.empty() || !first_given(arguments, group_flags(), {{"auto-upgrade"}}).empty()) {
+    request.groups.push_back(chosen_group(arguments, request));
+  }
+  for (const Arguments& entry : added) {
+    cluster::Request place = request;
+    if (entry.has("zone")) place.zone = entry.text("zone");
+    request.groups.push_back(chosen_group(entry, place));
+    if (!entry.has("auto-upgrade"))
+      cluster::overlay(request.groups.back().settings, chosen_auto_upgrade(arguments));
+  }
+  finish(arguments, request);
+  return provision(arguments, session, request);
 }
 
-// The cluster is ready whether or not kubectl can be told of it.
-Json point_kubectl(live::Session& session, const Json& cluster) {
-  try {
-    return live::write_kubeconfig(session, cluster);
-  } catch (const std::exception& exception) {
-    const Error error = as_error(exception);
-    console::warn(fmt::format("the kubeconfig is unchanged: {}: {}", error.what(), error.cause()));
-    return nullptr;
-  }
-}
-
-ExitCode run(const Arguments& arguments) {
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
-  const cluster::Request request = request_of(arguments, session.target());
-  const plan::Plan plan =
-      plan_create(request, is_offline(arguments) ? cluster::Observed{.offline = true}
-                                                 : live::observe_for_create(session, request));
-  live::Materials materials;
-  const Outcome outcome = carry_out(arguments, session, plan, materials);
-  if (outcome == Outcome::previewed) return ExitCode::success;
-  if (outcome == Outcome::declined) throw declined_error();
-
-  const Json cluster = session.require_cluster();
-  for (const cluster::Pool& pool : cluster::pools_of(cluster)) {
-    if (pool.slice && pool.status == "RUNNING_WITH_ERROR") {
-      console::warn("GKE reports errors in " + pool.name + "; see `slipway cluster describe`");
-    }
-  }
-  Json result = cluster::summary_of(cluster);
-  result["device"] = request.device.name;
-  result["context"] = point_kubectl(session, cluster);
-  result["steps"] = to_json(plan);
-  if (arguments.wants_json()) {
-    console::print_json(result);
-    return ExitCode::success;
-  }
-  console::print(fmt::format("Cluster {} is ready, with {} of {}{}.{}\n", request.name,
-                             count_of(integer_field(result, {"slices"}), "slice"),
-                             request.device.name,
-                             request.project == live::sandbox_project ? " (simulated)" : "",
-                             plan.empty() ? " Nothing had to change." : ""));
-  console::note(fmt::format(
-      "Next: slipway workload create{} --workload hello --device-type {} --command 'echo hello'",
-      as_flags(arguments), request.device.name));
-  return ExitCode::success;
+ExitCode create(const Arguments& arguments, const std::string& required = "") {
+  const ClusterFile file = arguments.has("file") ? read_cluster_file(arguments, request_flags())
+                                                 : ClusterFile{arguments};
+  if (!required.empty()) file.cluster.required(required);
+  if (!arguments.has("adapt-from-ct")) return create_from(file.cluster, file.added);
+  arguments.forbid_together("adapt-from-ct", "file");
+  return adapt_from_toolkit(arguments);
 }
 
 }  // namespace
 
 Command cluster_create() {
   return {"cluster create", "Create a cluster with its slices and queue, or bring one in line",
-          cluster_flags() +
-              hardware_flags("How many slices (default: as many as there are, or 1)") +
-              Flags{{"on-demand", "", "Get the slices on demand"},
-                    {"spot", "", "Get the slices as Spot VMs, which Google may take back"}} +
-              change_flags(),
-          run};
+          create_flags(), [](const Arguments& arguments) { return create(arguments); }};
+}
+
+Command cluster_create_pathways() {
+  return {"cluster create-pathways", "The same, with Pathways' CPU pool and quota", create_flags(),
+          [](const Arguments& arguments) {
+            return create(arguments.over(Arguments({{"enable-pathways", {"true"}}}, {})));
+          }};
+}
+
+Command cluster_create_ray() {
+  return {"cluster create-ray", "The same, with a RayCluster on the slices", create_flags(),
+          [](const Arguments& arguments) { return create(arguments, "ray-version"); }};
+}
+
+Command cluster_adapt() {
+  return {
+      "cluster adapt", "Give a cluster that another tool made a queue for its pools",
+      context_flags() + device_flags() + feature_flags() + tensorboard_flags() + provision_flags(),
+      adapt};
 }
 
 }  // namespace slipway::cli

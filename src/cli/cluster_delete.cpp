@@ -10,6 +10,7 @@ namespace {
 cluster::Doomed assumed(const live::Target& target) {
   const std::string region = target.zone.empty() ? plan::unknown : cluster::region_of(target.zone);
   return {.project = target.project,
+          .name = target.cluster,
           .cluster = {{"name", target.cluster},
                       {"location", region},
                       {"resourceLabels", {{"gke_product_type", "xpk"}}}}};
@@ -24,7 +25,7 @@ ExitCode run(const Arguments& arguments) {
   if (plan.empty()) session.require_cluster();
   if (doomed.cluster.is_null()) {
     console::warn("cluster " + session.target().cluster +
-                  " was not found; only unused policies are left to delete");
+                  " was not found; only unused policies and networks are left to delete");
   }
   return carry_out_deletion(arguments, session, plan);
 }

@@ -45,4 +45,16 @@ void Arguments::forbid_together(const std::string& one, const std::string& other
                     "leave one of them out");
 }
 
+Arguments Arguments::over(const Arguments& others) const {
+  Arguments result = *this;
+  result.given_.insert(others.given_.begin(), others.given_.end());
+  return result;
+}
+
+Arguments Arguments::without(const std::string& name) const {
+  Arguments result = *this;
+  result.given_.erase(name);
+  return result;
+}
+
 }  // namespace slipway::cli

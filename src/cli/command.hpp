@@ -42,6 +42,10 @@ class Arguments {
   int integer(const std::string& name, int least, int most) const;
   void forbid_together(const std::string& one, const std::string& other) const;
 
+  // These, and where they say nothing, the others.
+  Arguments over(const Arguments& others) const;
+  Arguments without(const std::string& name) const;
+
   bool wants_json() const { return text("output") == "json"; }
 
  private:

@@ -17,12 +17,16 @@ using Words = std::vector<std::string>;
 
 std::vector<Command> all_commands() {
   return {cluster_create(),
+          cluster_create_pathways(),
+          cluster_create_ray(),
+          cluster_adapt(),
           cluster_list(),
           cluster_describe(),
           cluster_use(),
           cluster_cacheimage(),
           cluster_upgrade(),
           cluster_export(),
+          cluster_release(),
           cluster_delete(),
           workload_create(),
           workload_list(),
@@ -44,7 +48,7 @@ void print_overview(const std::vector<Command>& commands, const std::string& gro
     if (command.name.starts_with(group)) rows.push_back({"  " + command.name, command.summary});
   }
   console::print(
-      "slipway gets TPUs on GKE and runs queued workloads on them.\n\n"
+      "slipway gets TPUs and GPUs on GKE and runs queued workloads on them.\n\n"
       "Usage: slipway COMMAND [FLAGS]\n\n" +
       console::format_table(rows) + "\nAdd --help to a command for its flags.\n");
 }

@@ -6,7 +6,7 @@ namespace slipway::cli {
 
 Flags hardware_flags(const std::string& slices_help) {
   return {{"tpu-type", "TYPE", "The TPU slice, such as v5p-16; see `slipway devices`"},
-          {"device-type", "TYPE", "The TPU or CPU slice, instead of --tpu-type"},
+          {"device-type", "TYPE", "The TPU, GPU or CPU type, instead of --tpu-type"},
           {"num-slices", "N", slices_help}};
 }
 

@@ -10,4 +10,7 @@ namespace slipway::cli {
 // asked for; throws usage errors.
 std::optional<Arguments> parse(const Command& command, const std::vector<std::string>& words);
 
+// Throws a usage error unless the flag takes that value.
+void check_choice(const Flag& flag, const std::string& value);
+
 }  // namespace slipway::cli

@@ -75,6 +75,7 @@ workload::Situation observe(live::Session& session, workload::Spec& spec,
                 }});
   check_fit(spec, destination.capacity);
   spec.submitter = destination.submitter;
+  spec.workload_policy = workload_policy_in(destination.capacity, spec.device);
   if (shipment) {
     console::set_status_line("packing " + shipment->folder.string());
     build.emplace(session.registries(), shipment->folder, shipment->base, shipment->destination,

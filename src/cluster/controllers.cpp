@@ -9,15 +9,21 @@ namespace slipway::cluster {
 namespace {
 
 // xpk's sizes: the stock limits are too low for a large cluster.
-Json job_set_resources(int nodes) {
-  const std::string memory = fmt::format("{}Mi", std::max(4096, (nodes * 12 + 9) / 10));
-  return {{"requests", {{"cpu", "1"}, {"memory", "128Mi"}}}, {"limits", {{"memory", memory}}}};
+Json fixed_size(int cpus, int mebibytes) {
+  const Json size = {{"cpu", std::to_string(cpus)}, {"memory", fmt::format("{}Mi", mebibytes)}};
+  return {{"requests", size}, {"limits", size}};
 }
 
-Json kueue_resources(int nodes) {
-  const Json size = {{"cpu", std::to_string(std::max(2, (nodes + 249) / 250))},
-                     {"memory", fmt::format("{}Mi", std::max(4096, 32 * nodes))}};
-  return {{"requests", size}, {"limits", size}};
+Json job_set_resources(const Load& load) {
+  const int memory = std::max(4096, (load.nodes * 12 + 9) / 10);
+  if (load.super_slicing) return fixed_size(4, std::max(memory, 16 << 10));
+  return {{"requests", {{"cpu", "1"}, {"memory", load.checkpointing ? "1Gi" : "128Mi"}}},
+          {"limits", {{"memory", fmt::format("{}Mi", memory)}}}};
+}
+
+Json kueue_resources(const Load& load) {
+  return fixed_size(std::max(load.super_slicing ? 16 : 2, (load.nodes + 249) / 250),
+                    std::max(load.super_slicing ? 64 << 10 : 4096, 32 * load.nodes));
 }
 
 Json manager_of(const Json& deployment) {
@@ -86,12 +92,20 @@ std::string ready_step(const PinnedController& controller) {
   return fmt::format("wait/{}", controller.name);
 }
 
-void plan_controllers(plan::Plan& steps, const Observed& observed, int nodes) {
-  plan_controller(steps, observed, pinned_jobset, job_set_resources(nodes), {"cluster"});
+void plan_controllers(plan::Plan& steps, const Observed& observed, const Load& load) {
+  plan_controller(steps, observed, pinned_jobset, job_set_resources(load), {"cluster"});
   // Kueue looks for JobSet's kind when it starts, and until then its webhooks would block JobSet's
   // own Deployment.
-  plan_controller(steps, observed, pinned_kueue, kueue_resources(nodes),
+  plan_controller(steps, observed, pinned_kueue, kueue_resources(load),
                   {"cluster", "install/jobset"});
+  const objects::Ref kueue = deployment_of(pinned_kueue);
+  if (!load.super_slicing || integer_field(observed.object(kueue), {"spec", "replicas"}) >= 3)
+    return;
+  add(steps, {"replicas/kueue",
+              "run three of Kueue",
+              "super-slicing leans on its webhooks",
+              plan::PatchObject{kueue, {{"spec", {{"replicas", 3}}}}},
+              {ready_step(pinned_kueue)}});
 }
 
 std::vector<std::vector<Json>> install_rounds(std::vector<Json> manifest,

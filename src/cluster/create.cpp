@@ -1,288 +1,285 @@
 #include "cluster/create.hpp"
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
+
+#include <algorithm>
 
 #include "catalog/catalog.hpp"
-#include "cluster/bodies.hpp"
-#include "cluster/controllers.hpp"
-#include "cluster/queue.hpp"
+#include "cluster/adapt.hpp"
+#include "cluster/fabric.hpp"
+#include "cluster/foundation.hpp"
+#include "cluster/quota.hpp"
 #include "cluster/records.hpp"
-#include "cluster/resize.hpp"
-#include "objects/conventions.hpp"
+#include "cluster/slices.hpp"
+#include "cluster/supply.hpp"
 #include "support/error.hpp"
-#include "support/text.hpp"
-#include "support/version.hpp"
 #include "workload/job_set.hpp"
 
 namespace slipway::cluster {
 namespace {
 
-using Ids = std::vector<std::string>;
-
-std::string rapid_default(const Json& server_config) {
-  for (const Json& channel : field(server_config, {"channels"})) {
-    if (text_field(channel, {"channel"}) == "RAPID") return text_field(channel, {"defaultVersion"});
-  }
-  return text_field(server_config, {"defaultClusterVersion"});
-}
+using plan::Ids;
 
 class Planner {
  public:
-  Planner(const Request& request, const Observed& observed)
+  Planner(const Request& request, Observed observed)
       : request_(request),
-        observed_(observed),
-        pools_(pools_of(observed.cluster)),
-        resize_(choose_slices(request, pools_, observed.occupants)),
-        path_(cluster_path(
-            request.project,
-            is_new() ? region_of(request.zone) : text_field(observed.cluster, {"location"}),
-            request.name)) {}
+        observed_(std::move(observed)),
+        recorded_(recorded_holdings(observed_, request.name)),
+        pools_(pools_of(observed_.cluster)) {}
 
-  plan::Plan run() {
-    check_possible();
-    plan_cluster();
-    plan_policy();
-    plan_controllers(steps_, observed_, node_count());
-    // Quota never promises slices that are not there: it rises after pools come, and falls before
-    // they go. Slices that make way for others must go first, to free Google's quota.
-    if (resize_.added.empty()) {
-      plan_removals(plan_objects(plan_additions({})));
+  Draft run(const Search& search) {
+    if (request_.adapts) {
+      holdings_ = adapted_holdings(draft_, request_, observed_);
     } else {
-      plan_objects(plan_additions(plan_removals(plan_lower_quota())));
+      decide(search);
     }
+    const Ids cluster = plan_foundation(draft_, request_, settings(), load(), observed_);
+    plan_controllers(draft_.steps, observed_, load());
+    for (const Json& object : fixed_objects()) plan_if_missing(draft_.steps, observed_, object, {});
+    const Ids pools = plan_capacity(cluster);
+    plan_gpu_objects(pools);
+    addons::plan_addons(draft_.steps, wanted_addons(), observed_.addons,
+                        cluster + Ids{metadata_map_of(request_.name).label()}, pools);
     plan_proof();
-    return std::move(steps_);
+    return std::move(draft_);
   }
 
  private:
-  bool is_new() const { return observed_.cluster.is_null(); }
-
-  std::string version() const {
-    if (observed_.offline) return plan::unknown;
-    return is_new() ? rapid_default(observed_.server_config)
-                    : text_field(observed_.cluster, {"currentMasterVersion"});
-  }
-
-  int node_count() const {
-    int nodes = resize_.slices() * request_.device.hosts + (is_new() ? default_pool_nodes : 0);
-    for (const Pool& pool : pools_) nodes += pool.slice ? 0 : pool.initial_nodes;
-    return nodes;
-  }
-
-  void check_possible() const {
-    const std::string status = text_field(observed_.cluster, {"status"});
-    if (status == "STOPPING" || status == "ERROR") {
-      throw Error("cannot use cluster " + request_.name, "GKE reports its status as " + status,
-                  "let `slipway cluster delete` finish, then create it again");
+  // Afterwards `pools_` and `holdings_` are as they will be.
+  void decide(const Search& search) {
+    holdings_ = recorded_;
+    for (const Group& group : request_.groups) {
+      Slices& slices = groups_.emplace_back(decide_slices(request_, group, observed_, recorded_));
+      slices.resize = with_sources(draft_, request_, slices.group, slices.resize, observed_, search,
+                                   !slices.is_in_use);
+      std::erase_if(pools_, [&](const Pool& pool) { return pool.is_in(group.name); });
+      for (Pool& pool : future_pools(request_, slices, version_of(request_, observed_))) {
+        pools_.push_back(std::move(pool));
+      }
+      put(holdings_, slices.holding);
     }
-    if (resize_.added.empty()) return;
-    if (resize_.capacity != Capacity::on_demand && resize_.capacity != Capacity::spot) {
-      throw Error("cannot create " + count_of(std::ssize(resize_.added), "slice"),
-                  "no capacity type was given", "add --on-demand or --spot");
-    }
-    if (is_older(version(), request_.device.minimum_gke)) {
-      throw Error(fmt::format("cannot create {} slices on GKE {}", request_.device.name, version()),
-                  fmt::format("they need {} or later", request_.device.minimum_gke),
-                  "upgrade the cluster's control plane, or create another cluster");
-    }
-  }
-
-  void plan_cluster() {
-    if (is_new()) {
-      add(steps_, {"cluster", "create cluster " + request_.name,
-                   observed_.offline ? "whether it exists is unknown; this plan assumes not"
-                                     : "it does not exist in " + region_of(request_.zone),
-                   plan::CreateResource{path_, cluster_body(request_, version())}});
-    } else if (text_field(observed_.cluster, {"status"}) == "PROVISIONING") {
-      add(steps_, {"cluster", "wait for cluster " + request_.name, "GKE is still creating it",
-                   plan::AwaitResource{path_}});
-    }
-  }
-
-  void plan_policy() {
-    const Device& device = request_.device;
-    if (!device.needs_workload_policy || resize_.added.empty()) return;
-    const std::string name = workload_policy_name(device);
-    const Json& present = observed_.workload_policy;
-    if (present.is_null()) {
-      // After the cluster, whose deletion is what takes the policy away again.
-      add(steps_, {"policy",
-                   "create workload policy " + name,
-                   device.name + " slices need one",
-                   plan::CreateResource{
-                       policies_path(request_.project, region_of(request_.zone)) + "/" + name,
-                       policy_body(device)},
-                   {"cluster"}});
-    } else if (text_field(present, {"workloadPolicy", "acceleratorTopology"}) != device.topology) {
-      throw Error("cannot use the workload policy " + name,
-                  "it exists, but is not for the topology " + device.topology,
-                  "delete that policy, and run the command again");
-    }
-  }
-
-  Ids plan_removals(const Ids& after) {
-    Ids ids;
-    for (const auto& [pool, reason] : resize_.removed) {
-      const std::string id = "delete-pool/" + pool.name;
-      const std::string path = path_ + "/nodePools/" + pool.name;
-      if (pool.status == "STOPPING") {
-        ids.push_back(add(steps_, {id, "wait for node pool " + pool.name + " to go", reason,
-                                   plan::AwaitResource{path, true}}));
+    holdings_ = recounted(std::move(holdings_), pools_);
+    for (const Holding& holding : request_.is_whole ? holdings_ : Holdings()) {
+      if (holding.is_foreign || holding.chips == 0 ||
+          std::ranges::contains(request_.groups, holding.group, &Group::name)) {
         continue;
       }
-      const auto work = observed_.occupants.find(pool.name);
-      const bool busy = work != observed_.occupants.end();
-      const std::string loss =
-          busy ? fmt::format("this interrupts {}", fmt::join(work->second, ", ")) : "it is idle";
-      ids.push_back(
-          add(steps_, {id, "delete node pool " + pool.name, reason + "; " + loss,
-                       plan::DeleteResource{path}, after, busy || pool.status != "ERROR"}));
+      draft_.drift.push_back(fmt::format(
+          "the cluster has {} of {}, which the file does not name; see `slipway cluster release`",
+          holding.is_main() ? "a main group" : "the group " + holding.group, holding.device.name));
+    }
+  }
+
+  Load load() const {
+    Load load{.nodes = observed_.cluster.is_null() ? default_pool_nodes : 0,
+              .checkpointing = request_.addons.checkpointing};
+    for (const Pool& pool : pools_) {
+      const auto has_it = [&](const Holding& holding) { return holding.has(pool); };
+      if (std::ranges::none_of(holdings_, has_it)) load.nodes += pool.initial_nodes;
+    }
+    for (const Holding& holding : holdings_) {
+      load.nodes += holding.chips / holding.device.chips_per_host;
+      load.super_slicing |= holding.slicing == Slicing::super;
+    }
+    return load;
+  }
+
+  addons::Wanted wanted_addons() const {
+    addons::Wanted wanted = request_.addons;
+    wanted.default_pool_machine = default_machine_of(request_, observed_.cluster, load());
+    for (const Holding& holding : holdings_) {
+      if (plain_name(holding.device) != plain_name(wanted.device)) continue;
+      wanted.slices = is_resizable(holding.device) ? holding.hosts : holding.slices;
+      break;
+    }
+    return wanted;
+  }
+
+  // The merge patch over the Cluster: what the groups and add-ons need, then what was asked for.
+  Json settings() {
+    Json settings = addons::cluster_settings(request_.addons);
+    Json scaling = field(observed_.cluster, {"autoscaling"});
+    for (const Group& group : request_.groups) {
+      if (group.slicing == Slicing::super) {
+        settings["addonsConfig"]["sliceControllerConfig"]["enabled"] = true;
+      }
+      const auto holding = std::ranges::find_if(holdings_, [&](const Holding& it) {
+        return request_.adapts ? it.device.name == group.device.name
+                               : !it.is_foreign && it.group == group.name;
+      });
+      if (holding == holdings_.end() || holding->supply == Supply::pools) continue;
+      overlay(settings, provisioning_settings(draft_, group, *holding, scaling));
+      scaling = patched(scaling, field(settings, {"autoscaling"}));
+      if (!policy_of(group).empty())
+        settings["resourceLabels"][policy_claim(policy_of(group))] = "true";
+    }
+    overlay(settings, request_.settings);
+    return settings;
+  }
+
+  Ids plan_pathways_pool(const Ids& after) {
+    if (request_.pathways_machine.empty()) return {};
+    const std::string id = "pool/" + pathways_pool_name;
+    const std::string path = path_of(request_, observed_) + "/nodePools/" + pathways_pool_name;
+    const auto pool = std::ranges::find(pools_, pathways_pool_name, &Pool::name);
+    Ids before = after;
+    if (pool != pools_.end() && pool->is_lost()) {
+      before = before + plan_removals(draft_.steps, path_of(request_, observed_),
+                                      {{*pool, "GKE reports it as " + pool->status}},
+                                      observed_.occupants, after);
+    } else if (pool != pools_.end()) {
+      if (pool->machine_type != request_.pathways_machine) {
+        draft_.drift.push_back(fmt::format("{} is of {}, not {}", pool->name, pool->machine_type,
+                                           request_.pathways_machine));
+      }
+      if (pool->status != "PROVISIONING") return {};
+      return {add(draft_.steps, {id, "wait for node pool " + pool->name, "GKE is still creating it",
+                                 plan::AwaitResource{path}})};
+    }
+    return {add(draft_.steps, {id, "create node pool " + pathways_pool_name,
+                               "Pathways runs its head and proxy there",
+                               plan::CreateResource{path, pathways_pool_body(request_)}, before})};
+  }
+
+  Ids plan_compute_class(const Group& group, const Ids& after) {
+    if (group.supply != Supply::compute_class || group.sources.empty()) return {};
+    const Json& zones = field(observed_.cluster, {"locations"});
+    const bool is_only_zone = zones.is_null()
+                                  ? group.zone == request_.zone &&
+                                        !flag_field(request_.settings, {"autopilot", "enabled"})
+                                  : zones == Json::array({group.zone});
+    const Json wanted = compute_class(group, request_.project, !is_only_zone);
+    Json present = observed_.object(objects::ref_of(wanted));
+    // A priority that is no longer Spot has fewer fields, not other ones.
+    if (!present.is_null() &&
+        field(present, {"spec", "priorities"}) != wanted["spec"]["priorities"]) {
+      present["spec"] = nullptr;
+    }
+    return {plan_object(draft_.steps, present, wanted, after)};
+  }
+
+  Ids plan_all_gains(const Ids& after) {
+    Ids ids = plan_pathways_pool(after);
+    for (const Slices& slices : groups_) {
+      const Ids needs = after + plan_prerequisites(draft_, request_, slices, observed_);
+      ids = ids + plan_gains(draft_, request_, slices, observed_, needs) +
+            plan_compute_class(slices.group, needs);
     }
     return ids;
   }
 
-  Ids plan_additions(Ids after) {
-    after.insert(after.end(), {"cluster", "policy"});
+  Ids plan_all_losses(const Ids& after) {
     Ids ids;
-    for (const Pool& pool : resize_.kept) {
-      if (pool.status != "PROVISIONING") continue;
-      ids.push_back(add(steps_, {"pool/" + pool.name, "wait for node pool " + pool.name,
-                                 "GKE is still creating it",
-                                 plan::AwaitResource{path_ + "/nodePools/" + pool.name}}));
-    }
-    for (const auto& name : resize_.added) {
-      ids.push_back(
-          add(steps_, {"pool/" + name, "create node pool " + name,
-                       fmt::format("{} of {} wanted, {} found", count_of(resize_.slices(), "slice"),
-                                   request_.device.name, resize_.kept.size()),
-                       plan::CreateResource{path_ + "/nodePools/" + name,
-                                            pool_body(request_, name, *resize_.capacity)},
-                       after}));
+    for (const Slices& slices : groups_) {
+      ids = ids + plan_losses(draft_, request_, slices, observed_, after);
     }
     return ids;
   }
 
-  // If the new slices never come, nothing may be admitted to the old ones.
-  Ids plan_lower_quota() {
-    if (resize_.removed.empty() || observed_.object(cluster_queue).is_null()) return {};
-    const int kept = static_cast<int>(resize_.kept.size());
-    Ids ids;
-    for (const Json& object :
-         {resources_map(request_, kept),
-          cluster_queue_for(request_.device, resize_.slices(), kept, observed_)}) {
-      const objects::Ref ref = objects::ref_of(object);
-      lowered_[ref.path()] = object;
-      ids.push_back(add(steps_, {"lower/" + ref.label(),
-                                 "lower " + ref.label() + " to " + count_of(kept, "slice"),
-                                 "the others are about to go",
-                                 plan::ApplyObject{object},
-                                 {ready_step(pinned_kueue)}}));
-    }
-    return ids;
-  }
-
-  std::string plan_object(const Json& wanted, Ids after) {
-    const objects::Ref ref = objects::ref_of(wanted);
-    const Json& present =
-        lowered_.contains(ref.path()) ? lowered_[ref.path()] : observed_.object(ref);
-    const auto matches = [&](const char* part) {
-      return !wanted.contains(part) || includes(field(present, {part}), wanted[part]);
-    };
-    if (!present.is_null() && matches("spec") && matches("data")) return ref.label();
-    after.emplace_back("cluster");
-    return add(steps_, {ref.label(), "apply " + ref.label(),
-                        present.is_null() ? "it is missing" : "it does not match the request",
-                        plan::ApplyObject{wanted}, after});
-  }
-
-  // Applying cannot remove a key that xpk wrote, and xpk takes the first key for the device.
-  void plan_stale_devices(const Ids& after) {
-    const objects::Ref ref = resources_map_of(request_.name);
-    Json patch;
-    for (const auto& entry : string_map_field(observed_.object(ref), {"data"})) {
-      const Device* device = find_device(entry.first);
-      if (device != nullptr && entry.first != request_.device.canonical_name) {
-        patch["data"][entry.first] = nullptr;
+  // The pools that are there both before and after, at the smaller of their two sizes.
+  std::vector<Pool> remaining_pools() const {
+    std::vector<Pool> pools = pools_of(observed_.cluster);
+    for (const Slices& slices : groups_) {
+      for (const Removal& removal : slices.resize.removed) {
+        std::erase_if(pools, [&](const Pool& pool) { return pool.name == removal.pool.name; });
+      }
+      for (const auto& [pool, nodes] : slices.resize.resized) {
+        std::ranges::find(pools, pool.name, &Pool::name)->initial_nodes =
+            std::min(nodes, pool.initial_nodes);
       }
     }
-    if (patch.is_null()) return;
-    add(steps_, {"stale-devices", "remove the old device from " + ref.label(),
-                 "the cluster no longer has it", plan::PatchObject{ref, patch}, after});
+    return pools;
   }
 
-  // Returns the steps that announce how many slices there are.
-  Ids plan_objects(const Ids& pools) {
-    for (const Json& object : fixed_objects()) {
-      if (observed_.object(objects::ref_of(object)).is_null()) plan_object(object, {});
+  // Returns the steps after which all slices are there.
+  Ids plan_capacity(const Ids& cluster) {
+    const HostQuota hosts{!request_.pathways_machine.empty(), request_.host_limits};
+    const std::vector<Pool> remaining = remaining_pools();
+    plan_uncordon(draft_.steps, remaining, observed_.nodes);
+    const bool adds =
+        std::ranges::any_of(groups_, [](const Slices& it) { return !it.resize.added.empty(); });
+    if (!adds) {
+      Ids gains = plan_all_gains(cluster);
+      plan_all_losses(cluster +
+                      plan_quota(draft_, request_.name, holdings_, hosts, observed_, gains));
+      return gains;
     }
-    const Capacity capacity = resize_.capacity ? *resize_.capacity : resize_.kept.front().capacity;
-    plan_object(metadata_map(request_, capacity), pools);
-    const std::string resources = plan_object(resources_map(request_, resize_.slices()), pools);
-    plan_stale_devices(pools);
+    // Slices that make way for others must go first, to free their names and Google's quota.
+    const bool loses = std::ranges::any_of(groups_, [](const Slices& it) {
+      return !it.resize.removed.empty() || !it.resize.resized.empty();
+    });
+    const Ids lowered =
+        loses ? plan_lower_quota(draft_, request_.name, recorded_, remaining, observed_) : Ids();
+    Ids gains = plan_all_gains(cluster + plan_all_losses(cluster + lowered));
+    plan_quota(draft_, request_.name, holdings_, hosts, observed_, gains);
+    return gains;
+  }
 
-    Ids before_queue = pools;
-    before_queue.push_back(ready_step(pinned_kueue));
-    for (const Json& object : queue_objects(request_.device, resize_.slices(), observed_)) {
-      if (object["kind"] == cluster_queue.kind.name) {
-        plan_object(object, before_queue);
-      } else {
-        before_queue.push_back(plan_object(object, {ready_step(pinned_kueue)}));
-      }
+  void plan_gpu_objects(const Ids& pools) {
+    for (const Holding& holding : holdings_) {
+      plan_installers(draft_.steps, observed_, holding.device);
+      const auto pool =
+          std::ranges::find_if(pools_, [&](const Pool& it) { return holding.has(it); });
+      // Whoever made a foreign pool has named its networks.
+      if (pool == pools_.end() || holding.is_foreign) continue;
+      plan_network_objects(draft_, observed_, *pool, holding.device, pools);
     }
-    return {resources, cluster_queue.label()};
   }
 
   void plan_proof() {
+    plan::Plan& steps = draft_.steps;
     const bool active = objects::condition_holds(observed_.object(cluster_queue), "Active");
     const bool held =
         text_field(observed_.object(cluster_queue), {"spec", "stopPolicy"}).starts_with("Hold");
-    if (steps_.empty() && (active || held) && observed_.accepts_trial) return;
+    if (steps.empty() && (active || held) && observed_.accepts_trial) return;
     Ids everything;
-    for (const plan::Step& step : steps_) everything.push_back(step.id);
+    for (const plan::Step& step : steps) everything.push_back(step.id);
     if (!held) {
-      add(steps_, {"wait/queue", "wait for the queue", "it must be active to admit work",
-                   plan::AwaitCondition{cluster_queue, "Active"}, everything});
+      add(steps, {"wait/queue", "wait for the queue", "it must be active to admit work",
+                  plan::AwaitCondition{cluster_queue, "Active"}, everything});
     }
-    add(steps_,
+    add(steps,
         {"trial", "submit a trial JobSet, as a dry run", "the cluster must be seen to take work",
-         plan::TryObject{trial_job_set(request_), true}, everything});
+         plan::TryObject{trial_job_set(), true}, everything});
   }
 
   const Request& request_;
-  const Observed& observed_;
+  // With what the plan itself will have written by the time that the final objects are applied.
+  Observed observed_;
+  Holdings recorded_;
   std::vector<Pool> pools_;
-  Resize resize_;
-  std::string path_;
-  // What the plan itself will have written by the time the final objects are applied.
-  std::map<std::string, Json> lowered_;
-  plan::Plan steps_;
+  Holdings holdings_;
+  std::vector<Slices> groups_;
+  Draft draft_;
 };
 
 }  // namespace
 
-std::vector<objects::Ref> objects_to_observe(const Request& request) {
+std::vector<objects::Ref> objects_to_observe(const std::string& cluster_name) {
   std::vector<objects::Ref> refs = {deployment_of(pinned_jobset),
                                     deployment_of(pinned_kueue),
-                                    resources_map_of(request.name),
-                                    metadata_map_of(request.name),
-                                    {objects::resource_flavor}};
-  for (const auto& group : {fixed_objects(), queue_objects(request.device, 1, {})}) {
-    for (const Json& object : group) {
-      if (object["kind"] != objects::resource_flavor.name) refs.push_back(objects::ref_of(object));
-    }
+                                    resources_map_of(cluster_name),
+                                    metadata_map_of(cluster_name),
+                                    holdings_map,
+                                    {compute_class_kind}};
+  for (const Json& object : fixed_objects()) refs.push_back(objects::ref_of(object));
+  for (const auto& more : {queue_objects_to_observe(), fabric_objects_to_observe()}) {
+    refs.insert(refs.end(), more.begin(), more.end());
   }
   return refs;
 }
 
-Json trial_job_set(const Request& request) {
+// The webhooks that it tests do not look at the hardware.
+Json trial_job_set() {
   return workload::build_job_set({.name = "slipway-trial-run",
-                                  .device = request.device,
+                                  .device = device_named("v5p-16"),
                                   .image = "python:3.10",
                                   .command = "true"});
 }
 
-plan::Plan plan_create(const Request& request, const Observed& observed) {
-  return Planner(request, observed).run();
+Draft plan_create(const Request& request, const Observed& observed, const Search& search) {
+  return Planner(request, observed).run(search);
 }
 
 }  // namespace slipway::cluster

@@ -3,13 +3,15 @@
 #include <optional>
 #include <set>
 
+#include "cluster/observed.hpp"
 #include "plan/step.hpp"
 
 namespace slipway::cluster {
 
 struct Doomed {
   std::string project;
-  // Null when it has gone already, and only policies may be left.
+  std::string name;
+  // Null when it has gone already, and only policies and networks may be left.
   Json cluster;
   // The names of the work in it; unset when that could not be read.
   std::optional<std::set<std::string>> work;
@@ -17,12 +19,15 @@ struct Doomed {
   // The region's workload policies and the project's clusters, as Google lists them.
   Json policies;
   Json all_clusters;
+  Networks networks;
+  std::vector<addons::Belonging> belongings;
 };
 
 // From Lists: every JobSet, whatever else Kueue holds, and whatever else runs.
 std::set<std::string> work_in(const Json& job_sets, const Json& kueue_workloads, const Json& pods);
 
-// Deletes the cluster, then the workload policies of slipway's that no other cluster uses.
+// Deletes the cluster, then the networks and workload policies that were made for it and that no
+// other cluster uses.
 // As under xpk, an empty cluster needs no consent, provided that it is certainly ours.
 plan::Plan plan_delete(const Doomed& doomed);
 

@@ -4,20 +4,35 @@
 
 #include "cluster/pool.hpp"
 #include "objects/object.hpp"
+#include "preflight/room.hpp"
 
 namespace slipway::cluster {
 
-// All that the plan for `cluster create` rests on. Null is "does not exist".
+// The project's networks and firewall rules, and the region's subnets, as Compute lists them.
+struct Networks {
+  Json networks;
+  Json subnets;
+  Json firewalls;
+};
+
+// All that the plans for a cluster's capacity rest on. Null is "does not exist".
 struct Observed {
   // Nothing was read, and the plan is that of a new cluster.
   bool offline = false;
   Json cluster;
   Json server_config;
-  Json workload_policy;
+  // By name.
+  std::map<std::string, Json> workload_policies;
+  Networks networks;
+  // By group and zone.
+  std::map<std::pair<std::string, std::string>, std::vector<preflight::Room>> rooms;
   // By path. Empty while the cluster cannot be reached yet.
   std::map<std::string, Json> objects;
+  // A List.
+  Json nodes;
   Occupants occupants;
   bool accepts_trial = false;
+  addons::Seen addons;
 
   const Json& object(const objects::Ref& ref) const {
     static const Json none;

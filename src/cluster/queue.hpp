@@ -1,17 +1,32 @@
 #pragma once
 
-#include "cluster/observed.hpp"
+#include "cluster/flavors.hpp"
 #include "objects/conventions.hpp"
 
 namespace slipway::cluster {
 
 inline const objects::Ref cluster_queue{objects::cluster_queue, "", objects::cluster_queue_name};
 
-// The ClusterQueue of a cluster of `slices` slices, with quota for those that are `available`.
-// Whatever else an administrator or xpk has put in it is kept.
-Json cluster_queue_for(const Device& device, int slices, int available, const Observed& observed);
+// What the queue is asked to have beside the devices' flavors.
+struct HostQuota {
+  bool pathways = false;
+  // Of "cpu" and "memory". What is not named keeps its quota.
+  StringMap limits;
+};
 
-// All the Kueue objects that hand out `slices` slices, that queue among them.
-std::vector<Json> queue_objects(const Device& device, int slices, const Observed& observed);
+// The ClusterQueue with these flavors and no other of slipway's or xpk's.
+// Whatever else an administrator has put in it is kept.
+Json cluster_queue_for(const std::vector<Flavor>& flavors, const HostQuota& hosts,
+                       const Observed& observed);
+
+// The objects that such a queue refers to, which are made where missing and never changed.
+std::vector<Json> queue_supports(const std::vector<Flavor>& flavors, const HostQuota& hosts);
+Json flex_start_config(const std::vector<Flavor>& flavors);
+Json local_queue();
+
+std::vector<objects::Ref> queue_objects_to_observe();
+
+std::vector<std::string> flavors_in_queue(const Observed& observed);
+Slicing slicing_in_queue(const Observed& observed);
 
 }  // namespace slipway::cluster

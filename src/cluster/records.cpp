@@ -1,7 +1,6 @@
 #include "cluster/records.hpp"
 
-#include <nlohmann/json.hpp>
-
+#include "catalog/catalog.hpp"
 #include "objects/conventions.hpp"
 
 namespace slipway::cluster {
@@ -40,9 +39,20 @@ objects::Ref metadata_map_of(const std::string& cluster_name) {
   return {objects::config_map, default_namespace, cluster_name + objects::metadata_map_suffix};
 }
 
-Json resources_map(const Request& request, int slices) {
-  Json map = objects::make(resources_map_of(request.name), nullptr);
-  map["data"][request.device.canonical_name] = std::to_string(slices * request.device.hosts);
+Json resources_map(const std::string& cluster_name, const Holdings& holdings) {
+  Json map = objects::make(resources_map_of(cluster_name), {{"data", Json::object()}});
+  const auto count = [&](const std::string& key, int more) {
+    map["data"][key] = std::to_string(integer_field(map, {"data", key}) + more);
+  };
+  for (const Holding& holding : holdings) {
+    if (holding.supply != Supply::auto_provisioning || holding.device.kind != DeviceKind::tpu) {
+      count(holding.device.canonical_name, holding.hosts);
+      continue;
+    }
+    map["data"][holding.device.accelerator] = auto_provisioned;
+    count("minimum_chips", holding.least_chips);
+    count("maximum_chips", holding.chips);
+  }
   // When xpk changes the device, it removes only the keys that this annotation lists.
   const std::string as_applied = compact_json(map);
   map["metadata"]["annotations"]["kubectl.kubernetes.io/last-applied-configuration"] = as_applied;
@@ -50,11 +60,22 @@ Json resources_map(const Request& request, int slices) {
 }
 
 // xpk splits these values on spaces and colons, so none may hold either.
-Json metadata_map(const Request& request, Capacity capacity) {
-  return objects::make(metadata_map_of(request.name), {{"data",
-                                                        {{"xpk_version", "1.16.0"},
-                                                         {"capacity_type", to_string(capacity)},
-                                                         {"slipway_format", "1"}}}});
+Json metadata_map(const std::string& cluster_name, const Holding& main) {
+  Json data = {{"xpk_version", "1.16.0"},
+               {"capacity_type", main.capacity.empty() ? "UNKNOWN" : main.capacity},
+               {"slipway_format", "1"}};
+  if (!main.reservations.empty()) data["reservation_id"] = main.reservations;
+  return objects::make(metadata_map_of(cluster_name), {{"data", data}});
+}
+
+Json stale_devices_patch(const Json& present, const Json& wanted) {
+  Json patch;
+  for (const auto& [key, value] : string_map_field(present, {"data"})) {
+    const bool is_device =
+        find_device(key) != nullptr || value == auto_provisioned || key.ends_with("imum_chips");
+    if (is_device && !wanted["data"].contains(key)) patch["data"][key] = nullptr;
+  }
+  return patch;
 }
 
 std::vector<Json> fixed_objects() {

@@ -2,8 +2,7 @@
 
 #include <vector>
 
-#include "cluster/request.hpp"
-#include "objects/object.hpp"
+#include "cluster/holdings.hpp"
 
 // The plain Kubernetes objects that xpk expects in its clusters.
 namespace slipway::cluster {
@@ -11,8 +10,15 @@ namespace slipway::cluster {
 objects::Ref resources_map_of(const std::string& cluster_name);
 objects::Ref metadata_map_of(const std::string& cluster_name);
 
-Json resources_map(const Request& request, int slices);
-Json metadata_map(const Request& request, Capacity capacity);
+// What xpk's resources map holds for an accelerator whose pools GKE makes.
+inline const std::string auto_provisioned = "AUTOPROVISION";
+
+Json resources_map(const std::string& cluster_name, const Holdings& holdings);
+Json metadata_map(const std::string& cluster_name, const Holding& main);
+
+// A patch that removes the devices which `wanted` lacks; null if there are none. Applying cannot
+// remove a key that xpk wrote, and xpk takes the first key for the device.
+Json stale_devices_patch(const Json& present, const Json& wanted);
 
 // The priority classes, and the account and role with which pods find their peers.
 std::vector<Json> fixed_objects();

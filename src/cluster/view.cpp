@@ -2,11 +2,9 @@
 
 #include <fmt/ranges.h>
 
-#include <nlohmann/json.hpp>
-
-#include "cluster/pool.hpp"
-#include "objects/object.hpp"
+#include "catalog/catalog.hpp"
 #include "support/console.hpp"
+#include "support/text.hpp"
 
 namespace slipway::cluster {
 namespace {
@@ -30,8 +28,9 @@ std::map<std::string, NodeCount> count_nodes(const Json& nodes) {
     ++count.total;
     if (!objects::condition_holds(node, "Ready")) continue;
     ++count.ready;
-    count.chips +=
-        static_cast<int>(integer_field(node, {"status", "allocatable", "google.com/tpu"}));
+    for (const char* resource : {"google.com/tpu", "nvidia.com/gpu"}) {
+      count.chips += static_cast<int>(integer_field(node, {"status", "allocatable", resource}));
+    }
   }
   return counts;
 }
@@ -44,6 +43,12 @@ Json pool_entry(const Pool& pool) {
           {"machine_type", pool.machine_type},
           {"topology", text_or_null(pool.topology)},
           {"capacity", to_string(pool.capacity)},
+          {"zones", pool.zones},
+          {"reservation", text_or_null(pool.reservation)},
+          {"group", text_or_null(pool.group)},
+          {"collection", text_or_null(collection_of(pool))},
+          {"driver_owner", text_or_null(driver_owner(pool))},
+          {"lifecycle_owner", text_or_null(pool.whole.is_null() ? "" : lifecycle_owner(pool))},
           {"expected_nodes", pool.autoscales ? Json() : Json(pool.initial_nodes * zones)}};
 }
 
@@ -67,6 +72,27 @@ std::string table_of(const Json& items, const Columns& columns) {
     for (const auto& column : columns) row.push_back(cell(item, column.second));
   }
   return console::format_table(rows);
+}
+
+Json collections_of(const std::vector<Pool>& pools) {
+  std::map<std::string, std::vector<std::string>> members;
+  for (const Pool& pool : pools) {
+    if (!collection_of(pool).empty()) members[collection_of(pool)].push_back(pool.name);
+  }
+  Json collections = Json::array();
+  for (const auto& [name, names] : members)
+    collections.push_back({{"name", name}, {"pools", names}});
+  return collections;
+}
+
+std::string amount_of(const Json& entry) {
+  const std::string device = text_field(entry, {"device"});
+  const auto nodes = integer_field(entry, {"nodes"});
+  const auto slices = integer_field(entry, {"slices"});
+  const bool counts_nodes =
+      device_named(device).kind == DeviceKind::gpu || nodes != slices * device_named(device).hosts;
+  return fmt::format("{} of {}", counts_nodes ? count_of(nodes, "node") : count_of(slices, "slice"),
+                     device);
 }
 
 }  // namespace
@@ -112,6 +138,7 @@ Json description_of(const Json& cluster, const Json& nodes, const Json& pods) {
   Json description = summary_of(cluster);
   if (cluster.is_null()) description["slices"] = description["machine_types"] = nullptr;
   description["simulated"] = false;
+  description["collections"] = collections_of(pools_of(cluster));
   description["pools"] = Json::array();
   for (auto& [name, entry] : entries) {
     const NodeCount& count = counts[name];
@@ -138,8 +165,71 @@ std::string description_text(const Json& description) {
                                           {"CAPACITY", "capacity"},
                                           {"STATUS", "status"},
                                           {"WORKLOADS", "workloads"}});
+  if (!description["collections"].empty()) {
+    text +=
+        "\n" + table_of(description["collections"], {{"COLLECTION", "name"}, {"POOLS", "pools"}});
+  }
+  if (!field(description, {"capacity"}).empty()) {
+    text += "\n" + table_of(description["capacity"], {{"DEVICE", "device"},
+                                                      {"GROUP", "group"},
+                                                      {"SUPPLY", "supply"},
+                                                      {"QUOTA_CHIPS", "chips"},
+                                                      {"DRIVER_OWNER", "driver_owner"},
+                                                      {"LIFECYCLE_OWNER", "lifecycle_owner"}});
+  }
   return description["simulated"] == true ? text + "\nThese nodes and their chips are simulated.\n"
                                           : text;
+}
+
+Json capacity_of(const Holdings& holdings, const std::vector<Pool>& pools) {
+  Json entries = Json::array();
+  for (const Holding& holding : holdings) {
+    std::map<Source, std::vector<std::string>> by_source;
+    bool scales = holding.supply != Supply::pools;
+    for (const Pool& pool : pools) {
+      if (!holding.has(pool)) continue;
+      by_source[pool.source()].push_back(pool.name);
+      scales = scales || pool.autoscales;
+    }
+    Json entry = {{"device", plain_name(holding.device)},
+                  {"group", text_or_null(holding.group)},
+                  {"supply", holding.is_foreign ? "foreign-pools" : to_string(holding.supply)},
+                  {"slices", holding.slices},
+                  {"nodes", holding.chips / holding.device.chips_per_host},
+                  {"chips", holding.chips},
+                  {"scales", scales},
+                  {"driver_owner", text_or_null(holding.driver_owner)},
+                  {"lifecycle_owner", text_or_null(holding.lifecycle_owner)},
+                  {"obtained", Json::array()}};
+    for (const auto& [source, names] : by_source) {
+      entry["obtained"].push_back({{"capacity", to_string(source.capacity)},
+                                   {"zone", text_or_null(source.zone)},
+                                   {"reservation", text_or_null(source.reservation)},
+                                   {"source", to_text(source)},
+                                   {"pools", names}});
+    }
+    entries.push_back(std::move(entry));
+  }
+  return entries;
+}
+
+std::string capacity_sentence(const Json& capacity) {
+  std::vector<std::string> parts;
+  for (const Json& entry : capacity) {
+    parts.push_back((entry["scales"] == true ? "up to " : "") + amount_of(entry));
+  }
+  return fmt::to_string(fmt::join(parts, " and "));
+}
+
+std::string sources_text(const Json& capacity) {
+  console::Table rows;
+  for (const Json& entry : capacity) {
+    for (const Json& source : entry["obtained"]) {
+      rows.push_back({"  " + cell(entry, "device"), count_of(std::ssize(source["pools"]), "pool"),
+                      cell(source, "source")});
+    }
+  }
+  return rows.empty() ? "" : console::format_table(rows);
 }
 
 }  // namespace slipway::cluster

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "support/json.hpp"
+#include "cluster/holdings.hpp"
 
 // What `cluster list` and `cluster describe` show. The text is drawn from the JSON.
 namespace slipway::cluster {
@@ -13,5 +13,12 @@ std::string summaries_table(const Json& summaries);
 // With no `nodes`, what they would tell is null.
 Json description_of(const Json& cluster, const Json& nodes, const Json& pods);
 std::string description_text(const Json& description);
+
+// An entry for each holding: its quota, who owns what, and where its pools came from.
+Json capacity_of(const Holdings& holdings, const std::vector<Pool>& pools);
+// "2 slices of v5p-16 and up to 4 nodes of l4-1".
+std::string capacity_sentence(const Json& capacity);
+// A line for each source that has given pools.
+std::string sources_text(const Json& capacity);
 
 }  // namespace slipway::cluster

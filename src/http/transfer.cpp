@@ -105,6 +105,8 @@ void Transfer::set_body() {
   if (request_.method == "HEAD") set(CURLOPT_NOBODY, 1L);
   if (request_.method == "HEAD" || request_.method == "GET") return;
   set(CURLOPT_CUSTOMREQUEST, request_.method.c_str());
+  // libcurl resends a request, unasked, when a connection that it reused closes without a reply.
+  if (request_.most_attempts == 1) set(CURLOPT_FRESH_CONNECT, 1L);
   if (request_.file) {
     set(CURLOPT_UPLOAD, 1L);
     set(CURLOPT_INFILESIZE_LARGE, request_.file->size);

@@ -2,10 +2,17 @@
 
 #include <fmt/format.h>
 
+#include "cluster/adapt.hpp"
 #include "cluster/create.hpp"
-#include "cluster/resize.hpp"
-#include "http/url.hpp"
+#include "cluster/fabric.hpp"
+#include "cluster/foundation.hpp"
+#include "cluster/records.hpp"
+#include "cluster/slices.hpp"
 #include "kube/kubeconfig.hpp"
+#include "live/addons.hpp"
+#include "live/pool_sizes.hpp"
+#include "live/preflight.hpp"
+#include "objects/conventions.hpp"
 #include "support/console.hpp"
 #include "support/parallel.hpp"
 #include "support/paths.hpp"
@@ -48,32 +55,74 @@ bool accepts(kube::Client& kube, const Json& job_set) {
   }
 }
 
-void observe_inside(Session& session, const cluster::Request& request,
-                    cluster::Observed& observed) {
-  session.connect_to(observed.cluster);
-  const bool removes_slices =
-      !cluster::choose_slices(request, cluster::pools_of(observed.cluster), {}).removed.empty();
+// Google's calls aside, this is all that `cluster adapt --context` can know.
+void observe_inside(Session& session, const std::string& name, cluster::Observed& observed) {
   run_together(
-      {[&] {
-         observed.objects = read_objects(session.kube(), cluster::objects_to_observe(request));
-       },
-       [&] { observed.accepts_trial = accepts(session.kube(), cluster::trial_job_set(request)); },
+      {[&] { observed.objects = read_objects(session.kube(), cluster::objects_to_observe(name)); },
+       [&] { observed.accepts_trial = accepts(session.kube(), cluster::trial_job_set()); },
        [&] {
-         if (!removes_slices) return;
-         const Machines machines = read_machines(session);
+         Machines machines = read_machines(session);
          observed.occupants = cluster::occupants_of(machines.nodes, machines.pods);
+         observed.nodes = std::move(machines.nodes);
        }});
 }
 
-Json list_policies(gcp::Api& google, const std::string& path) {
-  Json policies = Json::array();
-  std::string token;
-  do {
-    const Json page = google.get(http::with_query(path, {{"pageToken", token}}));
-    for (const Json& item : field(page, {"items"})) policies.push_back(item);
-    token = text_field(page, {"nextPageToken"});
-  } while (!token.empty());
-  return policies;
+cluster::Observed observe_cluster(Session& session, const Json& found, const std::string& name) {
+  cluster::Observed observed;
+  run_together({[&] { observed.cluster = with_present_sizes(session, found); },
+                [&] {
+                  if (serves_kubernetes(found)) session.connect_to(found);
+                  if (serves_kubernetes(found) || !session.target().context.empty()) {
+                    observe_inside(session, name, observed);
+                  }
+                }});
+  if (!observed.nodes.is_null()) {
+    observed.cluster = cluster::with_what_nodes_show(observed.cluster, name, observed.nodes);
+  }
+  return observed;
+}
+
+cluster::Networks read_networks(Session& session, const std::string& region) {
+  const auto list = [&](const std::string& collection) {
+    return session.google().list(plan::compute_path(session.target().project, collection));
+  };
+  cluster::Networks found;
+  run_together({[&] { found.networks = list("global/networks"); },
+                [&] { found.subnets = list("regions/" + region + "/subnetworks"); },
+                [&] { found.firewalls = list("global/firewalls"); }});
+  return found;
+}
+
+// Reservations, policies and networks matter only to the pools that are to be made.
+std::vector<Task> reads_for_new_pools(Session& session, const cluster::Request& request,
+                                      cluster::Observed& observed) {
+  const std::string region = cluster::region_of(request.zone);
+  const auto recorded = cluster::recorded_holdings(observed, request.name);
+  std::vector<Task> reads;
+  bool needs_networks = false;
+  for (const cluster::Group& asked : request.groups) {
+    const cluster::Slices slices = cluster::decide_slices(request, asked, observed, recorded);
+    const cluster::Group& group = slices.group;
+    for (const auto& [zone, names] : cluster::reservations_to_read(group, slices.resize)) {
+      reads.emplace_back([&session, &rooms = observed.rooms[{group.name, zone}], zone, names,
+                          group] {
+        rooms =
+            read_rooms(session, names, zone, group.device, static_cast<Slicing>(*group.slicing));
+      });
+    }
+    if (slices.resize.added.empty() && group.supply == cluster::Supply::pools) continue;
+    needs_networks |= !cluster::nics_to_make(request.name, group, group.zone).empty();
+    const std::string policy = cluster::policy_of(group);
+    if (policy.empty() || observed.workload_policies.contains(policy)) continue;
+    const std::string path = cluster::policies_path(request.project, region) + "/" + policy;
+    reads.emplace_back([&session, &found = observed.workload_policies[policy], path] {
+      found = session.google().get_if_present(path);
+    });
+  }
+  if (needs_networks) {
+    reads.emplace_back([&, region] { observed.networks = read_networks(session, region); });
+  }
+  return reads;
 }
 
 // A cluster must be deletable when it is broken, and by those who may not read Compute Engine.
@@ -88,28 +137,64 @@ void tolerate(const std::string& what, const Task& read) {
 }  // namespace
 
 cluster::Observed observe_for_create(Session& session, const cluster::Request& request) {
-  const std::string region = cluster::region_of(request.zone);
-  cluster::Observed observed;
-  run_together({[&] {
-                  observed.cluster = session.find_cluster();
-                  if (serves_kubernetes(observed.cluster))
-                    observe_inside(session, request, observed);
-                  if (!observed.cluster.is_null()) return;
-                  observed.server_config = session.google().get(
-                      cluster::location_path(request.project, region) + "/serverConfig");
-                },
-                [&] {
-                  if (!request.device.needs_workload_policy) return;
-                  observed.workload_policy = session.google().get_if_present(
-                      cluster::policies_path(request.project, region) + "/" +
-                      workload_policy_name(request.device));
-                }});
+  const Json found = !session.target().context.empty() ? Json()
+                     : request.adapts                  ? session.require_cluster()
+                                                       : session.find_cluster();
+  cluster::Observed observed = observe_cluster(session, found, request.name);
+  std::vector<Task> reads;
+  if (!request.adapts) reads = reads_for_new_pools(session, request, observed);
+  reads.emplace_back([&] {
+    addons::Wanted wanted = request.addons;
+    wanted.default_pool_machine = cluster::default_machine_of(request, observed.cluster, {});
+    observed.addons = observe_addons(session, wanted, !observed.nodes.is_null());
+  });
+  if (observed.cluster.is_null()) {
+    reads.emplace_back([&] {
+      observed.server_config = session.google().get(
+          cluster::location_path(request.project, cluster::region_of(request.zone)) +
+          "/serverConfig");
+    });
+  }
+  run_together(reads);
   return observed;
+}
+
+cluster::Observed observe_for_release(Session& session) {
+  const Json found = session.require_cluster();
+  session.connect_to(found);
+  cluster::Observed observed = observe_cluster(session, found, session.target().cluster);
+  if (!observed.nodes.is_null()) return observed;
+  throw Error("cannot tell which slices are in use",
+              "GKE reports the cluster's status as " + text_field(found, {"status"}),
+              "try again when it is running");
+}
+
+std::string name_in_context(Session& session) {
+  const Json maps = session.kube().list({objects::config_map, objects::default_namespace});
+  for (const Json& map : field(maps, {"items"})) {
+    const std::string name = objects::name_of(map);
+    if (!name.ends_with(objects::resources_map_suffix)) continue;
+    return name.substr(0, name.size() - objects::resources_map_suffix.size());
+  }
+  const std::string& context = session.target().context;
+  return context.starts_with("gke_") ? context.substr(context.rfind('_') + 1) : "cluster";
+}
+
+cluster::Holdings read_holdings(Session& session, const Json& cluster) {
+  const std::string name =
+      cluster.is_null() ? name_in_context(session) : text_field(cluster, {"name"});
+  const cluster::Observed observed{
+      .cluster = cluster,
+      .objects =
+          read_objects(session.kube(), {cluster::holdings_map, cluster::resources_map_of(name),
+                                        cluster::metadata_map_of(name)})};
+  return cluster::recorded_holdings(observed, name);
 }
 
 cluster::Doomed observe_for_delete(Session& session) {
   const Target& target = session.target();
-  cluster::Doomed doomed{.project = target.project, .cluster = session.find_cluster()};
+  cluster::Doomed doomed{
+      .project = target.project, .name = target.cluster, .cluster = session.find_cluster()};
   doomed.region = cluster::region_of(
       doomed.cluster.is_null() ? target.zone : text_field(doomed.cluster, {"location"}));
   const auto read_work = [&] {
@@ -124,16 +209,22 @@ cluster::Doomed observe_for_delete(Session& session) {
     doomed.work =
         cluster::work_in(lists[job_sets.path()], lists[queued.path()], lists[pods.path()]);
   };
-  const auto read_policies = [&] {
-    if (doomed.region.empty()) return;
-    Json policies =
-        list_policies(session.google(), cluster::policies_path(target.project, doomed.region));
-    if (!policies.empty()) doomed.all_clusters = session.list_clusters();
-    doomed.policies = std::move(policies);
-  };
-  run_together(
-      {[&] { tolerate("the cluster's workloads", read_work); },
-       [&] { tolerate("the region's workload policies, so none is deleted", read_policies); }});
+  std::vector<Task> reads = {[&] { tolerate("the cluster's workloads", read_work); },
+                             [&] { doomed.belongings = read_belongings(session, doomed.cluster); }};
+  if (!doomed.region.empty()) {
+    reads.emplace_back([&] { doomed.all_clusters = session.list_clusters(); });
+    reads.emplace_back([&] {
+      tolerate("the region's workload policies, so none is deleted", [&] {
+        doomed.policies =
+            session.google().list(cluster::policies_path(target.project, doomed.region));
+      });
+    });
+    reads.emplace_back([&] {
+      tolerate("the project's networks, so none is deleted",
+               [&] { doomed.networks = read_networks(session, doomed.region); });
+    });
+  }
+  run_together(reads);
   return doomed;
 }
 

@@ -1,14 +1,21 @@
 #pragma once
 
 #include "cluster/delete.hpp"
-#include "cluster/observed.hpp"
+#include "cluster/holdings.hpp"
 #include "live/session.hpp"
 
 // Reading what the cluster commands decide on. Nothing here changes a cluster.
 namespace slipway::live {
 
 cluster::Observed observe_for_create(Session& session, const cluster::Request& request);
+cluster::Observed observe_for_release(Session& session);
 cluster::Doomed observe_for_delete(Session& session);
+
+// `cluster` is GKE's, or null with --context.
+cluster::Holdings read_holdings(Session& session, const Json& cluster);
+
+// The name under which the cluster of --context keeps, or should keep, xpk's ConfigMaps.
+std::string name_in_context(Session& session);
 
 // Lists of all nodes, and of the pods that hold room on them.
 struct Machines {

@@ -4,10 +4,12 @@
 
 #include "cluster/bodies.hpp"
 #include "cluster/controllers.hpp"
+#include "cluster/fabric.hpp"
 #include "gcp/operations.hpp"
 #include "http/retry.hpp"
 #include "kube/watch.hpp"
 #include "live/addons.hpp"
+#include "live/drain.hpp"
 #include "objects/conventions.hpp"
 #include "plan/differences.hpp"
 #include "support/encoding.hpp"
@@ -55,19 +57,35 @@ void apply(Session& session, const Json& object) {
   once_controllers_answer([&] { session.kube().apply(object); });
 }
 
-void install(Session& session, const plan::InstallController& step) {
-  const std::string url = session.manifest_url(step.controller);
+std::vector<Json> fetch_manifest(Session& session, std::string_view title,
+                                 const std::string& upstream, const std::string& mirror_path) {
+  const std::string url = session.manifest_url(upstream, mirror_path);
   const auto response = session.http().send({.url = url, .timeout = 5min});
-  if (!response.ok()) {
-    throw Error(fmt::format("cannot fetch {}'s manifest", step.controller.title),
-                fmt::format("{} answered HTTP {}", url, response.status),
-                "try again, or set SLIPWAY_MANIFEST_MIRROR to a server that has it");
-  }
-  for (const auto& round : cluster::install_rounds(parse_yaml(response.body, url), step)) {
+  if (response.ok()) return parse_yaml(response.body, url);
+  throw Error(fmt::format("cannot fetch {}'s manifest", title),
+              fmt::format("{} answered HTTP {}", url, response.status),
+              "try again, or set SLIPWAY_MANIFEST_MIRROR to a server that has it");
+}
+
+void install(Session& session, const plan::InstallController& step) {
+  const PinnedController& release = step.controller;
+  auto manifest = fetch_manifest(
+      session, release.title,
+      fmt::format("https://github.com/kubernetes-sigs/{}/releases/download/{}/manifests.yaml",
+                  release.name, release.version),
+      fmt::format("{}/{}/manifests.yaml", release.name, release.version));
+  for (const auto& round : cluster::install_rounds(std::move(manifest), step)) {
     std::vector<Task> tasks;
     tasks.reserve(round.size());
     for (const Json& object : round) tasks.emplace_back([&] { apply(session, object); });
     run_together(tasks, 8);
+  }
+}
+
+void install(Session& session, const plan::ApplyManifest& step) {
+  auto manifest = fetch_manifest(session, step.daemon_set.name, step.url, step.mirror_path);
+  for (const Json& object : cluster::installer_objects(std::move(manifest), step)) {
+    apply(session, object);
   }
 }
 
@@ -131,7 +149,8 @@ void perform(Session& session, const plan::Action& action, Materials& materials)
       plan::Overloaded{
           [&](const plan::CreateResource& a) { create_resource(session, a); },
           [&](const plan::UpdateResource& a) { update_resource(session, a); },
-          [&](const plan::ApplyManifest&) {}, [&](const plan::DrainPool&) {},
+          [&](const plan::ApplyManifest& a) { install(session, a); },
+          [&](const plan::DrainPool& a) { drain(session.kube(), a); },
           [&](const plan::GrantRoles& a) { grant_roles(session, a); },
           [&](const plan::ProvideTensorboard& a) { provide_tensorboard(session, a); },
           [&](const plan::DeleteResource& a) { gcp::remove(session.google(), a.path); },

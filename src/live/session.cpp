@@ -5,9 +5,9 @@
 #include <nlohmann/json.hpp>
 
 #include "auth/search.hpp"
-#include "cluster/request.hpp"
 #include "kube/kubeconfig.hpp"
 #include "objects/conventions.hpp"
+#include "plan/paths.hpp"
 #include "support/encoding.hpp"
 #include "support/parallel.hpp"
 #include "support/paths.hpp"
@@ -66,15 +66,11 @@ gcp::Api& Session::google() {
 
 oci::Access Session::registries() { return {http_, credentials_.source(), sandbox().registry}; }
 
-std::string Session::manifest_url(const PinnedController& controller) {
+std::string Session::manifest_url(const std::string& upstream, const std::string& mirror_path) {
   std::string mirror = environment("SLIPWAY_MANIFEST_MIRROR");
   if (mirror.empty()) mirror = sandbox().manifests;
-  if (mirror.empty()) {
-    return fmt::format("https://github.com/kubernetes-sigs/{}/releases/download/{}/manifests.yaml",
-                       controller.name, controller.version);
-  }
-  return fmt::format("{}{}{}/{}/manifests.yaml", mirror, mirror.ends_with('/') ? "" : "/",
-                     controller.name, controller.version);
+  if (mirror.empty()) return upstream;
+  return mirror + (mirror.ends_with('/') ? "" : "/") + mirror_path;
 }
 
 void Session::connect_to(const Json& cluster) {
@@ -100,7 +96,7 @@ std::string Session::name_space() {
 }
 
 Json Session::list_clusters() {
-  return google().get(cluster::location_path(target_.project, "-") + "/clusters");
+  return google().get(plan::location_path(target_.project, "-") + "/clusters");
 }
 
 Json Session::find_cluster() {
@@ -119,12 +115,11 @@ Json Session::find_cluster() {
     return found;
   }
   // xpk makes regional clusters, but uses a zonal one where both exist.
-  const std::string region = cluster::region_of(target_.zone);
+  const std::string region = plan::region_of(target_.zone);
   Json zonal;
   Json regional;
   const auto read = [&](const std::string& location) {
-    return google().get_if_present(
-        cluster::cluster_path(target_.project, location, target_.cluster));
+    return google().get_if_present(plan::cluster_path(target_.project, location, target_.cluster));
   };
   run_together({[&] { regional = read(region); },
                 [&] {

@@ -7,7 +7,6 @@
 #include "kube/client.hpp"
 #include "live/sandbox_link.hpp"
 #include "oci/repository.hpp"
-#include "support/pinned.hpp"
 
 namespace slipway::live {
 
@@ -33,7 +32,8 @@ class Session {
   gcp::Api& google();
   kube::Client& kube();
   oci::Access registries();
-  std::string manifest_url(const PinnedController& controller);
+  // `upstream`, unless a mirror is set, which has the file at `mirror_path`.
+  std::string manifest_url(const std::string& upstream, const std::string& mirror_path);
   std::string name_space();
 
   // The target cluster as GKE reports it now; null if there is none.

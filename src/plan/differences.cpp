@@ -14,7 +14,8 @@ std::string as_text(const Json& value) {
 }
 
 bool is_empty(const Json& value) {
-  return value.empty() || value == false || as_text(value) == "0" || as_text(value).empty();
+  return value.empty() || value == false || as_text(value) == "0" || as_text(value).empty() ||
+         as_text(value).ends_with("UNSPECIFIED");
 }
 
 bool is_same_scalar(const Json& actual, const Json& wanted) {
@@ -31,11 +32,20 @@ bool is_same_list(const Json& actual, const Json& wanted) {
          });
 }
 
+const Json& part_of(const Json& value, const std::string& key) {
+  if (value.is_array()) {
+    for (const Json& entry : value) {
+      if (text_field(entry, {"name"}) == key) return entry;
+    }
+  }
+  return field(value, {key});
+}
+
 void compare(const Json& actual, const Json& wanted, const Json::json_pointer& where,
              std::vector<Difference>& found) {
   if (wanted.is_object()) {
     for (const auto& item : wanted.items()) {
-      compare(field(actual, {item.key()}), item.value(), where / item.key(), found);
+      compare(part_of(actual, item.key()), item.value(), where / item.key(), found);
     }
   } else if (!(wanted.is_array() ? is_same_list(actual, wanted) : is_same_scalar(actual, wanted))) {
     found.push_back({where.to_string(), actual, wanted});

@@ -17,6 +17,7 @@ struct Outcome {
   const Step* step;
   Duration took;
   std::optional<Error> error;
+  std::exception_ptr thrown;
 };
 
 class Mailbox {
@@ -45,7 +46,7 @@ Outcome attempt(const Step& step, const std::function<void(const Step&)>& perfor
     perform(step);
     return {&step, watch.elapsed()};
   } catch (const std::exception& exception) {
-    return {&step, watch.elapsed(), as_error(exception)};
+    return {&step, watch.elapsed(), as_error(exception), std::current_exception()};
   }
 }
 
@@ -72,6 +73,7 @@ void execute(const Plan& plan, const std::function<void(const Step&)>& perform, 
   std::set<std::string> begun;
   std::set<std::string> succeeded;
   std::vector<Error> errors;
+  std::map<std::string, std::exception_ptr> by_step;
   const auto has_succeeded = [&](const std::string& id) { return succeeded.contains(id); };
 
   while (true) {
@@ -90,13 +92,14 @@ void execute(const Plan& plan, const std::function<void(const Step&)>& perform, 
       std::erase(running, outcome.step);
       if (outcome.error) {
         errors.push_back(*outcome.error);
+        by_step[outcome.step->id] = outcome.thrown;
       } else {
         succeeded.insert(outcome.step->id);
       }
       listener.finished(*outcome.step, outcome.took, !outcome.error);
     }
   }
-  if (!errors.empty()) throw combine(errors);
+  if (!errors.empty()) throw Failure(combine(errors), by_step);
 }
 
 }  // namespace slipway::plan

@@ -18,9 +18,22 @@ class Listener {
   virtual void waiting(const std::vector<const Step*>& running) = 0;
 };
 
+// The error that covers a plan's failures.
+class Failure : public Error {
+ public:
+  Failure(const Error& error, std::map<std::string, std::exception_ptr> by_step)
+      : Error(error), by_step_(std::move(by_step)) {}
+
+  // What each step threw, by its id.
+  const std::map<std::string, std::exception_ptr>& by_step() const { return by_step_; }
+
+ private:
+  std::map<std::string, std::exception_ptr> by_step_;
+};
+
 // Runs each step as soon as those before it have succeeded, `width` at a time. A failure stops only
 // what depends on it, since the other steps may be winning scarce capacity. When nothing more can
-// run, throws an error that covers every failure.
+// run, throws a Failure.
 void execute(const Plan& plan, const std::function<void(const Step&)>& perform, Listener& listener,
              std::size_t width = 100);
 

@@ -24,19 +24,22 @@ Json from_scalar(const YAML::Node& node) {
   return text;
 }
 
-Json from_node(const YAML::Node& node, int depth, int& values) {
+Json from_node(const YAML::Node& node, bool as_typed, int depth, int& values) {
   if (++values > most_values || depth > most_depth) {
     throw YAML::Exception(node.Mark(), "it holds too many values, or nests them too deeply");
   }
-  if (node.IsScalar()) return from_scalar(node);
+  if (node.IsScalar()) return as_typed ? Json(node.Scalar()) : from_scalar(node);
   Json result;
   if (node.IsSequence()) {
     result = Json::array();
-    for (const auto& item : node) result.push_back(from_node(item, depth + 1, values));
+    for (const auto& item : node) result.push_back(from_node(item, as_typed, depth + 1, values));
   } else if (node.IsMap()) {
     result = Json::object();
     for (const auto& item : node) {
-      result[item.first.Scalar()] = from_node(item.second, depth + 1, values);
+      if (as_typed && result.contains(item.first.Scalar())) {
+        throw YAML::Exception(item.first.Mark(), item.first.Scalar() + " is given twice");
+      }
+      result[item.first.Scalar()] = from_node(item.second, as_typed, depth + 1, values);
     }
   }
   return result;
@@ -63,20 +66,28 @@ void emit(YAML::Emitter& out, const Json& value) {
   }
 }
 
-}  // namespace
-
-std::vector<Json> parse_yaml(const std::string& text, std::string_view source) {
+std::vector<Json> parse(const std::string& text, std::string_view source, bool as_typed) {
   try {
     std::vector<Json> documents;
     int values = 0;
     for (const auto& node : YAML::LoadAll(text)) {
-      if (!node.IsNull()) documents.push_back(from_node(node, 0, values));
+      if (!node.IsNull()) documents.push_back(from_node(node, as_typed, 0, values));
     }
     return documents;
   } catch (const YAML::Exception& error) {
     throw Error(fmt::format("{} is not valid YAML", source),
                 fmt::format("line {}: {}", error.mark.line + 1, error.msg));
   }
+}
+
+}  // namespace
+
+std::vector<Json> parse_yaml(const std::string& text, std::string_view source) {
+  return parse(text, source, false);
+}
+
+std::vector<Json> parse_settings_yaml(const std::string& text, std::string_view source) {
+  return parse(text, source, true);
 }
 
 std::string to_yaml(const Json& value) {

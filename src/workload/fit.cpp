@@ -28,12 +28,13 @@ Error wrong_hardware(const Spec& spec, const std::string& what_it_has) {
 }
 
 void check_hosts(const Spec& spec, const Json& resources) {
+  // Where GKE makes the pools, the queue holds the limit.
+  if (resources.contains(spec.device.accelerator)) return;
   if (!resources.contains(spec.device.canonical_name)) {
     std::vector<std::string> devices;
     for (const auto& item : resources.items()) {
       if (find_device(item.key()) != nullptr) devices.push_back(item.key());
     }
-    // An auto-provisioned cluster names no device; its queue holds its limit.
     if (devices.empty()) return;
     throw wrong_hardware(spec, fmt::to_string(fmt::join(devices, " and ")));
   }
@@ -51,6 +52,10 @@ std::string mismatch(const Device& device, const Json& flavors, const std::strin
   const auto flavor = std::ranges::find(items, name, objects::name_of);
   if (flavor == items.end()) return "";
   StringMap labels = string_map_field(*flavor, {"spec", "nodeLabels"});
+  if (labels.contains(node_label::machine_type) &&
+      labels[node_label::machine_type] != device.machine_type) {
+    return labels[node_label::machine_type];
+  }
   for (const auto& [key, value] : node_labels(device)) {
     if (labels.contains(key) && labels[key] != value) {
       return std::string(
@@ -94,6 +99,21 @@ void check_quota(const Spec& spec, const Capacity& capacity) {
 void check_fit(const Spec& spec, const Capacity& capacity) {
   if (!capacity.resources.is_null()) check_hosts(spec, capacity.resources);
   if (!capacity.cluster_queue.is_null()) check_quota(spec, capacity);
+}
+
+std::string workload_policy_in(const Capacity& capacity, const Device& device) {
+  for (const Json& group : field(capacity.cluster_queue, {"spec", "resourceGroups"})) {
+    for (const Json& entry : field(group, {"flavors"})) {
+      for (const Json& flavor : field(capacity.flavors, {"items"})) {
+        const Json& labels = field(flavor, {"spec", "nodeLabels"});
+        if (field(entry, {"name"}) == objects::name_of(flavor) &&
+            includes(labels, node_labels(device))) {
+          return text_field(labels, {node_label::workload_policy});
+        }
+      }
+    }
+  }
+  return "";
 }
 
 }  // namespace slipway::workload

@@ -19,4 +19,7 @@ struct Capacity {
 // Throws if the workload could never be admitted and placed, however long it waited.
 void check_fit(const Spec& spec, const Capacity& capacity);
 
+// The policy that the queue's first flavor for the device selects; empty for the usual one.
+std::string workload_policy_in(const Capacity& capacity, const Device& device);
+
 }  // namespace slipway::workload

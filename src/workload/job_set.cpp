@@ -64,17 +64,21 @@ Json container(const Spec& spec) {
   return result;
 }
 
-void add_placement(Json& pod, const Device& device) {
+void add_placement(Json& pod, const Spec& spec) {
+  const Device& device = spec.device;
   if (device.kind == DeviceKind::cpu) {
     const Json not_default = {
         {"key", node_label::pool}, {"operator", "NotIn"}, {"values", one("default-pool")}};
     pod["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]
        ["nodeSelectorTerms"] = one({{"matchExpressions", one(not_default)}});
+    // By this Kueue tells whose quota it is, where there are several CPU types.
+    pod["nodeSelector"][node_label::machine_type] = device.machine_type;
     return;
   }
   pod["nodeSelector"] = node_labels(device);
   if (device.needs_workload_policy) {
-    pod["nodeSelector"][node_label::workload_policy] = workload_policy_name(device);
+    pod["nodeSelector"][node_label::workload_policy] =
+        spec.workload_policy.empty() ? workload_policy_name(device) : spec.workload_policy;
   }
   pod["tolerations"] = one({{"key", resource_name(device)}, {"operator", "Exists"}});
 }
@@ -88,7 +92,7 @@ Json pod_template(const Spec& spec) {
               {"terminationGracePeriodSeconds", spec.grace_seconds},
               {"containers", one(container(spec))},
               {"volumes", one({{"name", "dshm-2"}, {"emptyDir", {{"medium", "Memory"}}}})}};
-  add_placement(pod, spec.device);
+  add_placement(pod, spec);
   return {{"metadata", {{"labels", {{objects::label::workload, spec.name}}}}}, {"spec", pod}};
 }
 
@@ -133,10 +137,13 @@ Json build_job_set(const Spec& spec) {
   Json job_set = objects::make({objects::job_set, spec.name_space, spec.name}, nullptr);
   job_set["metadata"]["labels"] = {{objects::label::queue, objects::local_queue_name},
                                    {objects::label::workload, spec.name}};
-  job_set["metadata"]["annotations"] = {{objects::annotation::exclusive_topology, node_label::pool},
-                                        {objects::annotation::format, "1"},
+  job_set["metadata"]["annotations"] = {{objects::annotation::format, "1"},
                                         {objects::annotation::device, spec.device.name},
                                         {objects::annotation::submitter, spec.submitter}};
+  // A single-host TPU pool may have many nodes, each a slice of its own.
+  if (spec.device.kind != DeviceKind::tpu || spec.device.hosts > 1) {
+    job_set["metadata"]["annotations"][objects::annotation::exclusive_topology] = node_label::pool;
+  }
   job_set["spec"] = {
       {"ttlSecondsAfterFinished", spec.ttl_seconds},
       {"failurePolicy", failure_policy(spec)},

@@ -32,6 +32,8 @@ struct Spec {
   int ttl_seconds = 43200;
   int grace_seconds = 30;
   std::string submitter;
+  // Where the slices' pools name another than the usual one.
+  std::string workload_policy;
 };
 
 // These throw usage errors.

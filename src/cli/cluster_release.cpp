@@ -1,0 +1,45 @@
+#include "cli/changes.hpp"
+#include "cli/target.hpp"
+#include "cluster/release.hpp"
+#include "live/clusters.hpp"
+
+namespace slipway::cli {
+namespace {
+
+ExitCode run(const Arguments& arguments) {
+  arguments.forbid_together("slice", "idle");
+  if (!arguments.has("slice") && !arguments.has("group") && !arguments.has("idle")) {
+    throw usage_error("nothing was chosen", "there is no --slice, --group or --idle",
+                      "add one; `slipway cluster describe` shows the names");
+  }
+  if (is_offline(arguments)) {
+    throw usage_error("cannot plan a release offline", "the plan follows from the cluster's pools",
+                      "leave out --offline");
+  }
+  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  const cluster::Release release{session.target().project, arguments.all("slice"),
+                                 arguments.all("group"), arguments.has("idle")};
+  return carry_out_deletion(arguments, session,
+                            plan_release(release, live::observe_for_release(session)).steps);
+}
+
+}  // namespace
+
+Command cluster_release() {
+  return {
+      "cluster release", "Give up some slices, and keep the cluster",
+      cluster_flags() +
+          Flags{{.name = "slice",
+                 .value = "POOL",
+                 .help = "A slice's node pool; may be repeated",
+                 .positional = true},
+                {.name = "group",
+                 .value = "NAME",
+                 .help = "All of an added group or a collection; may be repeated",
+                 .alias = "--collection"},
+                {"idle", "", "All slices that run nothing, or with --group those of the group"}} +
+          change_flags(),
+      run};
+}
+
+}  // namespace slipway::cli

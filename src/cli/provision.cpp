@@ -1,0 +1,256 @@
+#include "cli/provision.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cli/changes.hpp"
+#include "cli/target.hpp"
+#include "cluster/create.hpp"
+#include "cluster/view.hpp"
+#include "gcp/operations.hpp"
+#include "live/clusters.hpp"
+#include "live/preflight.hpp"
+#include "plan/executor.hpp"
+#include "plan/view.hpp"
+#include "support/console.hpp"
+
+namespace slipway::cli {
+namespace {
+
+using cluster::Draft;
+using preflight::Finding;
+
+bool is_lack_of_capacity(const std::exception_ptr& thrown) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const std::exception& error) {
+    return dynamic_cast<const gcp::NoCapacity*>(&error) != nullptr;
+  }
+}
+
+// The cluster is ready whether or not kubectl can be told of it.
+Json point_kubectl(live::Session& session, const Json& cluster) {
+  try {
+    return live::write_kubeconfig(session, cluster);
+  } catch (const std::exception& exception) {
+    const Error error = as_error(exception);
+    console::warn(fmt::format("the kubeconfig is unchanged: {}: {}", error.what(), error.cause()));
+    return nullptr;
+  }
+}
+
+class Provisioner {
+ public:
+  Provisioner(const Arguments& arguments, live::Session& session, const cluster::Request& request)
+      : arguments_(arguments), session_(session), request_(request) {}
+
+  ExitCode run() {
+    if (arguments_.has("fail-on-drift")) return check_drift();
+    while (true) {
+      const cluster::Observed observed = observe();
+      Draft draft = checked_draft(observed);
+      if (!apply(draft)) continue;
+      if (!arguments_.has("dry-run")) report(draft);
+      return ExitCode::success;
+    }
+  }
+
+ private:
+  cluster::Observed observe() {
+    if (is_offline(arguments_)) return {.offline = true, .addons = {.offline = true}};
+    return live::observe_for_create(session_, request_);
+  }
+
+  void warn_once(const std::string& text) {
+    if (warnings_.insert(text).second) console::warn(text);
+  }
+
+  void show_warnings(const Draft& draft) {
+    for (const Finding& finding : draft.findings) {
+      if (!finding.blocks)
+        warn_once(finding.problem + (finding.remedy.empty() ? "" : "; " + finding.remedy));
+    }
+    for (const std::string& line : draft.drift) warn_once(line);
+  }
+
+  ExitCode check_drift() {
+    arguments_.forbid_together("fail-on-drift", "offline");
+    const Draft draft = plan_create(request_, observe());
+    for (const std::string& line : draft.drift) warn_once(line);
+    print_plan(arguments_, draft.steps, {{"drift", draft.drift}});
+    if (draft.steps.empty() && draft.drift.empty()) return ExitCode::success;
+    console::note("Cluster " + request_.name + " is not as requested.");
+    return ExitCode::failure;
+  }
+
+  // Returns whether that was news.
+  bool spend(const cluster::Purchase& purchase, const std::string& why) {
+    if (!search_.spent.insert(purchase).second) return false;
+    const auto group = std::ranges::find(request_.groups, purchase.first, &cluster::Group::name);
+    if (group->sources.size() > 1) {
+      console::note(
+          fmt::format("{} cannot give {}: {}", to_text(purchase.second), group->device.name, why));
+    }
+    return true;
+  }
+
+  // Passes over each source that is known beforehand to fall short.
+  Draft checked_draft(const cluster::Observed& observed) {
+    preflight::Findings blockers;
+    while (true) {
+      Draft draft = plan_create(request_, observed, search_);
+      if (!arguments_.has("skip-preflight") && !arguments_.has("context")) {
+        for (Finding& finding :
+             live::check_plan(session_, draft.steps, observed.cluster, observed.offline)) {
+          draft.findings.push_back(std::move(finding));
+        }
+      }
+      bool is_blocked = draft.is_exhausted;
+      bool is_curable = !draft.is_exhausted;
+      for (const Finding& finding : draft.findings) {
+        if (!finding.blocks) continue;
+        is_blocked = true;
+        if (!std::ranges::contains(blockers, finding.problem, &Finding::problem))
+          blockers.push_back(finding);
+        is_curable =
+            is_curable && std::ranges::any_of(finding.pool_steps, [&](const std::string& id) {
+              return draft.purchases.contains(id);
+            });
+      }
+      if (!is_blocked) return draft;
+      if (is_curable && spend_blocked(draft)) continue;
+      if (!stock_out_ || search_.has_given_up) {
+        show_warnings(draft);
+        throw preflight::refusal(blockers);
+      }
+      for (const Finding& finding : blockers) warn_once(finding.problem + "; " + finding.remedy);
+      give_up(draft);
+    }
+  }
+
+  bool spend_blocked(const Draft& draft) {
+    bool spent_any = false;
+    for (const Finding& finding : draft.findings) {
+      for (const std::string& id : finding.blocks ? finding.pool_steps : plan::Ids()) {
+        if (draft.purchases.contains(id))
+          spent_any |= spend(draft.purchases.at(id), finding.problem);
+      }
+    }
+    return spent_any;
+  }
+
+  // A failed pool may hold some machines, which cost money and run nothing.
+  void give_up(const Draft& draft) {
+    if (arguments_.has("ignore-nodepool-creation-errors")) {
+      warn_once(fmt::format("going on with fewer slices: {}: {}", stock_out_->what(),
+                            stock_out_->cause()));
+      search_.has_given_up = true;
+      return;
+    }
+    plan::Plan clearing;
+    for (const plan::Step& step : draft.steps) {
+      if (failed_pools_.contains(step.id) && !step.needs_consent) add(clearing, step);
+    }
+    live::Materials materials;
+    carry_out(arguments_, session_, clearing, materials);
+    throw *stock_out_;
+  }
+
+  // False if another round is needed.
+  bool apply(Draft& draft) {
+    show_warnings(draft);
+    for (plan::Step& step : draft.steps) {
+      if (step.needs_consent && !agreed_.insert(step.id + step.reason).second)
+        step.needs_consent = false;
+    }
+    try {
+      live::Materials materials;
+      const Outcome outcome =
+          carry_out(arguments_, session_, draft.steps, materials, {{"drift", draft.drift}});
+      if (outcome == Outcome::declined) throw declined_error();
+    } catch (const plan::Failure& failure) {
+      recover(draft, failure);
+      return false;
+    }
+    return true;
+  }
+
+  // Rethrows unless only pools failed, and in a way that another round can mend.
+  void recover(const Draft& draft, const plan::Failure& failure) {
+    for (const auto& [id, thrown] : failure.by_step()) {
+      if (!draft.purchases.contains(id)) throw;
+      if (!is_lack_of_capacity(thrown) && !arguments_.has("ignore-nodepool-creation-errors")) throw;
+    }
+    if (search_.has_given_up) throw;
+    for (const auto& [id, thrown] : failure.by_step()) {
+      failed_pools_.insert("delete-" + id);
+      spend(draft.purchases.at(id), failure.cause().substr(0, failure.cause().find('\n')));
+    }
+    const auto got = draft.purchases.size() - failure.by_step().size();
+    stock_out_.emplace(failure.what(), failure.cause(),
+                       got == 0 ? failure.next()
+                                : fmt::format("{}; the {} that came are kept, and `slipway cluster "
+                                              "release --idle` gives them back",
+                                              failure.next(), got));
+  }
+
+  void report(const Draft& draft) {
+    const Json cluster = arguments_.has("context") ? Json() : session_.require_cluster();
+    const std::vector<cluster::Pool> pools = cluster::pools_of(cluster);
+    for (const cluster::Pool& pool : pools) {
+      if (pool.slice && pool.status == "RUNNING_WITH_ERROR") {
+        console::warn("GKE reports errors in " + pool.name + "; see `slipway cluster describe`");
+      }
+    }
+    Json result = cluster.is_null() ? Json{{"name", request_.name}} : cluster::summary_of(cluster);
+    result["capacity"] = cluster::capacity_of(live::read_holdings(session_, cluster), pools);
+    result["device"] = request_.groups.empty() ? field(result["capacity"][0], {"device"})
+                                               : Json(request_.groups[0].device.name);
+    const bool leaves_kubectl = cluster.is_null() || arguments_.has("sandbox-kubeconfig");
+    result["context"] = leaves_kubectl ? Json() : point_kubectl(session_, cluster);
+    result["steps"] = to_json(draft.steps);
+    result["drift"] = draft.drift;
+    if (arguments_.wants_json()) return console::print_json(result);
+
+    const bool is_simulated = request_.project == live::sandbox_project;
+    console::print(fmt::format(
+        "Cluster {} is ready, with {}{}.{}\n{}", request_.name,
+        cluster::capacity_sentence(result["capacity"]), is_simulated ? " (simulated)" : "",
+        draft.steps.empty() && draft.drift.empty() ? " Nothing had to change." : "",
+        cluster::sources_text(result["capacity"])));
+    console::note(fmt::format(
+        "Next: slipway workload create{} --workload hello --device-type {} --command 'echo hello'",
+        as_flags(arguments_), text_field(result, {"device"})));
+  }
+
+  const Arguments& arguments_;
+  live::Session& session_;
+  const cluster::Request& request_;
+  cluster::Search search_;
+  // The latest, which is the error if nothing else is left to try.
+  std::optional<Error> stock_out_;
+  // The ids of the steps that would delete them.
+  std::set<std::string> failed_pools_;
+  // A later round does not ask again for the same loss.
+  std::set<std::string> agreed_;
+  std::set<std::string> warnings_;
+};
+
+}  // namespace
+
+Flags provision_flags() {
+  return change_flags() +
+         Flags{{"fail-on-drift", "",
+                "Change nothing, show what differs, and exit with 1 if anything does"},
+               {"skip-preflight", "", "Do not check APIs, permissions and quota first"},
+               {"ignore-nodepool-creation-errors", "", "Go on with the slices that came"},
+               {"sandbox-kubeconfig", "", "Leave the kubeconfig as it is"}};
+}
+
+ExitCode provision(const Arguments& arguments, live::Session& session,
+                   const cluster::Request& request) {
+  return Provisioner(arguments, session, request).run();
+}
+
+}  // namespace slipway::cli

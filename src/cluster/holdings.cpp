@@ -1,0 +1,191 @@
+#include "cluster/holdings.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "catalog/catalog.hpp"
+#include "cluster/queue.hpp"
+#include "cluster/records.hpp"
+#include "support/error.hpp"
+
+namespace slipway::cluster {
+
+NLOHMANN_JSON_SERIALIZE_ENUM(Supply, {{Supply::pools, "pools"},
+                                      {Supply::auto_provisioning, "auto-provisioning"},
+                                      {Supply::compute_class, "compute-class"},
+                                      {Supply::autopilot, "autopilot"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Slicing, {{Slicing::none, "none"},
+                                       {Slicing::sub, "sub"},
+                                       {Slicing::super, "super"}})
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Holding, group, is_foreign, supply, slicing, slices,
+                                                hosts, chips, least_chips, flex_nodes, capacity,
+                                                reservations, labels, is_dense, is_queued,
+                                                driver_owner, lifecycle_owner, settings)
+
+namespace {
+
+Error unreadable(const std::string& cause, const std::string& next) {
+  return {"cannot read the cluster's " + holdings_map.label(), cause, next};
+}
+
+Holdings parse_record(const Json& data) {
+  if (data.is_null()) return {};
+  if (text_field(data, {"format"}) != "1") {
+    throw unreadable("its format is not 1", "upgrade slipway");
+  }
+  Holdings holdings;
+  try {
+    for (const Json& entry : Json::parse(text_field(data, {"holdings"}))) {
+      const Device* device = find_device(entry.at("device"));
+      if (device == nullptr) throw unreadable("it names an unknown device", "upgrade slipway");
+      holdings.push_back(entry.get<Holding>());
+      holdings.back().device = *device;
+    }
+  } catch (const Json::exception& error) {
+    throw unreadable(error.what(), "delete it, and run `slipway cluster adapt`");
+  }
+  return holdings;
+}
+
+const Device* device_in(const Json& resources, const std::vector<Pool>& pools) {
+  for (const Pool& pool : pools) {
+    if (pool.is_in("") && accelerator_of(pool) != nullptr) return accelerator_of(pool);
+  }
+  for (const auto& [key, value] : string_map_field(resources, {})) {
+    if (const Device* device = find_device(key)) return device;
+    if (value != auto_provisioned) continue;
+    const auto any_size = std::ranges::find(all_devices(), key, &Device::accelerator);
+    if (any_size != all_devices().end()) return &*any_size;
+  }
+  return nullptr;
+}
+
+std::optional<Holding> xpks_holding(const Observed& observed, const std::string& cluster_name,
+                                    const std::vector<Pool>& pools) {
+  const Json& resources = field(observed.object(resources_map_of(cluster_name)), {"data"});
+  const Device* device = device_in(resources, pools);
+  if (resources.is_null() || device == nullptr) return std::nullopt;
+  const Json& metadata = field(observed.object(metadata_map_of(cluster_name)), {"data"});
+  Holding holding{.device = *device,
+                  .hosts = static_cast<int>(integer_field(resources, {device->canonical_name})),
+                  .capacity = text_field(metadata, {"capacity_type"}),
+                  .reservations = text_field(metadata, {"reservation_id"})};
+  holding.slices = std::max(holding.hosts / device->hosts, 1);
+  holding.chips = holding.hosts * device->chips_per_host;
+  if (device->kind == DeviceKind::gpu) holding.flex_nodes = holding.hosts;
+  holding.slicing = slicing_in_queue(observed);
+  if (text_field(resources, {device->accelerator}) == auto_provisioned) {
+    holding.supply = Supply::auto_provisioning;
+    holding.chips = static_cast<int>(integer_field(resources, {"maximum_chips"}));
+    holding.least_chips = static_cast<int>(integer_field(resources, {"minimum_chips"}));
+    return holding;
+  }
+  const auto has_pools = [&] {
+    return std::ranges::any_of(pools, [&](const Pool& pool) { return holding.has(pool); });
+  };
+  if (has_pools()) return holding;
+  // xpk adapted these pools, or had Cluster Toolkit make them.
+  holding.is_foreign = true;
+  holding.is_foreign = has_pools();
+  return holding;
+}
+
+int hosts_of(const Pool& pool, const Holding& holding) {
+  if (!is_resizable(holding.device)) return holding.device.hosts;
+  const bool is_boundless = pool.capacity == Capacity::flex_start && holding.flex_nodes > 0;
+  return is_boundless ? std::min(holding.flex_nodes, pool.most_nodes()) : pool.most_nodes();
+}
+
+void take_traits(Holding& holding, const std::vector<Pool>& pools) {
+  const Pool& first = pools.front();
+  const Device& device = holding.device;
+  holding.capacity = to_string(first.capacity);
+  holding.driver_owner = driver_owner(first);
+  holding.lifecycle_owner = lifecycle_owner(first);
+  holding.is_queued = flag_field(first.whole, {"queuedProvisioning", "enabled"});
+  holding.is_dense = device.kind == DeviceKind::gpu && device.has_network_profile &&
+                     (first.capacity == Capacity::flex_start || !first.reservation.empty());
+  if (first.reservation.empty() || holding.reservations.empty()) {
+    holding.reservations = first.reservation;
+  }
+  holding.labels.clear();
+  const auto shares_policy = [&](const Pool& pool) { return pool.policy == first.policy; };
+  if (device.needs_workload_policy && holding.slicing != Slicing::super && !first.policy.empty() &&
+      first.policy != workload_policy_name(device) && std::ranges::all_of(pools, shares_policy)) {
+    holding.labels[node_label::workload_policy] = first.policy;
+  }
+  // Its admission check must not hold up the same GPUs of another group.
+  if (holding.is_queued && !holding.group.empty()) {
+    holding.labels["cloud.google.com/gke-queued"] = "true";
+  }
+}
+
+}  // namespace
+
+std::string to_string(Supply supply) { return Json(supply); }
+
+bool Holding::has(const Pool& pool) const {
+  if (pool.is_lost() || !has_shape(pool, device)) return false;
+  if (!is_foreign) return pool.is_in(group);
+  return !pool.slice && pool.name != default_pool_name && pool.name != pathways_pool_name &&
+         !flag_field(pool.whole, {"autoscaling", "autoprovisioned"});
+}
+
+Holdings recorded_holdings(const Observed& observed, const std::string& cluster_name) {
+  const std::vector<Pool> pools = pools_of(observed.cluster);
+  Holdings holdings = parse_record(field(observed.object(holdings_map), {"data"}));
+  // xpk may have replaced the main pools since.
+  const Holding* main = find_group(holdings, "");
+  const auto is_news = [&](const Pool& pool) {
+    return pool.is_in("") && (main == nullptr || !has_shape(pool, main->device));
+  };
+  if (!holdings.empty() && std::ranges::none_of(pools, is_news)) return holdings;
+  if (auto holding = xpks_holding(observed, cluster_name, pools)) put(holdings, *holding);
+  return holdings;
+}
+
+Json holdings_object(const Holdings& holdings) {
+  Json entries = Json::array();
+  for (const Holding& holding : holdings) {
+    entries.push_back(holding);
+    entries.back()["device"] = plain_name(holding.device);
+  }
+  return objects::make(holdings_map,
+                       {{"data", {{"format", "1"}, {"holdings", compact_json(entries)}}}});
+}
+
+const Holding* find_group(const Holdings& holdings, const std::string& group) {
+  const auto found = std::ranges::find_if(holdings, [&](const Holding& holding) {
+    return !holding.is_foreign && holding.group == group;
+  });
+  return found == holdings.end() ? nullptr : &*found;
+}
+
+void put(Holdings& holdings, Holding holding) {
+  const auto key = [](const Holding& it) {
+    return std::tuple(!it.is_main(), !it.is_foreign,
+                      it.is_foreign ? plain_name(it.device) : it.group);
+  };
+  std::erase_if(holdings, [&](const Holding& other) { return key(other) == key(holding); });
+  holdings.push_back(std::move(holding));
+  std::ranges::sort(holdings, {}, key);
+}
+
+Holdings recounted(Holdings holdings, const std::vector<Pool>& pools) {
+  for (Holding& holding : holdings) {
+    std::vector<Pool> own = pools;
+    std::erase_if(own, [&](const Pool& pool) { return !holding.has(pool); });
+    std::ranges::sort(own, {}, [](const Pool& pool) { return std::pair(pool.slice, pool.name); });
+    if (!own.empty()) take_traits(holding, own);
+    if (holding.supply != Supply::pools) continue;
+    holding.slices = static_cast<int>(own.size());
+    holding.hosts = 0;
+    for (const Pool& pool : own) holding.hosts += hosts_of(pool, holding);
+    holding.chips = holding.hosts * holding.device.chips_per_host;
+  }
+  std::erase_if(holdings, [](const Holding& it) { return it.slices == 0 && !it.is_main(); });
+  return holdings;
+}
+
+}  // namespace slipway::cluster

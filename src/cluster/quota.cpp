@@ -1,0 +1,147 @@
+#include "cluster/quota.hpp"
+
+#include <algorithm>
+
+#include "cluster/controllers.hpp"
+#include "cluster/records.hpp"
+
+namespace slipway::cluster {
+namespace {
+
+std::string plan_wanted(Draft& draft, const Observed& observed, const Json& wanted,
+                        const plan::Ids& after) {
+  return plan_object(draft.steps, observed.object(objects::ref_of(wanted)), wanted, after);
+}
+
+std::string plan_queue(Draft& draft, const Json& wanted, const Observed& observed,
+                       const plan::Ids& after) {
+  Json present = observed.object(cluster_queue);
+  // A check that is to go makes no field of `wanted` differ.
+  const JsonPath checks = {"spec", "admissionChecksStrategy"};
+  if (field(present, checks) != field(wanted, checks) && !present.is_null())
+    present["spec"] = nullptr;
+  return plan_object(draft.steps, present, wanted, after);
+}
+
+void plan_local_queue(Draft& draft, const Observed& observed, const plan::Ids& after) {
+  const Json wanted = local_queue();
+  const Json& present = observed.object(objects::ref_of(wanted));
+  plan_if_missing(draft.steps, observed, wanted, after);
+  if (present.is_null() || includes(present, {{"spec", wanted["spec"]}})) return;
+  draft.drift.push_back(objects::local_queue_name + " sends work to the ClusterQueue " +
+                        text_field(present, {"spec", "clusterQueue"}) +
+                        ", whose quota slipway does not set; Kueue cannot change that in place");
+}
+
+}  // namespace
+
+plan::Ids plan_quota(Draft& draft, const std::string& cluster_name, const Holdings& holdings,
+                     const HostQuota& hosts, const Observed& observed, const plan::Ids& after) {
+  if (!holdings.empty())
+    plan_wanted(draft, observed, metadata_map(cluster_name, holdings[0]), after);
+  const Json resources = resources_map(cluster_name, holdings);
+  const objects::Ref resources_ref = objects::ref_of(resources);
+  plan::Ids announcements = {plan_wanted(draft, observed, resources, after),
+                             plan_wanted(draft, observed, holdings_object(holdings), after)};
+  if (const Json patch = stale_devices_patch(observed.object(resources_ref), resources);
+      !patch.is_null()) {
+    announcements.push_back(
+        add(draft.steps,
+            {"stale-devices", "remove the old device from " + resources_ref.label(),
+             "the cluster no longer has it", plan::PatchObject{resources_ref, patch}, after}));
+  }
+
+  const plan::Ids kueue = {ready_step(pinned_kueue)};
+  const std::vector<Flavor> flavors = flavors_of(holdings, observed);
+  plan::Ids before_queue = after + kueue;
+  before_queue.push_back(plan_wanted(draft, observed, flex_start_config(flavors), kueue));
+  // A flavor cannot be changed, so it waits until the kind of capacity is certain.
+  for (const Json& object : queue_supports(flavors, hosts)) {
+    before_queue.push_back(plan_if_missing(draft.steps, observed, object, after + kueue));
+  }
+  announcements.push_back(
+      plan_queue(draft, cluster_queue_for(flavors, hosts, observed), observed, before_queue));
+  plan_local_queue(draft, observed, kueue);
+  return announcements;
+}
+
+plan::Ids plan_lower_quota(Draft& draft, const std::string& cluster_name, const Holdings& recorded,
+                           const std::vector<Pool>& remaining, Observed& observed) {
+  if (observed.object(cluster_queue).is_null()) return {};
+  Holdings lowered = recorded;
+  for (Holding& holding : lowered) {
+    const Holdings left = recounted({holding}, remaining);
+    holding.hosts = std::min(holding.hosts, left.empty() ? 0 : left[0].hosts);
+    holding.chips = std::min(holding.chips, left.empty() ? 0 : left[0].chips);
+  }
+  std::vector<Flavor> flavors = flavors_of(lowered, observed);
+  const auto names = flavors_in_queue(observed);
+  std::erase_if(flavors, [&](const Flavor& it) { return !std::ranges::contains(names, it.name); });
+
+  plan::Ids ids;
+  for (const Json& object : {resources_map(cluster_name, lowered), holdings_object(lowered),
+                             cluster_queue_for(flavors, {}, observed)}) {
+    const objects::Ref ref = objects::ref_of(object);
+    Json& present = observed.objects[ref.path()];
+    const char* part = object.contains("spec") ? "spec" : "data";
+    if (includes(field(present, {part}), object[part])) continue;
+    present[part].update(object[part]);
+    ids.push_back(add(draft.steps, {"lower/" + ref.label(),
+                                    "lower " + ref.label(),
+                                    "some slices are about to go",
+                                    plan::ApplyObject{object},
+                                    {ready_step(pinned_kueue)}}));
+  }
+  return ids;
+}
+
+plan::Ids plan_removals(plan::Plan& steps, const std::string& path,
+                        const std::vector<Removal>& removals, const Occupants& occupants,
+                        const plan::Ids& after) {
+  plan::Ids ids;
+  for (const auto& [pool, reason, is_fallback] : removals) {
+    const std::string id = "delete-pool/" + pool.name;
+    const std::string pool_path = path + "/nodePools/" + pool.name;
+    if (pool.status == "STOPPING") {
+      ids.push_back(add(steps, {id, "wait for node pool " + pool.name + " to go", reason,
+                                plan::AwaitResource{pool_path, true}}));
+      continue;
+    }
+    const bool busy = occupants.contains(pool.name);
+    const bool has_failed = pool.status == "ERROR";
+    plan::Ids before = after;
+    if (busy || !has_failed) {
+      before.push_back(add(
+          steps, {"drain/" + pool.name, "drain node pool " + pool.name,
+                  busy ? "its work gets the time to stop cleanly" : "no work may start on it now",
+                  plan::DrainPool{pool.name, busy}, after}));
+    }
+    ids.push_back(add(
+        steps, {id, "delete node pool " + pool.name,
+                reason + "; " + cost_of_stopping(pool.name, occupants),
+                plan::DeleteResource{pool_path}, before, busy || !(has_failed || is_fallback)}));
+  }
+  return ids;
+}
+
+void plan_uncordon(plan::Plan& steps, const std::vector<Pool>& staying, const Json& nodes) {
+  for (const Json& node : field(nodes, {"items"})) {
+    if (objects::label_of(node, draining_label).empty() ||
+        !std::ranges::contains(staying, objects::label_of(node, node_label::pool), &Pool::name)) {
+      continue;
+    }
+    const std::string name = objects::name_of(node);
+    add(steps,
+        {"uncordon/" + name, "let work back onto node " + name, "an earlier run began to drain it",
+         plan::PatchObject{{objects::node, "", name}, cordon_patch(false)}});
+  }
+}
+
+Json cordon_patch(bool cordoned) {
+  Json patch;
+  patch["metadata"]["labels"][draining_label] = cordoned ? Json("true") : Json();
+  patch["spec"]["unschedulable"] = cordoned;
+  return patch;
+}
+
+}  // namespace slipway::cluster

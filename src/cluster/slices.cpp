@@ -1,0 +1,209 @@
+#include "cluster/slices.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cluster/fabric.hpp"
+#include "cluster/foundation.hpp"
+#include "cluster/quota.hpp"
+#include "cluster/supply.hpp"
+#include "cluster/updates.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace slipway::cluster {
+namespace {
+
+// Were the main group made beside them, the same machines would be bought twice.
+void check_not_adapted(const Group& group, const Holdings& recorded, const Resize& resize) {
+  if (!group.name.empty() || !resize.kept.empty() || resize.added.empty()) return;
+  for (const Holding& holding : recorded) {
+    if (!holding.is_foreign || plain_name(holding.device) != plain_name(group.device)) continue;
+    throw Error(fmt::format("will not create {} beside the cluster's own", group.device.name),
+                "it has pools of that type which Cluster Toolkit or another tool made",
+                "use `slipway cluster adapt` to bring the queue up to date, or --add to get more");
+  }
+}
+
+// A patch must not turn a pool into something that the records and the next run do not expect.
+void check_unbent(const Pool& pool, const Addition& addition, const Group& group) {
+  const bool has_size = pool.autoscales || pool.initial_nodes == addition.nodes;
+  if (pool.is_in(group.name) && has_shape(pool, group.device) && has_size &&
+      pool.capacity == addition.source.capacity) {
+    return;
+  }
+  throw usage_error(
+      "cannot use these custom arguments or this patch for node pools",
+      fmt::format("{} would no longer be {} of {} from {}", addition.name,
+                  count_of(addition.nodes, "node"), group.device.name, to_text(addition.source)),
+      "choose the hardware, its size and its capacity type with slipway's own flags");
+}
+
+void check_policy(const Json& present, const Group& group, const std::string& name) {
+  if (!group.device.needs_workload_policy) return;
+  const Json& policy = field(present, {"workloadPolicy"});
+  const bool is_joinable = text_field(policy, {"acceleratorTopologyMode"}) == "PROVISION_ONLY";
+  if (text_field(policy, {"acceleratorTopology"}) == group.device.topology &&
+      is_joinable == (group.slicing == Slicing::super)) {
+    return;
+  }
+  throw Error("cannot use the workload policy " + name,
+              fmt::format("it exists, but is not for the topology {}{}", group.device.topology,
+                          group.slicing == Slicing::super ? " with super-slicing" : ""),
+              "name another with --workload-policy, or delete that one and run the command again");
+}
+
+std::string plan_policy(Draft& draft, const Request& request, const Group& group,
+                        const Observed& observed) {
+  const std::string name = policy_of(group);
+  const auto present = observed.workload_policies.find(name);
+  if (present != observed.workload_policies.end() && !present->second.is_null()) {
+    check_policy(present->second, group, name);
+    return "";
+  }
+  if (name != policy_of({.device = group.device, .slicing = group.slicing})) {
+    if (observed.offline) return "";
+    throw Error(fmt::format("there is no policy {} in {}", name, region_of(request.zone)),
+                "a policy that is named must exist", "check the name, or leave it out");
+  }
+  const std::string path = policies_path(request.project, region_of(request.zone)) + "/" + name;
+  for (const plan::Step& step : draft.steps) {
+    const auto* earlier = std::get_if<plan::CreateResource>(&step.action);
+    if (earlier != nullptr && earlier->path == path) return step.id;
+  }
+  // After the cluster, whose deletion is what takes the policy away again.
+  return add(draft.steps, {group.name.empty() ? "policy" : "policy/" + group.name,
+                           "create workload policy " + name,
+                           group.device.name + " slices need one",
+                           plan::CreateResource{path, policy_body(group)},
+                           {"cluster"}});
+}
+
+std::string plan_size(Draft& draft, const std::string& path, const NewSize& change,
+                      const Occupants& occupants, const plan::Ids& after) {
+  const Pool& pool = change.pool;
+  const bool shrinks = change.nodes < pool.initial_nodes;
+  std::string reason =
+      fmt::format("{} wanted, {} found", count_of(change.nodes, "node"), pool.initial_nodes);
+  if (shrinks)
+    reason += "; GKE chooses and drains those that go; " + cost_of_stopping(pool.name, occupants);
+  return add(draft.steps, {"resize-pool/" + pool.name, "resize node pool " + pool.name, reason,
+                           plan::UpdateResource{"POST",
+                                                path + "/nodePools/" + pool.name + ":setSize",
+                                                {{"nodeCount", change.nodes}}},
+                           after, shrinks});
+}
+
+std::string reason_for(const Addition& addition, const Slices& slices) {
+  const std::string& device = slices.group.device.name;
+  const std::string need =
+      slices.group.device.kind == DeviceKind::gpu
+          ? fmt::format("{} of {} wanted", count_of(addition.nodes, "node"), device)
+          : fmt::format("{} of {} wanted, {} found", count_of(slices.resize.slices(), "slice"),
+                        device, slices.resize.kept.size());
+  const std::string& period = addition.room.period;
+  return fmt::format("{}; {}{}{}", need, to_text(addition.source), period.empty() ? "" : ", ",
+                     period);
+}
+
+}  // namespace
+
+Slices decide_slices(const Request& request, const Group& group, const Observed& observed,
+                     const Holdings& recorded) {
+  const Holding* known = find_group(recorded, group.name);
+  if (known != nullptr && plain_name(known->device) != plain_name(group.device)) known = nullptr;
+  const std::vector<Pool> pools = pools_of(observed.cluster);
+
+  Slices slices{.group = resolved(group, request, observed, known)};
+  slices.asked = slices.group.settings;
+  slices.holding = holding_of(slices.group, known);
+  slices.is_in_use = known != nullptr && known->chips > 0;
+  Group sized = slices.group;
+  sized.slices = pools_wanted(slices.group, known, pools);
+  if (sized.slices == 0) sized.nodes.reset();
+  slices.resize = choose_slices(request.name, sized, pools, observed.occupants);
+  check_not_adapted(group, recorded, slices.resize);
+
+  if (request.is_whole || slices.resize.kept.empty()) slices.holding.settings = nullptr;
+  overlay(slices.holding.settings, slices.asked);
+  slices.group.settings = slices.holding.settings;
+  return slices;
+}
+
+std::vector<Pool> future_pools(const Request& request, const Slices& slices,
+                               const std::string& version) {
+  std::vector<Pool> pools;
+  for (const Pool& kept : slices.resize.kept) {
+    Pool& pool = pools.emplace_back(pool_of(request.name, updated_pool(kept, slices.asked)));
+    for (const NewSize& change : slices.resize.resized) {
+      if (change.pool.name == pool.name) pool.initial_nodes = change.nodes;
+    }
+  }
+  for (const Addition& addition : slices.resize.added) {
+    const Json body = pool_body(request, slices.group, addition, version);
+    check_unbent(pools.emplace_back(pool_of(request.name, body["nodePool"])), addition,
+                 slices.group);
+  }
+  return pools;
+}
+
+plan::Ids plan_prerequisites(Draft& draft, const Request& request, const Slices& slices,
+                             const Observed& observed) {
+  const Group& group = slices.group;
+  const auto& added = slices.resize.added;
+  const auto takes_ours = [](const Addition& it) {
+    return !it.room.pool_settings.contains("placementPolicy");
+  };
+  plan::Ids ids;
+  if (!policy_of(group).empty() &&
+      (group.supply != Supply::pools || std::ranges::any_of(added, takes_ours))) {
+    ids.push_back(plan_policy(draft, request, group, observed));
+  }
+  if (added.empty()) return ids;
+  return ids + plan_networks(draft.steps, request, group, added[0].source.zone, observed.networks);
+}
+
+plan::Ids plan_gains(Draft& draft, const Request& request, const Slices& slices,
+                     const Observed& observed, const plan::Ids& after) {
+  const std::string path = path_of(request, observed);
+  const std::string version = version_of(request, observed);
+  plan::Ids ids;
+  for (const Pool& pool : slices.resize.kept) {
+    const std::string pool_path = path + "/nodePools/" + pool.name;
+    if (pool.status == "PROVISIONING") {
+      ids.push_back(add(draft.steps, {"pool/" + pool.name, "wait for node pool " + pool.name,
+                                      "GKE is still creating it", plan::AwaitResource{pool_path}}));
+      draft.purchases[ids.back()] = {slices.group.name, pool.source()};
+    }
+    plan::Ids last = plan_pool_updates(draft, pool_path, pool, slices.asked, observed.occupants,
+                                       after + plan::Ids{"pool/" + pool.name});
+    for (const NewSize& change : slices.resize.resized) {
+      if (change.pool.name != pool.name || change.nodes < pool.initial_nodes) continue;
+      ids.push_back(plan_size(draft, path, change, observed.occupants, last));
+    }
+  }
+  for (const Addition& addition : slices.resize.added) {
+    const Json body = pool_body(request, slices.group, addition, version);
+    ids.push_back(add(
+        draft.steps,
+        {"pool/" + addition.name, "create node pool " + addition.name, reason_for(addition, slices),
+         plan::CreateResource{path + "/nodePools/" + addition.name, body}, after}));
+    draft.purchases[ids.back()] = {slices.group.name, addition.source};
+  }
+  return ids;
+}
+
+plan::Ids plan_losses(Draft& draft, const Request& request, const Slices& slices,
+                      const Observed& observed, const plan::Ids& after) {
+  const std::string path = path_of(request, observed);
+  plan::Ids ids =
+      plan_removals(draft.steps, path, slices.resize.removed, observed.occupants, after);
+  for (const NewSize& change : slices.resize.resized) {
+    if (change.nodes > change.pool.initial_nodes) continue;
+    ids.push_back(plan_size(draft, path, change, observed.occupants, after));
+  }
+  return ids;
+}
+
+}  // namespace slipway::cluster

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "cluster/draft.hpp"
+
+// Bringing an existing cluster's and pool's settings in line. What GKE cannot change in place is
+// reported as drift: no setting is worth the loss of a slice.
+namespace slipway::cluster {
+
+// `path` is the resource's. GKE takes one change at a time, so the steps form a chain.
+// These return its last step, or else `after`.
+plan::Ids plan_cluster_updates(Draft& draft, const std::string& path, const Json& cluster,
+                               Json settings, plan::Ids after);
+plan::Ids plan_pool_updates(Draft& draft, const std::string& path, const Pool& pool, Json settings,
+                            const Occupants& occupants, plan::Ids after);
+
+// The NodePool as it will be after those steps.
+Json updated_pool(const Pool& pool, const Json& settings);
+
+}  // namespace slipway::cluster
