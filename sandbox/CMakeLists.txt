@@ -3,8 +3,15 @@
 function(sandbox_layer name)
   file(GLOB sources CONFIGURE_DEPENDS src/${name}/*.cpp)
   slipway_library(sandbox_${name} SOURCES ${sources} LINK ${ARGN})
-  target_include_directories(sandbox_${name} PUBLIC src)
+  target_include_directories(sandbox_${name} PUBLIC src PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 endfunction()
+
+# Each of these becomes a string literal that a source file includes.
+foreach(name api-fields.json gke-objects.yaml installer.yaml)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS data/${name})
+  file(READ data/${name} text)
+  file(CONFIGURE OUTPUT data/${name}.inc CONTENT "R\"data(@text@)data\"\n" @ONLY)
+endforeach()
 
 sandbox_layer(cloud slipway_support)
 sandbox_layer(system slipway_support OpenSSL::SSL)
@@ -21,3 +28,4 @@ slipway_program(slipway-sandbox SOURCES src/main.cpp LINK sandbox_command CLI11:
 
 file(GLOB tests CONFIGURE_DEPENDS tests/*.cpp)
 slipway_tests(sandbox_tests SOURCES ${tests} LINK sandbox_daemon)
+target_compile_definitions(sandbox_tests PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/tests/fixtures")

@@ -16,7 +16,50 @@ struct Flags {
   DelayFlags delays;
   bool force = false;
   FaultRequest fault;
+  ReserveFlags reserve;
 };
+
+void add_fault_flags(CLI::App& command, FaultRequest& fault) {
+  command.add_option("FAULT", fault.fault, "stockout, quota, flaky-api, preempt or node-down")
+      ->required();
+  command.add_flag("--clear", fault.clear, "End the fault");
+  command.add_option("--cluster", fault.cluster,
+                     "For a node's fault, when there are several clusters");
+  command.add_option("--node", fault.node, "By default an accelerator node that runs a pod");
+  command.add_option("--zone", fault.zone,
+                     "Where a stockout or quota applies (default everywhere)");
+  command.add_option("--capacity", fault.capacity, "Limit a stockout to one capacity type")
+      ->check(CLI::IsMember({"on-demand", "spot", "flex-start"}));
+  command.add_option("--machine-type", fault.machine_type, "Limit a stockout to one machine type");
+  command.add_option("--after", fault.after, "Let this many pools through before a stockout")
+      ->check(CLI::Range(0, 1'000'000));
+  command.add_option("--metric", fault.metric, "The quota to lower (default all accelerators')");
+  command.add_option("--limit", fault.limit, "Its new limit (default what is in use)")
+      ->check(CLI::Range(0, 1'000'000'000));
+}
+
+void add_reserve_flags(CLI::App& command, ReserveFlags& flags) {
+  Reservation& asked = flags.reservation;
+  command.add_option("NAME", asked.name, "What --reservation will call it")->required();
+  CLI::Option* remove = command.add_flag("--delete", flags.remove, "Delete it instead");
+  const auto add = [&](const char* name, auto& value, const char* summary) {
+    return command.add_option(name, value, summary)->excludes(remove);
+  };
+  add("--zone", asked.zone, "Its zone");
+  add("--machine-type", asked.machine_type, "What it holds");
+  add("--count", asked.hosts, "How many machines")->check(CLI::Range(1, 1'000'000));
+  add("--owner", asked.project, "Another project, which shares it with local");
+  add("--blocks", asked.blocks, "Make it dense, in this many blocks")->check(CLI::Range(1, 100));
+  add("--sub-blocks", asked.sub_blocks, "The sub-blocks of each block")->check(CLI::Range(1, 200));
+  add("--degraded", asked.degraded, "How many sub-blocks are unhealthy")
+      ->check(CLI::Range(0, 20'000));
+  add("--start", flags.start, "When a calendar-mode one starts (default now)");
+  add("--end", flags.end, "Make it a calendar-mode one that ends at this RFC 3339 time");
+  command.add_flag("--aggregate", asked.aggregate, "Count TPU chips, not machines")
+      ->excludes(remove);
+  command.add_flag("--periodic", asked.periodic, "With PERIODIC maintenance, as gSC ones have")
+      ->excludes(remove);
+}
 
 void add_commands(CLI::App& app, Flags& flags) {
   const auto add = [&](const char* name, const char* summary) {
@@ -37,12 +80,8 @@ void add_commands(CLI::App& app, Flags& flags) {
   add("status", "Show whether it runs, and what it holds");
   add("reset", "Stop it and erase its state")->add_flag("--force", flags.force, "Do not ask");
   add("fetch", "Fetch the programs that it runs, and start nothing");
-  CLI::App* fault = add("inject", "Make something go wrong");
-  fault->add_option("FAULT", flags.fault.fault, "preempt or node-down")->required();
-  fault->add_option("--cluster", flags.fault.cluster, "Needed when there is more than one");
-  fault->add_option("--node", flags.fault.node, "By default an accelerator node that runs a pod");
-  fault->add_option("--zone", flags.fault.zone)->group("");
-  fault->add_flag("--clear", flags.fault.clear, "Repair nodes that are down");
+  add_fault_flags(*add("inject", "Make something go wrong"), flags.fault);
+  add_reserve_flags(*add("reserve", "Make a reservation to rehearse with"), flags.reserve);
 }
 
 Output run(const std::string& command, const Flags& flags) {
@@ -52,6 +91,7 @@ Output run(const std::string& command, const Flags& flags) {
   if (command == "down") return down(state);
   if (command == "reset") return reset(state, flags.force);
   if (command == "inject") return inject(state, flags.fault);
+  if (command == "reserve") return reserve(state, flags.reserve);
   return status(state);
 }
 

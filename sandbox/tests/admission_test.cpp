@@ -28,8 +28,8 @@ TEST(Admission, RefusesBadClustersAndChangesNothing) {
           {R"({"name": "a2345678901234567890123456789012345678901"})", "1 to 40"},
           {R"({"name": null})", "cluster.name"},
           {R"({"colour": "red"})", "Unknown name \"colour\" at 'cluster'"},
-          {R"({"nodePools": [{"name": "a", "config": {"flexStart": true}}]})",
-           "\"flexStart\" at 'cluster.nodePools[0].config'"},
+          {R"({"nodePools": [{"name": "a", "config": {"fast": true}}]})",
+           "\"fast\" at 'cluster.nodePools[0].config'"},
           {R"({"locations": "us-east5-a"})", "expected array"},
           {R"({"locations": ["us-west1-a"]})", "not a valid zone"},
           {R"({"locations": ["us-east5"]})", "not a valid zone"},
@@ -39,7 +39,7 @@ TEST(Admission, RefusesBadClustersAndChangesNothing) {
           {R"({"initialClusterVersion": "1.34", "releaseChannel": {"channel": "STABLE"}})",
            "in the STABLE channel"},
           {R"({"resourceLabels": {"a/b": "c"}})", "resourceLabels"},
-          {R"({"resourceLabels": {"a": 1}})", "a map of strings"},
+          {R"({"resourceLabels": {"a": 1}})", "expected string"},
           {R"({"networkConfig": {"enableMultiNetworking": true}})", "Dataplane V2"},
           {R"({"nodePools": []})", "at least one"},
           {R"({"nodePools": [{"name": "a"}, {"name": "a"}]})", "Already exists", 409},
@@ -125,11 +125,11 @@ TEST(Admission, AcceptsEachShapeOfPool) {
 TEST(Admission, ResolvesVersionAliases) {
   const std::pair<std::string_view, std::string_view> cases[] = {
       {"{}", "1.34.3-gke.1000000"},
-      {R"({"releaseChannel": {"channel": "RAPID"}})", "1.34.3-gke.1200000"},
-      {R"({"initialClusterVersion": "latest"})", "1.34.3-gke.1400000"},
+      {R"({"releaseChannel": {"channel": "RAPID"}})", "1.35.2-gke.1500000"},
+      {R"({"initialClusterVersion": "latest"})", "1.36.0-gke.1100000"},
       {R"({"initialClusterVersion": "1.33"})", "1.33.5-gke.1200000"},
       {R"({"initialClusterVersion": "1.34.3", "releaseChannel": {"channel": "REGULAR"}})",
-       "1.34.3-gke.1000000"},
+       "1.34.3-gke.1400000"},
   };
   for (const auto& [patch, version] : cases) {
     FakeProject project;

@@ -66,7 +66,8 @@ struct FakeProject {
     observed.clusters.clear();
     for (const auto& cluster : cloud.clusters) {
       if (cluster.phase == Phase::stopping) continue;
-      ClusterView view{.port = 4321, .authority = "PEM", .answering = true};
+      ClusterView view{
+          .port = 4321, .authority = "PEM", .answering = true, .features = features_of(cluster)};
       for (const auto& node : describe_nodes(cluster)) {
         if (node["state"] == "up") view.ready_nodes.insert(text_field(node, {"name"}));
       }

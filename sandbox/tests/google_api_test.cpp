@@ -20,7 +20,7 @@ TEST(GoogleApi, RefusesWhatItCannotFindOrDo) {
       {"GET", in_region + "/operations/absent", 404, "operations/absent"},
       {"GET", policies + "/absent", 404, "was not found"},
       {"POST", pools, 400, "Expected an object"},
-      {"POST", pools + "/default-pool:setSize", 501, "does not simulate"},
+      {"POST", pools + "/default-pool:rollback", 501, "does not simulate"},
       {"GET", clusters, 400, "filter", {{"filter", "a"}}},
       {"POST", policies, 400, "UUID", {{"requestId", "1"}}},
   };
@@ -101,7 +101,7 @@ TEST(ComputeApi, AnswersARepeatedRequestWithTheSameOperation) {
   ASSERT_EQ(first.status, 200);
   EXPECT_EQ(project.call("POST", policies, a_policy(), query).body, first.body);
   EXPECT_EQ(project.call("POST", policies, a_policy()).status, 409);
-  EXPECT_EQ(project.cloud.policies.size(), 1);
+  EXPECT_EQ(project.cloud.resources.size(), 1);
 }
 
 TEST(ComputeApi, KeepsAPolicyWhileAPoolUsesIt) {

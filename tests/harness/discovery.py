@@ -7,6 +7,8 @@ from functools import cache
 from googleapiclient.discovery_cache import get_static_doc
 
 PYTHON_TYPES = {"string": str, "boolean": bool, "integer": int, "number": (int, float)}
+# Google's client ships no document for these.
+WITHOUT_DOCUMENT = {"cloudquotas"}
 TEXT_FORMATS = {
     "int64": r"-?\d+",
     "uint64": r"\d+",
@@ -61,11 +63,15 @@ def problems(root, schema, value, where, is_request):
 
 def check_call(call):
     """`call` has a service, method, path and request, and may have a query, status and reply."""
-    version = re.search(r"v1\w*", call["path"]).group()
-    root = document(call["service"], version)
+    # A regional endpoint is named REGION-SERVICE.
+    service = call["service"].rpartition("-")[2]
+    if service in WITHOUT_DOCUMENT:
+        return
+    version = re.search(r"v\d\w*|beta", call["path"]).group()
+    root = document(service, version)
     matching = [
         method
-        for pattern, method in methods(call["service"], version)
+        for pattern, method in methods(service, version)
         if method["httpMethod"] == call["method"] and pattern.fullmatch(call["path"])
     ]
     assert matching, f"no such method: {call['method']} {call['path']}"
@@ -78,7 +84,9 @@ def check_call(call):
     elif call["request"] is not None:
         found.append("the method takes no body")
     if call.get("status") == 200:
-        found += problems(root, method["response"], call["reply"], "reply", False)
+        found += problems(
+            root, method.get("response", {"type": "any"}), call["reply"], "reply", False
+        )
     elif "status" in call and call["reply"]["error"]["code"] != call["status"]:
         found.append("the error's code is not the HTTP status")
     assert not found, f"{method['id']}: {found}"

@@ -1,36 +1,22 @@
 #include "cloud/admission.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <set>
 
-#include "cloud/machines.hpp"
+#include "cloud/compute.hpp"
 #include "cloud/names.hpp"
-#include "cloud/refusal.hpp"
+#include "cloud/nodes.hpp"
+#include "cloud/reservations.hpp"
 #include "cloud/versions.hpp"
 
 namespace slipway::sandbox {
 namespace {
 
-constexpr std::size_t longest_name = 40;
-constexpr int most_clusters = 100;
 constexpr int most_nodes_per_zone = 1000;
-
-void set_default(Json& object, const char* key, const Json& value) {
-  const Json& given = field(object, {key});
-  if (given.is_string() ? text_field(given, {}).empty() : given.empty()) object[key] = value;
-}
-
-void check_zones(const Json& zones, const std::string& location) {
-  std::set<std::string> seen;
-  for (const auto& item : zones) {
-    const auto zone = item.get<std::string>();
-    if (!is_zone(zone) || region_of(zone) != region_of(location)) {
-      throw invalid("Specified location \"{}\" is not a valid zone in the cluster's region \"{}\".",
-                    zone, region_of(location));
-    }
-    if (!seen.insert(zone).second) throw invalid("Location \"{}\" is given twice.", zone);
-  }
-}
+// Of one NVLink domain.
+constexpr int most_gb200_nodes = 18;
 
 void check_labels(const Json& config) {
   for (const auto& [key, value] : string_map_field(config, {"resourceLabels"})) {
@@ -46,7 +32,8 @@ void check_labels(const Json& config) {
   for (const auto& taint : field(config, {"taints"})) {
     const auto key = text_field(taint, {"key"});
     check_kubernetes_label("config.taints", key, text_field(taint, {"value"}));
-    if (!taint.contains("effect")) throw invalid("Taint \"{}\" must have an effect.", key);
+    if (taint.value("effect", "EFFECT_UNSPECIFIED") == "EFFECT_UNSPECIFIED")
+      throw invalid("Taint \"{}\" must have an effect.", key);
   }
 }
 
@@ -64,162 +51,270 @@ void check_autoscaling(const Json& autoscaling) {
   }
 }
 
-std::string policy_topology(const Cloud& cloud, const std::string& region,
-                            const std::string& name) {
-  const Policy* policy = find_policy(cloud, region, name);
+// Null when the pool names none.
+Json policy_of(const Cloud& cloud, const Cluster& cluster, const Pool& pool) {
+  const auto name = text_field(pool.spec, {"placementPolicy", "policyName"});
+  if (name.empty()) return nullptr;
+  const std::string region = region_of(cluster.location);
+  const Resource* policy = find_resource(cloud, "resourcePolicy", region, name);
   if (policy == nullptr || policy->phase != Phase::running) {
     throw invalid("Resource policy \"{}\" {} in region \"{}\".", name,
                   policy == nullptr ? "was not found" : "is not ready", region);
   }
-  auto topology = text_field(policy->spec, {"workloadPolicy", "acceleratorTopology"});
-  if (topology.empty()) {
-    throw invalid("Resource policy \"{}\" does not specify an accelerator topology.", name);
-  }
-  return topology;
+  return policy->spec;
 }
 
 // Empty when the pool asks for none, as a single-host pool may.
-std::string requested_topology(const Cloud& cloud, const Cluster& cluster, const Json& spec) {
+std::string requested_topology(const Json& spec, const Json& policy) {
   auto topology = text_field(spec, {"placementPolicy", "tpuTopology"});
-  const auto policy = text_field(spec, {"placementPolicy", "policyName"});
-  if (policy.empty()) return topology;
-  auto of_policy = policy_topology(cloud, region_of(cluster.location), policy);
-  if (!topology.empty() && topology != of_policy) {
+  if (policy.is_null()) return topology;
+  auto of_policy = text_field(policy, {"workloadPolicy", "acceleratorTopology"});
+  if (of_policy.empty() || (!topology.empty() && topology != of_policy)) {
     throw invalid("TPU topology \"{}\" does not match topology \"{}\" of resource policy \"{}\".",
-                  topology, of_policy, policy);
+                  topology, of_policy, text_field(policy, {"name"}));
   }
   return of_policy;
 }
 
-void check_slice(const Machine& machine, const std::string& topology, const Json& spec) {
-  const auto hosts = machine.tpu ? hosts_in_slice(*machine.tpu, topology) : std::nullopt;
-  if (!hosts) {
-    throw invalid("TPU topology \"{}\" is not supported by machine type \"{}\".", topology,
-                  machine.name);
+int hosts_of(const Pool& pool) {
+  return hosts_in_slice(*machine_of(pool).tpu, pool.topology).value();
+}
+
+void shape_tpu_pool(Pool& pool, const Machine& machine, const Json& policy) {
+  const Json& spec = pool.spec;
+  pool.topology = requested_topology(spec, policy);
+  if (pool.topology.empty()) {
+    pool.topology = machine.tpu->host_topology;
+    if (!hosts_in_slice(*machine.tpu, pool.topology) ||
+        text_field(spec, {"placementPolicy", "type"}) == "COMPACT") {
+      throw invalid("This node pool of machine type \"{}\" requires a TPU topology.", machine.name);
+    }
+    return;
   }
-  if (*hosts > 1 && machine.tpu->needs_policy &&
-      text_field(spec, {"placementPolicy", "policyName"}).empty()) {
+  const auto hosts = hosts_in_slice(*machine.tpu, pool.topology);
+  if (!hosts)
+    throw invalid("TPU topology \"{}\" is not supported by machine type \"{}\".", pool.topology,
+                  machine.name);
+  if (*hosts > 1 && machine.tpu->needs_policy && policy.is_null()) {
     throw invalid(
         "A multi-host node pool of machine type \"{}\" requires a workload policy in "
         "placementPolicy.policyName.",
         machine.name);
   }
   if (spec["locations"].size() != 1) throw invalid("A TPU slice must be in exactly one zone.");
-  const auto count = integer_field(spec, {"initialNodeCount"});
-  if (count != 0 && count != *hosts) {
-    throw invalid("TPU topology \"{}\" of machine type \"{}\" takes 0 or {} nodes, not {}.",
-                  topology, machine.name, *hosts, count);
-  }
-  if (flag_field(spec, {"autoscaling", "enabled"}) &&
-      integer_field(spec, {"autoscaling", "maxNodeCount"}) != *hosts) {
+  const auto most = std::max(integer_field(spec, {"autoscaling", "maxNodeCount"}),
+                             integer_field(spec, {"autoscaling", "totalMaxNodeCount"}));
+  if (is_autoscaled(pool) && most != *hosts) {
     throw invalid("An autoscaled TPU slice of topology \"{}\" must have a maxNodeCount of {}.",
-                  topology, *hosts);
+                  pool.topology, *hosts);
+  }
+  pool.partition =
+      text_field(policy, {"workloadPolicy", "acceleratorTopologyMode"}) == "PROVISION_ONLY";
+  if (pool.partition && capacity_of(pool) != "reservation")
+    throw invalid("A workload policy of mode PROVISION_ONLY requires a specific reservation.");
+}
+
+void check_other_placement(const Pool& pool, const Machine& machine, const Json& policy) {
+  const auto topology = text_field(pool.spec, {"placementPolicy", "tpuTopology"}) +
+                        text_field(policy, {"workloadPolicy", "acceleratorTopology"});
+  if (!topology.empty() && !(machine.is_arm() && topology == "1x72")) {
+    throw invalid("Topology \"{}\" is not supported by machine type \"{}\".", topology,
+                  machine.name);
+  }
+  if (machine.is_arm() && (policy.is_null() || capacity_of(pool) != "reservation")) {
+    throw invalid("Machine type \"{}\" requires a placement policy and a specific reservation.",
+                  machine.name);
+  }
+  if ((!policy.is_null() || text_field(pool.spec, {"placementPolicy", "type"}) == "COMPACT") &&
+      pool.spec["locations"].size() != 1) {
+    throw invalid("A node pool with compact placement must be in exactly one zone.");
   }
 }
 
-void check_separate_hosts(const Machine& machine, const Json& spec) {
-  if (machine.tpu && (!hosts_in_slice(*machine.tpu, machine.tpu->host_topology) ||
-                      text_field(spec, {"placementPolicy", "type"}) == "COMPACT")) {
-    throw invalid("This node pool of machine type \"{}\" requires a TPU topology.", machine.name);
+// A machine type comes with its GPUs, so GKE fills them in.
+void settle_accelerators(const Machine& machine, Json& config) {
+  const Json given = field(config, {"accelerators"});
+  if (machine.gpu && given.empty()) {
+    config["accelerators"][0] = StringMap{{"acceleratorType", std::string(machine.accelerator())},
+                                          {"acceleratorCount", std::to_string(machine.chips())}};
   }
-  const auto count = integer_field(spec, {"initialNodeCount"});
-  if (count < 0 || count > most_nodes_per_zone) {
-    throw invalid("initialNodeCount must be between 0 and {}, not {}.", most_nodes_per_zone, count);
+  for (const auto& each : given) {
+    if (!machine.gpu || given.size() > 1 ||
+        text_field(each, {"acceleratorType"}) != machine.accelerator() ||
+        integer_field(each, {"acceleratorCount"}) != machine.chips()) {
+      throw invalid("Accelerator \"{}\" with count {} is not supported by machine type \"{}\".",
+                    text_field(each, {"acceleratorType"}),
+                    integer_field(each, {"acceleratorCount"}), machine.name);
+    }
+  }
+}
+
+void check_capacity(const Pool& pool, const Machine& machine) {
+  const Json& config = pool.spec["config"];
+  const bool flex = flag_field(config, {"flexStart"}) || is_queued(pool);
+  if (flag_field(config, {"spot"})) {
+    if (machine.tpu && !machine.tpu->offers_spot)
+      throw invalid("Machine type \"{}\" does not support Spot VMs.", machine.name);
+    if (flex || reservation_path(pool))
+      throw invalid("Spot VMs exclude flex-start and specific reservations.");
+    if (text_field(config, {"labels", "cloud.google.com/gke-workload-type"}) ==
+        "HIGH_AVAILABILITY") {
+      throw invalid("Spot VMs do not support collection scheduling.");
+    }
+  }
+  if (flex && (!is_autoscaled(pool) || integer_field(pool.spec, {"initialNodeCount"}) != 0)) {
+    throw invalid("Flex-start and queued provisioning require autoscaling from 0 nodes.");
+  }
+  if (flex &&
+      text_field(config, {"reservationAffinity", "consumeReservationType"}) != "NO_RESERVATION") {
+    throw invalid(
+        "Flex-start and queued provisioning require the reservation affinity NO_RESERVATION.");
+  }
+  const Json& upgrades = field(pool.spec, {"upgradeSettings"});
+  const auto strategy = text_field(upgrades, {"strategy"});
+  if (strategy == "SHORT_LIVED" && !flex)
+    throw invalid("The strategy SHORT_LIVED is for flex-start and queued node pools.");
+  if (strategy == "SURGE" &&
+      integer_field(upgrades, {"maxSurge"}) + integer_field(upgrades, {"maxUnavailable"}) < 1) {
+    throw invalid("maxSurge and maxUnavailable cannot both be 0.");
+  }
+}
+
+void check_networks(const Cloud& cloud, const Cluster& cluster, const Json& spec) {
+  const Json& nics = field(spec, {"networkConfig", "additionalNodeNetworkConfigs"});
+  if (const auto profile = text_field(spec, {"networkConfig", "acceleratorNetworkProfile"});
+      !profile.empty()) {
+    if (profile != "auto" || !nics.empty())
+      throw invalid(
+          "acceleratorNetworkProfile can only be \"auto\", and excludes additional node networks.");
+    require_version("An accelerator network profile", cluster.version, "1.34.1-gke.1829001");
+  }
+  if (!nics.empty() && !flag_field(cluster.spec, {"networkConfig", "enableMultiNetworking"})) {
+    throw invalid("Additional node networks require multi-networking on the cluster.");
+  }
+  std::set<std::string> seen;
+  for (const auto& nic : nics) {
+    const Resource network = usable(cloud, "network", "", text_field(nic, {"network"}));
+    const Resource subnetwork =
+        usable(cloud, "subnetwork", region_of(cluster.location), text_field(nic, {"subnetwork"}));
+    if (last_segment(text_field(subnetwork.spec, {"network"})) != network.name ||
+        !seen.insert(subnetwork.name).second) {
+      throw invalid("Subnetwork \"{}\" is not in network \"{}\", or is given twice.",
+                    subnetwork.name, network.name);
+    }
+    const auto zone = zone_of_profile(text_field(network.spec, {"networkProfile"}));
+    if (!zone.empty() && spec["locations"] != Json::array({zone})) {
+      throw invalid("The profile of network \"{}\" ties it to zone {}.", network.name, zone);
+    }
   }
 }
 
 void fill_pool_defaults(const Cluster& cluster, Json& spec) {
   set_default(spec, "locations", cluster.spec["locations"]);
   set_default(spec, "maxPodsConstraint", cluster.spec["defaultMaxPodsConstraint"]);
-  spec["version"] = node_version(text_field(spec, {"version"}), cluster.version);
-  set_default(spec["config"], "machineType", "e2-medium");
-  set_default(spec["config"], "imageType", "COS_CONTAINERD");
-  if (integer_field(spec, {"config", "diskSizeGb"}) == 0) spec["config"]["diskSizeGb"] = 100;
+  Json& config = spec["config"];
+  set_default(config, "machineType", "e2-medium");
+  set_default(config, "imageType", "COS_CONTAINERD");
+  if (integer_field(config, {"diskSizeGb"}) == 0) config["diskSizeGb"] = 100;
+  if (!text_field(cluster.spec, {"workloadIdentityConfig", "workloadPool"}).empty()) {
+    set_default(config["workloadMetadataConfig"], "mode", "GKE_METADATA");
+  }
+}
+
+void check_kubelet(const Json& kubelet) {
+  const auto check = [&](JsonPath path, const std::vector<std::string_view>& choices) {
+    const auto value = text_field(kubelet, path);
+    if (!value.empty() && !std::ranges::contains(choices, value)) {
+      throw invalid("Invalid kubelet setting \"{}\": it must be one of {}.", value,
+                    fmt::join(choices, ", "));
+    }
+  };
+  check({"cpuManagerPolicy"}, {"none", "static"});
+  check({"topologyManager", "policy"}, {"none", "restricted", "best-effort", "single-numa-node"});
+  check({"topologyManager", "scope"}, {"container", "pod"});
 }
 
 void check_pool_settings(const Cluster& cluster, const Json& spec) {
   check_zones(spec["locations"], cluster.location);
   check_labels(spec["config"]);
+  check_kubelet(field(spec, {"config", "kubeletConfig"}));
   check_autoscaling(field(spec, {"autoscaling"}));
   const auto pods = integer_field(spec, {"maxPodsConstraint", "maxPodsPerNode"});
   if (pods < 8 || pods > 256) throw invalid("maxPodsPerNode must be 8 to 256, not {}.", pods);
-  if (integer_field(spec, {"config", "diskSizeGb"}) < 10) {
+  if (integer_field(spec, {"config", "diskSizeGb"}) < 10)
     throw invalid("config.diskSizeGb must be at least 10.");
-  }
   if (text_field(spec, {"config", "workloadMetadataConfig", "mode"}) == "GKE_METADATA" &&
       text_field(cluster.spec, {"workloadIdentityConfig", "workloadPool"}).empty()) {
     throw invalid("GKE_METADATA requires Workload Identity to be enabled on the cluster.");
   }
 }
 
-int free_slot(const Cloud& cloud) {
-  for (int slot = 1; slot <= most_clusters; ++slot) {
-    if (!std::ranges::contains(cloud.clusters, slot, &Cluster::slot)) return slot;
-  }
-  throw Refusal(Code::resource_exhausted,
-                fmt::format("The project already has {} clusters.", most_clusters));
-}
-
 }  // namespace
 
-Pool admit_pool(const Cloud& cloud, const Cluster& cluster, Json spec) {
+void set_default(Json& object, const char* key, const Json& value) {
+  const Json& given = field(object, {key});
+  if (given.is_string() ? text_field(given, {}).empty() : given.empty()) object[key] = Json(value);
+}
+
+void check_zones(const Json& zones, const std::string& location) {
+  std::set<std::string> seen;
+  for (const auto& item : zones) {
+    const auto zone = item.get<std::string>();
+    if (!is_zone(zone) || region_of(zone) != region_of(location)) {
+      throw invalid("Specified location \"{}\" is not a valid zone in the cluster's region \"{}\".",
+                    zone, region_of(location));
+    }
+    if (!seen.insert(zone).second) throw invalid("Location \"{}\" is given twice.", zone);
+  }
+}
+
+void check_pool_size(const Pool& pool, std::int64_t nodes_per_zone) {
+  const Machine machine = machine_of(pool);
+  if (is_multi_host(pool)) {
+    if (nodes_per_zone == 0 || nodes_per_zone == hosts_of(pool)) return;
+    throw invalid("TPU topology \"{}\" of machine type \"{}\" takes 0 or {} nodes, not {}.",
+                  pool.topology, machine.name, hosts_of(pool), nodes_per_zone);
+  }
+  const int most = machine.is_arm() ? most_gb200_nodes : most_nodes_per_zone;
+  if (nodes_per_zone < 0 || nodes_per_zone > most) {
+    throw invalid("The node count must be between 0 and {}, not {}.", most, nodes_per_zone);
+  }
+}
+
+Pool changed_pool(const Cloud& cloud, const Cluster& cluster, Pool pool, Json spec) {
+  spec["version"] = node_version(text_field(spec, {"version"}), cluster.version);
+  check_pool_settings(cluster, spec);
+  check_networks(cloud, cluster, spec);
+  const auto machine_type = text_field(spec, {"config", "machineType"});
+  const auto machine = find_machine(machine_type);
+  if (!machine) throw invalid("Invalid machine type \"{}\": it was not found.", machine_type);
+  settle_accelerators(*machine, spec["config"]);
+  pool.spec = std::move(spec);
+  check_capacity(pool, *machine);
+  const Json policy = policy_of(cloud, cluster, pool);
+  if (machine->tpu) {
+    shape_tpu_pool(pool, *machine, policy);
+  } else {
+    check_other_placement(pool, *machine, policy);
+  }
+  return pool;
+}
+
+Pool admit_pool(const Cloud& cloud, const Cluster& cluster, Json spec, Time time) {
   const auto name = text_field(spec, {"name"});
-  check_resource_name("nodePool.name", name, longest_name);
+  check_resource_name("nodePool.name", name, 40);
   if (std::ranges::contains(cluster.pools, name, &Pool::name)) {
     throw Refusal(Code::already_exists,
                   fmt::format("Already exists: projects/{}/locations/{}/clusters/{}/nodePools/{}.",
                               project_id, cluster.location, cluster.name, name));
   }
   fill_pool_defaults(cluster, spec);
-  check_pool_settings(cluster, spec);
-
-  const auto machine_type = text_field(spec, {"config", "machineType"});
-  const auto machine = find_machine(machine_type);
-  if (!machine) throw invalid("Invalid machine type \"{}\": it was not found.", machine_type);
-  if (machine->tpu && !machine->tpu->offers_spot && flag_field(spec, {"config", "spot"})) {
-    throw invalid("Machine type \"{}\" does not support Spot VMs.", machine_type);
-  }
-  auto topology = requested_topology(cloud, cluster, spec);
-  if (topology.empty()) {
-    check_separate_hosts(*machine, spec);
-    if (machine->tpu) topology = machine->tpu->host_topology;
-  } else {
-    check_slice(*machine, topology, spec);
-  }
-  return {.name = name, .spec = std::move(spec), .topology = topology};
-}
-
-Cluster admit_cluster(const Cloud& cloud, const std::string& location, Json spec) {
-  Cluster cluster{.name = text_field(spec, {"name"}), .location = location};
-  check_resource_name("cluster.name", cluster.name, longest_name);
-  if (std::ranges::contains(cloud.clusters, cluster.key(), &Cluster::key)) {
-    throw Refusal(Code::already_exists,
-                  fmt::format("Already exists: projects/{}/locations/{}/clusters/{}.", project_id,
-                              location, cluster.name));
-  }
-  cluster.slot = free_slot(cloud);
-  cluster.version = master_version(text_field(spec, {"initialClusterVersion"}),
-                                   text_field(spec, {"releaseChannel", "channel"}));
-  spec["initialClusterVersion"] = cluster.version;
-  set_default(spec, "defaultMaxPodsConstraint", {{"maxPodsPerNode", "110"}});
-  set_default(spec, "locations",
-              is_zone(location) ? Json::array({location})
-                                : Json::array({location + "-a", location + "-b", location + "-c"}));
-  check_zones(spec["locations"], location);
-  for (const auto& [key, value] : string_map_field(spec, {"resourceLabels"})) {
-    check_resource_label("cluster.resourceLabels", key, value);
-  }
-  if (flag_field(spec, {"networkConfig", "enableMultiNetworking"}) &&
-      text_field(spec, {"networkConfig", "datapathProvider"}) != "ADVANCED_DATAPATH") {
-    throw invalid("Multi-networking requires Dataplane V2.");
-  }
-
-  const Json pools = field(spec, {"nodePools"});
-  if (pools.empty()) throw invalid("cluster.nodePools must hold at least one node pool.");
-  spec.erase("nodePools");
-  cluster.spec = std::move(spec);
-  for (const auto& pool : pools) cluster.pools.push_back(admit_pool(cloud, cluster, pool));
-  return cluster;
+  Pool pool = changed_pool(cloud, cluster, {.name = name}, std::move(spec));
+  const int count = pool.spec.value("initialNodeCount", 0);
+  check_pool_size(pool, count);
+  for (const auto& zone : pool.spec["locations"]) pool.sizes[zone.get<std::string>()] = count;
+  check_reservation(cloud, pool, time);
+  return pool;
 }
 
 }  // namespace slipway::sandbox

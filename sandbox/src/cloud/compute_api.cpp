@@ -1,223 +1,205 @@
-// Compute Engine's API: regional resource policies and their operations.
+// Compute Engine's API: the resources that can be created, and their operations.
 
 #include <algorithm>
+#include <array>
 
-#include "cloud/machines.hpp"
+#include "cloud/compute.hpp"
 #include "cloud/names.hpp"
-#include "cloud/refusal.hpp"
-#include "cloud/routes.hpp"
 #include "cloud/schema.hpp"
-#include "support/text.hpp"
 
 namespace slipway::sandbox {
 namespace {
 
-constexpr std::string_view link_root = "https://www.googleapis.com/compute/v1/";
-constexpr std::int64_t largest_page = 500;
+struct Kind {
+  std::string_view name;
+  std::string_view collection;
+  std::string_view message;
+  bool regional;
+};
 
-std::string region_link(std::string_view region) {
-  return fmt::format("{}projects/{}/regions/{}", link_root, project_id, region);
+constexpr std::array<Kind, 4> kinds{{
+    {"resourcePolicy", "resourcePolicies", "compute.ResourcePolicy", true},
+    {"subnetwork", "subnetworks", "compute.Subnetwork", true},
+    {"network", "networks", "compute.Network", false},
+    {"firewall", "firewalls", "compute.Firewall", false},
+}};
+
+const Kind& kind_named(std::string_view name) {
+  return *std::ranges::find(kinds, name, &Kind::name);
 }
 
-std::string policy_link(std::string_view region, std::string_view name) {
-  return fmt::format("{}/resourcePolicies/{}", region_link(region), name);
+const Kind& kind_in(const RoutedCall& routed) {
+  std::string_view path = routed.call.path;
+  if (routed.names.contains("name")) path = path.substr(0, path.rfind('/'));
+  return *std::ranges::find(kinds, last_segment(path), &Kind::collection);
 }
 
-std::string quoted_policy(std::string_view region, std::string_view name) {
-  return fmt::format("'{}'", policy_link(region, name).substr(link_root.size()));
+std::string scope_path(const std::string& region) {
+  return region.empty() ? "global" : "regions/" + region;
 }
 
-std::string new_numeric_id(const RoutedCall& routed) {
-  return std::to_string(std::stoull(new_id(routed).substr(0, 15), nullptr, 16));
+// Empty for a global call.
+std::string scope_in(const RoutedCall& routed) {
+  return routed.names.contains("region") ? region_in(routed) : "";
 }
 
-Json show_policy(const Policy& policy) {
-  Json shown = policy.spec;
-  shown.update({{"kind", "compute#resourcePolicy"},
-                {"id", policy.id},
-                {"creationTimestamp", format_time(policy.created)},
-                {"region", region_link(policy.region)},
-                {"selfLink", policy_link(policy.region, policy.name)},
-                {"status", "READY"}});
-  if (policy.phase == Phase::provisioning) shown["status"] = "CREATING";
-  if (policy.phase == Phase::stopping) shown["status"] = "DELETING";
+Json show_resource(const RoutedCall& routed, const Resource& resource) {
+  Json shown = resource.spec;
+  if (!routed.is_beta()) drop_beta_fields(kind_named(resource.kind).message, shown);
+  shown["kind"] = "compute#" + resource.kind;
+  shown["id"] = resource.id;
+  shown["creationTimestamp"] = format_time(resource.created);
+  shown["selfLink"] = compute_link(path_of(resource));
+  if (!resource.region.empty()) shown["region"] = compute_link(scope_path(resource.region));
+  if (resource.kind == "resourcePolicy") {
+    shown["status"] = "READY";
+    if (resource.phase == Phase::provisioning) shown["status"] = "CREATING";
+    if (resource.phase == Phase::stopping) shown["status"] = "DELETING";
+  }
+  for (const auto& other : routed.cloud.resources) {
+    if (other.kind == "subnetwork" && other.spec["network"] == shown["selfLink"]) {
+      shown["subnetworks"].push_back(compute_link(path_of(other)));
+    }
+  }
   return shown;
 }
 
-Json show_operation(const PolicyOperation& operation) {
-  Json shown = {{"kind", "compute#operation"},
-                {"id", operation.id},
-                {"name", operation.name},
-                {"operationType", operation.deletes ? "delete" : "insert"},
-                {"status", operation.done ? "DONE" : "RUNNING"},
-                {"progress", operation.done ? 100 : 0},
-                {"user", user_name},
-                {"insertTime", format_time(operation.started)},
-                {"startTime", format_time(operation.started)},
-                {"region", region_link(operation.region)},
-                {"targetId", operation.policy_id},
-                {"targetLink", policy_link(operation.region, operation.policy)},
-                {"selfLink", region_link(operation.region) + "/operations/" + operation.name}};
+Json show_operation(const ResourceOperation& operation) {
+  const std::string scope = compute_link(scope_path(operation.region));
+  Json shown = StringMap{
+      {"kind", "compute#operation"},
+      {"id", operation.id},
+      {"name", operation.name},
+      {"operationType", operation.deletes ? "delete" : "insert"},
+      {"status", operation.done ? "DONE" : "RUNNING"},
+      {"user", std::string(user_name)},
+      {"insertTime", format_time(operation.started)},
+      {"startTime", format_time(operation.started)},
+      {"targetId", operation.target_id},
+      {"targetLink", compute_link(path_of({operation.kind, operation.target, operation.region}))},
+      {"selfLink", scope + "/operations/" + operation.name}};
+  shown["progress"] = operation.done ? 100 : 0;
+  if (!operation.region.empty()) shown["region"] = scope;
   if (operation.done) shown["endTime"] = format_time(operation.due);
   if (!operation.request_id.empty()) shown["clientOperationId"] = operation.request_id;
   return shown;
 }
 
-const std::string& region_in(const RoutedCall& routed) {
-  const std::string& region = routed.names.at("region");
-  if (!is_region(region)) {
-    throw invalid("Invalid value for field 'region': '{}'. Unknown region.", region);
-  }
-  return region;
-}
-
-std::string parameter(const RoutedCall& routed, const std::string& name,
-                      const std::string& otherwise = "") {
-  const auto found = routed.call.query.find(name);
-  return found == routed.call.query.end() ? otherwise : found->second;
-}
-
-Refusal not_found(const RoutedCall& routed) {
-  const std::string& path = routed.call.path;
-  return {Code::not_found,
-          fmt::format("The resource '{}' was not found", path.substr(path.find("projects/")))};
-}
-
-const Policy& policy_of(const RoutedCall& routed) {
-  const Policy* policy = find_policy(routed.cloud, region_in(routed), routed.names.at("policy"));
-  if (policy == nullptr) throw not_found(routed);
-  return *policy;
+Resource resource_of(const RoutedCall& routed) {
+  auto found =
+      look_up(routed.cloud, kind_in(routed).name, scope_in(routed), routed.names.at("name"));
+  if (!found) throw compute_not_found(routed);
+  return std::move(*found);
 }
 
 // The operation that an earlier call with the same requestId started, if there is one.
-const PolicyOperation* earlier_attempt(const RoutedCall& routed) {
-  const std::string request_id = parameter(routed, "requestId");
+const ResourceOperation* earlier_attempt(const RoutedCall& routed) {
+  const std::string request_id = routed.parameter("requestId");
   if (request_id.empty()) return nullptr;
   if (!is_request_id(request_id)) {
     throw invalid("Invalid value for field 'requestId': '{}'. Must be a non-zero UUID.",
                   request_id);
   }
-  const auto& operations = routed.cloud.policy_operations;
-  const auto found = std::ranges::find(operations, request_id, &PolicyOperation::request_id);
+  const auto& operations = routed.cloud.resource_operations;
+  const auto found = std::ranges::find(operations, request_id, &ResourceOperation::request_id);
   return found == operations.end() ? nullptr : &*found;
 }
 
-Json begin(const RoutedCall& routed, const Policy& policy) {
-  routed.cloud.policy_operations.push_back({.name = new_operation_name(routed),
-                                            .id = new_numeric_id(routed),
-                                            .deletes = policy.phase == Phase::stopping,
-                                            .region = policy.region,
-                                            .policy = policy.name,
-                                            .policy_id = policy.id,
-                                            .request_id = parameter(routed, "requestId"),
-                                            .started = routed.time,
-                                            .due = routed.time + routed.delays.policy});
-  return show_operation(routed.cloud.policy_operations.back());
-}
-
-void check_workload_policy(const Json& workload) {
-  const auto type = text_field(workload, {"type"});
-  if (type.empty()) throw invalid("Required field 'resource.workloadPolicy.type' not specified.");
-  const auto topology = text_field(workload, {"acceleratorTopology"});
-  if (!topology.empty() && (chip_count(topology) == 0 || type != "HIGH_THROUGHPUT")) {
-    throw invalid(
-        "Invalid value for field 'resource.workloadPolicy.acceleratorTopology': '{}'. It must look "
-        "like 2x2x2, in a policy of type HIGH_THROUGHPUT.",
-        topology);
-  }
-}
-
-Json insert_policy(const RoutedCall& routed) {
-  const std::string& region = region_in(routed);
+Json insert_resource(const RoutedCall& routed) {
+  const Kind& kind = kind_in(routed);
+  Resource resource{
+      .kind = std::string(kind.name), .region = scope_in(routed), .created = routed.time};
   if (const auto* earlier = earlier_attempt(routed)) return show_operation(*earlier);
-  const Json spec = checked_body(Message::resource_policy, routed.call.body, false);
-  const auto name = text_field(spec, {"name"});
-  check_resource_name("resource.name", name, 63);
-  check_workload_policy(field(spec, {"workloadPolicy"}));
-  if (find_policy(routed.cloud, region, name) != nullptr) {
-    throw Refusal(Code::already_exists,
-                  fmt::format("The resource {} already exists", quoted_policy(region, name)));
-  }
-  routed.cloud.policies.push_back({.name = name,
-                                   .region = region,
-                                   .id = new_numeric_id(routed),
-                                   .spec = spec,
-                                   .created = routed.time});
-  return begin(routed, routed.cloud.policies.back());
+  resource.spec = routed.body(kind.message);
+  resource.name = text_field(resource.spec, {"name"});
+  admit_resource(routed.cloud, resource);
+  resource.id = new_numeric_id(routed);
+  routed.cloud.resources.push_back(resource);
+  return show_operation(begin_resource_operation(routed, resource));
 }
 
-void refuse_if_in_use(const Cloud& cloud, const Policy& policy) {
-  for (const auto& cluster : cloud.clusters) {
-    if (region_of(cluster.location) != policy.region) continue;
-    for (const auto& pool : cluster.pools) {
-      if (text_field(pool.spec, {"placementPolicy", "policyName"}) != policy.name) continue;
-      throw Refusal(Code::failed_precondition,
-                    fmt::format("The resource_policy resource {} is already being used by node "
-                                "pool '{}' of cluster '{}'",
-                                quoted_policy(policy.region, policy.name), pool.name, cluster.name),
-                    "resourceInUseByAnotherResource");
-    }
-  }
-}
-
-Json delete_policy(const RoutedCall& routed) {
+Json delete_resource(const RoutedCall& routed) {
   if (const auto* earlier = earlier_attempt(routed)) return show_operation(*earlier);
-  Policy& policy = *std::ranges::find(routed.cloud.policies, policy_of(routed).id, &Policy::id);
-  if (policy.phase != Phase::running) {
-    throw Refusal(
-        Code::failed_precondition,
-        fmt::format("The resource {} is not ready", quoted_policy(policy.region, policy.name)));
+  const Resource asked = resource_of(routed);
+  const auto resource = std::ranges::find(routed.cloud.resources, asked.id, &Resource::id);
+  if (resource == routed.cloud.resources.end()) {
+    throw invalid("The sandbox keeps '{}', which was not created through it.", path_of(asked));
   }
-  refuse_if_in_use(routed.cloud, policy);
-  policy.phase = Phase::stopping;
-  return begin(routed, policy);
+  usable(routed.cloud, asked.kind, asked.region, asked.name);
+  refuse_if_in_use(routed.cloud, asked);
+  resource->phase = Phase::stopping;
+  return show_operation(begin_resource_operation(routed, *resource));
 }
 
-Json get_policy(const RoutedCall& routed) { return show_policy(policy_of(routed)); }
+Json get_resource(const RoutedCall& routed) { return show_resource(routed, resource_of(routed)); }
 
-// A page's token is the last name of the page before it.
-Json list_policies(const RoutedCall& routed) {
-  const std::string& region = region_in(routed);
-  const auto asked = parse_integer(parameter(routed, "maxResults", "0")).value_or(-1);
-  if (asked < 0 || asked > largest_page) {
-    throw invalid("Invalid value for field 'maxResults'. Must be 0 to {}.", largest_page);
+Json list_resources(const RoutedCall& routed) {
+  const Kind& kind = kind_in(routed);
+  const std::string region = scope_in(routed);
+  std::vector<Json> items;
+  if (const auto implied = look_up(routed.cloud, kind.name, region, "default")) {
+    items.push_back(show_resource(routed, *implied));
   }
-  std::map<std::string, const Policy*> remaining;
-  for (const auto& policy : routed.cloud.policies) {
-    if (policy.region == region && policy.name > parameter(routed, "pageToken")) {
-      remaining[policy.name] = &policy;
-    }
+  for (const auto& resource : routed.cloud.resources) {
+    if (resource.kind == kind.name && resource.region == region)
+      items.push_back(show_resource(routed, resource));
   }
-  Json reply = {{"kind", "compute#resourcePolicyList"},
-                {"selfLink", region_link(region) + "/resourcePolicies"}};
-  for (const auto& [name, policy] : remaining) {
-    if (std::ssize(reply["items"]) == (asked == 0 ? largest_page : asked)) {
-      reply["nextPageToken"] = text_field(reply["items"].back(), {"name"});
-      break;
-    }
-    reply["items"].push_back(show_policy(*policy));
-  }
-  return reply;
+  return page_of(routed, "items", items);
 }
 
 Json get_operation(const RoutedCall& routed) {
-  const std::string& region = region_in(routed);
-  const auto& operations = routed.cloud.policy_operations;
+  const std::string region = scope_in(routed);
+  const auto& operations = routed.cloud.resource_operations;
   const auto found =
-      std::ranges::find(operations, routed.names.at("operation"), &PolicyOperation::name);
-  if (found == operations.end() || found->region != region) throw not_found(routed);
+      std::ranges::find(operations, routed.names.at("operation"), &ResourceOperation::name);
+  if (found == operations.end() || found->region != region) throw compute_not_found(routed);
   return show_operation(*found);
 }
 
 }  // namespace
 
+std::string compute_link(std::string_view path, std::string_view project) {
+  return fmt::format("https://www.googleapis.com/compute/v1/projects/{}/{}", project, path);
+}
+
+std::string path_of(const Resource& resource) {
+  return fmt::format("{}/{}/{}", scope_path(resource.region), kind_named(resource.kind).collection,
+                     resource.name);
+}
+
+const std::string& region_in(const RoutedCall& routed) {
+  const std::string& region = routed.names.at("region");
+  if (!is_region(region))
+    throw invalid("Invalid value for field 'region': '{}'. Unknown region.", region);
+  return region;
+}
+
+const std::string& zone_in(const RoutedCall& routed) {
+  const std::string& zone = routed.names.at("zone");
+  if (!is_zone(zone)) throw invalid("Invalid value for field 'zone': '{}'. Unknown zone.", zone);
+  return zone;
+}
+
+Refusal compute_not_found(const RoutedCall& routed) {
+  const std::string& path = routed.call.path;
+  return {Code::not_found,
+          fmt::format("The resource '{}' was not found", path.substr(path.find("projects/")))};
+}
+
 std::vector<Route> compute_routes() {
-  const std::string region = "compute/v1/projects/{project}/regions/{region}";
-  return {{"POST", region + "/resourcePolicies", insert_policy, {"requestId"}},
-          {"GET", region + "/resourcePolicies", list_policies, {"maxResults", "pageToken"}},
-          {"GET", region + "/resourcePolicies/{policy}", get_policy},
-          {"DELETE", region + "/resourcePolicies/{policy}", delete_policy, {"requestId"}},
-          {"GET", region + "/operations/{operation}", get_operation}};
+  std::vector<Route> routes = {
+      {"GET", "{project}/regions/{region}/operations/{operation}", get_operation},
+      {"GET", "{project}/global/operations/{operation}", get_operation}};
+  for (const Kind& kind : kinds) {
+    const std::string all = fmt::format(
+        "{{project}}/{}/{}", kind.regional ? "regions/{region}" : "global", kind.collection);
+    routes.insert(routes.end(),
+                  {{"POST", all, insert_resource, {"requestId"}},
+                   {"GET", all, list_resources, {"maxResults", "pageToken", "filter"}},
+                   {"GET", all + "/{name}", get_resource},
+                   {"DELETE", all + "/{name}", delete_resource, {"requestId"}}});
+  }
+  return routes;
 }
 
 }  // namespace slipway::sandbox

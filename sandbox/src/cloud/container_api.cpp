@@ -1,22 +1,24 @@
 // GKE's API: clusters, node pools and their operations.
 
 #include <algorithm>
+#include <set>
 
 #include "cloud/admission.hpp"
+#include "cloud/compute.hpp"
+#include "cloud/container.hpp"
 #include "cloud/names.hpp"
 #include "cloud/nodes.hpp"
-#include "cloud/refusal.hpp"
-#include "cloud/routes.hpp"
+#include "cloud/quota.hpp"
 #include "cloud/schema.hpp"
+#include "cloud/supply.hpp"
 #include "cloud/versions.hpp"
 #include "support/encoding.hpp"
 
 namespace slipway::sandbox {
 namespace {
 
+constexpr int grpc_resource_exhausted = 8;
 constexpr int grpc_internal = 13;
-
-bool is_beta(const RoutedCall& routed) { return routed.call.path.starts_with("v1beta1/"); }
 
 std::string resource_name(std::string_view location, std::string_view cluster = "",
                           std::string_view pool = "") {
@@ -27,28 +29,80 @@ std::string resource_name(std::string_view location, std::string_view cluster = 
 }
 
 std::string link_to(const RoutedCall& routed, const std::string& name) {
-  return fmt::format("https://container.googleapis.com/{}/{}", is_beta(routed) ? "v1beta1" : "v1",
+  return fmt::format("https://container.googleapis.com/{}/{}", routed.is_beta() ? "v1beta1" : "v1",
                      name);
 }
 
+// As in every reply of GKE's. The fields that tell false from unset are kept.
+void drop_zeros(Json& value) {
+  static const std::set<std::string> kept = {"controlPlaneEndpointsConfig", "cpuCfsQuota",
+                                             "defaultEnablePrivateNodes", "enablePrivateNodes",
+                                             "insecureKubeletReadonlyPortEnabled"};
+  if (value.is_array()) std::ranges::for_each(value, drop_zeros);
+  if (!value.is_object()) return;
+  for (auto item = value.begin(); item != value.end();) {
+    if (!item->is_string() && !kept.contains(item.key())) {
+      if (item->is_null() || *item == false || *item == 0) {
+        item = value.erase(item);
+        continue;
+      }
+      drop_zeros(*item);
+    }
+    ++item;
+  }
+}
+
+Json show_spec(const RoutedCall& routed, std::string_view message, const Json& spec, Phase phase) {
+  Json shown = spec;
+  if (!routed.is_beta()) drop_beta_fields(message, shown);
+  drop_zeros(shown);
+  shown["status"] = status_name(phase);
+  shown["etag"] = fingerprint_of(spec);
+  return shown;
+}
+
+Json conditions_of(const std::string& error) {
+  Json conditions;
+  conditions[0]["message"] = error;
+  if (error.contains("GCE_STOCKOUT")) conditions[0]["code"] = "GCE_STOCKOUT";
+  return conditions;
+}
+
 Json show_pool(const RoutedCall& routed, const Cluster& cluster, const Pool& pool) {
-  Json shown = is_beta(routed) ? pool.spec : without_beta_fields(pool.spec);
-  shown["status"] = status_name(pool.phase);
+  Json shown = show_spec(routed, "container.NodePool", pool.spec, pool.phase);
   shown["selfLink"] = link_to(routed, resource_name(cluster.location, cluster.name, pool.name));
+  shown["podIpv4CidrSize"] = pod_prefix_of_node(pool);
+  for (const auto& [zone, size] : pool.sizes) {
+    shown["instanceGroupUrls"].push_back(compute_link(fmt::format(
+        "zones/{}/instanceGroupManagers/{}", zone, instance_group(cluster, pool, zone))));
+  }
+  if (pool.phase == Phase::error && !pool.error.empty()) {
+    shown["statusMessage"] = pool.error;
+    shown["conditions"] = conditions_of(pool.error);
+  }
   return shown;
 }
 
 Json show_cluster(const RoutedCall& routed, const Cluster& cluster) {
-  Json shown = cluster.spec;
-  shown.update({{"id", cluster.id},
-                {"location", cluster.location},
-                {"zone", cluster.location},
-                {"status", status_name(cluster.phase)},
-                {"createTime", format_time(cluster.created)},
-                {"currentMasterVersion", cluster.version},
-                {"network", "default"},
-                {"subnetwork", "default"},
-                {"selfLink", link_to(routed, resource_name(cluster.location, cluster.name))}});
+  Json shown = show_spec(routed, "container.Cluster", cluster.spec, cluster.phase);
+  shown["id"] = cluster.id;
+  shown["location"] = shown["zone"] = cluster.location;
+  shown["createTime"] = format_time(cluster.created);
+  shown["currentMasterVersion"] = cluster.version;
+  shown["selfLink"] = link_to(routed, resource_name(cluster.location, cluster.name));
+  shown["labelFingerprint"] = fingerprint_of(field(cluster.spec, {"resourceLabels"}));
+  shown["maintenancePolicy"]["resourceVersion"] =
+      fingerprint_of(field(cluster.spec, {"maintenancePolicy", "window"}));
+  shown.emplace("network", "default");
+  shown.emplace("subnetwork", "default");
+  shown["networkConfig"]["network"] =
+      fmt::format("projects/{}/global/networks/{}", project_id, text_field(shown, {"network"}));
+  shown["networkConfig"]["subnetwork"] =
+      fmt::format("projects/{}/regions/{}/subnetworks/{}", project_id, region_of(cluster.location),
+                  text_field(shown, {"subnetwork"}));
+  const Json& authorized = field(cluster.spec, {"controlPlaneEndpointsConfig", "ipEndpointsConfig",
+                                                "authorizedNetworksConfig"});
+  if (!authorized.is_null()) shown["masterAuthorizedNetworksConfig"] = authorized;
   if (cluster.port != 0) {
     shown["endpoint"] = fmt::format("127.0.0.1:{}", cluster.port);
     shown["masterAuth"]["clusterCaCertificate"] = base64(cluster.authority);
@@ -57,6 +111,8 @@ Json show_cluster(const RoutedCall& routed, const Cluster& cluster) {
   for (const auto& pool : cluster.pools) {
     shown["nodePools"].push_back(show_pool(routed, cluster, pool));
     nodes += pool.nodes.size();
+    if (pool.phase == Phase::reconciling && cluster.phase == Phase::running)
+      shown["status"] = status_name(pool.phase);
   }
   if (nodes > 0) shown["currentNodeCount"] = nodes;
   return shown;
@@ -77,7 +133,11 @@ Json show_operation(const RoutedCall& routed, const Operation& operation) {
   if (operation.done) shown["endTime"] = format_time(operation.ended);
   if (!operation.error.empty()) {
     shown["statusMessage"] = operation.error;
-    shown["error"] = {{"code", grpc_internal}, {"message", operation.error}};
+    shown["error"] = {
+        {"code", operation.shortage.empty() ? grpc_internal : grpc_resource_exhausted},
+        {"message", operation.error}};
+    shown[operation.pool.empty() ? "clusterConditions" : "nodepoolConditions"] =
+        conditions_of(operation.error);
   }
   return shown;
 }
@@ -101,48 +161,19 @@ Refusal not_found(const RoutedCall& routed) {
   return {Code::not_found, fmt::format("Not found: {}.", path.substr(path.find('/') + 1))};
 }
 
-Cluster& cluster_of(const RoutedCall& routed) {
-  const std::string& name = routed.names.at("cluster");
-  Cluster* cluster = find_cluster(routed.cloud, location_of(routed), name);
-  if (cluster != nullptr) return *cluster;
+Pool& pool_named(Cluster& cluster, const std::string& name) {
+  if (Pool* pool = find_pool(cluster, name)) return *pool;
   throw Refusal(Code::not_found,
-                fmt::format("Not found: {}.", resource_name(location_of(routed), name)));
+                fmt::format("Not found: {}.", resource_name(cluster.location, cluster.name, name)));
 }
 
-Pool& pool_of(const RoutedCall& routed) {
-  Pool* pool = find_pool(cluster_of(routed), routed.names.at("pool"));
-  if (pool == nullptr) throw not_found(routed);
-  return *pool;
+void refuse_autopilot(const Cluster& cluster) {
+  if (is_autopilot(cluster)) throw invalid("Autopilot node pools cannot be accessed or modified.");
 }
 
-// Operations on different pools may overlap; one on the cluster (no pool) excludes all others.
-void refuse_clash(const Cloud& cloud, const Cluster& cluster, std::string_view pool) {
-  for (const auto& other : cloud.operations) {
-    if (other.done || other.cluster != cluster.name || other.location != cluster.location) continue;
-    if (pool.empty() || other.pool.empty() || other.pool == pool) {
-      throw Refusal(Code::failed_precondition,
-                    fmt::format("Cluster is running incompatible operation {}.", other.name),
-                    "CLUSTER_ALREADY_HAS_OPERATION");
-    }
-  }
-}
-
-Json begin(const RoutedCall& routed, Change change, const Cluster& cluster,
-           const std::string& pool = "") {
-  const Duration delay = pool.empty() ? routed.delays.cluster : routed.delays.pool;
-  routed.cloud.operations.push_back({.name = new_operation_name(routed),
-                                     .change = change,
-                                     .location = cluster.location,
-                                     .cluster = cluster.name,
-                                     .pool = pool,
-                                     .started = routed.time,
-                                     .due = routed.time + delay});
-  return show_operation(routed, routed.cloud.operations.back());
-}
-
-Json spec_in_body(const RoutedCall& routed, Message message, std::string_view key,
+Json spec_in_body(const RoutedCall& routed, std::string_view message, std::string_view key,
                   const std::string& parent) {
-  const Json body = checked_body(message, routed.call.body, is_beta(routed));
+  const Json body = routed.body(message);
   if (body.value("parent", parent) != parent) {
     throw invalid("The body's parent differs from the URL's, which is \"{}\".", parent);
   }
@@ -159,11 +190,12 @@ Json create_cluster(const RoutedCall& routed) {
   const std::string& location = location_of(routed);
   Cluster cluster = admit_cluster(
       routed.cloud, location,
-      spec_in_body(routed, Message::create_cluster, "cluster", resource_name(location)));
+      spec_in_body(routed, "container.CreateClusterRequest", "cluster", resource_name(location)),
+      routed.time);
   cluster.id = new_id(routed);
   cluster.created = routed.time;
-  return begin(routed, Change::create_cluster,
-               routed.cloud.clusters.emplace_back(std::move(cluster)));
+  return begin(routed, routed.cloud.clusters.emplace_back(std::move(cluster)),
+               {.change = Change::create_cluster});
 }
 
 Json get_cluster(const RoutedCall& routed) { return show_cluster(routed, cluster_of(routed)); }
@@ -181,24 +213,31 @@ Json delete_cluster(const RoutedCall& routed) {
   Cluster& cluster = cluster_of(routed);
   refuse_clash(routed.cloud, cluster, "");
   cluster.phase = Phase::stopping;
-  return begin(routed, Change::delete_cluster, cluster);
+  return begin(routed, cluster, {.change = Change::delete_cluster});
 }
 
 Json create_pool(const RoutedCall& routed) {
   Cluster& cluster = cluster_of(routed);
+  refuse_autopilot(cluster);
   Pool pool = admit_pool(routed.cloud, cluster,
-                         spec_in_body(routed, Message::create_pool, "nodePool",
-                                      resource_name(cluster.location, cluster.name)));
+                         spec_in_body(routed, "container.CreateNodePoolRequest", "nodePool",
+                                      resource_name(cluster.location, cluster.name)),
+                         routed.time);
   refuse_clash(routed.cloud, cluster, pool.name);
-  if (cluster.phase == Phase::error) {
+  if (cluster.phase == Phase::error)
     throw Refusal(Code::failed_precondition, "The cluster is in state ERROR; delete it.");
-  }
-  return begin(routed, Change::create_pool, cluster,
-               cluster.pools.emplace_back(std::move(pool)).name);
+  check_node_quota(routed.cloud, cluster, pool, pool.size());
+  Operation operation{.change = Change::create_pool,
+                      .pool = pool.name,
+                      .shortage = draw_first_nodes(routed.cloud, cluster, pool, routed.time)};
+  cluster.pools.push_back(std::move(pool));
+  return begin(routed, cluster, std::move(operation));
 }
 
 Json get_pool(const RoutedCall& routed) {
-  return show_pool(routed, cluster_of(routed), pool_of(routed));
+  Cluster& cluster = cluster_of(routed);
+  refuse_autopilot(cluster);
+  return show_pool(routed, cluster, pool_named(cluster, routed.names.at("pool")));
 }
 
 Json list_pools(const RoutedCall& routed) {
@@ -211,12 +250,12 @@ Json list_pools(const RoutedCall& routed) {
 }
 
 Json delete_pool(const RoutedCall& routed) {
-  const Cluster& cluster = cluster_of(routed);
-  Pool& pool = pool_of(routed);
+  Cluster& cluster = cluster_of(routed);
+  Pool& pool = pool_to_change(cluster, routed.names.at("pool"));
   refuse_clash(routed.cloud, cluster, pool.name);
   pool.phase = Phase::stopping;
   retire_nodes(pool, names_of(pool.nodes), routed.time);
-  return begin(routed, Change::delete_pool, cluster, pool.name);
+  return begin(routed, cluster, {.change = Change::delete_pool, .pool = pool.name});
 }
 
 Json get_operation(const RoutedCall& routed) {
@@ -239,24 +278,53 @@ Json list_operations(const RoutedCall& routed) {
 
 }  // namespace
 
-std::vector<Route> container_routes() {
-  std::vector<Route> routes;
-  for (const std::string version : {"v1beta1", "v1"}) {
-    const std::string location = version + "/projects/{project}/locations/{location}";
-    const std::string cluster = location + "/clusters/{cluster}";
-    routes.insert(routes.end(), {{"GET", location + "/serverConfig", get_server_config},
-                                 {"POST", location + "/clusters", create_cluster},
-                                 {"GET", location + "/clusters", list_clusters},
-                                 {"GET", cluster, get_cluster},
-                                 {"DELETE", cluster, delete_cluster},
-                                 {"POST", cluster + "/nodePools", create_pool},
-                                 {"GET", cluster + "/nodePools", list_pools},
-                                 {"GET", cluster + "/nodePools/{pool}", get_pool},
-                                 {"DELETE", cluster + "/nodePools/{pool}", delete_pool},
-                                 {"GET", location + "/operations", list_operations},
-                                 {"GET", location + "/operations/{operation}", get_operation}});
+Cluster& cluster_of(const RoutedCall& routed) {
+  const std::string& name = routed.names.at("cluster");
+  Cluster* cluster = find_cluster(routed.cloud, location_of(routed), name);
+  if (cluster != nullptr) return *cluster;
+  throw Refusal(Code::not_found,
+                fmt::format("Not found: {}.", resource_name(location_of(routed), name)));
+}
+
+Pool& pool_to_change(Cluster& cluster, const std::string& name) {
+  refuse_autopilot(cluster);
+  return pool_named(cluster, name);
+}
+
+void refuse_clash(const Cloud& cloud, const Cluster& cluster, std::string_view pool) {
+  for (const auto& other : cloud.operations) {
+    if (other.done || other.cluster != cluster.name || other.location != cluster.location) continue;
+    if (pool.empty() || other.pool.empty() || other.pool == pool) {
+      throw Refusal(Code::failed_precondition,
+                    fmt::format("Cluster is running incompatible operation {}.", other.name),
+                    "CLUSTER_ALREADY_HAS_OPERATION");
+    }
   }
-  return routes;
+}
+
+Json begin(const RoutedCall& routed, const Cluster& cluster, Operation operation) {
+  const bool slow = operation.pool.empty() && operation.change != Change::update_cluster;
+  operation.name = new_operation_name(routed);
+  operation.location = cluster.location;
+  operation.cluster = cluster.name;
+  operation.started = routed.time;
+  operation.due = routed.time + (slow ? routed.delays.cluster : routed.delays.pool);
+  return show_operation(routed, routed.cloud.operations.emplace_back(std::move(operation)));
+}
+
+std::vector<Route> container_routes() {
+  const std::string cluster = "clusters/{cluster}";
+  return {{"GET", "serverConfig", get_server_config},
+          {"POST", "clusters", create_cluster},
+          {"GET", "clusters", list_clusters},
+          {"GET", cluster, get_cluster},
+          {"DELETE", cluster, delete_cluster},
+          {"POST", cluster + "/nodePools", create_pool},
+          {"GET", cluster + "/nodePools", list_pools},
+          {"GET", cluster + "/nodePools/{pool}", get_pool},
+          {"DELETE", cluster + "/nodePools/{pool}", delete_pool},
+          {"GET", "operations", list_operations},
+          {"GET", "operations/{operation}", get_operation}};
 }
 
 }  // namespace slipway::sandbox

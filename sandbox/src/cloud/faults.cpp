@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <array>
 
+#include "cloud/names.hpp"
 #include "cloud/nodes.hpp"
+#include "cloud/project_faults.hpp"
 #include "support/error.hpp"
 
 namespace slipway::sandbox {
@@ -14,8 +16,8 @@ namespace {
 
 constexpr std::string_view preempt = "preempt";
 constexpr std::string_view node_down = "node-down";
-constexpr std::array<std::string_view, 8> not_simulated{
-    "stockout", "quota", "flaky-api", "maintenance", "slow-node", "missing-device", "dns", "iam"};
+constexpr std::array<std::string_view, 5> not_simulated{"maintenance", "slow-node",
+                                                        "missing-device", "dns", "iam"};
 
 bool is_spot(const Pool& pool) { return flag_field(pool.spec, {"config", "spot"}); }
 
@@ -96,17 +98,42 @@ FaultOutcome repair(Cluster& cluster, const FaultRequest& request, Time time) {
 
 }  // namespace
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FaultRequest, fault, cluster, node, zone, clear,
+                                                capacity, machine_type, after, metric, limit)
+
+Json fault_request_to_json(const FaultRequest& request) { return request; }
+
+FaultRequest fault_request_from_json(const Json& sent) { return sent.get<FaultRequest>(); }
+
 void check_fault_request(const FaultRequest& request) {
-  if (request.fault != preempt && request.fault != node_down) {
+  const bool on_node = request.fault == preempt || request.fault == node_down;
+  if (!on_node && !is_project_fault(request)) {
     throw usage_error("cannot inject " + request.fault,
                       std::ranges::contains(not_simulated, request.fault)
                           ? "that fault is not simulated"
                           : "there is no such fault",
-                      "inject preempt or node-down");
+                      "inject stockout, quota, flaky-api, preempt or node-down");
   }
-  if (!request.zone.empty()) {
-    throw usage_error("--zone does not apply to " + request.fault, "that fault strikes a node",
-                      "name one with --node, or leave the choice to the sandbox");
+  const bool stockout = request.fault == "stockout";
+  const bool quota = request.fault == "quota";
+  const auto check = [&](std::string_view flag, bool given, bool applies) {
+    if (!given || applies) return;
+    throw usage_error(fmt::format("{} does not apply to {}{}", flag, request.fault,
+                                  request.clear ? " --clear" : ""),
+                      on_node ? "that fault strikes a node" : "that fault strikes the project",
+                      "see `slipway sandbox inject --help`");
+  };
+  check("--cluster", !request.cluster.empty(), on_node);
+  check("--node", !request.node.empty(), on_node);
+  check("--zone", !request.zone.empty(), stockout || quota);
+  check("--capacity", !request.capacity.empty(), stockout);
+  check("--machine-type", !request.machine_type.empty(), stockout);
+  check("--after", request.after != 0, stockout && !request.clear);
+  check("--metric", !request.metric.empty(), quota);
+  check("--limit", request.limit >= 0, quota && !request.clear);
+  if (!request.zone.empty() && !is_zone(request.zone) && !(quota && is_region(request.zone))) {
+    throw usage_error("cannot inject " + request.fault, request.zone + " is not a zone",
+                      "name one such as us-east5-a");
   }
   if (request.clear && request.fault == preempt) {
     throw usage_error("--clear does not apply to preempt",
@@ -152,7 +179,7 @@ FaultOutcome inject_fault(Cluster& cluster, const FaultRequest& request,
 }
 
 Json active_faults(const Cloud& cloud) {
-  Json faults = Json::array();
+  Json faults = active_project_faults(cloud);
   for (const auto& cluster : cloud.clusters) {
     for (const auto& pool : cluster.pools) {
       for (const auto& node : pool.nodes) {

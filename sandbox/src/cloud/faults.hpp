@@ -13,7 +13,16 @@ struct FaultRequest {
   std::string node;
   std::string zone;
   bool clear = false;
+  std::string capacity;
+  std::string machine_type;
+  int after = 0;
+  std::string metric;
+  // Negative when it was not given.
+  std::int64_t limit = -1;
 };
+
+Json fault_request_to_json(const FaultRequest& request);
+FaultRequest fault_request_from_json(const Json& sent);
 
 struct FaultOutcome {
   // The node that was chosen. Empty after --clear.

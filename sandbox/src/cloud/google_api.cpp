@@ -17,8 +17,11 @@ std::optional<StringMap> match(std::string_view pattern, const std::vector<std::
   StringMap names;
   for (std::size_t i = 0; i < wanted.size(); ++i) {
     // A colon starts a custom method, such as ":setSize".
-    if (wanted[i].starts_with('{') && !segments[i].empty() && !segments[i].contains(':')) {
-      names[wanted[i].substr(1, wanted[i].size() - 2)] = segments[i];
+    const auto name_end = wanted[i].find('}');
+    const auto colon = std::min(segments[i].find(':'), segments[i].size());
+    if (wanted[i].starts_with('{') && colon > 0 &&
+        segments[i].substr(colon) == wanted[i].substr(name_end + 1)) {
+      names[wanted[i].substr(1, name_end - 1)] = segments[i].substr(0, colon);
     } else if (wanted[i] != segments[i]) {
       return std::nullopt;
     }
@@ -35,14 +38,49 @@ void check_query(const Route& route, const StringMap& query) {
   }
 }
 
+std::map<std::string, std::vector<Route>> make_services() {
+  std::map<std::string, std::vector<Route>> services;
+  const auto add = [&](const char* service, std::initializer_list<const char*> prefixes,
+                       const std::vector<Route>& routes) {
+    for (const char* prefix : prefixes) {
+      for (const auto& route : routes) services[service].emplace_back(route).path.insert(0, prefix);
+    }
+  };
+  for (const auto& routes : {container_routes(), container_update_routes()}) {
+    add("container",
+        {"v1beta1/projects/{project}/locations/{location}/",
+         "v1/projects/{project}/locations/{location}/"},
+        routes);
+  }
+  for (const auto& routes : {compute_routes(), compute_catalog_routes(), reservation_routes()}) {
+    add("compute", {"compute/v1/projects/", "compute/beta/projects/"}, routes);
+  }
+  add("cloudquotas", {"v1/projects/{project}/"}, quota_routes());
+  add("monitoring", {"v3/projects/{project}/"}, monitoring_routes());
+  add("serviceusage", {"v1/projects/{project}/"}, service_usage_routes());
+  add("cloudresourcemanager", {""}, resource_manager_routes());
+  add("storage", {"storage/v1/"}, storage_routes());
+  add("aiplatform", {"v1/projects/{project}/locations/{region}/"}, tensorboard_routes());
+  return services;
+}
+
+void check_project(const GoogleCall& call, const StringMap& names) {
+  const auto project = names.find("project");
+  if (project == names.end() || project->second == project_id || project->second == project_number)
+    return;
+  throw Refusal(Code::permission_denied,
+                fmt::format("Permission denied on resource project {}.", project->second),
+                call.service == "compute" ? "" : "CONSUMER_INVALID");
+}
+
 Json route_call(Cloud& cloud, const GoogleCall& call, Time time, const Delays& delays) {
-  static const std::map<std::string, std::vector<Route>> services = {
-      {"container", container_routes()}, {"compute", compute_routes()}};
+  static const auto services = make_services();
   if (!call.authorized) {
     throw Refusal(Code::unauthenticated,
                   "Request had invalid authentication credentials. Expected the sandbox's token.");
   }
-  const auto service = services.find(call.service);
+  // A regional endpoint is named REGION-SERVICE.
+  const auto service = services.find(call.service.substr(call.service.rfind('-') + 1));
   if (service == services.end()) {
     throw Refusal(Code::unimplemented,
                   fmt::format("The sandbox does not simulate the service \"{}\".", call.service));
@@ -51,11 +89,7 @@ Json route_call(Cloud& cloud, const GoogleCall& call, Time time, const Delays& d
   for (const auto& route : service->second) {
     auto names = route.method == call.method ? match(route.path, segments) : std::nullopt;
     if (!names) continue;
-    if (names->at("project") != project_id) {
-      throw Refusal(Code::permission_denied,
-                    fmt::format("Permission denied on resource project {}.", names->at("project")),
-                    call.service == "compute" ? "" : "CONSUMER_INVALID");
-    }
+    check_project(call, *names);
     check_query(route, call.query);
     return route.handle({cloud, call, std::move(*names), time, delays});
   }
@@ -65,23 +99,26 @@ Json route_call(Cloud& cloud, const GoogleCall& call, Time time, const Delays& d
 
 }  // namespace
 
-std::string new_id(const RoutedCall& routed) {
-  return sha256_hex(
-      fmt::format("{} {}", routed.time.time_since_epoch().count(), ++routed.cloud.serial));
-}
-
-std::string new_operation_name(const RoutedCall& routed) {
-  const auto since_epoch = std::chrono::duration_cast<Duration>(routed.time.time_since_epoch());
-  const std::string id = new_id(routed);
-  return fmt::format("operation-{}-{}-{}", since_epoch.count(), id.substr(0, 8), id.substr(8, 8));
-}
-
 GoogleReply answer_google(Cloud& cloud, const GoogleCall& call, Time time, const Delays& delays) {
   try {
     return {200, route_call(cloud, call, time, delays)};
   } catch (const Refusal& refusal) {
     return {refusal.http_status(), refusal.envelope(call.service)};
   }
+}
+
+GoogleReply answer_flakily(Cloud& cloud, const GoogleCall& call, Time time, const Delays& delays,
+                           std::uint64_t serial) {
+  const auto lot = std::stoul(sha256_hex(std::to_string(serial)).substr(0, 6), nullptr, 16) % 15;
+  if (lot < 2) {
+    const Refusal refusal =
+        lot == 0 ? Refusal(Code::resource_exhausted, "Rate limit exceeded.")
+                 : Refusal(Code::unavailable, "The service is currently unavailable.");
+    return {refusal.http_status(), refusal.envelope(call.service)};
+  }
+  GoogleReply reply = answer_google(cloud, call, time, delays);
+  reply.lost = lot == 2;
+  return reply;
 }
 
 }  // namespace slipway::sandbox

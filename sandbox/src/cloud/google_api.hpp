@@ -18,9 +18,15 @@ struct GoogleCall {
 struct GoogleReply {
   int status = 200;
   Json body;
+  // The call took effect, but its caller is not to learn that.
+  bool lost = false;
 };
 
 // Only a successful call other than GET changes `cloud`.
 GoogleReply answer_google(Cloud& cloud, const GoogleCall& call, Time time, const Delays& delays);
+
+// The same while `flaky-api` is injected. `serial` counts the calls, and decides which go wrong.
+GoogleReply answer_flakily(Cloud& cloud, const GoogleCall& call, Time time, const Delays& delays,
+                           std::uint64_t serial);
 
 }  // namespace slipway::sandbox

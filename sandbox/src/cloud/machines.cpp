@@ -32,11 +32,29 @@ std::vector<Machine> make_machines() {
       {"m1-megamem-96", 96, 1433},
       {"e2-medium", 2, 4},
   };
-  for (const int cpus : {2, 4, 8, 16, 32}) {
-    machines.push_back({fmt::format("e2-standard-{}", cpus), cpus, 4 * cpus});
+  const auto add_gpu = [&](std::string name, int cpus, int memory, std::string_view gpu,
+                           int count) {
+    machines.push_back({std::move(name), cpus, memory, std::nullopt, Gpu{gpu, count}});
+  };
+  for (const int count : {1, 2, 4, 8}) {
+    add_gpu(fmt::format("g2-standard-{}", 12 * count), 12 * count, 48 * count, "nvidia-l4", count);
+    add_gpu(fmt::format("a2-highgpu-{}g", count), 12 * count, 85 * count, "nvidia-tesla-a100",
+            count);
+    add_gpu(fmt::format("a2-ultragpu-{}g", count), 12 * count, 170 * count, "nvidia-a100-80gb",
+            count);
   }
-  for (const int cpus : {2, 4, 8, 16, 32, 48, 64, 80, 96, 128}) {
-    machines.push_back({fmt::format("n2-standard-{}", cpus), cpus, 4 * cpus});
+  add_gpu("a3-highgpu-8g", 208, 1872, "nvidia-h100-80gb", 8);
+  add_gpu("a3-megagpu-8g", 208, 1872, "nvidia-h100-mega-80gb", 8);
+  add_gpu("a3-ultragpu-8g", 224, 2952, "nvidia-h200-141gb", 8);
+  add_gpu("a4-highgpu-8g", 224, 3968, "nvidia-b200", 8);
+  add_gpu("a4x-highgpu-4g", 140, 884, "nvidia-gb200", 4);
+  add_gpu("a4x-highgpu-4g-nolssd", 140, 884, "nvidia-gb200", 4);
+  for (const auto& [family, most] : {std::pair{"e2", 32}, {"n2", 128}, {"n2d", 128}, {"n4", 80}}) {
+    for (const int cpus : {2, 4, 8, 16, 32, 48, 64, 80, 96, 128}) {
+      if (cpus > most) break;
+      machines.push_back({fmt::format("{}-standard-{}", family, cpus), cpus, 4 * cpus});
+      machines.push_back({fmt::format("{}-highmem-{}", family, cpus), cpus, 8 * cpus});
+    }
   }
   return machines;
 }
@@ -71,8 +89,23 @@ std::vector<int> three_sides(std::string_view topology) {
 
 }  // namespace
 
-std::optional<Machine> find_machine(std::string_view name) {
+std::string_view Machine::accelerator() const {
+  if (tpu) return tpu->accelerator;
+  return gpu ? gpu->accelerator : "";
+}
+
+int Machine::chips() const {
+  if (tpu) return chip_count(tpu->host_topology);
+  return gpu ? gpu->count : 0;
+}
+
+const std::vector<Machine>& all_machines() {
   static const auto machines = make_machines();
+  return machines;
+}
+
+std::optional<Machine> find_machine(std::string_view name) {
+  const auto& machines = all_machines();
   const auto found = std::ranges::find(machines, name, &Machine::name);
   return found == machines.end() ? std::nullopt : std::optional(*found);
 }

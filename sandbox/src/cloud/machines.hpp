@@ -31,13 +31,28 @@ struct Tpu {
   bool offers_spot = true;
 };
 
+struct Gpu {
+  // As in the node label.
+  std::string_view accelerator;
+  int count = 0;
+};
+
 struct Machine {
   std::string name;
   int cpus = 0;
   int memory_gib = 0;
   std::optional<Tpu> tpu;
+  std::optional<Gpu> gpu;
+
+  // The name up to its first hyphen.
+  std::string family() const { return name.substr(0, name.find('-')); }
+  bool is_arm() const { return family() == "a4x"; }
+  // Its accelerators' node label and their number. Empty and zero without any.
+  std::string_view accelerator() const;
+  int chips() const;
 };
 
+const std::vector<Machine>& all_machines();
 std::optional<Machine> find_machine(std::string_view name);
 
 // The sides of "2x2x4". Empty unless the text is two or three numbers from 1 to 256.

@@ -1,6 +1,7 @@
 #include "cloud/model.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 template <>
 struct nlohmann::adl_serializer<slipway::Time> {
@@ -16,26 +17,70 @@ namespace slipway::sandbox {
 
 NLOHMANN_JSON_SERIALIZE_ENUM(Phase, {{Phase::provisioning, "PROVISIONING"},
                                      {Phase::running, "RUNNING"},
+                                     {Phase::reconciling, "RECONCILING"},
                                      {Phase::stopping, "STOPPING"},
                                      {Phase::error, "ERROR"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(Change, {{Change::create_cluster, "CREATE_CLUSTER"},
+                                      {Change::update_cluster, "UPDATE_CLUSTER"},
+                                      {Change::upgrade_master, "UPGRADE_MASTER"},
+                                      {Change::update_pool, "UPGRADE_NODES"},
+                                      {Change::resize_pool, "SET_NODE_POOL_SIZE"},
+                                      {Change::manage_pool, "SET_NODE_POOL_MANAGEMENT"},
                                       {Change::delete_cluster, "DELETE_CLUSTER"},
                                       {Change::create_pool, "CREATE_NODE_POOL"},
                                       {Change::delete_pool, "DELETE_NODE_POOL"}})
 
 // A field that an older sandbox did not store takes its default.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Node, name, zone, down)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Node, name, zone, down, request)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Pool, name, phase, spec, topology, nodes, leaving,
-                                                left_at)
+                                                left_at, partition, sizes, error)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Cluster, name, location, id, version, phase, spec,
                                                 created, slot, port, authority, pools)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Operation, name, change, location, cluster, pool,
-                                                started, due, ended, done, error)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Policy, name, region, id, phase, spec, created)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(PolicyOperation, name, id, deletes, region, policy,
-                                                policy_id, request_id, started, due, done)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Cloud, clusters, operations, policies,
-                                                policy_operations, serial)
+                                                started, due, ended, done, error, spec, version,
+                                                recreates, shortage)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Resource, kind, name, region, id, phase, spec,
+                                                created)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ResourceOperation, name, id, deletes, kind, region,
+                                                target, target_id, request_id, started, due, done)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Reservation, name, project, zone, machine_type,
+                                                hosts, aggregate, blocks, sub_blocks, degraded,
+                                                periodic, start, end, created)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Stockout, zone, capacity, machine_type, after)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Cloud, clusters, operations, resources,
+                                                resource_operations, reservations, iam_policies,
+                                                stockouts, quota_limits, flaky, serial)
+
+namespace {
+
+// In format 1 the only resources were policies, and pools kept their first size.
+Cloud from_first_format(Json stored) {
+  for (Json policy : field(stored, {"policies"})) {
+    policy["kind"] = "resourcePolicy";
+    stored["resources"].push_back(policy);
+  }
+  for (Json operation : field(stored, {"policy_operations"})) {
+    operation["kind"] = "resourcePolicy";
+    operation["target"] = text_field(operation, {"policy"});
+    operation["target_id"] = text_field(operation, {"policy_id"});
+    stored["resource_operations"].push_back(operation);
+  }
+  auto cloud = stored.get<Cloud>();
+  for (auto& cluster : cloud.clusters) {
+    for (auto& pool : cluster.pools) {
+      for (const auto& zone : pool.spec["locations"]) {
+        pool.sizes[zone.get<std::string>()] = pool.spec.value("initialNodeCount", 0);
+      }
+    }
+  }
+  return cloud;
+}
+
+}  // namespace
+
+int Pool::size() const {
+  return std::ranges::fold_left(sizes | std::views::values, 0, std::plus());
+}
 
 std::string status_name(Phase phase) { return Json(phase).get<std::string>(); }
 
@@ -53,17 +98,27 @@ Pool* find_pool(Cluster& cluster, std::string_view name) {
   return found == cluster.pools.end() ? nullptr : &*found;
 }
 
-const Policy* find_policy(const Cloud& cloud, std::string_view region, std::string_view name) {
-  const auto found = std::ranges::find_if(cloud.policies, [&](const Policy& policy) {
-    return policy.region == region && policy.name == name;
+const Resource* find_resource(const Cloud& cloud, std::string_view kind, std::string_view region,
+                              std::string_view name) {
+  const auto found = std::ranges::find_if(cloud.resources, [&](const Resource& resource) {
+    return resource.kind == kind && resource.region == region && resource.name == name;
   });
-  return found == cloud.policies.end() ? nullptr : &*found;
+  return found == cloud.resources.end() ? nullptr : &*found;
 }
+
+bool is_autopilot(const Cluster& cluster) {
+  return flag_field(cluster.spec, {"autopilot", "enabled"});
+}
+
+Json reservation_to_json(const Reservation& reservation) { return reservation; }
+
+Reservation reservation_from_json(const Json& stored) { return stored.get<Reservation>(); }
 
 Json cloud_to_json(const Cloud& cloud) { return cloud; }
 
 Cloud cloud_from_json(const Json& stored) {
-  return stored.is_null() ? Cloud{} : stored.get<Cloud>();
+  if (stored.is_null()) return {};
+  return stored.contains("policies") ? from_first_format(stored) : stored.get<Cloud>();
 }
 
 }  // namespace slipway::sandbox

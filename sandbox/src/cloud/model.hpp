@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <string>
 #include <vector>
@@ -12,14 +13,17 @@
 namespace slipway::sandbox {
 
 inline constexpr std::string_view project_id = "local";
+inline constexpr std::string_view project_number = "123456789012";
 inline constexpr std::string_view user_name = "you@sandbox.local";
 
-enum class Phase { provisioning, running, stopping, error };
+enum class Phase { provisioning, running, reconciling, stopping, error };
 
 struct Node {
   std::string name;
   std::string zone;
   bool down = false;
+  // The ProvisioningRequest that it was made for, if any.
+  std::string request;
 };
 
 struct Pool {
@@ -29,10 +33,18 @@ struct Pool {
   Json spec;
   // Of one slice. Empty without TPUs.
   std::string topology;
+  // A cube that the slice controller joins to others.
+  bool partition = false;
+  // How many nodes it should have in each zone.
+  std::map<std::string, int> sizes;
   std::vector<Node> nodes;
-  // Being shut down. They are replaced once gone, unless the pool is stopping.
+  // Being shut down. The pool is filled up again once they are gone.
   std::vector<Node> leaving;
   Time left_at;
+  // Why it is in state ERROR.
+  std::string error;
+
+  int size() const;
 };
 
 struct Cluster {
@@ -54,7 +66,17 @@ struct Cluster {
   std::string key() const { return name + "." + location; }
 };
 
-enum class Change { create_cluster, delete_cluster, create_pool, delete_pool };
+enum class Change {
+  create_cluster,
+  update_cluster,
+  upgrade_master,
+  delete_cluster,
+  create_pool,
+  update_pool,
+  resize_pool,
+  manage_pool,
+  delete_pool,
+};
 
 struct Operation {
   std::string name;
@@ -69,10 +91,19 @@ struct Operation {
   Time ended;
   bool done = false;
   std::string error;
+  // What is left to do once it is due: give the target this spec or version, replace its nodes, or
+  // fail for want of capacity.
+  Json spec;
+  std::string version;
+  bool recreates = false;
+  std::string shortage;
 };
 
-struct Policy {
+// Anything else that can be created: a network, a policy, a bucket.
+struct Resource {
+  std::string kind;
   std::string name;
+  // Empty for a global one.
   std::string region;
   std::string id;
   Phase phase = Phase::provisioning;
@@ -80,24 +111,61 @@ struct Policy {
   Time created;
 };
 
-struct PolicyOperation {
+struct ResourceOperation {
   std::string name;
   std::string id;
   bool deletes = false;
+  std::string kind;
   std::string region;
-  std::string policy;
-  std::string policy_id;
+  std::string target;
+  std::string target_id;
   std::string request_id;
   Time started;
   Time due;
   bool done = false;
 };
 
+struct Reservation {
+  std::string name;
+  std::string project;
+  std::string zone;
+  std::string machine_type;
+  int hosts = 0;
+  // It counts chips, as those of TPUs may.
+  bool aggregate = false;
+  // The hosts are split evenly among blocks, and then among each block's sub-blocks.
+  int blocks = 0;
+  int sub_blocks = 0;
+  // How many of the first sub-blocks are unhealthy.
+  int degraded = 0;
+  bool periodic = false;
+  // Both are unset unless it is in calendar mode.
+  Time start;
+  Time end;
+  Time created;
+};
+
+// An empty filter matches everything.
+struct Stockout {
+  std::string zone;
+  std::string capacity;
+  std::string machine_type;
+  // How many more pools get their nodes first.
+  int after = 0;
+};
+
 struct Cloud {
   std::vector<Cluster> clusters;
   std::vector<Operation> operations;
-  std::vector<Policy> policies;
-  std::vector<PolicyOperation> policy_operations;
+  std::vector<Resource> resources;
+  std::vector<ResourceOperation> resource_operations;
+  std::vector<Reservation> reservations;
+  // By "project" or a bucket's name.
+  std::map<std::string, Json> iam_policies;
+  std::vector<Stockout> stockouts;
+  // The limits that were lowered, by quota and then by region. "" stands for every other region.
+  std::map<std::string, std::map<std::string, std::int64_t>> quota_limits;
+  bool flaky = false;
   // Counts up to make names that are never used twice.
   std::int64_t serial = 0;
 };
@@ -106,7 +174,7 @@ struct Cloud {
 struct Delays {
   Duration cluster = 1s;
   Duration pool = 500ms;
-  Duration policy = 200ms;
+  Duration resource = 200ms;
 };
 
 // The words of GKE's API.
@@ -116,10 +184,16 @@ std::string operation_type(Change change);
 // Null when there is none.
 Cluster* find_cluster(Cloud& cloud, std::string_view location, std::string_view name);
 Pool* find_pool(Cluster& cluster, std::string_view name);
-const Policy* find_policy(const Cloud& cloud, std::string_view region, std::string_view name);
+const Resource* find_resource(const Cloud& cloud, std::string_view kind, std::string_view region,
+                              std::string_view name);
 
+bool is_autopilot(const Cluster& cluster);
+
+inline constexpr int cloud_format = 2;
+Json reservation_to_json(const Reservation& reservation);
+Reservation reservation_from_json(const Json& stored);
 Json cloud_to_json(const Cloud& cloud);
-// Null gives an empty project.
+// Reads every earlier format too. Null gives an empty project.
 Cloud cloud_from_json(const Json& stored);
 
 }  // namespace slipway::sandbox

@@ -95,6 +95,30 @@ void check_kubernetes_label(std::string_view what, std::string_view key, std::st
   }
 }
 
+std::string last_segment(std::string_view path) {
+  return std::string(path.substr(path.rfind('/') + 1));
+}
+
+std::optional<Range> parse_range(std::string_view text) {
+  const auto halves = split(text, '/');
+  if (halves.size() != 2) return std::nullopt;
+  const auto bytes = split(halves[0], '.');
+  const auto prefix = parse_integer(halves[1]).value_or(-1);
+  if (bytes.size() != 4 || prefix < 0 || prefix > 32) return std::nullopt;
+  Range range{.size = std::int64_t{1} << (32 - prefix)};
+  for (const auto& byte : bytes) {
+    const auto value = parse_integer(byte).value_or(-1);
+    if (value < 0 || value > 255) return std::nullopt;
+    range.first = range.first * 256 + value;
+  }
+  return range.first % range.size == 0 ? std::optional(range) : std::nullopt;
+}
+
+Range checked_range(std::string_view what, std::string_view text) {
+  if (const auto range = parse_range(text)) return *range;
+  throw invalid("Invalid value for field '{}': '{}'. Must be a CIDR address range.", what, text);
+}
+
 bool is_request_id(std::string_view text) {
   std::vector<std::size_t> lengths;
   for (const auto& group : split(text, '-')) lengths.push_back(group.size());

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -17,5 +19,22 @@ void check_resource_label(std::string_view what, std::string_view key, std::stri
 void check_kubernetes_label(std::string_view what, std::string_view key, std::string_view value);
 
 bool is_request_id(std::string_view text);
+
+// What follows the last slash of a path or URL.
+std::string last_segment(std::string_view path);
+
+// An IPv4 range in CIDR form.
+struct Range {
+  std::int64_t first = 0;
+  std::int64_t size = 0;
+
+  bool overlaps(const Range& other) const {
+    return first < other.first + other.size && other.first < first + size;
+  }
+};
+// Nothing if it is malformed, or has host bits set.
+std::optional<Range> parse_range(std::string_view text);
+// Throws a Refusal that names `what`.
+Range checked_range(std::string_view what, std::string_view text);
 
 }  // namespace slipway::sandbox

@@ -4,18 +4,10 @@
 
 #include <algorithm>
 
-#include "cloud/machines.hpp"
-#include "cloud/names.hpp"
 #include "support/encoding.hpp"
 
 namespace slipway::sandbox {
 namespace {
-
-constexpr std::string_view tpu_resource = "google.com/tpu";
-
-Machine machine_of(const Pool& pool) {
-  return find_machine(text_field(pool.spec, {"config", "machineType"})).value();
-}
 
 // Looks random, but repeats only after 36^4 nodes, since the factor shares no divisor with 36.
 std::string name_suffix(std::int64_t serial) {
@@ -25,69 +17,12 @@ std::string name_suffix(std::int64_t serial) {
   return suffix;
 }
 
-StringMap pool_labels(const Pool& pool, const Machine& machine) {
-  const bool spot = flag_field(pool.spec, {"config", "spot"});
-  StringMap labels = {
-      {"cloud.google.com/gke-nodepool", pool.name},
-      {"cloud.google.com/gke-provisioning", spot ? "spot" : "standard"},
-      {"cloud.google.com/machine-family", machine.name.substr(0, machine.name.find('-'))},
-      {"kubernetes.io/arch", "amd64"},
-      {"kubernetes.io/os", "linux"},
-      {"node.kubernetes.io/instance-type", machine.name},
-      {"slipway/simulated", "true"},
-  };
-  if (spot) labels["cloud.google.com/gke-spot"] = "true";
-  if (machine.tpu) {
-    labels["cloud.google.com/gke-tpu-accelerator"] = machine.tpu->accelerator;
-    labels["cloud.google.com/gke-tpu-topology"] = pool.topology;
-    labels["cloud.google.com/gke-accelerator-count"] =
-        std::to_string(chip_count(machine.tpu->host_topology));
-  }
-  const auto policy = text_field(pool.spec, {"placementPolicy", "policyName"});
-  if (!policy.empty()) labels["cloud.google.com/placement-policy-name"] = policy;
-  labels.merge(string_map_field(pool.spec, {"config", "labels"}));
-  return labels;
-}
-
-Json pool_taints(const Pool& pool, const Machine& machine) {
-  static const StringMap effects = {{"NO_SCHEDULE", "NoSchedule"},
-                                    {"PREFER_NO_SCHEDULE", "PreferNoSchedule"},
-                                    {"NO_EXECUTE", "NoExecute"}};
-  Json taints = Json::array();
-  // The API server refuses two taints of one key and effect.
-  const auto add = [&](std::string_view key, std::string_view value, std::string_view effect) {
-    const Json identity = {{"key", key}, {"effect", effect}};
-    if (std::ranges::none_of(taints,
-                             [&](const Json& taint) { return includes(taint, identity); })) {
-      taints.push_back({{"key", key}, {"value", value}, {"effect", effect}});
-    }
-  };
-  if (machine.tpu) add(tpu_resource, "present", "NoSchedule");
-  for (const auto& taint : field(pool.spec, {"config", "taints"})) {
-    add(text_field(taint, {"key"}), text_field(taint, {"value"}),
-        effects.at(text_field(taint, {"effect"})));
-  }
-  return taints;
-}
-
-// What all the nodes of the pool have in common.
-Json describe_pool(const Pool& pool) {
-  const Machine machine = machine_of(pool);
-  Json node = {{"labels", pool_labels(pool, machine)},
-               {"taints", pool_taints(pool, machine)},
-               {"capacity",
-                {{"cpu", std::to_string(machine.cpus)},
-                 {"memory", fmt::format("{}Gi", machine.memory_gib)},
-                 {"pods", text_field(pool.spec, {"maxPodsConstraint", "maxPodsPerNode"})},
-                 {"ephemeral-storage",
-                  fmt::format("{}Gi", integer_field(pool.spec, {"config", "diskSizeGb"}))}}},
-               {"kubeletVersion", "v" + text_field(pool.spec, {"version"})},
-               {"env", Json::object()}};
-  if (machine.tpu) {
-    node["capacity"][tpu_resource] = std::to_string(chip_count(machine.tpu->host_topology));
-    node["env"] = device_plugin_variables(*machine.tpu, pool.topology);
-  }
-  return node;
+// Short, since a node's name is also a label's value, which holds at most 63 characters.
+std::string name_stem(const Cluster& cluster, const Pool& pool, const std::string& zone) {
+  const std::string stem = pool.topology.empty()
+                               ? fmt::format("{:.20}-{:.20}", cluster.name, pool.name)
+                               : std::string("tpu");
+  return fmt::format("gke-{}-{}", stem, sha256_hex(cluster.id + pool.name + zone).substr(0, 8));
 }
 
 }  // namespace
@@ -103,14 +38,45 @@ bool is_multi_host(const Pool& pool) {
   return tpu && pool.topology != tpu->host_topology;
 }
 
+Machine machine_of(const Pool& pool) {
+  return find_machine(text_field(pool.spec, {"config", "machineType"})).value();
+}
+
+std::string_view capacity_of(const Pool& pool) {
+  const Json& config = field(pool.spec, {"config"});
+  if (text_field(config, {"reservationAffinity", "consumeReservationType"}) ==
+      "SPECIFIC_RESERVATION")
+    return "reservation";
+  if (flag_field(config, {"spot"}) || flag_field(config, {"preemptible"})) return "spot";
+  return flag_field(config, {"flexStart"}) || is_queued(pool) ? "flex-start" : "on-demand";
+}
+
+bool is_autoscaled(const Pool& pool) { return flag_field(pool.spec, {"autoscaling", "enabled"}); }
+
+bool is_queued(const Pool& pool) {
+  return flag_field(pool.spec, {"queuedProvisioning", "enabled"});
+}
+
+std::string instance_group(const Cluster& cluster, const Pool& pool, const std::string& zone) {
+  return name_stem(cluster, pool, zone) + "-grp";
+}
+
 void add_node(Cloud& cloud, const Cluster& cluster, Pool& pool, const std::string& zone) {
-  // The name is also a label's value, which holds at most 63 characters.
-  const std::string stem = pool.topology.empty()
-                               ? fmt::format("{:.20}-{:.20}", cluster.name, pool.name)
-                               : std::string("tpu");
-  const std::string group = sha256_hex(cluster.id + pool.name + zone).substr(0, 8);
-  pool.nodes.push_back(
-      {fmt::format("gke-{}-{}-{}", stem, group, name_suffix(++cloud.serial)), zone});
+  pool.nodes.push_back({name_stem(cluster, pool, zone) + "-" + name_suffix(++cloud.serial), zone});
+}
+
+bool fit_to_size(Cloud& cloud, const Cluster& cluster, Pool& pool, Time time) {
+  const auto before = pool.nodes.size();
+  std::vector<std::string> surplus;
+  for (const auto& [zone, size] : pool.sizes) {
+    int count = 0;
+    for (const auto& node : pool.nodes) {
+      if (node.zone == zone && ++count > size) surplus.push_back(node.name);
+    }
+    for (; count < size; ++count) add_node(cloud, cluster, pool, zone);
+  }
+  if (!surplus.empty()) retire_nodes(pool, surplus, time);
+  return !surplus.empty() || pool.nodes.size() != before;
 }
 
 void retire_nodes(Pool& pool, const std::vector<std::string>& names, Time time) {
@@ -120,22 +86,14 @@ void retire_nodes(Pool& pool, const std::vector<std::string>& names, Time time) 
   pool.left_at = time;
 }
 
-Json describe_nodes(const Cluster& cluster) {
-  Json nodes = Json::array();
-  for (const auto& pool : cluster.pools) {
-    const Json common = describe_pool(pool);
-    for (const auto& node : pool.nodes) {
-      Json described = common;
-      described["name"] = node.name;
-      described["state"] = node.down ? "down" : "up";
-      described["labels"].update({{"kubernetes.io/hostname", node.name},
-                                  {"topology.gke.io/zone", node.zone},
-                                  {"topology.kubernetes.io/zone", node.zone},
-                                  {"topology.kubernetes.io/region", region_of(node.zone)}});
-      nodes.push_back(std::move(described));
-    }
+std::set<std::string> features_of(const Cluster& cluster) {
+  std::set<std::string> features = {"always"};
+  if (flag_field(cluster.spec, {"networkConfig", "enableMultiNetworking"}))
+    features.insert("multi-networking");
+  for (const auto& addon : field(cluster.spec, {"addonsConfig"}).items()) {
+    if (flag_field(addon.value(), {"enabled"})) features.insert(addon.key());
   }
-  return nodes;
+  return features;
 }
 
 }  // namespace slipway::sandbox

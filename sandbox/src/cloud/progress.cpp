@@ -1,6 +1,7 @@
 #include "cloud/progress.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "cloud/nodes.hpp"
 
@@ -30,11 +31,11 @@ class Stepper {
     for (auto& operation : cloud_.operations) {
       if (!operation.done) step(operation);
     }
-    for (auto& operation : cloud_.policy_operations) {
+    for (auto& operation : cloud_.resource_operations) {
       if (!operation.done && time_ >= operation.due) finish(operation);
     }
     forget_oldest(cloud_.operations);
-    forget_oldest(cloud_.policy_operations);
+    forget_oldest(cloud_.resource_operations);
     return changed_;
   }
 
@@ -55,30 +56,55 @@ class Stepper {
     for (auto& pool : cluster.pools) {
       if (pool.phase != Phase::running || pool.leaving.empty()) continue;
       if (time_ < pool.left_at + replacement_pause || !have_left(pool, view, time_)) continue;
-      for (const auto& old : std::exchange(pool.leaving, {})) {
-        add_node(cloud_, cluster, pool, old.zone);
-      }
+      pool.leaving.clear();
+      fit_to_size(cloud_, cluster, pool, time_);
       changed_ = true;
     }
   }
 
-  // Gives a new pool its nodes. True once they are Ready.
+  // Gives the pool the nodes that it should have. True once they are Ready and the old ones gone.
   bool bring_up(const Cluster& cluster, Pool& pool) {
-    if (pool.nodes.empty()) {
-      for (const auto& zone : pool.spec["locations"]) {
-        for (auto left = integer_field(pool.spec, {"initialNodeCount"}); left > 0; --left) {
-          add_node(cloud_, cluster, pool, zone.get<std::string>());
-          changed_ = true;
-        }
-      }
+    const ClusterView& view = view_of(cluster);
+    if (!pool.leaving.empty() && have_left(pool, view, time_)) {
+      pool.leaving.clear();
+      changed_ = true;
     }
-    return is_settled(pool, view_of(cluster));
+    // A slice's old hosts go before its new ones come.
+    if (pool.leaving.empty() || !is_multi_host(pool))
+      changed_ |= fit_to_size(cloud_, cluster, pool, time_);
+    return is_settled(pool, view);
+  }
+
+  void apply_once(Operation& operation, Cluster& cluster, Pool* pool) {
+    if (operation.spec.is_null() && operation.version.empty()) return;
+    if (!operation.version.empty()) cluster.version = std::exchange(operation.version, "");
+    if (!operation.spec.is_null())
+      (pool != nullptr ? pool->spec : cluster.spec) = std::exchange(operation.spec, {});
+    if (pool != nullptr && operation.recreates) retire_nodes(*pool, names_of(pool->nodes), time_);
+    changed_ = true;
+  }
+
+  // A pool of separate hosts keeps those that it had. A slice has given up its own by then.
+  void run_short(Operation& operation, Pool& pool) {
+    operation.error = pool.error = operation.shortage;
+    operation.spec = nullptr;
+    const bool lost =
+        operation.change == Change::create_pool || (operation.recreates && is_multi_host(pool));
+    pool.phase = lost ? Phase::error : Phase::running;
+    if (!lost) return;
+    for (auto& [zone, size] : pool.sizes) size = 0;
+    retire_nodes(pool, names_of(pool.nodes), time_);
   }
 
   // True when the change is complete. After a deletion, its target is gone.
-  bool carry_out(Change change, Cluster& cluster, Pool* pool) {
+  bool carry_out(Operation& operation, Cluster& cluster, Pool* pool) {
+    if (pool != nullptr && !operation.shortage.empty()) {
+      run_short(operation, *pool);
+      return true;
+    }
+    apply_once(operation, cluster, pool);
     const ClusterView& view = view_of(cluster);
-    switch (change) {
+    switch (operation.change) {
       case Change::create_cluster: {
         bool ready = view.answering;
         for (auto& each : cluster.pools) ready = bring_up(cluster, each) && ready;
@@ -87,9 +113,16 @@ class Stepper {
         cluster.phase = Phase::running;
         return true;
       }
+      case Change::update_cluster:
+      case Change::upgrade_master:
       case Change::create_pool:
-        if (!bring_up(cluster, *pool)) return false;
-        pool->phase = Phase::running;
+      case Change::update_pool:
+      case Change::resize_pool:
+      case Change::manage_pool:
+        if (pool != nullptr ? !bring_up(cluster, *pool)
+                            : !std::ranges::includes(view.features, features_of(cluster)))
+          return false;
+        (pool != nullptr ? pool->phase : cluster.phase) = Phase::running;
         return true;
       case Change::delete_pool:
         if (!have_left(*pool, view, time_)) return false;
@@ -116,7 +149,7 @@ class Stepper {
     operation.error = failure_of(operation, cluster);
     if (!operation.error.empty()) {
       (pool != nullptr ? pool->phase : cluster.phase) = Phase::error;
-    } else if (time_ < operation.due || !carry_out(operation.change, cluster, pool)) {
+    } else if (time_ < operation.due || !carry_out(operation, cluster, pool)) {
       return;
     }
     operation.done = true;
@@ -124,12 +157,12 @@ class Stepper {
     changed_ = true;
   }
 
-  void finish(PolicyOperation& operation) {
-    const auto policy = std::ranges::find(cloud_.policies, operation.policy_id, &Policy::id);
+  void finish(ResourceOperation& operation) {
+    const auto resource = std::ranges::find(cloud_.resources, operation.target_id, &Resource::id);
     if (operation.deletes) {
-      cloud_.policies.erase(policy);
+      cloud_.resources.erase(resource);
     } else {
-      policy->phase = Phase::running;
+      resource->phase = Phase::running;
     }
     operation.done = true;
     changed_ = true;
@@ -162,7 +195,7 @@ bool is_busy(const Cloud& cloud) {
     });
   };
   return !std::ranges::all_of(cloud.operations, &Operation::done) ||
-         !std::ranges::all_of(cloud.policy_operations, &PolicyOperation::done) ||
+         !std::ranges::all_of(cloud.resource_operations, &ResourceOperation::done) ||
          std::ranges::any_of(cloud.clusters, is_replacing);
 }
 

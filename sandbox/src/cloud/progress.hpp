@@ -15,6 +15,8 @@ struct ClusterView {
   bool answering = false;
   // Why they cannot, if so.
   std::string failure;
+  // Those of `features_of` the cluster whose objects are in it.
+  std::set<std::string> features;
   std::set<std::string> ready_nodes;
   std::set<std::string> leaving_nodes;
 };

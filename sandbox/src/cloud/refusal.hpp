@@ -16,8 +16,11 @@ enum class Code {
   permission_denied,
   not_found,
   already_exists,
+  aborted,
+  condition_not_met,
   resource_exhausted,
   unimplemented,
+  unavailable,
 };
 
 // A "no" from a simulated Google API. It is thrown before anything has changed.
@@ -28,7 +31,7 @@ class Refusal : public std::runtime_error {
       : std::runtime_error(message), code_(code), reason_(std::move(reason)) {}
 
   int http_status() const;
-  // Compute Engine's envelope is older than that of other services.
+  // The envelope of Compute Engine and Storage is older than that of other services.
   Json envelope(std::string_view service) const;
 
  private:

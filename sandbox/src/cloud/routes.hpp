@@ -12,6 +12,13 @@ struct RoutedCall {
   StringMap names;
   Time time;
   Delays delays;
+
+  bool is_beta() const {
+    return call.path.starts_with("v1beta1/") || call.path.starts_with("compute/beta/");
+  }
+  std::string parameter(const std::string& name, const std::string& otherwise = "") const;
+  // The call's body, once it has passed `checked_body`.
+  Json body(std::string_view message) const;
 };
 
 struct Route {
@@ -23,11 +30,35 @@ struct Route {
 };
 
 std::vector<Route> container_routes();
+std::vector<Route> container_update_routes();
+// The paths of these start after "compute/VERSION/projects/".
 std::vector<Route> compute_routes();
+std::vector<Route> compute_catalog_routes();
+std::vector<Route> reservation_routes();
+
+std::vector<Route> quota_routes();
+std::vector<Route> monitoring_routes();
+std::vector<Route> service_usage_routes();
+std::vector<Route> resource_manager_routes();
+std::vector<Route> storage_routes();
+std::vector<Route> tensorboard_routes();
+
+// One page of a list under `key`, by the call's `filter`, page size and token.
+Json page_of(const RoutedCall& routed, const std::string& key, const std::vector<Json>& items);
+// Whether the item passes the call's `filter`.
+bool passes_filter(const RoutedCall& routed, const Json& item);
+
+// Changes whenever the value does.
+std::string fingerprint_of(const Json& value);
 
 // Hex digits that no other resource has.
 std::string new_id(const RoutedCall& routed);
+std::string new_numeric_id(const RoutedCall& routed);
 // Shaped like the names that Google gives operations.
 std::string new_operation_name(const RoutedCall& routed);
+
+// Starts the operation that ends a resource's provisioning or stopping.
+const ResourceOperation& begin_resource_operation(const RoutedCall& routed,
+                                                  const Resource& resource);
 
 }  // namespace slipway::sandbox

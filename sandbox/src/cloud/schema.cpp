@@ -12,79 +12,35 @@
 namespace slipway::sandbox {
 namespace {
 
-// The fields that the sandbox knows. A shape is an object of shapes, an array of one shape, a
-// scalar's type, an enum's values between bars, or the name of another shape after a "$".
-// Fields that would change how nodes come and go are left out until that is simulated.
-constexpr std::string_view shapes_text = R"({
-  "CreateCluster": {"parent": "string", "cluster": "$Cluster"},
-  "CreatePool": {"parent": "string", "nodePool": "$NodePool"},
-  "Switch": {"enabled": "bool"},
-  "MaxPods": {"maxPodsPerNode": "int64"},
-  "AuthorizedNetworks": {
-    "enabled": "bool", "gcpPublicCidrsAccessEnabled": "bool",
-    "cidrBlocks": [{"cidrBlock": "string", "displayName": "string"}]
-  },
-  "Cluster": {
-    "name": "string", "description": "string", "initialClusterVersion": "string",
-    "locations": ["string"], "nodePools": ["$NodePool"], "resourceLabels": "map",
-    "releaseChannel": {"channel": "UNSPECIFIED|RAPID|REGULAR|STABLE"},
-    "autoscaling": {"autoscalingProfile": "PROFILE_UNSPECIFIED|OPTIMIZE_UTILIZATION|BALANCED"},
-    "defaultMaxPodsConstraint": "$MaxPods",
-    "ipAllocationPolicy": {"useIpAliases": "bool", "createSubnetwork": "bool"},
-    "networkConfig": {
-      "datapathProvider": "DATAPATH_PROVIDER_UNSPECIFIED|LEGACY_DATAPATH|ADVANCED_DATAPATH",
-      "enableMultiNetworking": "bool"
-    },
-    "controlPlaneEndpointsConfig": {
-      "dnsEndpointConfig": {"allowExternalTraffic": "bool"},
-      "ipEndpointsConfig": {"enabled": "bool", "authorizedNetworksConfig": "$AuthorizedNetworks"}
-    },
-    "shieldedNodes": "$Switch",
-    "workloadIdentityConfig": {"workloadPool": "string"}
-  },
-  "NodePool": {
-    "name": "string", "version": "string", "initialNodeCount": "int32", "locations": ["string"],
-    "config": "$NodeConfig", "maxPodsConstraint": "$MaxPods",
-    "autoscaling": {
-      "enabled": "bool", "minNodeCount": "int32", "maxNodeCount": "int32",
-      "totalMinNodeCount": "int32", "totalMaxNodeCount": "int32",
-      "locationPolicy": "LOCATION_POLICY_UNSPECIFIED|BALANCED|ANY"
-    },
-    "management": {"autoRepair": "bool", "autoUpgrade": "bool"},
-    "networkConfig": {"acceleratorNetworkProfile": "auto|"},
-    "placementPolicy": {
-      "type": "TYPE_UNSPECIFIED|COMPACT", "tpuTopology": "string", "policyName": "string"
-    },
-    "upgradeSettings": {"maxSurge": "int32", "maxUnavailable": "int32", "strategy": "SURGE|"}
-  },
-  "NodeConfig": {
-    "machineType": "string", "imageType": "string", "diskType": "string", "diskSizeGb": "int32",
-    "oauthScopes": ["string"], "serviceAccount": "string", "spot": "bool", "tags": ["string"],
-    "labels": "map", "resourceLabels": "map", "metadata": "map", "gvnic": "$Switch",
-    "taints": [{
-      "key": "string", "value": "string", "effect": "NO_SCHEDULE|PREFER_NO_SCHEDULE|NO_EXECUTE"
-    }],
-    "hostMaintenancePolicy": {
-      "maintenanceInterval": "MAINTENANCE_INTERVAL_UNSPECIFIED|AS_NEEDED|PERIODIC"
-    },
-    "reservationAffinity": {"consumeReservationType": "NO_RESERVATION|ANY_RESERVATION"},
-    "workloadMetadataConfig": {"mode": "MODE_UNSPECIFIED|GCE_METADATA|GKE_METADATA"}
-  },
-  "ResourcePolicy": {
-    "name": "string", "description": "string", "region": "string",
-    "workloadPolicy": {
-      "type": "HIGH_AVAILABILITY|HIGH_THROUGHPUT", "acceleratorTopology": "string",
-      "acceleratorTopologyMode": "AUTO_CONNECT|", "maxTopologyDistance": "BLOCK|CLUSTER|SUBBLOCK"
-    }
-  }
-})";
+// data/make_api_fields.py explains the shapes, and writes them.
+const Json& named_shape(std::string_view message) {
+  static const Json shapes = Json::parse(
+#include "data/api-fields.json.inc"
+  );
+  return shapes.at(message);
+}
 
-// The one field above that v1 lacks. It belongs to NodeConfig.
-constexpr std::string_view beta_field = "hostMaintenancePolicy";
+// `service` ends in a dot.
+const Json& resolved(const Json& shape, const std::string& service) {
+  if (!shape.is_string()) return shape;
+  const auto& type = shape.get_ref<const std::string&>();
+  return type.starts_with('$') ? named_shape(service + type.substr(1)) : shape;
+}
 
-const Json& named_shape(std::string_view name) {
-  static const Json shapes = Json::parse(shapes_text);
-  return shapes.at(name);
+std::string service_of(std::string_view message) {
+  return std::string(message.substr(0, message.find('.') + 1));
+}
+
+// Null if there is no such field.
+const Json& shape_of_field(const Json& shape, const std::string& key, bool beta) {
+  if (shape.contains("*")) return shape["*"];
+  if (key.starts_with("beta:")) return field(shape, {"*"});
+  return field(shape, {beta && !shape.contains(key) ? "beta:" + key : key});
+}
+
+bool is_duration(std::string_view text) {
+  return text.size() > 1 && text.find_first_not_of("0123456789.") == text.size() - 1 &&
+         text.ends_with('s');
 }
 
 Refusal wrong_value(const std::string& path, std::string_view wanted, const Json& value) {
@@ -108,65 +64,72 @@ Json checked_scalar(const Json& value, const std::string& type, const std::strin
     auto choices = split(type, '|');
     std::erase(choices, "");
     if (std::ranges::contains(choices, text_field(value, {}))) return value;
-    throw wrong_value(
-        path, fmt::format("a value that the sandbox knows ({})", fmt::join(choices, ", ")), value);
+    throw wrong_value(path, fmt::format("one of {}", fmt::join(choices, ", ")), value);
   }
-  const auto is_string = [](const Json& item) { return item.is_string(); };
-  if (type == "map" && value.is_object() && std::all_of(value.begin(), value.end(), is_string)) {
+  if (type == "any" || (type == "string" && value.is_string()) ||
+      (type == "boolean" && value.is_boolean()) ||
+      ((type == "number" || type == "integer") && value.is_number()) ||
+      (type == "duration" && is_duration(text_field(value, {})))) {
     return value;
   }
-  if ((type == "string" && value.is_string()) || (type == "bool" && value.is_boolean())) {
-    return value;
-  }
-  throw wrong_value(path, type == "map" ? "a map of strings" : type, value);
+  throw wrong_value(path, type, value);
 }
 
-Json checked(const Json& value, const Json& shape, const std::string& path, bool beta) {
-  if (shape.is_string()) {
-    const auto& type = shape.get_ref<const std::string&>();
-    return type.starts_with('$') ? checked(value, named_shape(type.substr(1)), path, beta)
-                                 : checked_scalar(value, type, path);
-  }
-  if (value.type() != shape.type()) throw wrong_value(path, shape.type_name(), value);
-  Json result(shape.type());
-  if (shape.is_array()) {
-    for (const auto& item : value) {
-      result.push_back(checked(item, shape[0], fmt::format("{}[{}]", path, result.size()), beta));
+struct Checker {
+  std::string service;
+  bool beta = false;
+
+  Json check(const Json& value, const Json& named, const std::string& path) const {
+    const Json& shape = resolved(named, service);
+    if (shape.is_string()) return checked_scalar(value, shape.get<std::string>(), path);
+    if (value.type() != shape.type()) throw wrong_value(path, shape.type_name(), value);
+    Json result(shape.type());
+    if (shape.is_array()) {
+      for (const auto& item : value) {
+        result.push_back(check(item, shape[0], fmt::format("{}[{}]", path, result.size())));
+      }
+      return result;
+    }
+    for (const auto& item : value.items()) {
+      const std::string& key = item.key();
+      const Json& inner = shape_of_field(shape, key, beta);
+      if (inner.is_null()) {
+        throw invalid(
+            "Invalid JSON payload received. Unknown name \"{}\" at '{}': Cannot find field.", key,
+            path);
+      }
+      if (item.value().is_null()) continue;
+      result[key] = check(item.value(), inner, path.empty() ? key : path + "." + key);
     }
     return result;
   }
-  for (const auto& item : value.items()) {
-    const std::string& key = item.key();
-    if (!shape.contains(key) || (key == beta_field && !beta)) {
-      throw invalid(
-          "Invalid JSON payload received. Unknown name \"{}\" at '{}': Cannot find field. Either "
-          "this version of the API lacks it, or the sandbox does not simulate it.",
-          key, path);
-    }
-    if (item.value().is_null()) continue;
-    result[key] = checked(item.value(), shape[key], path.empty() ? key : path + "." + key, beta);
+};
+
+void drop_beta(Json& value, const Json& named, const std::string& service) {
+  const Json& shape = resolved(named, service);
+  if (shape.is_array()) {
+    for (auto& item : value) drop_beta(item, shape[0], service);
   }
-  return result;
+  if (!shape.is_object() || !value.is_object()) return;
+  for (auto item = value.begin(); item != value.end();) {
+    if (shape.contains("beta:" + item.key())) {
+      item = value.erase(item);
+    } else {
+      drop_beta(*item, shape_of_field(shape, item.key(), false), service);
+      ++item;
+    }
+  }
 }
 
 }  // namespace
 
-Json checked_body(Message message, const Json& body, bool beta) {
+Json checked_body(std::string_view message, const Json& body, bool beta) {
   if (!body.is_object()) throw invalid("Invalid JSON payload received. Expected an object.");
-  switch (message) {
-    case Message::create_cluster:
-      return checked(body, named_shape("CreateCluster"), "", beta);
-    case Message::create_pool:
-      return checked(body, named_shape("CreatePool"), "", beta);
-    case Message::resource_policy:
-      return checked(body, named_shape("ResourcePolicy"), "resource", beta);
-  }
-  std::unreachable();
+  return Checker{service_of(message), beta}.check(body, named_shape(message), "");
 }
 
-Json without_beta_fields(Json pool) {
-  pool["config"].erase(beta_field);
-  return pool;
+void drop_beta_fields(std::string_view message, Json& value) {
+  drop_beta(value, named_shape(message), service_of(message));
 }
 
 }  // namespace slipway::sandbox

@@ -4,13 +4,13 @@
 
 namespace slipway::sandbox {
 
-enum class Message { create_cluster, create_pool, resource_policy };
+// A message is named as in data/api-fields.json, such as "container.NodePool".
 
 // The body with each value in the type that Google replies with. Throws a Refusal that names a
-// field the sandbox does not know, or a value of the wrong type.
-Json checked_body(Message message, const Json& body, bool beta);
+// field which the API lacks, or a value of the wrong type.
+Json checked_body(std::string_view message, const Json& body, bool beta);
 
-// A NodePool as the v1 API shows it.
-Json without_beta_fields(Json pool);
+// Removes what the stable API does not show.
+void drop_beta_fields(std::string_view message, Json& value);
 
 }  // namespace slipway::sandbox

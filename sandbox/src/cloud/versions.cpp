@@ -7,14 +7,15 @@
 #include <span>
 
 #include "cloud/refusal.hpp"
+#include "support/version.hpp"
 
 namespace slipway::sandbox {
 namespace {
 
 // Newest first. The last has fewer digits, which catches a client that compares them as text.
-constexpr std::array<std::string_view, 5> versions{"1.34.3-gke.1400000", "1.34.3-gke.1200000",
-                                                   "1.34.3-gke.1000000", "1.33.5-gke.1200000",
-                                                   "1.33.5-gke.900000"};
+constexpr std::array<std::string_view, 8> versions{
+    "1.36.0-gke.1100000", "1.35.3-gke.1300000", "1.35.2-gke.1500000", "1.34.3-gke.1400000",
+    "1.34.3-gke.1200000", "1.34.3-gke.1000000", "1.33.5-gke.1200000", "1.33.5-gke.900000"};
 using Versions = std::span<const std::string_view>;
 
 struct Channel {
@@ -23,11 +24,12 @@ struct Channel {
   Versions valid;
 };
 
-constexpr Channel no_channel{"UNSPECIFIED", versions[2], versions};
-constexpr std::array<Channel, 3> channels{{
-    {"RAPID", versions[1], Versions(versions).subspan(0, 4)},
-    {"REGULAR", versions[2], Versions(versions).subspan(2)},
-    {"STABLE", versions[3], Versions(versions).subspan(3)},
+constexpr Channel no_channel{"UNSPECIFIED", versions[5], versions};
+constexpr std::array<Channel, 4> channels{{
+    {"RAPID", versions[2], Versions(versions).subspan(0, 7)},
+    {"REGULAR", versions[5], Versions(versions).subspan(2)},
+    {"STABLE", versions[6], Versions(versions).subspan(6)},
+    {"EXTENDED", versions[5], Versions(versions).subspan(2)},
 }};
 
 std::optional<std::string_view> newest_match(std::string_view asked, Versions offered) {
@@ -54,6 +56,7 @@ Json server_config() {
   for (const auto& channel : channels) {
     config["channels"].push_back({{"channel", channel.name},
                                   {"defaultVersion", channel.default_version},
+                                  {"upgradeTargetVersion", channel.default_version},
                                   {"validVersions", to_array(channel.valid)}});
   }
   return config;
@@ -66,6 +69,20 @@ std::string master_version(std::string_view asked, std::string_view channel_name
   if (const auto version = newest_match(asked, channel.valid)) return std::string(*version);
   throw invalid("Master version \"{}\" is unsupported{}.", asked,
                 found == channels.end() ? "" : fmt::format(" in the {} channel", channel.name));
+}
+
+void check_master_upgrade(std::string_view from, std::string_view to) {
+  const auto step = parse_version(to).value()[1] - parse_version(from).value()[1];
+  if (step == 0 || step == 1) return;
+  throw invalid(
+      "Master cannot be upgraded from \"{}\" to \"{}\": it moves up by at most one minor version.",
+      from, to);
+}
+
+void require_version(std::string_view feature, std::string_view version, std::string_view least) {
+  if (is_older(version, least)) {
+    throw invalid("{} requires GKE version {} or later, not {}.", feature, least, version);
+  }
 }
 
 std::string node_version(std::string_view asked, std::string_view master) {

@@ -14,4 +14,8 @@ Json server_config();
 std::string master_version(std::string_view asked, std::string_view channel);
 std::string node_version(std::string_view asked, std::string_view master);
 
+// These throw a Refusal too.
+void check_master_upgrade(std::string_view from, std::string_view to);
+void require_version(std::string_view feature, std::string_view version, std::string_view least);
+
 }  // namespace slipway::sandbox

@@ -23,12 +23,24 @@ struct DelayFlags {
   std::optional<double> pool;
 };
 
+// The times are as typed.
+struct ReserveFlags {
+  Reservation reservation{.project = std::string(project_id)};
+  std::string start;
+  std::string end;
+  bool remove = false;
+};
+
 Output fetch();
 Output up(const State& state, const DelayFlags& delays);
 Output down(const State& state);
 Output reset(const State& state, bool force);
 Output status(const State& state);
 Output inject(const State& state, const FaultRequest& request);
+Output reserve(const State& state, ReserveFlags flags);
+
+// One line for each entry of `active_faults`.
+std::string describe_faults(const Json& faults);
 
 // Posts to the running daemon, and throws the error that it answers with.
 Json ask_daemon(const State& state, std::string_view path, const Json& body);

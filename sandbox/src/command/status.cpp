@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "cloud/reservations.hpp"
 #include "command/commands.hpp"
 #include "daemon/registry.hpp"
 #include "support/console.hpp"
@@ -32,8 +33,16 @@ Json list_resources(const Cloud& cloud) {
       add("nodePool", pool, cluster.location)["cluster"] = cluster.name;
     }
   }
-  for (const auto& policy : cloud.policies) add("resourcePolicy", policy, policy.region);
+  for (const auto& each : cloud.resources)
+    add(each.kind, each, each.region.empty() ? "global" : each.region);
   return resources;
+}
+
+Json list_reservations(const Cloud& cloud) {
+  Json reservations = Json::array();
+  for (const auto& each : cloud.reservations)
+    reservations.push_back(describe_reservation(cloud, each));
+  return reservations;
 }
 
 // Why the daemon gave up, or what is wrong with its programs.
@@ -60,10 +69,12 @@ std::string describe(const Json& status) {
     lines += fmt::format("images: {} in {}\n", image["digests"].size(),
                          text_field(image, {"repository"}));
   }
-  for (const auto& fault : status["faults"]) {
-    lines += fmt::format("fault: {} on {} of cluster {}\n", text_field(fault, {"fault"}),
-                         text_field(fault, {"node"}), text_field(fault, {"cluster"}));
+  for (const auto& each : status["reservations"]) {
+    lines += fmt::format("reservation: {} in {}, {} of {} {} in use\n", text_field(each, {"name"}),
+                         text_field(each, {"zone"}), integer_field(each, {"hostsInUse"}),
+                         integer_field(each, {"hosts"}), text_field(each, {"machineType"}));
   }
+  lines += describe_faults(status["faults"]);
   for (const auto& problem : status["problems"]) {
     lines += fmt::format("problem: {}\n", text_field(problem, {}));
   }
@@ -75,13 +86,14 @@ std::string describe(const Json& status) {
 Output status(const State& state) {
   const bool running = is_locked(state.running_lock());
   const int pid = daemon_pid(state);
-  const Cloud cloud = cloud_from_json(read_stored(state.cloud()));
+  const Cloud cloud = cloud_from_json(read_stored(state.cloud(), cloud_format));
   const Json document = {{"running", running},
                          {"pid", pid != 0 ? Json(pid) : Json()},
                          {"folder", state.root},
                          {"bin", Parts{parts_dir()}.bin()},
                          {"notice", notice},
                          {"resources", list_resources(cloud)},
+                         {"reservations", list_reservations(cloud)},
                          {"images", pushed_images(state.registry())},
                          {"faults", active_faults(cloud)},
                          {"problems", list_problems(state, running)}};

@@ -157,6 +157,8 @@ Command api_server_command(const ClusterSetup& setup) {
                   {"token-auth-file", tokens_file(setup)},
                   {"authorization-mode", "RBAC"},
                   {"allow-privileged", "true"},
+                  // As on GKE, a pod that asks for chips tolerates their taint.
+                  {"enable-admission-plugins", "ExtendedResourceToleration"},
                   {"service-account-issuer", "https://kubernetes.default.svc.cluster.local"},
                   {"service-account-key-file", pki(setup, "service-accounts.key")},
                   {"service-account-signing-key-file", pki(setup, "service-accounts.key")},

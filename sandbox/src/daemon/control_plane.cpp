@@ -6,6 +6,7 @@
 #include <array>
 #include <csignal>
 
+#include "daemon/in_cluster.hpp"
 #include "support/error.hpp"
 #include "support/stored.hpp"
 
@@ -27,18 +28,6 @@ constexpr std::array<WebhookProbe, 2> webhook_probes{{
     {pinned_kueue.name, "kueue.x-k8s.io/v1beta2", "ResourceFlavor", "resourceflavors"},
     {pinned_jobset.name, "jobset.x-k8s.io/v1alpha2", "JobSet", "namespaces/default/jobsets"},
 }};
-
-HttpReply call_api(const ClusterSetup& setup, const std::string& method, const std::string& target,
-                   const Json& body = nullptr) {
-  return send_http({.port = setup.api_port(),
-                    .method = method,
-                    .target = target,
-                    .headers = {{"authorization", "Bearer " + setup.token},
-                                {"content-type", "application/json"}},
-                    .body = body.is_null() ? "" : compact_json(body),
-                    .authority = setup.authority(),
-                    .timeout = 5s});
-}
 
 bool api_has(const ClusterSetup& setup, const std::string& target) {
   return call_api(setup, "GET", target).status == 200;
@@ -83,10 +72,12 @@ std::set<std::string> name_set(const Json& names) { return {names.begin(), names
 
 }  // namespace
 
-ControlPlane::ControlPlane(ClusterSetup setup, Supervisor& supervisor, Listener listener)
+ControlPlane::ControlPlane(ClusterSetup setup, Supervisor& supervisor, Listener listener,
+                           std::set<std::string> features)
     : setup_(std::move(setup)),
       supervisor_(supervisor),
-      relay_(std::move(listener), setup_.api_port()) {
+      relay_(std::move(listener), setup_.api_port()),
+      features_(std::move(features)) {
   std::filesystem::remove(setup_.ready_file());
   write_cluster_files(setup_);
   view_.port = relay_.port();
@@ -94,6 +85,7 @@ ControlPlane::ControlPlane(ClusterSetup setup, Supervisor& supervisor, Listener 
   starter_ = std::jthread([this](const std::stop_token& stop) {
     try {
       start(stop);
+      tend(stop);
     } catch (const std::exception& exception) {
       const Error error = as_error(exception);
       const std::scoped_lock lock(mutex_);
@@ -128,6 +120,8 @@ void ControlPlane::start(const std::stop_token& stop) {
   run(api_server_command(setup_));
   wait_for(stop, "kube-apiserver", [&] { return api_has(setup_, "/readyz"); });
   release_leases(setup_);
+  // Kueue looks for ProvisioningRequests once, when it starts.
+  wait_for(stop, "kube-apiserver", [&] { return provide_features(); });
   run(node_agent_command(setup_));
   run(controller_manager_command(setup_));
   run(scheduler_command(setup_));
@@ -138,6 +132,34 @@ void ControlPlane::start(const std::stop_token& stop) {
   wait_for_webhooks(stop);
   const std::scoped_lock lock(mutex_);
   view_.answering = true;
+}
+
+// False while the API server turns any of the objects away.
+bool ControlPlane::provide_features() {
+  std::unique_lock lock(mutex_);
+  std::vector<std::string> missing;
+  std::ranges::set_difference(features_, view_.features, std::back_inserter(missing));
+  lock.unlock();
+  if (!std::ranges::all_of(
+          missing, [&](const std::string& feature) { return provide_feature(setup_, feature); }))
+    return false;
+  lock.lock();
+  view_.features.insert(missing.begin(), missing.end());
+  return true;
+}
+
+void ControlPlane::tend(const std::stop_token& stop) {
+  for (int round = 0; !stop.stop_requested(); ++round) {
+    provide_features();
+    if (round % 10 == 0 && observe().features.contains("sliceControllerConfig"))
+      activate_slice_checks(setup_);
+    std::this_thread::sleep_for(100ms);
+  }
+}
+
+void ControlPlane::set_features(std::set<std::string> features) {
+  const std::scoped_lock lock(mutex_);
+  features_ = std::move(features);
 }
 
 void ControlPlane::wait_for_webhooks(const std::stop_token& stop) {
@@ -181,17 +203,6 @@ ClusterView ControlPlane::observe() {
 std::string ControlPlane::warning() const {
   const std::scoped_lock lock(mutex_);
   return warning_;
-}
-
-std::set<std::string> busy_nodes(const ClusterSetup& setup) {
-  const Json pods = try_parse_json(
-      call_api(setup, "GET", "/api/v1/pods?fieldSelector=status.phase%3DRunning&limit=500").body);
-  std::set<std::string> nodes;
-  for (const auto& pod : field(pods, {"items"})) {
-    if (text_field(pod, {"metadata", "namespace"}).ends_with("-system")) continue;
-    nodes.insert(text_field(pod, {"spec", "nodeName"}));
-  }
-  return nodes;
 }
 
 }  // namespace slipway::sandbox

@@ -16,11 +16,15 @@ namespace slipway::sandbox {
 // The real programs of one cluster. They start in the background, and stop with this object.
 class ControlPlane {
  public:
-  ControlPlane(ClusterSetup setup, Supervisor& supervisor, Listener listener);
+  ControlPlane(ClusterSetup setup, Supervisor& supervisor, Listener listener,
+               std::set<std::string> features);
   ~ControlPlane();
 
   // Tells the node agent which nodes there should be.
   void set_nodes(const Json& nodes);
+
+  // Has the objects of these features put in the cluster. Those of earlier ones stay.
+  void set_features(std::set<std::string> features);
 
   ClusterView observe();
 
@@ -29,6 +33,8 @@ class ControlPlane {
 
  private:
   void start(const std::stop_token& stop);
+  bool provide_features();
+  void tend(const std::stop_token& stop);
   void wait_for_webhooks(const std::stop_token& stop);
   void wait_for(const std::stop_token& stop, std::string_view program,
                 const std::function<bool()>& answers) const;
@@ -41,12 +47,10 @@ class ControlPlane {
   std::filesystem::file_time_type ready_file_time_;
 
   mutable std::mutex mutex_;
+  std::set<std::string> features_;
   ClusterView view_;
   std::string warning_;
   std::jthread starter_;
 };
-
-// The nodes on which a pod runs that is not a system's. Empty if the API server cannot say.
-std::set<std::string> busy_nodes(const ClusterSetup& setup);
 
 }  // namespace slipway::sandbox

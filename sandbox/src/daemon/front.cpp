@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
+#include "daemon/gke_objects.hpp"
 #include "support/console.hpp"
 #include "support/error.hpp"
 
@@ -23,13 +24,6 @@ Json parse_body(const std::string& text) {
       },
       false);
   return too_deep || body.is_discarded() ? Json() : std::move(body);
-}
-
-FaultRequest fault_request(const Json& body) {
-  return {.fault = text_field(body, {"fault"}),
-          .cluster = text_field(body, {"cluster"}),
-          .node = text_field(body, {"node"}),
-          .clear = flag_field(body, {"clear"})};
 }
 
 }  // namespace
@@ -59,7 +53,11 @@ HttpReply Front::route(const HttpRequest& request) {
   if (request.path.starts_with("/manifests/")) return serve_manifests(request);
   const bool authorized = request.header("authorization") == "Bearer " + token_;
   if (authorized && request.method == "POST" && request.path == inject_path) {
-    return json_reply(200, project_.inject(fault_request(parse_body(request.whole_body()))));
+    return json_reply(200,
+                      project_.inject(fault_request_from_json(parse_body(request.whole_body()))));
+  }
+  if (authorized && request.method == "POST" && request.path == reserve_path) {
+    return json_reply(200, project_.reserve(parse_body(request.whole_body())));
   }
   if (authorized && request.method == "POST" && request.path == delays_path) {
     project_.set_delays(parse_body(request.whole_body()));
@@ -78,7 +76,7 @@ HttpReply Front::answer_google(const HttpRequest& request, bool authorized) {
                         .authorized = authorized};
   const GoogleReply reply = project_.answer(call);
   log_call(call, reply);
-  return json_reply(reply.status, reply.body);
+  return reply.lost ? HttpReply{.broken = true} : json_reply(reply.status, reply.body);
 }
 
 HttpReply Front::serve_manifests(const HttpRequest& request) const {
@@ -90,6 +88,9 @@ HttpReply Front::serve_manifests(const HttpRequest& request) const {
               .file = parts_.manifests(controller)};
     }
   }
+  if (auto installer = installer_manifest(request.path.substr(request.path.find('/', 1) + 1))) {
+    return {.headers = {{"content-type", "application/yaml"}}, .body = std::move(*installer)};
+  }
   return {.status = 404, .body = "The sandbox serves only the manifests that it can run.\n"};
 }
 
@@ -100,6 +101,7 @@ void Front::log_call(const GoogleCall& call, const GoogleReply& reply) {
                                          {"query", call.query},
                                          {"request", call.body},
                                          {"status", reply.status},
+                                         {"lost", reply.lost},
                                          {"reply", reply.body}});
   const std::scoped_lock lock(log_mutex_);
   std::error_code missing;

@@ -9,6 +9,7 @@ namespace slipway::sandbox {
 
 // Where `slipway-sandbox` itself reaches the running daemon.
 inline constexpr std::string_view inject_path = "/sandbox/inject";
+inline constexpr std::string_view reserve_path = "/sandbox/reserve";
 inline constexpr std::string_view delays_path = "/sandbox/delays";
 
 // Sorts the requests of the sandbox's one HTTP port: Google's APIs, the registry, the controllers'

@@ -5,6 +5,9 @@
 #include <algorithm>
 
 #include "cloud/nodes.hpp"
+#include "cloud/project_faults.hpp"
+#include "cloud/reservations.hpp"
+#include "daemon/in_cluster.hpp"
 #include "support/error.hpp"
 #include "support/stored.hpp"
 #include "system/namespaces.hpp"
@@ -36,18 +39,19 @@ Project::Project(State state, ClusterSetup common, Supervisor& supervisor,
       common_(std::move(common)),
       supervisor_(supervisor),
       loopback_(loopback),
-      cloud_(cloud_from_json(read_stored(state_.cloud()))),
+      cloud_(cloud_from_json(read_stored(state_.cloud(), cloud_format))),
       observed_{.since = now()} {}
 
 void Project::save() {
   untold_ = true;
   changed_.notify_all();
-  write_stored(state_.cloud(), cloud_to_json(cloud_));
+  write_stored(state_.cloud(), cloud_to_json(cloud_), cloud_format);
 }
 
 GoogleReply Project::answer(const GoogleCall& call) {
   const std::scoped_lock lock(mutex_);
-  GoogleReply reply = answer_google(cloud_, call, now(), delays_);
+  GoogleReply reply = cloud_.flaky ? answer_flakily(cloud_, call, now(), delays_, ++flaky_calls_)
+                                   : answer_google(cloud_, call, now(), delays_);
   if (call.method != "GET" && reply.status == 200) save();
   return reply;
 }
@@ -55,6 +59,11 @@ GoogleReply Project::answer(const GoogleCall& call) {
 Json Project::inject(const FaultRequest& request) {
   check_fault_request(request);
   std::unique_lock lock(mutex_);
+  if (is_project_fault(request)) {
+    Json result = inject_project_fault(cloud_, request);
+    save();
+    return result;
+  }
   const Cluster target = fault_target(cloud_, request);
   lock.unlock();
   const auto busy = busy_nodes(setup_of(target));
@@ -74,6 +83,18 @@ Json Project::inject(const FaultRequest& request) {
                  {"nodes", outcome.nodes}};
   if (!outcome.node.empty()) result["node"] = outcome.node;
   return result;
+}
+
+Json Project::reserve(const Json& request) {
+  const std::scoped_lock lock(mutex_);
+  if (request.contains("delete")) {
+    remove_reservation(cloud_, text_field(request, {"delete"}));
+    save();
+    return {{"name", request["delete"]}, {"deleted", true}};
+  }
+  add_reservation(cloud_, reservation_from_json(field(request, {"reservation"})));
+  save();
+  return describe_reservation(cloud_, cloud_.reservations.back());
 }
 
 void Project::set_delays(const Json& delays) {
@@ -101,8 +122,10 @@ void Project::run_control_plane(const Cluster& cluster) {
   }
   if (!planes_.contains(cluster.key())) {
     planes_.emplace(cluster.key(), std::make_unique<ControlPlane>(setup_of(cluster), supervisor_,
-                                                                  loopback_.listen(cluster.port)));
+                                                                  loopback_.listen(cluster.port),
+                                                                  features_of(cluster)));
   }
+  planes_.at(cluster.key())->set_features(features_of(cluster));
   planes_.at(cluster.key())->set_nodes(describe_nodes(cluster));
 }
 

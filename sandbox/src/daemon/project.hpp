@@ -22,6 +22,8 @@ class Project {
   GoogleReply answer(const GoogleCall& call);
   // Returns once Kubernetes shows the effect.
   Json inject(const FaultRequest& request);
+  // Takes a `reservation` to add, or the name of one to `delete`.
+  Json reserve(const Json& request);
   // Takes `clusterMs` and `poolMs`, where given.
   void set_delays(const Json& delays);
 
@@ -51,6 +53,7 @@ class Project {
   bool untold_ = true;
   Observed observed_;
   Delays delays_;
+  std::uint64_t flaky_calls_ = 0;
 };
 
 }  // namespace slipway::sandbox

@@ -42,8 +42,10 @@ void respond(const HttpHandler& handler, const httplib::Request& request,
   HttpRequest ours{.method = request.method,
                    .target = request.target,
                    .path = request.path,
-                   .query = {request.params.begin(), request.params.end()},
                    .headers = lower_case_headers(request.headers)};
+  for (const auto& [name, value] : request.params) {
+    if (!ours.query.emplace(name, value).second) ours.query[name] += "," + value;
+  }
   bool unread = content != nullptr;
   if (unread) {
     ours.read_body = [&](const auto& take) {
@@ -65,6 +67,10 @@ void respond(const HttpHandler& handler, const httplib::Request& request,
   if (!reply.file.empty()) {
     response.set_file_content(reply.file, reply.headers["content-type"]);
     reply.headers.erase("content-type");
+  }
+  if (reply.broken) {
+    response.set_content_provider(
+        1, "application/json", [](std::size_t, std::size_t, httplib::DataSink&) { return false; });
   }
   for (const auto& [name, value] : reply.headers) response.set_header(name, value);
 }

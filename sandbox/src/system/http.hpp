@@ -18,6 +18,7 @@ struct HttpRequest {
   // As it was sent, with the query.
   std::string target;
   std::string path;
+  // The values of a repeated parameter are joined by commas.
   StringMap query;
   StringMap headers;
   // Works once. Unset for a method that has no body.
@@ -36,6 +37,8 @@ struct HttpReply {
   std::string body;
   // Sent in place of `body` when set.
   Path file;
+  // The connection breaks before any of the body is sent.
+  bool broken = false;
 };
 
 HttpReply json_reply(int status, const Json& body);

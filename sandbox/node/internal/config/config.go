@@ -50,6 +50,8 @@ type Node struct {
 	// Env is what the device plugin gives to containers that request TPUs.
 	Env   map[string]string `json:"env"`
 	State string            `json:"state"`
+	// Marks is Labels and Taints as one comparable text.
+	Marks string `json:"-"`
 }
 
 // Down reports whether the machine has died.
@@ -100,6 +102,11 @@ func ParseNodes(data []byte) (map[string]Node, error) {
 		if node.State != "up" && !node.Down() {
 			return nil, fmt.Errorf("node %q has state %q, which is neither up nor down", node.Name, node.State)
 		}
+		marks, err := json.Marshal(map[string]any{"labels": node.Labels, "taints": node.Taints})
+		if err != nil {
+			return nil, err
+		}
+		node.Marks = string(marks)
 		nodes[node.Name] = node
 	}
 	return nodes, nil

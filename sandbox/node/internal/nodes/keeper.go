@@ -107,6 +107,10 @@ func (k *Keeper) reconcile(ctx context.Context) {
 		_, err := api.UpdateStatus(ctx, node, metav1.UpdateOptions{})
 		return err
 	})
+	k.forEach(ctx, remark(k.wanted, observed), func(ctx context.Context, node *v1.Node) error {
+		_, err := api.Update(ctx, node, metav1.UpdateOptions{})
+		return err
+	})
 	k.machines = machinesOf(k.wanted, observed, k.machines)
 	k.Pods.SetMachines(k.machines)
 	k.forEach(ctx, register, func(ctx context.Context, node *v1.Node) error {

@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"cmp"
 	"maps"
 	"net/netip"
 	"runtime"
@@ -36,8 +37,8 @@ var (
 	}
 )
 
-// plan returns the Nodes to register and those whose status must change. Like a kubelet, it sets
-// labels and taints only at registration, so it never undoes a user's edits.
+// plan returns the Nodes to register and those whose status must change. Like a kubelet, it
+// leaves a registered Node's labels and spec alone, so it never undoes a user's edits.
 func plan(wanted map[string]config.Node, observed map[string]*v1.Node, at Endpoint, now metav1.Time) (register, update []*v1.Node) {
 	for name, spec := range wanted {
 		if observed[name] == nil {
@@ -72,7 +73,7 @@ func newNode(spec config.Node, at Endpoint, now metav1.Time) *v1.Node {
 	}
 	maps.Copy(labels, spec.Labels)
 	return &v1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: spec.Name, Labels: labels},
+		ObjectMeta: metav1.ObjectMeta{Name: spec.Name, Labels: labels, Annotations: map[string]string{marksAnnotation: spec.Marks}},
 		Spec:       v1.NodeSpec{Taints: spec.Taints},
 		Status:     statusOf(spec, v1.NodeStatus{}, at, now),
 	}
@@ -86,7 +87,7 @@ func statusOf(spec config.Node, status v1.NodeStatus, at Endpoint, now metav1.Ti
 	}
 	status.DaemonEndpoints.KubeletEndpoint.Port = int32(at.Port)
 	status.NodeInfo = v1.NodeSystemInfo{
-		KubeletVersion: spec.KubeletVersion, OperatingSystem: "linux", Architecture: runtime.GOARCH,
+		KubeletVersion: spec.KubeletVersion, OperatingSystem: "linux", Architecture: cmp.Or(spec.Labels[v1.LabelArchStable], runtime.GOARCH),
 		OSImage: "slipway sandbox (simulated)", ContainerRuntimeVersion: "bubblewrap://simulated",
 	}
 	for _, condition := range noPressure {

@@ -1,0 +1,234 @@
+#include <algorithm>
+
+#include "cloud/admission.hpp"
+#include "cloud/compute.hpp"
+#include "cloud/names.hpp"
+#include "cloud/quota.hpp"
+#include "cloud/versions.hpp"
+
+namespace slipway::sandbox {
+namespace {
+
+constexpr int most_clusters = 100;
+constexpr std::size_t most_authorized_networks = 50;
+
+int free_slot(const Cloud& cloud) {
+  for (int slot = 1; slot <= most_clusters; ++slot) {
+    if (!std::ranges::contains(cloud.clusters, slot, &Cluster::slot)) return slot;
+  }
+  throw Refusal(Code::resource_exhausted,
+                fmt::format("The project already has {} clusters.", most_clusters));
+}
+
+void settle_endpoints(Json& spec) {
+  if (spec.contains("masterAuthorizedNetworksConfig")) {
+    Json& present =
+        spec["controlPlaneEndpointsConfig"]["ipEndpointsConfig"]["authorizedNetworksConfig"];
+    if (!present.is_null()) {
+      throw invalid(
+          "masterAuthorizedNetworksConfig and ipEndpointsConfig.authorizedNetworksConfig exclude "
+          "each other.");
+    }
+    present = spec["masterAuthorizedNetworksConfig"];
+    spec.erase("masterAuthorizedNetworksConfig");
+  }
+  if (flag_field(spec, {"privateClusterConfig", "enablePrivateNodes"})) {
+    spec["networkConfig"].emplace("defaultEnablePrivateNodes", true);
+  }
+  const Json& networks =
+      field(spec, {"controlPlaneEndpointsConfig", "ipEndpointsConfig", "authorizedNetworksConfig"});
+  const Json& blocks = field(networks, {"cidrBlocks"});
+  if (blocks.size() > most_authorized_networks ||
+      (!blocks.empty() && !flag_field(networks, {"enabled"}))) {
+    throw invalid("Authorized networks must be enabled to list ranges, and hold at most {}.",
+                  most_authorized_networks);
+  }
+  for (const auto& block : blocks) checked_range("cidrBlocks", text_field(block, {"cidrBlock"}));
+}
+
+void check_addons(const Cluster& cluster, const Json& spec) {
+  const auto pool = text_field(spec, {"workloadIdentityConfig", "workloadPool"});
+  if (!pool.empty() && pool != fmt::format("{}.svc.id.goog", project_id)) {
+    throw invalid("The workload pool must be \"{}.svc.id.goog\", not \"{}\".", project_id, pool);
+  }
+  const auto has = [&](std::string_view addon) {
+    return flag_field(spec, {"addonsConfig", addon, "enabled"});
+  };
+  if (has("gcsFuseCsiDriverConfig") && pool.empty()) {
+    throw invalid("Workload Identity must be enabled for the GCS FUSE CSI driver add-on.");
+  }
+  if (has("highScaleCheckpointingConfig") && !has("gcsFuseCsiDriverConfig")) {
+    throw invalid("Multi-tier checkpointing requires the GCS FUSE CSI driver add-on.");
+  }
+  if (has("sliceControllerConfig"))
+    require_version("The slice controller", cluster.version, "1.35.0-gke.274500");
+}
+
+void check_auto_provisioning(const Json& autoscaling) {
+  const Json& limits = field(autoscaling, {"resourceLimits"});
+  for (const auto& limit : limits) {
+    if (integer_field(limit, {"minimum"}) > integer_field(limit, {"maximum"})) {
+      throw invalid("The minimum of resource \"{}\" is above its maximum.",
+                    text_field(limit, {"resourceType"}));
+    }
+  }
+  for (const char* type : {"cpu", "memory"}) {
+    const auto limits_type = [&](const Json& limit) {
+      return field(limit, {"resourceType"}) == type;
+    };
+    if (flag_field(autoscaling, {"enableNodeAutoprovisioning"}) &&
+        std::ranges::none_of(limits, limits_type)) {
+      throw invalid("Node auto-provisioning requires a resource limit for {}.", type);
+    }
+  }
+}
+
+void check_window(const Json& window, std::string_view what) {
+  const auto start = parse_time(text_field(window, {"startTime"}));
+  const auto end = parse_time(text_field(window, {"endTime"}));
+  if (text_field(window, {"maintenanceExclusionOptions", "endTimeBehavior"}) ==
+      "UNTIL_END_OF_SUPPORT")
+    return;
+  if (!start || !end || *end <= *start)
+    throw invalid("{} needs a start, and an end after it.", what);
+}
+
+void check_maintenance(const Json& window) {
+  if (window.contains("dailyMaintenanceWindow") && window.contains("recurringWindow")) {
+    throw invalid("A maintenance window is either daily or recurring.");
+  }
+  if (window.contains("recurringWindow")) {
+    check_window(field(window, {"recurringWindow", "window"}), "A recurring window");
+    if (!text_field(window, {"recurringWindow", "recurrence"}).contains("FREQ=")) {
+      throw invalid("A recurring window needs a recurrence such as FREQ=WEEKLY;BYDAY=SA.");
+    }
+  }
+  if (window.contains("dailyMaintenanceWindow") &&
+      !parse_time(fmt::format("2000-01-01T{}:00Z",
+                              text_field(window, {"dailyMaintenanceWindow", "startTime"})))) {
+    throw invalid("A daily maintenance window starts at a time of the form HH:MM.");
+  }
+  for (const auto& exclusion : field(window, {"maintenanceExclusions"}))
+    check_window(exclusion, "A maintenance exclusion");
+}
+
+// Names the network and subnetwork, and chooses the pod range.
+void place_in_network(const Cloud& cloud, const Cluster& cluster, Json& spec) {
+  set_default(spec, "network", "default");
+  spec["network"] = usable(cloud, "network", "", spec["network"]).name;
+  std::string pods = text_field(spec, {"ipAllocationPolicy", "clusterIpv4CidrBlock"});
+  if (pods.empty()) pods = text_field(spec, {"clusterIpv4Cidr"});
+  if (flag_field(spec, {"ipAllocationPolicy", "createSubnetwork"})) {
+    if (!text_field(spec, {"subnetwork"}).empty())
+      throw invalid("createSubnetwork excludes naming a subnetwork.");
+    spec["subnetwork"] = fmt::format("gke-{}-subnet", cluster.name);
+  } else {
+    set_default(spec, "subnetwork", spec["network"]);
+    const Resource subnetwork =
+        usable(cloud, "subnetwork", region_of(cluster.location), spec["subnetwork"]);
+    if (last_segment(text_field(subnetwork.spec, {"network"})) != text_field(spec, {"network"})) {
+      throw invalid("Subnetwork \"{}\" is not in the cluster's network.", subnetwork.name);
+    }
+    spec["subnetwork"] = subnetwork.name;
+    if (const auto name = text_field(spec, {"ipAllocationPolicy", "clusterSecondaryRangeName"});
+        !name.empty()) {
+      const Json& ranges = field(subnetwork.spec, {"secondaryIpRanges"});
+      const auto named = std::ranges::find_if(
+          ranges, [&](const Json& range) { return field(range, {"rangeName"}) == name; });
+      if (named == ranges.end())
+        throw invalid("Subnetwork \"{}\" has no secondary range \"{}\".", subnetwork.name, name);
+      pods = text_field(*named, {"ipCidrRange"});
+    }
+  }
+  // A bare netmask leaves the address to GKE.
+  if (pods.empty()) pods = fmt::format("10.{}.0.0/14", 4 * (cluster.slot % 30 + 1));
+  if (pods.starts_with('/')) pods.insert(0, "10.0.0.0");
+  checked_range("cluster.ipAllocationPolicy.clusterIpv4CidrBlock", pods);
+  spec["clusterIpv4Cidr"] = pods;
+  if (flag_field(spec, {"ipAllocationPolicy", "useIpAliases"}))
+    spec["ipAllocationPolicy"]["clusterIpv4CidrBlock"] = pods;
+}
+
+// GKE owns these nodes. A few general ones are there from the start, for the controllers.
+void make_autopilot(Json& spec) {
+  spec["nodePools"] = Json::parse(R"([{"name": "default-pool", "initialNodeCount": 1,
+      "config": {"machineType": "e2-standard-32"}}])");
+  spec["workloadIdentityConfig"]["workloadPool"] = fmt::format("{}.svc.id.goog", project_id);
+  spec["networkConfig"]["datapathProvider"] = "ADVANCED_DATAPATH";
+  spec["ipAllocationPolicy"]["useIpAliases"] = true;
+  spec["autoscaling"]["enableNodeAutoprovisioning"] = true;
+  spec["addonsConfig"]["gcsFuseCsiDriverConfig"]["enabled"] = true;
+  set_default(spec["releaseChannel"], "channel", "REGULAR");
+}
+
+Json take_pools(Json& spec) {
+  Json pools = field(spec, {"nodePools"});
+  if (spec.contains("nodeConfig") || integer_field(spec, {"initialNodeCount"}) != 0) {
+    if (!pools.empty())
+      throw invalid("cluster.nodePools excludes cluster.nodeConfig and cluster.initialNodeCount.");
+    pools[0] = {{"name", "default-pool"},
+                {"initialNodeCount", integer_field(spec, {"initialNodeCount"})},
+                {"config", field(spec, {"nodeConfig"})}};
+  }
+  if (pools.empty()) throw invalid("cluster.nodePools must hold at least one node pool.");
+  for (const char* key : {"nodePools", "nodeConfig", "initialNodeCount"}) spec.erase(key);
+  return pools;
+}
+
+}  // namespace
+
+void settle_cluster_spec(const Cluster& cluster, Json& spec) {
+  check_zones(spec["locations"], cluster.location);
+  for (const auto& [key, value] : string_map_field(spec, {"resourceLabels"})) {
+    check_resource_label("cluster.resourceLabels", key, value);
+  }
+  if (flag_field(spec, {"networkConfig", "enableMultiNetworking"}) &&
+      text_field(spec, {"networkConfig", "datapathProvider"}) != "ADVANCED_DATAPATH") {
+    throw invalid("Multi-networking requires Dataplane V2.");
+  }
+  settle_endpoints(spec);
+  if (flag_field(spec, {"networkConfig", "defaultEnablePrivateNodes"}) &&
+      !flag_field(spec, {"ipAllocationPolicy", "useIpAliases"})) {
+    throw invalid("Private nodes require IP aliases.");
+  }
+  check_addons(cluster, spec);
+  if (!flag_field(spec, {"autopilot", "enabled"}))
+    check_auto_provisioning(field(spec, {"autoscaling"}));
+  check_zones(field(spec, {"autoscaling", "autoprovisioningLocations"}), cluster.location);
+  check_maintenance(field(spec, {"maintenancePolicy", "window"}));
+}
+
+Cluster admit_cluster(const Cloud& cloud, const std::string& location, Json spec, Time time) {
+  Cluster cluster{.name = text_field(spec, {"name"}), .location = location};
+  check_resource_name("cluster.name", cluster.name, 40);
+  if (std::ranges::contains(cloud.clusters, cluster.key(), &Cluster::key)) {
+    throw Refusal(Code::already_exists,
+                  fmt::format("Already exists: projects/{}/locations/{}/clusters/{}.", project_id,
+                              location, cluster.name));
+  }
+  if (flag_field(spec, {"autopilot", "enabled"})) {
+    if (is_zone(location)) throw invalid("Autopilot clusters must be regional clusters.");
+    make_autopilot(spec);
+  }
+  cluster.slot = free_slot(cloud);
+  cluster.version = master_version(text_field(spec, {"initialClusterVersion"}),
+                                   text_field(spec, {"releaseChannel", "channel"}));
+  spec["initialClusterVersion"] = cluster.version;
+  set_default(spec, "defaultMaxPodsConstraint", {{"maxPodsPerNode", "110"}});
+  set_default(spec, "locations",
+              is_zone(location) ? Json::array({location})
+                                : Json::array({location + "-a", location + "-b", location + "-c"}));
+  set_default(spec["addonsConfig"], "gcePersistentDiskCsiDriverConfig", {{"enabled", true}});
+  settle_cluster_spec(cluster, spec);
+  place_in_network(cloud, cluster, spec);
+
+  const Json pools = take_pools(spec);
+  cluster.spec = std::move(spec);
+  for (const auto& asked : pools) {
+    const Pool& pool = cluster.pools.emplace_back(admit_pool(cloud, cluster, asked, time));
+    check_node_quota(cloud, cluster, pool, pool.size());
+  }
+  return cluster;
+}
+
+}  // namespace slipway::sandbox

@@ -1,0 +1,278 @@
+// GKE's API: changes to clusters and node pools that exist.
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+
+#include "cloud/admission.hpp"
+#include "cloud/container.hpp"
+#include "cloud/names.hpp"
+#include "cloud/nodes.hpp"
+#include "cloud/quota.hpp"
+#include "cloud/supply.hpp"
+#include "cloud/versions.hpp"
+
+namespace slipway::sandbox {
+namespace {
+
+// Where a field of an update goes in its target's spec.
+struct Twin {
+  std::string_view update;
+  std::string_view pointer;
+  enum { replaces, merges, recreates } effect = replaces;
+};
+
+constexpr std::array<Twin, 19> cluster_twins{{
+    {"desiredAddonsConfig", "/addonsConfig", Twin::merges},
+    {"desiredClusterAutoscaling", "/autoscaling"},
+    {"desiredControlPlaneEndpointsConfig", "/controlPlaneEndpointsConfig", Twin::merges},
+    {"desiredCostManagementConfig", "/costManagementConfig"},
+    {"desiredDatapathProvider", "/networkConfig/datapathProvider"},
+    {"desiredDefaultEnablePrivateNodes", "/networkConfig/defaultEnablePrivateNodes"},
+    {"desiredDnsConfig", "/networkConfig/dnsConfig"},
+    {"desiredEnableMultiNetworking", "/networkConfig/enableMultiNetworking"},
+    {"desiredGatewayApiConfig", "/networkConfig/gatewayApiConfig"},
+    {"desiredHostMaintenancePolicy", "/nodePoolDefaults/nodeConfigDefaults/hostMaintenancePolicy"},
+    {"desiredK8sBetaApis", "/enableK8sBetaApis"},
+    {"desiredLoggingConfig", "/loggingConfig"},
+    {"desiredManagedMachineLearningDiagnosticsConfig", "/managedMachineLearningDiagnosticsConfig"},
+    {"desiredMasterAuthorizedNetworksConfig",
+     "/controlPlaneEndpointsConfig/ipEndpointsConfig/authorizedNetworksConfig"},
+    {"desiredMonitoringConfig", "/monitoringConfig", Twin::merges},
+    {"desiredReleaseChannel", "/releaseChannel"},
+    {"desiredShieldedNodes", "/shieldedNodes"},
+    {"desiredVerticalPodAutoscaling", "/verticalPodAutoscaling"},
+    {"desiredWorkloadIdentityConfig", "/workloadIdentityConfig"},
+}};
+
+constexpr std::array<Twin, 18> pool_twins{{
+    {"accelerators", "/config/accelerators", Twin::recreates},
+    {"diskSizeGb", "/config/diskSizeGb", Twin::recreates},
+    {"diskType", "/config/diskType", Twin::recreates},
+    {"flexStart", "/config/flexStart", Twin::recreates},
+    {"gcfsConfig", "/config/gcfsConfig", Twin::recreates},
+    {"gvnic", "/config/gvnic", Twin::recreates},
+    {"imageType", "/config/imageType", Twin::recreates},
+    {"kubeletConfig", "/config/kubeletConfig", Twin::recreates},
+    {"labels", "/config/labels"},
+    {"linuxNodeConfig", "/config/linuxNodeConfig", Twin::recreates},
+    {"maxRunDuration", "/config/maxRunDuration", Twin::recreates},
+    {"nodeVersion", "/version", Twin::recreates},
+    {"queuedProvisioning", "/queuedProvisioning", Twin::recreates},
+    {"resourceLabels", "/config/resourceLabels", Twin::recreates},
+    {"tags", "/config/tags"},
+    {"taints", "/config/taints"},
+    {"upgradeSettings", "/upgradeSettings"},
+    {"workloadMetadataConfig", "/config/workloadMetadataConfig", Twin::recreates},
+}};
+
+const Twin& twin_of(std::span<const Twin> twins, const std::string& key) {
+  const auto found = std::ranges::find(twins, key, &Twin::update);
+  if (found != twins.end()) return *found;
+  throw Refusal(Code::unimplemented,
+                fmt::format("The sandbox does not simulate changing \"{}\".", key));
+}
+
+Json& place_of(Json& spec, const Twin& twin) {
+  return spec[Json::json_pointer(std::string(twin.pointer))];
+}
+
+void check_token(const Json& body, const char* key, const Json& current, Code code) {
+  if (text_field(body, {key}) != fingerprint_of(current)) {
+    throw Refusal(
+        code, fmt::format("The {} does not match the present one. Read the resource again.", key));
+  }
+}
+
+// Leaves only what is to change.
+void drop_addressing(Json& body, const Json& spec) {
+  if (body.contains("etag")) check_token(body, "etag", spec, Code::aborted);
+  for (const char* key : {"etag", "name", "projectId", "zone", "clusterId", "nodePoolId"})
+    body.erase(key);
+}
+
+Json change_cluster(const RoutedCall& routed, Cluster& cluster, Json spec) {
+  settle_cluster_spec(cluster, spec);
+  refuse_clash(routed.cloud, cluster, "");
+  cluster.phase = Phase::reconciling;
+  return begin(routed, cluster, {.change = Change::update_cluster, .spec = std::move(spec)});
+}
+
+Json upgrade_master(const RoutedCall& routed, Cluster& cluster, const std::string& asked) {
+  const auto version =
+      master_version(asked, text_field(cluster.spec, {"releaseChannel", "channel"}));
+  check_master_upgrade(cluster.version, version);
+  refuse_clash(routed.cloud, cluster, "");
+  cluster.phase = Phase::reconciling;
+  return begin(routed, cluster, {.change = Change::upgrade_master, .version = version});
+}
+
+// The nodes that exist beside the old ones during an upgrade. A slice is recreated in place.
+int surge_of(const Pool& pool) {
+  const auto strategy = text_field(pool.spec, {"upgradeSettings", "strategy"});
+  if (is_multi_host(pool) || strategy == "SHORT_LIVED") return 0;
+  if (strategy == "BLUE_GREEN") return pool.size();
+  return std::min(pool.size(),
+                  static_cast<int>(integer_field(pool.spec, {"upgradeSettings", "maxSurge"})));
+}
+
+Json change_pool(const RoutedCall& routed, Cluster& cluster, Pool& pool, Operation operation) {
+  operation.pool = pool.name;
+  operation.spec = changed_pool(routed.cloud, cluster, pool, std::move(operation.spec)).spec;
+  refuse_clash(routed.cloud, cluster, pool.name);
+  if (pool.phase == Phase::error)
+    throw Refusal(Code::failed_precondition, "The node pool is in state ERROR; delete it.");
+  if (operation.recreates) {
+    check_node_quota(routed.cloud, cluster, pool, surge_of(pool));
+    operation.shortage = draw_replacements(routed.cloud, cluster, pool);
+  }
+  pool.phase = Phase::reconciling;
+  return begin(routed, cluster, std::move(operation));
+}
+
+Json set_in_pool(const RoutedCall& routed, Cluster& cluster, const std::string& name,
+                 const char* key, const Json& value) {
+  Pool& pool = pool_to_change(cluster, name);
+  if (value.is_null()) throw invalid("The field '{}' is required.", key);
+  Json spec = pool.spec;
+  spec[key] = value;
+  const std::string_view what = key;
+  // GKE recreates the nodes even for the version that they have.
+  return change_pool(routed, cluster, pool,
+                     {.change = what == "management" ? Change::manage_pool
+                                : what == "version"  ? Change::update_pool
+                                                     : Change::update_cluster,
+                      .spec = std::move(spec),
+                      .recreates = what == "version"});
+}
+
+Json update_cluster(const RoutedCall& routed) {
+  Cluster& cluster = cluster_of(routed);
+  Json update = field(routed.body("container.UpdateClusterRequest"), {"update"});
+  if (update.is_null()) throw invalid("The field 'update' is required.");
+  drop_addressing(update, cluster.spec);
+  const auto pool = text_field(update, {"desiredNodePoolId"});
+  update.erase("desiredNodePoolId");
+  if (update.size() != 1)
+    throw invalid("An update must make exactly one change, not {}.", update.size());
+  const std::string key = update.begin().key();
+  const Json& value = update.front();
+  if (key == "desiredMasterVersion") return upgrade_master(routed, cluster, value);
+  if (key == "desiredNodeVersion" || key == "desiredNodePoolAutoscaling") {
+    if (pool.empty() && cluster.pools.size() != 1)
+      throw invalid("{} needs desiredNodePoolId.", key);
+    return set_in_pool(routed, cluster, pool.empty() ? cluster.pools[0].name : pool,
+                       key == "desiredNodeVersion" ? "version" : "autoscaling", value);
+  }
+  const Twin& twin = twin_of(cluster_twins, key);
+  Json spec = cluster.spec;
+  if (twin.effect == Twin::merges) {
+    // Each part that is named is replaced whole, and the others stay.
+    for (const auto& part : value.items()) place_of(spec, twin)[part.key()] = part.value();
+  } else {
+    place_of(spec, twin) = value;
+  }
+  if (key == "desiredReleaseChannel")
+    master_version(cluster.version, text_field(value, {"channel"}));
+  return change_cluster(routed, cluster, std::move(spec));
+}
+
+Json update_master(const RoutedCall& routed) {
+  return upgrade_master(
+      routed, cluster_of(routed),
+      text_field(routed.body("container.UpdateMasterRequest"), {"masterVersion"}));
+}
+
+Json set_labels(const RoutedCall& routed) {
+  Cluster& cluster = cluster_of(routed);
+  const Json body = routed.body("container.SetLabelsRequest");
+  check_token(body, "labelFingerprint", field(cluster.spec, {"resourceLabels"}),
+              Code::failed_precondition);
+  Json spec = cluster.spec;
+  spec["resourceLabels"] = string_map_field(body, {"resourceLabels"});
+  return change_cluster(routed, cluster, std::move(spec));
+}
+
+Json set_maintenance(const RoutedCall& routed) {
+  Cluster& cluster = cluster_of(routed);
+  Json policy = routed.body("container.SetMaintenancePolicyRequest")
+                    .value("maintenancePolicy", Json::object());
+  const Json& window = field(cluster.spec, {"maintenancePolicy", "window"});
+  if (policy.contains("resourceVersion") || !window.empty()) {
+    check_token(policy, "resourceVersion", window, Code::failed_precondition);
+  }
+  policy.erase("resourceVersion");
+  Json spec = cluster.spec;
+  spec["maintenancePolicy"] = policy;
+  return change_cluster(routed, cluster, std::move(spec));
+}
+
+Json update_pool(const RoutedCall& routed) {
+  Cluster& cluster = cluster_of(routed);
+  Pool& pool = pool_to_change(cluster, routed.names.at("pool"));
+  Json body = routed.body("container.UpdateNodePoolRequest");
+  drop_addressing(body, pool.spec);
+  if (body.empty()) throw invalid("The request changes nothing in the node pool.");
+  Operation operation{.change = Change::update_pool, .spec = pool.spec};
+  for (const auto& item : body.items()) {
+    const std::string& key = item.key();
+    const Twin& twin = twin_of(pool_twins, key);
+    Json value = item.value();
+    if (key == "labels" || key == "resourceLabels") value = string_map_field(value, {"labels"});
+    if (key == "tags" || key == "taints") value = value.value(key, Json::array());
+    if (key == "diskSizeGb") value = integer_field(value, {});
+    Json& place = place_of(operation.spec, twin);
+    operation.recreates |= twin.effect == Twin::recreates &&
+                           (place != value || (key == "nodeVersion" && body.size() == 1));
+    place = std::move(value);
+  }
+  return change_pool(routed, cluster, pool, std::move(operation));
+}
+
+Json set_autoscaling(const RoutedCall& routed) {
+  return set_in_pool(
+      routed, cluster_of(routed), routed.names.at("pool"), "autoscaling",
+      field(routed.body("container.SetNodePoolAutoscalingRequest"), {"autoscaling"}));
+}
+
+Json set_management(const RoutedCall& routed) {
+  return set_in_pool(routed, cluster_of(routed), routed.names.at("pool"), "management",
+                     field(routed.body("container.SetNodePoolManagementRequest"), {"management"}));
+}
+
+Json set_size(const RoutedCall& routed) {
+  Cluster& cluster = cluster_of(routed);
+  Pool& pool = pool_to_change(cluster, routed.names.at("pool"));
+  const int count = static_cast<int>(
+      integer_field(routed.body("container.SetNodePoolSizeRequest"), {"nodeCount"}));
+  check_pool_size(pool, count);
+  refuse_clash(routed.cloud, cluster, pool.name);
+  check_node_quota(routed.cloud, cluster, pool,
+                   count * static_cast<int>(pool.sizes.size()) - pool.size());
+  Operation operation{.change = Change::resize_pool, .pool = pool.name};
+  for (auto& [zone, size] : pool.sizes) {
+    if (operation.shortage.empty())
+      operation.shortage = draw_nodes(routed.cloud, cluster, pool, zone, count - size, routed.time);
+    if (operation.shortage.empty()) size = count;
+  }
+  pool.phase = Phase::reconciling;
+  return begin(routed, cluster, std::move(operation));
+}
+
+}  // namespace
+
+std::vector<Route> container_update_routes() {
+  const std::string cluster = "clusters/{cluster}";
+  const std::string pool = cluster + "/nodePools/{pool}";
+  return {{"PUT", cluster, update_cluster},
+          {"POST", cluster + ":updateMaster", update_master},
+          {"POST", cluster + ":setResourceLabels", set_labels},
+          {"POST", cluster + ":setMaintenancePolicy", set_maintenance},
+          {"PUT", pool, update_pool},
+          {"POST", pool + ":setAutoscaling", set_autoscaling},
+          {"POST", pool + ":setManagement", set_management},
+          {"POST", pool + ":setSize", set_size}};
+}
+
+}  // namespace slipway::sandbox

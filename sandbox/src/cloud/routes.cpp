@@ -1,0 +1,103 @@
+#include "cloud/routes.hpp"
+
+#include <algorithm>
+
+#include "cloud/refusal.hpp"
+#include "cloud/schema.hpp"
+#include "support/encoding.hpp"
+#include "support/text.hpp"
+
+namespace slipway::sandbox {
+namespace {
+
+constexpr std::int64_t largest_page = 500;
+
+bool passes_term(std::string term, const Json& item) {
+  std::erase_if(term, [](char c) { return std::string_view("()\"' ").contains(c); });
+  const auto sign = term.find_first_of("=:");
+  if (sign == std::string::npos || term.find_first_of("=:!<>*", sign + 1) != std::string::npos ||
+      term.find_first_of("!<>") != std::string::npos) {
+    throw invalid("The sandbox knows only filters of FIELD=VALUE joined by OR, not \"{}\".", term);
+  }
+  const Json* value = &item;
+  for (const auto& key : split(term.substr(0, sign), '.')) value = &field(*value, {key});
+  return std::ranges::contains(split(term.substr(sign + 1), '|'), text_field(*value, {}));
+}
+
+}  // namespace
+
+std::string RoutedCall::parameter(const std::string& name, const std::string& otherwise) const {
+  const auto found = call.query.find(name);
+  return found == call.query.end() ? otherwise : found->second;
+}
+
+Json RoutedCall::body(std::string_view message) const {
+  return checked_body(message, call.body, is_beta());
+}
+
+bool passes_filter(const RoutedCall& routed, const Json& item) {
+  const auto terms =
+      split(replace_all(replace_all(routed.parameter("filter"), " eq ", "="), " OR ", "\n"), '\n');
+  return terms.empty() ||
+         std::ranges::any_of(terms, [&](const auto& term) { return passes_term(term, item); });
+}
+
+// A page's token is the last name of the page before it.
+Json page_of(const RoutedCall& routed, const std::string& key, const std::vector<Json>& items) {
+  const auto asked =
+      parse_integer(routed.parameter("maxResults", routed.parameter("pageSize", "0"))).value_or(-1);
+  if (asked < 0 || (asked > largest_page && routed.call.service == "compute")) {
+    throw invalid("Invalid value for the page size. Must be 0 to {}.", largest_page);
+  }
+  std::map<std::string, const Json*> remaining;
+  for (const auto& item : items) {
+    const auto name = text_field(item, {"name"});
+    if (name > routed.parameter("pageToken") && passes_filter(routed, item))
+      remaining[name] = &item;
+  }
+  Json reply = Json::object();
+  for (const auto& [name, item] : remaining) {
+    if (std::ssize(reply[key]) == (asked == 0 ? largest_page : asked)) {
+      reply["nextPageToken"] = text_field(reply[key].back(), {"name"});
+      break;
+    }
+    reply[key].push_back(*item);
+  }
+  return reply;
+}
+
+std::string fingerprint_of(const Json& value) {
+  return sha256_hex(compact_json(value)).substr(0, 8);
+}
+
+std::string new_id(const RoutedCall& routed) {
+  return sha256_hex(
+      fmt::format("{} {}", routed.time.time_since_epoch().count(), ++routed.cloud.serial));
+}
+
+std::string new_numeric_id(const RoutedCall& routed) {
+  return std::to_string(std::stoull(new_id(routed).substr(0, 15), nullptr, 16));
+}
+
+std::string new_operation_name(const RoutedCall& routed) {
+  const auto since_epoch = std::chrono::duration_cast<Duration>(routed.time.time_since_epoch());
+  const std::string id = new_id(routed);
+  return fmt::format("operation-{}-{}-{}", since_epoch.count(), id.substr(0, 8), id.substr(8, 8));
+}
+
+const ResourceOperation& begin_resource_operation(const RoutedCall& routed,
+                                                  const Resource& resource) {
+  return routed.cloud.resource_operations.emplace_back(
+      ResourceOperation{.name = new_operation_name(routed),
+                        .id = new_numeric_id(routed),
+                        .deletes = resource.phase == Phase::stopping,
+                        .kind = resource.kind,
+                        .region = resource.region,
+                        .target = resource.name,
+                        .target_id = resource.id,
+                        .request_id = routed.parameter("requestId"),
+                        .started = routed.time,
+                        .due = routed.time + routed.delays.resource});
+}
+
+}  // namespace slipway::sandbox

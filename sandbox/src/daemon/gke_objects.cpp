@@ -1,0 +1,89 @@
+#include "daemon/gke_objects.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "cloud/names.hpp"
+#include "support/text.hpp"
+#include "support/yaml.hpp"
+
+namespace slipway::sandbox {
+namespace {
+
+constexpr std::string_view objects_text =
+#include "data/gke-objects.yaml.inc"
+    ;
+constexpr std::string_view installer_text =
+#include "data/installer.yaml.inc"
+    ;
+
+constexpr std::string_view installers_root =
+    "container-engine-accelerators/992db81257553607f1477945f1b3219632991829/";
+
+struct Installer {
+  std::string_view path;
+  std::string_view name;
+  std::string_view accelerators;
+};
+
+constexpr std::array<Installer, 5> installers{{
+    {"gpudirect-tcpx/nccl-tcpx-installer.yaml", "nccl-tcpx-installer", "nvidia-h100-80gb"},
+    {"gpudirect-tcpxo/nccl-tcpxo-installer.yaml", "nccl-tcpxo-installer", "nvidia-h100-mega-80gb"},
+    {"gpudirect-rdma/nccl-rdma-installer.yaml", "nccl-rdma-installer",
+     "nvidia-h200-141gb, nvidia-b200"},
+    {"gpudirect-rdma/nccl-rdma-installer-a4x.yaml", "nccl-rdma-installer", "nvidia-gb200"},
+    {"nri_device_injector/nri-device-injector.yaml", "device-injector",
+     "nvidia-h100-80gb, nvidia-h100-mega-80gb"},
+}};
+
+PlacedObject definition_of(const Json& kind) {
+  Json definition =
+      StringMap{{"apiVersion", "apiextensions.k8s.io/v1"}, {"kind", "CustomResourceDefinition"}};
+  Json& spec = definition["spec"];
+  spec["group"] = kind["group"];
+  spec["scope"] = kind["scope"];
+  spec["names"]["kind"] = kind["kind"];
+  spec["names"]["plural"] = kind["plural"];
+  for (const auto& name : kind["versions"]) {
+    Json version = Json::parse(R"({"served": true, "subresources": {"status": {}},
+        "schema": {"openAPIV3Schema": {"type": "object", "properties": {"spec": {"type": "object"},
+        "status": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}}}}})");
+    version["name"] = name;
+    version["storage"] = name == kind["versions"][0];
+    version["schema"]["openAPIV3Schema"]["properties"]["spec"].update(kind["spec"]);
+    spec["versions"].push_back(version);
+  }
+  const auto group = text_field(kind, {"group"});
+  return {fmt::format("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{}.{}",
+                      text_field(kind, {"plural"}), group),
+          definition};
+}
+
+}  // namespace
+
+std::vector<PlacedObject> objects_of_feature(const std::string& feature) {
+  static const Json features = parse_yaml(std::string(objects_text), "gke-objects.yaml").at(0);
+  std::vector<PlacedObject> objects;
+  for (const auto& kind : field(features, {feature, "kinds"}))
+    objects.push_back(definition_of(kind));
+  for (Json object : field(features, {feature, "objects"})) {
+    const auto path = text_field(object, {"path"});
+    object.erase("path");
+    objects.push_back({path, object});
+  }
+  for (auto& [path, object] : objects) object["metadata"]["name"] = last_segment(path);
+  return objects;
+}
+
+std::optional<std::string> installer_manifest(std::string_view path) {
+  for (const auto& installer : installers) {
+    if (path != fmt::format("{}{}", installers_root, installer.path)) continue;
+    return replace_all(replace_all(installer_text, "NAME", installer.name), "ACCELERATORS",
+                       installer.accelerators);
+  }
+  return std::nullopt;
+}
+
+}  // namespace slipway::sandbox

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <set>
+
+#include "daemon/cluster_setup.hpp"
+#include "system/http.hpp"
+
+// What the daemon does through a cluster's API server, as GKE's own controllers would.
+namespace slipway::sandbox {
+
+// A PATCH is a merge patch.
+HttpReply call_api(const ClusterSetup& setup, const std::string& method, const std::string& target,
+                   const Json& body = nullptr);
+
+// The nodes on which a pod runs that is not a system's. Empty if the API server cannot say.
+std::set<std::string> busy_nodes(const ClusterSetup& setup);
+
+// True once the feature's objects exist and its kinds are served.
+bool provide_feature(const ClusterSetup& setup, const std::string& feature);
+
+// Stands in for the slice controller as far as Kueue needs to start a queue.
+void activate_slice_checks(const ClusterSetup& setup);
+
+}  // namespace slipway::sandbox

@@ -1,0 +1,312 @@
+"""The sandbox's Google APIs, called without slipway. Each call is checked against Google's documents."""
+
+import json
+import runpy
+import urllib.error
+import urllib.request
+from http.client import HTTPException
+
+import pytest
+
+from harness.cli import ROOT, eventually
+from harness.sandbox import Sandbox, running
+
+ZONE = "us-east5-a"
+GKE = "container/v1beta1/projects/local/locations/us-east5"
+CLUSTER = f"{GKE}/clusters/demo"
+COMPUTE = "compute/compute/v1/projects/local"
+INSTALLERS = "container-engine-accelerators/992db81257553607f1477945f1b3219632991829"
+
+
+class Google:
+    def __init__(self, sandbox):
+        self.sandbox = sandbox
+        self.opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+    def send(self, method, path, body=None):
+        endpoints = self.sandbox.endpoints
+        request = urllib.request.Request(
+            endpoints["google"] + path,
+            data=None if body is None else json.dumps(body).encode(),
+            headers={"Authorization": f"Bearer {endpoints['token']}"},
+            method=method,
+        )
+        request.add_header("Content-Type", "application/json")
+        try:
+            with self.opener.open(request, timeout=60) as reply:
+                return reply.status, reply.read().decode()
+        except urllib.error.HTTPError as error:
+            with error:
+                return error.code, error.read().decode()
+
+    def __call__(self, method, path, body=None, expect=200):
+        status, text = self.send(method, path, body)
+        assert status == expect, text
+        return json.loads(text)
+
+    def change(self, method, path, body=None):
+        """Returns the finished operation's error, if it has one."""
+        operation = self(method, path, body)
+        if path.startswith("compute/"):
+            place = operation["selfLink"].replace("https://www.googleapis.com", "compute")
+        elif path.startswith("container/"):
+            place = f"{GKE}/operations/{operation['name']}"
+        else:
+            place = path.partition("projects/")[0] + operation["name"]
+
+        def finished():
+            found = self("GET", place)
+            return (found.get("status") == "DONE" or found.get("done")) and found
+
+        return eventually(finished, 300).get("error")
+
+    def add_pool(self, name, machine, config=None, **pool):
+        body = {"name": name, "config": {"machineType": machine, **(config or {})}, **pool}
+        return self.change("POST", f"{CLUSTER}/nodePools", {"nodePool": body})
+
+    def nodes(self, pool):
+        return self.sandbox.get("nodes", "-l", f"cloud.google.com/gke-nodepool={pool}")["items"]
+
+
+@pytest.fixture(scope="module")
+def google(tmp_path_factory):
+    with running(Sandbox(tmp_path_factory.mktemp("cloud"))) as sandbox:
+        sandbox("sandbox", "up", "--cluster-delay", 0, "--pool-delay", 0)
+        google = Google(sandbox)
+        cluster = {
+            "name": "demo",
+            "locations": [ZONE],
+            "releaseChannel": {"channel": "RAPID"},
+            "networkConfig": {
+                "datapathProvider": "ADVANCED_DATAPATH",
+                "enableMultiNetworking": True,
+            },
+            "nodePools": [{"name": "default-pool", "initialNodeCount": 1}],
+        }
+        assert not google.change("POST", f"{GKE}/clusters", {"cluster": cluster})
+        server = google("GET", CLUSTER)
+        sandbox.kubectl("config", "set-credentials", "me", f"--token={sandbox.endpoints['token']}")
+        authority = sandbox.state / "clusters" / "demo.us-east5" / "pki" / "ca.crt"
+        address = (f"--server=https://{server['endpoint']}", f"--certificate-authority={authority}")
+        sandbox.kubectl("config", "set-cluster", "demo", *address)
+        sandbox.kubectl("config", "set-context", sandbox.context, "--cluster=demo", "--user=me")
+        yield google
+
+
+def a_pod(name, limits, selector=None):
+    container = {"name": "c", "image": "busybox", "command": ["sleep", "infinity"]}
+    return {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {"name": name},
+        "spec": {
+            "containers": [container | {"resources": {"limits": limits}}],
+            "nodeSelector": selector or {},
+            "terminationGracePeriodSeconds": 1,
+        },
+    }
+
+
+def apply(sandbox, *objects):
+    sandbox.kubectl("apply", "-f", "-", stdin="\n".join(map(json.dumps, objects)))
+
+
+def await_running(sandbox, pod):
+    eventually(lambda: sandbox.get("pod", pod)["status"]["phase"] == "Running")
+
+
+def test_the_table_of_fields_is_what_googles_documents_give():
+    data = ROOT / "sandbox" / "data"
+    table = runpy.run_path(str(data / "make_api_fields.py"))["table"]()
+    assert (data / "api-fields.json").read_text() == table
+
+
+def test_a_gpu_pool_on_its_own_network_runs_the_installer_and_can_be_drained(google):
+    sandbox = google.sandbox
+    network = f"{COMPUTE}/global/networks/rdma"
+    subnetwork = f"{COMPUTE}/regions/us-east5/subnetworks/rdma-0"
+    profile = f"projects/local/global/networkProfiles/{ZONE}-vpc-roce"
+    body = {"name": "rdma", "autoCreateSubnetworks": False, "networkProfile": profile}
+    assert not google.change("POST", network.rpartition("/")[0], body)
+    body = {"name": "rdma-0", "network": "global/networks/rdma", "ipCidrRange": "192.168.0.0/24"}
+    assert not google.change("POST", subnetwork.rpartition("/")[0], body)
+    nics = {"additionalNodeNetworkConfigs": [{"network": "rdma", "subnetwork": "rdma-0"}]}
+    assert not google.add_pool("gpus", "a3-ultragpu-8g", initialNodeCount=1, networkConfig=nics)
+    assert {"rdma", "rdma-0"} < set(sandbox.resources())
+    assert sandbox.get("networks.networking.gke.io", "default")["spec"]["type"] == "L3"
+
+    (node,) = google.nodes("gpus")
+    name = node["metadata"]["name"]
+    assert node["status"]["capacity"]["nvidia.com/gpu"] == "8"
+    _, manifest = google.send(
+        "GET", f"manifests/{INSTALLERS}/gpudirect-rdma/nccl-rdma-installer.yaml"
+    )
+    sandbox.kubectl("apply", "-f", "-", stdin=manifest)
+    installer = ("-n", "kube-system", "daemonset", "nccl-rdma-installer")
+    eventually(lambda: sandbox.get(*installer)["status"]["numberReady"] == 1)
+
+    apply(sandbox, a_pod("busy", {"nvidia.com/gpu": 8}))
+    await_running(sandbox, "busy")
+    sandbox.kubectl("drain", name, "--force", "--ignore-daemonsets")
+    assert not sandbox.get("pods")["items"]
+    pool = f"{CLUSTER}/nodePools/gpus"
+    assert not google.change("PUT", pool, {"labels": {"labels": {"team": "a"}}})
+    eventually(lambda: sandbox.get("node", name)["metadata"]["labels"].get("team") == "a")
+    assert sandbox.get("node", name)["spec"]["unschedulable"]
+
+    assert not google.change("PUT", pool, {"kubeletConfig": {"cpuManagerPolicy": "static"}})
+    assert [node["metadata"]["name"] != name for node in google.nodes("gpus")] == [True]
+    assert not google.change("POST", f"{pool}:setSize", {"nodeCount": 2})
+    (group,) = google("GET", pool)["instanceGroupUrls"]
+    assert google("GET", group.replace("https://www.googleapis.com", "compute"))["targetSize"] == 2
+    assert len(google.nodes("gpus")) == 2
+
+    google("DELETE", subnetwork, expect=400)
+    for path in (pool, subnetwork, network):
+        assert not google.change("DELETE", path)
+    assert sandbox.resources() == ["default-pool", "demo"]
+
+
+def test_an_add_on_brings_its_kind(google):
+    update = {"desiredAddonsConfig": {"rayOperatorConfig": {"enabled": True}}}
+    assert "rayclusters" not in google.sandbox.kubectl("get", "crd")
+    assert not google.change("PUT", CLUSTER, {"update": update})
+    assert google.sandbox.get("rayclusters")["items"] == []
+
+
+def test_a_stockout_spares_a_reservation_and_a_quota_shows_in_both_places(google):
+    sandbox = google.sandbox
+    machine = "ct5lp-hightpu-4t"
+    sandbox("sandbox", "reserve", "mine", "--zone", ZONE, "--machine-type", machine, "--count", 2)
+    sandbox("sandbox", "inject", "stockout", "--zone", ZONE)
+    assert sandbox.json("sandbox", "status")["faults"] == [{"fault": "stockout", "zone": ZONE}]
+    assert "GCE_STOCKOUT" in google.add_pool("none", machine, initialNodeCount=1)["message"]
+    assert google("GET", f"{CLUSTER}/nodePools/none")["status"] == "ERROR"
+    affinity = {
+        "consumeReservationType": "SPECIFIC_RESERVATION",
+        "key": "compute.googleapis.com/reservation-name",
+        "values": ["mine"],
+    }
+    assert not google.add_pool(
+        "kept", machine, {"reservationAffinity": affinity}, initialNodeCount=1
+    )
+    reservation = google("GET", f"{COMPUTE}/zones/{ZONE}/reservations/mine")
+    assert reservation["specificReservation"]["inUseCount"] == "1"
+    assert "uses it" in sandbox.error("sandbox", "reserve", "mine", "--delete")
+    sandbox("sandbox", "inject", "stockout", "--clear")
+
+    sandbox("sandbox", "inject", "quota")
+    quotas = google("GET", f"{COMPUTE}/regions/us-east5")["quotas"]
+    assert {"metric": "TPU_LITE_PODSLICE_V5", "limit": 0, "usage": 0} in quotas
+    pool = {"name": "over", "initialNodeCount": 1, "config": {"machineType": machine}}
+    refusal = google("POST", f"{CLUSTER}/nodePools", {"nodePool": pool}, expect=403)
+    assert "Insufficient regional quota" in refusal["error"]["message"]
+    sandbox("sandbox", "inject", "quota", "--clear")
+    assert sandbox.json("sandbox", "status")["faults"] == []
+    for name in ("none", "kept"):
+        assert not google.change("DELETE", f"{CLUSTER}/nodePools/{name}")
+
+
+def test_every_read_is_answered_in_googles_form(google):
+    dense = (
+        "--machine-type",
+        "tpu7x-standard-4t",
+        "--count",
+        32,
+        "--sub-blocks",
+        2,
+        "--degraded",
+        1,
+    )
+    shared = ("--owner", "lender", "--end", "2099-01-01T00:00:00Z", "--aggregate")
+    google.sandbox("sandbox", "reserve", "dense", "--zone", ZONE, *dense, *shared)
+    gpus = ("--machine-type", "a3-megagpu-8g", "--count", 2, "--periodic")
+    google.sandbox(
+        "sandbox", "reserve", "gsc", "--zone", ZONE, *gpus, "--end", "2099-01-01T00:00:00Z"
+    )
+    lender = "compute/compute/beta/projects/lender"
+    blocks = f"{lender}/zones/{ZONE}/reservations/dense/reservationBlocks"
+    usage = "metric.type=%22serviceruntime.googleapis.com/quota/allocation/usage%22"
+    for path, words in {
+        COMPUTE: "NETWORKS",
+        f"{COMPUTE}/regions": "SSD_TOTAL_GB",
+        f"{COMPUTE}/zones": "us-central1-ai1a",
+        f"{COMPUTE}/zones/{ZONE}/machineTypes/a4x-highgpu-4g": "ARM64",
+        f"{COMPUTE}/aggregated/machineTypes?filter=name%20eq%20%22e2-medium|a4-highgpu-8g%22": "b200",
+        f"{COMPUTE}/global/networkProfiles/{ZONE}-vpc-roce": "ROCE",
+        f"{COMPUTE}/global/networks": "default",
+        f"{COMPUTE}/regions/us-east5/subnetworks/default": "/20",
+        f"{COMPUTE}/aggregated/reservations": "deleteAtTime",
+        f"compute/compute/beta/projects/local/zones/{ZONE}/reservations/gsc": "PERIODIC",
+        "compute/compute/beta/projects/local/aggregated/futureReservations": "totalCount",
+        f"{lender}/aggregated/futureReservations": "FULFILLED",
+        f"{lender}/zones/{ZONE}/reservations/dense": "DENSE",
+        blocks: "dense-block-0001",
+        f"{blocks}/dense-block-0001/reservationSubBlocks": "DEGRADED",
+        f"{blocks}/dense-block-0001": "resource",
+        f"{GKE}/serverConfig": "EXTENDED",
+        "container/v1/projects/local/locations/-/clusters": "labelFingerprint",
+        "serviceusage/v1/projects/local/services?filter=state:ENABLED": "container.googleapis.com",
+        "serviceusage/v1/projects/local/services:batchGet?names=projects/local/services/a"
+        "&names=projects/local/services/compute.googleapis.com": "ENABLED",
+        "cloudresourcemanager/v1/projects/local": "projectNumber",
+        "cloudresourcemanager/v3/projects/local": "ACTIVE",
+        "cloudquotas/v1/projects/local/locations/global/services/compute.googleapis.com/quotaInfos": "CT6E",
+        f"monitoring/v3/projects/local/timeSeries?filter={usage}&interval.endTime=2030-01-01T00:00:00Z": "cpus",
+    }.items():
+        assert words in json.dumps(google("GET", path)), path
+
+
+def test_policies_buckets_and_tensorboards(google):
+    project = "cloudresourcemanager/v1/projects/local"
+    policy = google("POST", f"{project}:getIamPolicy", {})
+    policy["bindings"].append({"role": "roles/viewer", "members": ["user:a@example.com"]})
+    google("POST", f"{project}:setIamPolicy", {"policy": policy})
+    google("POST", f"{project}:setIamPolicy", {"policy": policy}, expect=409)
+
+    google("POST", "storage/storage/v1/b?project=local", {"name": "data"})
+    bucket = "storage/storage/v1/b/data"
+    google(
+        "PUT", f"{bucket}/iam", google("GET", f"{bucket}/iam") | {"etag": "c3RhbGU="}, expect=412
+    )
+    google("DELETE", bucket)
+
+    vertex = "us-east5-aiplatform/v1"
+    boards = f"{vertex}/projects/local/locations/us-east5/tensorboards"
+    assert not google.change("POST", boards, {"displayName": "runs"})
+    (board,) = google("GET", boards)["tensorboards"]
+    assert not google.change("DELETE", f"{vertex}/{board['name']}")
+    assert google("GET", boards) == {}
+
+
+def test_a_flaky_api_fails_a_fifth_of_its_replies_in_three_ways(google):
+    def outcome():
+        try:
+            return google.send("GET", f"{GKE}/serverConfig")[0]
+        except HTTPException:
+            return "lost"
+
+    google.sandbox("sandbox", "inject", "flaky-api")
+    outcomes = [outcome() for _ in range(200)]
+    google.sandbox("sandbox", "inject", "flaky-api", "--clear")
+    assert set(outcomes) == {200, 429, 503, "lost"}
+    assert 145 <= outcomes.count(200) <= 175
+    assert {outcome() for _ in range(30)} == {200}
+
+
+def test_reset_erases_everything_but_only_when_told_to(tmp_path):
+    sandbox = Sandbox(tmp_path)
+    try:
+        sandbox(
+            "sandbox", "reserve", "r", "--zone", ZONE, "--machine-type", "e2-medium", "--count", 1
+        )
+        sandbox("sandbox", "inject", "stockout")
+        Google(sandbox)("POST", "storage/storage/v1/b?project=local", {"name": "data"})
+        sandbox("sandbox", "reset", stdin="n\n", expect=1)
+        assert sandbox.resources() == ["data"]
+        sandbox("sandbox", "reset", "--force")
+        assert not sandbox.json("sandbox", "status")["running"]
+        status = sandbox.json("sandbox", "up")
+        assert [status[key] for key in ("resources", "reservations", "faults")] == [[], [], []]
+    finally:
+        sandbox("sandbox", "down")
