@@ -37,6 +37,8 @@ Json daemon_set(const ImageCache& cache) {
   }
   Json& pod = spec["template"]["spec"];
   pod["containers"][0] = container;
+  // As a container's first process, sleep ignores SIGTERM.
+  pod["terminationGracePeriodSeconds"] = 1;
   pod["tolerations"][0]["operator"] = "Exists";
   pod["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]
      ["nodeSelectorTerms"][0]["matchExpressions"][0] = node_requirement(cache.device);
