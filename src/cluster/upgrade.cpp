@@ -74,6 +74,8 @@ std::string target_of(const std::string& asked, const std::string& current, cons
   return target;
 }
 
+std::string node_version(const Pool& pool) { return text_field(pool.whole, {"version"}); }
+
 // GKE ignores the upgrade strategy of such a pool.
 bool is_multi_host_slice(const Pool& pool) {
   const std::string& machine = pool.machine_type;
@@ -104,17 +106,13 @@ plan::Step control_plane_step(const std::string& path, const std::string& from,
           .needs_consent = true};
 }
 
-plan::Step pool_step(const std::string& path, const Json& cluster, const std::string& name,
-                     const std::string& to, const std::string& reason) {
+plan::Step pool_step(const std::string& path, const std::string& name, const std::string& to,
+                     const std::string& reason) {
   Json body;
   body["update"] = {{"desiredNodePoolId", name}, {"desiredNodeVersion", to}};
   // GKE would recreate the nodes again for the version that they have.
   Json outcome;
-  for (const Pool& pool : pools_of(cluster)) {
-    Json& entry = outcome["nodePools"].emplace_back();
-    entry["name"] = pool.name;
-    if (pool.name == name) entry["version"] = to;
-  }
+  outcome["nodePools"][name]["version"] = to;
   return {.id = "upgrade-pool/" + name,
           .summary = fmt::format("upgrade node pool {} to {}", name, to),
           .reason = reason,
@@ -132,9 +130,6 @@ class UpgradePlanner {
         offer_(offer_for(cluster, server_config)),
         current_(text_field(cluster, {"currentMasterVersion"})),
         upgrade_{target_of(request.version, current_, offer_), plan_waits(request, cluster)} {
-    for (const Json& pool : field(cluster, {"nodePools"})) {
-      versions_[text_field(pool, {"name"})] = text_field(pool, {"version"});
-    }
     if (!is_autopilot()) pools_ = pools_of(cluster);
     std::erase_if(pools_, [](const Pool& pool) { return pool.status == "STOPPING"; });
   }
@@ -174,7 +169,7 @@ class UpgradePlanner {
   // Going round this would recreate the pool twice, which is for the user to choose.
   void check_skew() const {
     for (const Pool& pool : pools_) {
-      const std::string& version = versions_.at(pool.name);
+      const std::string version = node_version(pool);
       const std::int64_t furthest = minor_of(version) + most_skew;
       if (!parse_version(version) || minor_of(upgrade_.version) <= furthest) continue;
       throw Error(
@@ -222,17 +217,14 @@ class UpgradePlanner {
                       : is_multi_host_slice(pool) ? "; it is recreated whole"
                                                   : "";
     const std::string work =
-        !occupants_ ? "what runs on it is unknown"
-        : occupants_->contains(pool.name)
-            ? fmt::format("this interrupts {}", fmt::join(occupants_->at(pool.name), ", "))
-            : "it is idle";
-    return fmt::format("it is on {}{}; {}", versions_.at(pool.name), how, work);
+        occupants_ ? cost_of_stopping(pool.name, *occupants_) : "what runs on it is unknown";
+    return fmt::format("it is on {}{}; {}", node_version(pool), how, work);
   }
 
   void plan_pools() {
     std::vector<Pool> chosen = pools_;
     std::erase_if(chosen, [&](const Pool& pool) {
-      return !is_older(versions_.at(pool.name), upgrade_.version) ||
+      return !is_older(node_version(pool), upgrade_.version) ||
              (!request_.pools.empty() && !is_named(pool.name));
     });
     check_no_slice_is_down(chosen);
@@ -243,8 +235,7 @@ class UpgradePlanner {
     });
     Names at_risk;
     for (const Pool& pool : chosen) {
-      append(upgrade_.steps,
-             pool_step(request_.path, cluster_, pool.name, upgrade_.version, cost_of(pool)));
+      append(upgrade_.steps, pool_step(request_.path, pool.name, upgrade_.version, cost_of(pool)));
       if (may_be_lost(pool)) at_risk.push_back(pool.name);
       if (!is_multi_host_slice(pool)) continue;
       append(upgrade_.steps, {"check-pool/" + pool.name, "check that " + pool.name + " is back",
@@ -266,7 +257,6 @@ class UpgradePlanner {
   std::string current_;
   Upgrade upgrade_;
   std::vector<Pool> pools_;
-  StringMap versions_;
 };
 
 }  // namespace
@@ -309,8 +299,7 @@ plan::Plan plan_upgrade_offline(const UpgradeRequest& request) {
   const std::string to = request.version.empty() ? plan::unknown : request.version;
   plan::Plan steps = {control_plane_step(request.path, plan::unknown, to)};
   for (const std::string& pool : request.pools.empty() ? Names{plan::unknown} : request.pools) {
-    append(steps, pool_step(request.path, nullptr, pool, to,
-                            "its version and what runs on it are unknown"));
+    append(steps, pool_step(request.path, pool, to, "its version and what runs on it are unknown"));
   }
   return steps;
 }

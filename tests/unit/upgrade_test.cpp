@@ -117,6 +117,7 @@ TEST(Upgrade, APoolsOutcomeHoldsOnlyOnceThatPoolHasTheVersion) {
   cluster["nodePools"][1]["version"] = "1.34.3-gke.900";
   EXPECT_FALSE(plan::differences(cluster, outcome).empty());
   cluster["nodePools"][0]["version"] = "1.34.3-gke.900";
+  cluster["nodePools"].push_back({{"name", "added-meanwhile"}});
   EXPECT_TRUE(plan::differences(cluster, outcome).empty());
 }
 
