@@ -89,7 +89,7 @@ class Planner {
     addons::Wanted wanted = request_.addons;
     wanted.default_pool_machine = default_machine_of(request_, observed_.cluster, load());
     for (const Holding& holding : holdings_) {
-      if (plain_name(holding.device) != plain_name(wanted.device)) continue;
+      if (holding.device.name != wanted.device.name) continue;
       wanted.slices = is_resizable(holding.device) ? holding.hosts : holding.slices;
       break;
     }

@@ -1,61 +1,9 @@
-#include <algorithm>
-
-#include "catalog/catalog.hpp"
 #include "cluster/bodies.hpp"
-#include "cluster/controllers.hpp"
-#include "cluster/create.hpp"
 #include "cluster/delete.hpp"
-#include "expect.hpp"
+#include "world.hpp"
 
 namespace slipway::cluster {
 namespace {
-
-const objects::Ref queue_ref{objects::cluster_queue, "", "cluster-queue"};
-
-Request request(std::optional<int> slices, const std::string& device = "v5p-16",
-                std::optional<Capacity> capacity = Capacity::spot) {
-  return {"p", "us-east5-a", "c", device_named(device), slices, capacity};
-}
-
-// Plays a plan on what was observed, as a cloud where nothing goes wrong would.
-Observed after(const plan::Plan& plan, Observed world) {
-  const auto create = [&](const plan::CreateResource& action) {
-    if (action.body.contains("cluster")) {
-      world.cluster = action.body["cluster"];
-      world.cluster.update(json(R"({"status": "RUNNING", "location": "us-east5"})"));
-    } else if (action.body.contains("nodePool")) {
-      world.cluster["nodePools"].push_back(action.body["nodePool"]);
-      world.cluster["nodePools"].back()["status"] = "RUNNING";
-    }
-  };
-  const auto remove = [&](const plan::DeleteResource& action) {
-    std::erase_if(world.cluster["nodePools"].get_ref<Json::array_t&>(), [&](const Json& pool) {
-      return action.path.ends_with("/" + text_field(pool, {"name"}));
-    });
-  };
-  const auto install = [&](const plan::InstallController& action) {
-    world.objects[deployment_of(action.controller).path()]["spec"]["template"]["spec"]
-                 ["containers"] = {{{"name", "manager"},
-                                    {"image", "x:" + std::string(action.controller.version)},
-                                    {"resources", action.resources}}};
-  };
-  for (const plan::Step& step : plan) {
-    std::visit(plan::Overloaded{create, remove, install,
-                                [&](const plan::ApplyObject& a) {
-                                  world.objects[objects::ref_of(a.object).path()] = a.object;
-                                },
-                                [&](const plan::AwaitCondition& a) {
-                                  world.objects[a.ref.path()]["status"]["conditions"] = {
-                                      {{"type", a.condition}, {"status", "True"}}};
-                                },
-                                [&](const plan::TryObject&) { world.accepts_trial = true; },
-                                [](const auto&) {}},
-               step.action);
-  }
-  return world;
-}
-
-Observed made(const Request& wanted) { return after(plan_create(wanted, {}), {}); }
 
 Json& pool(Observed& world, int slice) { return world.cluster["nodePools"][slice + 1]; }
 
@@ -64,31 +12,13 @@ Json& manager(Observed& world, const PinnedController& controller) {
       .objects[deployment_of(controller).path()]["spec"]["template"]["spec"]["containers"][0];
 }
 
-// The steps that touch pools; "!" marks those that need consent.
-Strings pool_steps(const plan::Plan& plan) {
-  Strings steps;
-  for (const auto& step : plan) {
-    if (step.id.contains("pool/")) steps.push_back(step.summary + (step.needs_consent ? "!" : ""));
-  }
-  return steps;
-}
-
-plan::Step step(const plan::Plan& plan, const std::string& id) {
-  const auto found = std::ranges::find(plan, id, &plan::Step::id);
-  return plan.at(found - plan.begin());
-}
-
-bool waits_for(const plan::Plan& plan, const std::string& id, const std::string& earlier) {
-  return std::ranges::contains(step(plan, id).after, earlier);
-}
-
 Json groups_of(const plan::Plan& plan) {
   return std::get<plan::ApplyObject>(step(plan, "clusterqueue/cluster-queue").action)
       .object["spec"]["resourceGroups"];
 }
 
 TEST(PlanCreate, PoolsComeTogetherAndTheTrialComesLast) {
-  const auto plan = plan_create(request(2), {});
+  const auto plan = steps_of(request(2), {});
   EXPECT_EQ(step(plan, "pool/c-np-0").after, Strings{"cluster"});
   EXPECT_EQ(step(plan, "pool/c-np-1").after, Strings{"cluster"});
   EXPECT_EQ(step(plan, "install/jobset").after, Strings{"cluster"});
@@ -99,33 +29,36 @@ TEST(PlanCreate, PoolsComeTogetherAndTheTrialComesLast) {
 
 TEST(PlanCreate, AfterSuccessThePlanIsEmpty) {
   for (const char* device :
-       {"v5p-16", "v6e-4", "tpu7x-16", "n2-standard-32-2", "ct6e-standard-8t"}) {
-    EXPECT_TRUE(plan_create(request(3, device), made(request(3, device))).empty()) << device;
+       {"v5p-16", "v6e-4", "tpu7x-16", "n2-standard-32-2", "ct6e-standard-8t", "v3-32"}) {
+    for (const Capacity capacity : {Capacity::on_demand, Capacity::flex_start}) {
+      const Request wanted = request(3, device, capacity);
+      EXPECT_TRUE(steps_of(wanted, made(wanted)).empty()) << device;
+    }
   }
 }
 
 TEST(PlanCreate, ResumesFromAnyStepWithoutRepeatingAPool) {
-  const auto whole = plan_create(request(2), {});
+  const auto whole = steps_of(request(2), {});
   for (auto cut = whole.begin(); cut != whole.end(); ++cut) {
     const Observed interrupted = after({whole.begin(), cut}, {});
-    const Observed resumed = after(plan_create(request(2), interrupted), interrupted);
+    const Observed resumed = after(steps_of(request(2), interrupted), interrupted);
     EXPECT_EQ(resumed.cluster["nodePools"].size(), 3U) << cut->id;
-    EXPECT_TRUE(plan_create(request(2), resumed).empty()) << cut->id;
+    EXPECT_TRUE(steps_of(request(2), resumed).empty()) << cut->id;
   }
 }
 
 TEST(PlanCreate, FlagsThatAreLeftOutKeepWhatIsThere) {
-  EXPECT_TRUE(plan_create(request({}, "v5p-16", {}), made(request(3))).empty());
-  const auto grown = step(plan_create(request(4, "v5p-16", {}), made(request(3))), "pool/c-np-3");
+  EXPECT_TRUE(steps_of(request({}, "v5p-16", {}), made(request(3))).empty());
+  const auto grown = step(steps_of(request(4, "v5p-16", {}), made(request(3))), "pool/c-np-3");
   EXPECT_EQ(std::get<plan::CreateResource>(grown.action).body["nodePool"]["config"]["spot"], true);
-  EXPECT_REFUSED(plan_create(request(1, "v5p-16", {}), {}), "--on-demand or --spot");
-  EXPECT_REFUSED(plan_create(request({}, "v5p-8"), made(request(3))), "add --num-slices 3");
+  EXPECT_REFUSED(steps_of(request(1, "v5p-16", {}), {}), "--on-demand or --spot");
+  EXPECT_REFUSED(steps_of(request({}, "v5p-8"), made(request(3))), "add --num-slices 3");
 }
 
 TEST(PlanCreate, GrowingFillsGapsAndKeepsTheFlavorsName) {
   Observed world = made(request(3));
   world.cluster["nodePools"].erase(1);
-  const auto plan = plan_create(request(4), world);
+  const auto plan = steps_of(request(4), world);
   EXPECT_EQ(pool_steps(plan), (Strings{"create node pool c-np-0", "create node pool c-np-3"}));
   EXPECT_EQ(
       groups_of(plan)[0]["flavors"],
@@ -136,9 +69,9 @@ TEST(PlanCreate, GrowingFillsGapsAndKeepsTheFlavorsName) {
 TEST(PlanCreate, ShrinkingTakesIdleSlicesFirstAndLowersQuotaBefore) {
   Observed world = made(request(3));
   world.occupants = {{"c-np-2", {"train"}}};
-  EXPECT_EQ(pool_steps(plan_create(request(2), world)), Strings{"delete node pool c-np-1!"});
+  EXPECT_EQ(pool_steps(steps_of(request(2), world)), Strings{"delete node pool c-np-1!"});
   world.occupants["c-np-1"] = {"eval"};
-  const auto plan = plan_create(request(1), world);
+  const auto plan = steps_of(request(1), world);
   EXPECT_EQ(pool_steps(plan), (Strings{"delete node pool c-np-0!", "delete node pool c-np-2!"}));
   EXPECT_TRUE(step(plan, "delete-pool/c-np-2").reason.ends_with("this interrupts train"));
   EXPECT_TRUE(waits_for(plan, "delete-pool/c-np-0", "clusterqueue/cluster-queue"));
@@ -154,14 +87,14 @@ TEST(PlanCreate, EachStateOfAPoolGetsItsOwnAnswer) {
   for (const auto& [status, expected] : cases) {
     Observed world = made(request(2));
     pool(world, 1)["status"] = status;
-    EXPECT_EQ(pool_steps(plan_create(request(2), world)), expected) << status;
+    EXPECT_EQ(pool_steps(steps_of(request(2), world)), expected) << status;
   }
 }
 
 TEST(PlanCreate, OtherHardwareIsReplacedOnlyWithConsent) {
   for (const Request& other : {request(1, "v5p-4x4x32"), request(1, "v6e-4"),
                                request(1, "v5p-1024", Capacity::on_demand)}) {
-    const auto plan = plan_create(other, made(request(1, "v5p-1024")));
+    const auto plan = steps_of(other, made(request(1, "v5p-1024")));
     EXPECT_EQ(pool_steps(plan), (Strings{"delete node pool c-np-0!", "create node pool c-np-0"}));
     EXPECT_TRUE(waits_for(plan, "pool/c-np-0", "delete-pool/c-np-0"));
     EXPECT_EQ(groups_of(plan)[0]["flavors"].size(), 1U);
@@ -171,23 +104,26 @@ TEST(PlanCreate, OtherHardwareIsReplacedOnlyWithConsent) {
 TEST(PlanCreate, AReplacementThatStopsHalfWayPromisesNoSlices) {
   const Observed world = made(request(2));
   const Request other = request(2, "v5p-16", Capacity::on_demand);
-  const auto plan = plan_create(other, world);
+  const auto plan = steps_of(other, world);
   EXPECT_TRUE(waits_for(plan, "delete-pool/c-np-0", "lower/clusterqueue/cluster-queue"));
   const auto quota = [](const Observed& seen) {
     return seen.object(
-        queue_ref)["spec"]["resourceGroups"][0]["flavors"][0]["resources"][0]["nominalQuota"];
+        cluster_queue)["spec"]["resourceGroups"][0]["flavors"][0]["resources"][0]["nominalQuota"];
   };
   const auto first_creation = std::ranges::find(plan, "pool/c-np-0", &plan::Step::id);
   EXPECT_EQ(quota(after({plan.begin(), first_creation}, world)), "0");
   EXPECT_EQ(quota(after(plan, world)), "16");
-  EXPECT_TRUE(plan_create(other, after(plan, world)).empty());
+  EXPECT_TRUE(steps_of(other, after(plan, world)).empty());
 }
 
 TEST(PlanCreate, APoolThatAnotherRunMadeMustBeTheSameHardware) {
-  const Json asked = pool_body(request(1, "v5p-8x8x8"), "c-np-0", Capacity::spot);
+  const auto pool_of_request = [](const Request& wanted) {
+    return body_of(steps_of(wanted, {}), "pool/c-np-0");
+  };
+  const Json asked = pool_of_request(request(1, "v5p-8x8x8"));
   EXPECT_EQ(error_of([&] { check_made_as_asked(asked["nodePool"], asked); }), "");
-  for (const Json& other : {pool_body(request(1, "v5p-4x4x32"), "c-np-0", Capacity::spot),
-                            pool_body(request(1, "v5p-8x8x8"), "c-np-0", Capacity::on_demand)}) {
+  for (const Json& other : {pool_of_request(request(1, "v5p-4x4x32")),
+                            pool_of_request(request(1, "v5p-8x8x8", Capacity::on_demand))}) {
     EXPECT_REFUSED(check_made_as_asked(other["nodePool"], asked), "another run made it first");
   }
 }
@@ -197,8 +133,8 @@ TEST(PlanCreate, PoolsAndQuotasOfOthersAreLeftAlone) {
   world.cluster["nodePools"].push_back(json(R"({"name": "c-np-extra", "status": "ERROR"})"));
   const Json pathways =
       json(R"({"coveredResources": ["cpu", "memory"], "flavors": [{"name": "cpu-user"}]})");
-  world.objects[queue_ref.path()]["spec"]["resourceGroups"][1] = pathways;
-  const auto plan = plan_create(request(1), world);
+  world.objects[cluster_queue.path()]["spec"]["resourceGroups"][1] = pathways;
+  const auto plan = steps_of(request(1), world);
   EXPECT_EQ(pool_steps(plan), Strings{});
   EXPECT_EQ(groups_of(plan)[1], pathways);
   EXPECT_EQ(groups_of(plan)[2]["coveredResources"], json(R"(["ephemeral-storage"])"));
@@ -206,33 +142,32 @@ TEST(PlanCreate, PoolsAndQuotasOfOthersAreLeftAlone) {
 
 TEST(PlanCreate, AQuotaInTheServersSpellingIsTheSameQuota) {
   Observed world = made(request(125));
-  world.objects[queue_ref.path()]["spec"]["resourceGroups"][0]["flavors"][0]["resources"][0]
+  world.objects[cluster_queue.path()]["spec"]["resourceGroups"][0]["flavors"][0]["resources"][0]
                ["nominalQuota"] = "1k";
-  EXPECT_TRUE(plan_create(request(125), world).empty());
+  EXPECT_TRUE(steps_of(request(125), world).empty());
 }
 
 TEST(PlanCreate, ControllersGrowWithTheClusterAndKeepTheirVersion) {
   Observed world = made(request(1));
   manager(world, pinned_jobset)["image"] = "x:v0.10.1";
   manager(world, pinned_kueue)["image"] = "x:main";
-  EXPECT_TRUE(plan_create(request(1), world).empty());
+  EXPECT_TRUE(steps_of(request(1), world).empty());
   const auto patch =
-      std::get<plan::PatchObject>(step(plan_create(request(500), world), "install/kueue").action);
+      std::get<plan::PatchObject>(step(steps_of(request(500), world), "install/kueue").action);
   EXPECT_EQ(patch.patch["spec"]["template"]["spec"]["containers"][0]["resources"]["limits"],
             json(R"({"cpu": "5", "memory": "32192Mi"})"));
   manager(world, pinned_kueue)["image"] = "x:v0.8.1";
-  EXPECT_REFUSED(plan_create(request(1), world), "Kueue is too old");
+  EXPECT_REFUSED(steps_of(request(1), world), "Kueue is too old");
 }
 
 TEST(PlanCreate, RefusesWhatCannotWork) {
   Observed world = made(request(1, "v6e-16"));
   Request elsewhere = request(2, "v6e-16");
-  elsewhere.zone = "us-east5-b";
-  EXPECT_REFUSED(plan_create(elsewhere, world), "use --zone us-east5-a");
-  world.cluster["currentMasterVersion"] = "1.31.2-gke.999000";
-  EXPECT_REFUSED(plan_create(request(2, "v6e-16"), world), "1.31.2-gke.1115000 or later");
-  EXPECT_REFUSED(plan_create(request(1, "tpu7x-16"),
-                             {.workload_policy = policy_body(device_named("tpu7x-32"))}),
+  elsewhere.groups[0].zone = elsewhere.groups[0].sources[0].zone = "us-east5-b";
+  EXPECT_REFUSED(steps_of(elsewhere, world), "use --zone us-east5-a");
+  EXPECT_REFUSED(steps_of(request(1, "tpu7x-16"),
+                          {.workload_policies = {{"tpu7x-16-2x2x2-placement-policy",
+                                                  policy_body(group(1, "tpu7x-32"))}}}),
                  "not for the topology 2x2x2");
 }
 
@@ -265,12 +200,56 @@ TEST(PlanDelete, TakesOnlyOurOwnUnusedPolicies) {
   const auto plan = plan_delete({.project = "p",
                                  .cluster = ours,
                                  .region = "us-east5",
-                                 .policies = {policy_body(device_named("tpu7x-16")),
-                                              policy_body(device_named("tpu7x-32")),
+                                 .policies = {policy_body(group(1, "tpu7x-16")),
+                                              policy_body(group(1, "tpu7x-32")),
                                               {{"name", "foreign"}}},
                                  .all_clusters = {{"clusters", {ours, other}}}});
   ASSERT_EQ(plan.size(), 2U);
   EXPECT_EQ(plan[1].id, "policy/tpu7x-16-2x2x2-placement-policy");
+}
+
+Strings summaries(const plan::Plan& plan, const std::string& holding) {
+  Strings found;
+  for (const auto& it : plan) {
+    if (it.summary.contains(holding)) found.push_back(it.summary);
+  }
+  return found;
+}
+
+TEST(PlanDelete, TakesTheClustersNetworksEvenWhenItHasGoneButNothingSharedOrForeign) {
+  const Observed world = made(request({}, "h100-80gb-8"));
+  Doomed doomed{.project = "p", .name = "c", .region = "us-east5", .networks = world.networks};
+  EXPECT_EQ(plan_delete(doomed).size(), 12U);
+  EXPECT_EQ(step(plan_delete(doomed), "network/c-net-1").after,
+            (Strings{"firewall/c-internal-1", "subnet/c-us-east5-sub-1"}));
+
+  doomed.networks.networks[0]["description"] = "Made by somebody";
+  doomed.networks.firewalls.push_back(json(R"({"name": "ssh", "network": "x/c-net-2"})"));
+  doomed.all_clusters = json(R"({"clusters": [{"name": "d", "location": "us-east5", "nodePools": [
+    {"networkConfig": {"additionalNodeNetworkConfigs": [{"network": "c-net-3"}]}}]}]})");
+  EXPECT_EQ(summaries(plan_delete(doomed), " network "), Strings{"delete network c-net-4"});
+  EXPECT_EQ(summaries(plan_delete(doomed), "-3"), Strings{});
+  EXPECT_EQ(summaries(plan_delete(doomed), "ssh"), Strings{});
+
+  // A namesake in another region has made none of them.
+  doomed.region = "us-west4";
+  EXPECT_TRUE(plan_delete(doomed).empty());
+}
+
+TEST(PlanDelete, TakesTheNetworksThatXpkMadeForItsH100s) {
+  Observed world = made(request({}, "h100-80gb-8"));
+  for (Json* kind :
+       {&world.networks.networks, &world.networks.subnets, &world.networks.firewalls}) {
+    for (Json& resource : *kind) resource.erase("description");
+  }
+  Doomed doomed{.project = "p",
+                .name = "c",
+                .cluster = world.cluster,
+                .region = "us-east5",
+                .networks = world.networks};
+  EXPECT_EQ(plan_delete(doomed).size(), 13U);
+  doomed.cluster = nullptr;
+  EXPECT_TRUE(plan_delete(doomed).empty());
 }
 
 }  // namespace

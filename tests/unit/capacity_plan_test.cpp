@@ -1,0 +1,359 @@
+#include "cluster/adapt.hpp"
+#include "cluster/records.hpp"
+#include "cluster/release.hpp"
+#include "world.hpp"
+
+namespace slipway::cluster {
+namespace {
+
+const std::string zone_b = "us-east5-b";
+
+Source reserved(const std::string& name) { return {Capacity::reservation, zone_a, name}; }
+
+Request from(int slices, std::vector<Source> sources) {
+  Request wanted = request(slices);
+  wanted.groups[0].sources = std::move(sources);
+  return wanted;
+}
+
+Request added(Group more, const std::string& name) {
+  more.name = name;
+  return request(more);
+}
+
+Group gpus(std::optional<int> nodes, const std::string& device = "l4-4",
+           Capacity capacity = Capacity::on_demand) {
+  Group result = group({}, device, capacity);
+  result.nodes = nodes;
+  return result;
+}
+
+Observed with_room(Observed world, const std::map<std::string, int>& free_hosts) {
+  for (const auto& [name, hosts] : free_hosts)
+    world.rooms[{"", zone_a}].push_back({name, name, hosts});
+  return world;
+}
+
+Strings sources_in(const Draft& draft) {
+  Strings sources;
+  for (const auto& entry : draft.purchases) sources.push_back(to_text(entry.second.second));
+  return sources;
+}
+
+Json resources(const Observed& world) { return world.object(resources_map_of("c"))["data"]; }
+
+TEST(Sources, ReservationsFillInOrderAndTheRestFallsBack) {
+  const Observed world = with_room({}, {{"r", 5}, {"s", 2}});
+  const Draft draft =
+      plan_create(from(4, {reserved("r"), reserved("s"), {Capacity::spot, zone_a}}), world);
+  EXPECT_EQ(sources_in(draft),
+            (Strings{"reservation r in us-east5-a", "reservation r in us-east5-a",
+                     "reservation s in us-east5-a", "Spot in us-east5-a"}));
+  const Draft short_of_room = plan_create(from(4, {reserved("r"), reserved("s")}), world);
+  EXPECT_TRUE(short_of_room.is_exhausted);
+  EXPECT_EQ(short_of_room.findings.at(0).problem,
+            "8 hosts of v5p-16 must come from reservations, but r has 5 free; s has 2 free");
+}
+
+TEST(Sources, AFullReservationIsNoFaultWhenNothingIsToBeMade) {
+  const Request wanted = from(2, {reserved("r")});
+  const Draft again = plan_create(wanted, with_room(made(wanted), {{"r", 0}}));
+  EXPECT_TRUE(again.steps.empty() && again.findings.empty() && again.drift.empty());
+}
+
+TEST(Sources, NamingAnotherReservationGrowsTheClusterAndReplacesNothing) {
+  const Draft draft = plan_create(from(2, {reserved("s")}), made(from(1, {reserved("r")})));
+  EXPECT_EQ(pool_steps(draft.steps), Strings{"create node pool c-np-1"});
+  EXPECT_EQ(draft.drift, Strings{"c-np-0 is in reservation r, which the request does not name"});
+}
+
+TEST(Sources, APoolIsShapedAfterItsReservation) {
+  Observed world = with_room({}, {{"r", 2}});
+  preflight::Room& room = world.rooms.begin()->second[0];
+  room.pool_settings =
+      json(R"({"config": {"hostMaintenancePolicy": {"maintenanceInterval": "PERIODIC"}}})");
+  room.period = "until 2027-02-01";
+  const auto plan = steps_of(from(1, {reserved("r")}), world);
+  EXPECT_TRUE(includes(body_of(plan, "pool/c-np-0")["nodePool"], room.pool_settings));
+  EXPECT_TRUE(step(plan, "pool/c-np-0").reason.ends_with("until 2027-02-01"));
+}
+
+// Slice 0 came as Spot in the first zone, and slice 1 failed there.
+Observed half_obtained(const Request& wanted) {
+  plan::Plan plan = steps_of(wanted, {});
+  std::erase_if(
+      plan, [](const plan::Step& it) { return it.id != "cluster" && !it.id.starts_with("pool/"); });
+  Observed world = after(plan, {});
+  pool_called(world, "c-np-1")["status"] = "ERROR";
+  return world;
+}
+
+TEST(Fallback, UsesUpAZoneThatHasGivenSlicesAndThenMovesThemAll) {
+  const Source spot{Capacity::spot, zone_a};
+  const Source on_demand{Capacity::on_demand, zone_a};
+  const Request wanted = from(2, {spot, {Capacity::spot, zone_b}, on_demand});
+  const Observed world = half_obtained(wanted);
+
+  const Draft same_zone = plan_create(wanted, world, {{{"", spot}}});
+  EXPECT_EQ(pool_steps(same_zone.steps),
+            (Strings{"delete node pool c-np-1", "create node pool c-np-1"}));
+  EXPECT_EQ(sources_in(same_zone), Strings{"on-demand in us-east5-a"});
+
+  const Draft moved = plan_create(wanted, world, {{{"", spot}, {"", on_demand}}});
+  EXPECT_EQ(sources_in(moved), Strings(2, "Spot in us-east5-b"));
+  EXPECT_TRUE(waits_for(moved.steps, "pool/c-np-1", "delete-pool/c-np-0"));
+  EXPECT_TRUE(steps_of(wanted, after(moved.steps, world)).empty());
+}
+
+TEST(Fallback, AResumedRunStaysInTheZoneThatItHadReached) {
+  const Request wanted = from(2, {{Capacity::spot, zone_a}, {Capacity::spot, zone_b}});
+  Observed world = half_obtained(wanted);
+  pool_called(world, "c-np-0")["locations"] = {zone_b};
+  EXPECT_EQ(sources_in(plan_create(wanted, world)), Strings{"Spot in us-east5-b"});
+}
+
+TEST(Fallback, NeverMovesSlicesThatAreInUse) {
+  const Source spot{Capacity::spot, zone_a};
+  const Draft draft =
+      plan_create(from(2, {spot, {Capacity::spot, zone_b}}), made(request(1)), {{{"", spot}}});
+  EXPECT_TRUE(draft.is_exhausted);
+  EXPECT_EQ(pool_steps(draft.steps), Strings{});
+  EXPECT_TRUE(draft.findings.at(0).problem.contains("the slices in use are in us-east5-a"));
+}
+
+TEST(Fallback, GivingUpPromisesOnlyWhatCame) {
+  const Observed world = half_obtained(request(2));
+  const Draft draft = plan_create(request(2), world, {.has_given_up = true});
+  EXPECT_EQ(pool_steps(draft.steps), Strings{"delete node pool c-np-1"});
+  EXPECT_EQ(quotas(after(draft.steps, world)), (StringMap{{"1xv5p-16", "8"}}));
+}
+
+TEST(Groups, EachDeviceHasItsOwnQuotaAndTheOthersAreLeftAlone) {
+  Observed world = made(request(2, "v5p-1024"));
+  for (const Request& more : {added(group(1, "v5p-4x4x32"), "long"), added(gpus(3), "gpus"),
+                              added(group(1, "n2-standard-4-2"), "small"),
+                              added(group(1, "n2-standard-32-1"), "large")}) {
+    EXPECT_EQ(pool_steps(steps_of(more, world)),
+              Strings{"create node pool " + more.groups[0].name + "-np-0"});
+    world = made(more, world);
+    EXPECT_TRUE(steps_of(more, world).empty());
+  }
+  EXPECT_EQ(quotas(world), (StringMap{{"2xv5p-1024", "1024"},
+                                      {"1xv5p-1024", "512"},
+                                      {"1xl4-4", "12"},
+                                      {"1xn2-standard-4-2.2", "8"},
+                                      {"1xn2-standard-32-1", "32"}}));
+  const auto replaced = steps_of(request(1, "v6e-16"), world);
+  EXPECT_EQ(pool_steps(replaced), (Strings{"delete node pool c-np-0!", "delete node pool c-np-1!",
+                                           "create node pool c-np-0"}));
+  EXPECT_EQ(quotas(after(replaced, world)).size(), 5U);
+}
+
+TEST(Groups, TheSameNodesShareOneFlavor) {
+  EXPECT_EQ(quotas(made(added(group(1), "more"), made(request(2)))),
+            (StringMap{{"2xv5p-16", "24"}}));
+}
+
+TEST(Groups, AFileReportsTheGroupsThatItLacks) {
+  Request whole = request(1);
+  const Observed world = made(added(gpus(1), "gpus"), made(whole));
+  EXPECT_EQ(plan_create(whole, world).drift, Strings{});
+  whole.is_whole = true;
+  const Draft draft = plan_create(whole, world);
+  EXPECT_TRUE(draft.steps.empty());
+  EXPECT_TRUE(draft.drift.at(0).contains("the group gpus of l4-4"));
+}
+
+TEST(Gpus, APoolIsResizedInPlaceAndShrinksOnlyWithConsentAfterItsQuota) {
+  const Observed world = made(request(gpus(4)));
+  EXPECT_TRUE(steps_of(request(gpus({})), world).empty());
+  const auto grown = steps_of(request(gpus(6)), world);
+  EXPECT_EQ(pool_steps(grown), Strings{"resize node pool c-np-0"});
+  EXPECT_TRUE(waits_for(grown, cluster_queue.label(), "resize-pool/c-np-0"));
+  const auto shrunk = steps_of(request(gpus(1)), world);
+  EXPECT_EQ(pool_steps(shrunk), Strings{"resize node pool c-np-0!"});
+  EXPECT_TRUE(waits_for(shrunk, "resize-pool/c-np-0", cluster_queue.label()));
+  EXPECT_EQ(quotas(after(shrunk, world)), (StringMap{{"1xl4-4", "4"}}));
+}
+
+TEST(Gpus, Gb200ComesInPoolsOfOneNvlinkDomain) {
+  const Observed world = made(request(gpus(40, "gb200-4")));
+  std::vector<int> sizes;
+  for (const Pool& pool : pools_of(world.cluster)) sizes.push_back(pool.initial_nodes);
+  EXPECT_EQ(sizes, (std::vector{6, 18, 18, 4}));
+  EXPECT_EQ(pool_steps(steps_of(request(gpus(36, "gb200-4")), world)),
+            Strings{"delete node pool c-np-2!"});
+}
+
+TEST(Gpus, EveryFabricResumesFromAnyStep) {
+  for (const char* device : {"h100-80gb-8", "h100-mega-80gb-8", "b200-8"}) {
+    const Request wanted = request(gpus(2, device, Capacity::flex_start));
+    const auto whole = steps_of(wanted, {});
+    const Observed finished = after(whole, {});
+    for (auto cut = whole.begin(); cut < whole.end();
+         cut += std::min<std::ptrdiff_t>(3, whole.end() - cut)) {
+      const Observed resumed = made(wanted, after({whole.begin(), cut}, {}));
+      EXPECT_EQ(resumed.networks.subnets, finished.networks.subnets) << cut->id;
+      EXPECT_EQ(resumed.objects, finished.objects) << cut->id;
+    }
+    EXPECT_TRUE(steps_of(wanted, finished).empty());
+  }
+}
+
+TEST(Gpus, AFlexStartCheckHoldsUpNoOtherHardwareAndGoesWithItsPool) {
+  const Observed world =
+      made(added(gpus(2, "l4-4", Capacity::flex_start), "flex"), made(request(1)));
+  EXPECT_EQ(world.object(cluster_queue)["spec"]["admissionChecksStrategy"]["admissionChecks"],
+            json(R"([{"name": "dws-prov", "onFlavors": ["1xl4-4"]}])"));
+  EXPECT_EQ(quotas(world).at("1xl4-4"), "8");
+  const Observed released = after(plan_release({.groups = {"flex"}}, world).steps, world);
+  EXPECT_FALSE(released.object(cluster_queue)["spec"].contains("admissionChecksStrategy"));
+}
+
+TEST(Settings, WhatGkeCanChangeIsChangedAndNothingElseCostsASlice) {
+  const Observed world = made(request(1));
+  Request wanted = request(1);
+  wanted.settings = json(R"({"releaseChannel": {"channel": "STABLE"}, "network": "other"})");
+  wanted.groups[0].settings = json(R"({"management": {"autoUpgrade": false}, "config": {
+    "diskSizeGb": 200, "kubeletConfig": {"cpuManagerPolicy": "static"}}})");
+  const Draft draft = plan_create(wanted, world);
+  EXPECT_EQ(pool_steps(draft.steps), (Strings{"change management of node pool c-np-0",
+                                              "change kubeletConfig of node pool c-np-0!"}));
+  EXPECT_EQ(body_of(draft.steps, "update-pool/c-np-0/management"),
+            json(R"({"management": {"autoRepair": true, "autoUpgrade": false}})"));
+  EXPECT_TRUE(
+      step(draft.steps, "update-pool/c-np-0/kubeletConfig").reason.contains("may not come back"));
+  EXPECT_TRUE(waits_for(draft.steps, "update-pool/c-np-0/management", "update/releaseChannel"));
+  ASSERT_EQ(draft.drift.size(), 2U);
+  EXPECT_TRUE(draft.drift[1].contains("config.diskSizeGb is unset, not 200"));
+  EXPECT_TRUE(steps_of(wanted, after(draft.steps, world)).empty());
+}
+
+TEST(Settings, GooglesWayOfAnsweringIsNoDrift) {
+  Request wanted = request(1);
+  wanted.settings = json(R"({"subnetwork": "s", "releaseChannel": {"channel": "UNSPECIFIED"}})");
+  wanted.groups[0].settings = json(R"({"config": {"oauthScopes": ["a", "b"], "diskSizeGb": 200,
+    "gcfsConfig": {"enabled": false}, "taints": [{"key": "k"}]}})");
+  Observed world = made(wanted);
+  world.cluster.merge_patch(
+      json(R"({"subnetwork": "projects/p/regions/r/subnetworks/s", "releaseChannel": null})"));
+  pool_called(world, "c-np-0")["config"].merge_patch(json(R"({"oauthScopes": ["b", "a"],
+    "diskSizeGb": "200", "gcfsConfig": null, "taints": [{"key": "google.com/tpu"}, {"key": "k"}]})"));
+  const Draft draft = plan_create(wanted, world);
+  EXPECT_EQ(draft.drift, Strings{});
+  EXPECT_TRUE(draft.steps.empty());
+}
+
+TEST(Settings, ANewSliceIsLikeItsSiblings) {
+  Request first = request(1);
+  first.groups[0].settings = json(R"({"config": {"serviceAccount": "trainer"}})");
+  const Json body = body_of(steps_of(request(2, "v5p-16", {}), made(first)), "pool/c-np-1");
+  EXPECT_EQ(body["nodePool"]["config"]["serviceAccount"], "trainer");
+}
+
+TEST(Settings, APatchCannotMakeTheRecordsFalse) {
+  for (const char* patch :
+       {R"({"config": {"spot": null}})", R"({"config": {"machineType": "e2-medium"}})",
+        R"({"initialNodeCount": 1})"}) {
+    Request wanted = request(1);
+    wanted.groups[0].settings = json(patch);
+    EXPECT_REFUSED(steps_of(wanted, {}), "would no longer be 2 nodes of v5p-16");
+  }
+}
+
+TEST(Size, ALargeClusterGetsDnsAndControllersThatKeepUp) {
+  EXPECT_FALSE(body_of(steps_of(request(64), {}), "cluster")["cluster"]["networkConfig"].contains(
+      "dnsConfig"));
+  const Json large = body_of(steps_of(request(20, "v5p-1024"), {}), "cluster")["cluster"];
+  EXPECT_EQ(large["networkConfig"]["dnsConfig"]["clusterDns"], "CLOUD_DNS");
+  EXPECT_EQ(large["nodePools"][0]["config"]["machineType"], "e2-standard-32");
+  EXPECT_EQ(plan_create(request(20, "v5p-1024"), made(request(1, "v5p-1024"))).findings.size(), 2U);
+}
+
+TEST(AutoProvisioning, PoolsThatGkeHasDeletedAreNotMadeAgain) {
+  Request wanted = request(2);
+  wanted.groups[0].supply = Supply::auto_provisioning;
+  wanted.groups[0].most_chips = 64;
+  Observed world = made(wanted);
+  EXPECT_EQ(
+      resources(world),
+      json(R"({"tpu-v5p-slice": "AUTOPROVISION", "minimum_chips": "0", "maximum_chips": "64"})"));
+  world.cluster["nodePools"].erase(1);
+  EXPECT_TRUE(steps_of(wanted, world).empty());
+  EXPECT_TRUE(steps_of(request({}, "v5p-16", {}), world).empty());
+  wanted.groups[0].most_chips = 4;
+  EXPECT_REFUSED(steps_of(wanted, world), "hold a slice of 8");
+}
+
+TEST(Release, TakesTheNamedOrTheIdleAndDrainsFirst) {
+  Observed world = made(request(3));
+  world.occupants = {{"c-np-1", {"train"}}};
+  const auto idle = plan_release({.only_idle = true}, world).steps;
+  EXPECT_EQ(pool_steps(idle), (Strings{"delete node pool c-np-0!", "delete node pool c-np-2!"}));
+  EXPECT_FALSE(std::get<plan::DrainPool>(step(idle, "drain/c-np-0").action).may_evict);
+  EXPECT_EQ(quotas(after(idle, world)), (StringMap{{"3xv5p-16", "8"}}));
+
+  const auto busy = plan_release({.pools = {"c-np-1"}}, world).steps;
+  EXPECT_TRUE(std::get<plan::DrainPool>(step(busy, "drain/c-np-1").action).may_evict);
+  EXPECT_TRUE(waits_for(busy, "drain/c-np-1", cluster_queue.label()));
+  EXPECT_TRUE(waits_for(busy, "delete-pool/c-np-1", "drain/c-np-1"));
+  EXPECT_REFUSED(plan_release({.pools = {"default-pool"}}, world),
+                 "not a slice that slipway or xpk made");
+  EXPECT_REFUSED(plan_release({.pools = {"c-np-7"}}, world), "it has c-np-0, c-np-1, c-np-2");
+}
+
+// Cluster Toolkit's names, with a TPU7x pool whose topology only its nodes state.
+Observed foreign() {
+  Observed world;
+  world.cluster = with_what_nodes_show(
+      json(R"({"name": "c", "location": "us-east5", "status": "RUNNING", "nodePools": [
+        {"name": "system", "initialNodeCount": 2, "config": {"machineType": "n2-standard-8"}},
+        {"name": "a3-ultragpu-pool", "initialNodeCount": 4, "config": {"machineType": "a3-ultragpu-8g"}},
+        {"name": "tpu7x-0", "initialNodeCount": 2, "config": {"machineType": "tpu7x-standard-4t"},
+         "placementPolicy": {"policyName": "theirs"}}]})"),
+      "c", json(R"({"items": [{"metadata": {"labels": {"cloud.google.com/gke-nodepool": "tpu7x-0",
+        "cloud.google.com/gke-tpu-topology": "2x2x2"}}}]})"));
+  return world;
+}
+
+TEST(Adapt, ReadsThePoolsAndChangesNone) {
+  Request wanted{.project = "p", .name = "c", .adapts = true};
+  EXPECT_EQ(pool_steps(steps_of(wanted, foreign())), Strings{});
+  const Observed world = made(wanted, foreign());
+  EXPECT_EQ(resources(world), json(R"({"h200-141gb-8": "4", "tpu7x-16": "2"})"));
+  EXPECT_EQ(world.object({objects::resource_flavor, "",
+                          "1xtpu7x-16"})["spec"]["nodeLabels"][node_label::workload_policy],
+            "theirs");
+  EXPECT_TRUE(steps_of(wanted, world).empty());
+
+  wanted.groups = {gpus(8, "h200-141gb-8")};
+  EXPECT_REFUSED(steps_of(wanted, world), "4 nodes of h200-141gb-8 in 1 pool");
+  EXPECT_REFUSED(steps_of(request(gpus(4, "h200-141gb-8")), world), "another tool made");
+  EXPECT_EQ(resources(made(added(group(1), "more"), world)).size(), 3U);
+}
+
+TEST(Adapt, GivesAnotherToolsFlavorItsQuotaRatherThanPromiseTheChipsTwice) {
+  Observed world = foreign();
+  world.objects[objects::Ref{objects::resource_flavor, "", "a3u"}.path()] = json(
+      R"({"spec": {"nodeLabels": {"cloud.google.com/gke-accelerator": "nvidia-h200-141gb"}}})");
+  world.objects[cluster_queue.path()] =
+      json(R"({"spec": {"resourceGroups": [{"coveredResources": ["nvidia.com/gpu"],
+    "flavors": [{"name": "a3u", "resources": [{"name": "nvidia.com/gpu", "nominalQuota": "8"}]}]}]}})");
+  EXPECT_EQ(quotas(made({.project = "p", .name = "c", .adapts = true}, world)),
+            (StringMap{{"a3u", "32"}, {"1xtpu7x-16", "8"}}));
+}
+
+TEST(Record, AClusterThatHasNoneKeepsItsQuotaAndItsSlices) {
+  Observed world = made(request(2, "v5p-4x4x32"));
+  world.objects.erase(holdings_map.path());
+  const auto plan = steps_of(request({}, "v5p-4x4x32", {}), world);
+  EXPECT_EQ(plan.at(0).id, holdings_map.label());
+  EXPECT_EQ(plan.size(), 3U);
+  EXPECT_EQ(quotas(made(added(gpus(1), "gpus"), world)),
+            (StringMap{{"2xv5p-1024", "1024"}, {"1xl4-4", "4"}}));
+  world.objects[holdings_map.path()]["data"]["format"] = "2";
+  EXPECT_REFUSED(steps_of(request(2), world), "upgrade slipway");
+}
+
+}  // namespace
+}  // namespace slipway::cluster

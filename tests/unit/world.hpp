@@ -1,0 +1,148 @@
+#pragma once
+
+#include <algorithm>
+
+#include "catalog/catalog.hpp"
+#include "cluster/controllers.hpp"
+#include "cluster/create.hpp"
+#include "cluster/queue.hpp"
+#include "expect.hpp"
+
+// Requests, and a cloud where nothing goes wrong to play their plans on.
+namespace slipway::cluster {
+
+inline const std::string zone_a = "us-east5-a";
+
+inline Group group(std::optional<int> slices, const std::string& device = "v5p-16",
+                   std::optional<Capacity> capacity = Capacity::spot) {
+  Group result{.device = device_named(device), .zone = zone_a, .slices = slices};
+  if (capacity) result.sources = {{*capacity, zone_a}};
+  return result;
+}
+
+inline Request request(const Group& only) { return {"p", zone_a, "c", {only}}; }
+
+inline Request request(std::optional<int> slices, const std::string& device = "v5p-16",
+                       std::optional<Capacity> capacity = Capacity::spot) {
+  return request(group(slices, device, capacity));
+}
+
+inline plan::Plan steps_of(const Request& wanted, const Observed& world) {
+  return plan_create(wanted, world).steps;
+}
+
+inline Json& pool_called(Observed& world, const std::string& name) {
+  Json& pools = world.cluster["nodePools"];
+  return pools.at(std::ranges::find_if(pools, [&](const Json& it) { return it["name"] == name; }) -
+                  pools.begin());
+}
+
+inline void play(const plan::CreateResource& action, Observed& world) {
+  if (action.body.contains("cluster")) {
+    world.cluster = action.body["cluster"];
+    world.cluster.update(json(R"({"status": "RUNNING", "location": "us-east5"})"));
+  } else if (action.body.contains("nodePool")) {
+    world.cluster["nodePools"].push_back(action.body["nodePool"]);
+    world.cluster["nodePools"].back()["status"] = "RUNNING";
+  } else if (action.path.contains("/resourcePolicies/")) {
+    world.workload_policies[action.body["name"]] = action.body;
+  } else {
+    Networks& all = world.networks;
+    (action.path.contains("/subnetworks/") ? all.subnets
+     : action.path.contains("/firewalls/") ? all.firewalls
+                                           : all.networks)
+        .push_back(action.body);
+  }
+}
+
+inline void play(const plan::UpdateResource& action, Observed& world) {
+  const std::string name = plan::last_part(action.path.substr(0, action.path.find(':')));
+  Json& resource = action.path.contains("/nodePools/") ? pool_called(world, name) : world.cluster;
+  resource = patched(resource, action.outcome);
+  if (action.body.contains("nodeCount")) resource["initialNodeCount"] = action.body["nodeCount"];
+}
+
+inline void play(const plan::DeleteResource& action, Observed& world) {
+  std::erase_if(world.cluster["nodePools"].get_ref<Json::array_t&>(), [&](const Json& pool) {
+    return action.path.ends_with("/" + text_field(pool, {"name"}));
+  });
+}
+
+inline void play(const plan::InstallController& action, Observed& world) {
+  world.objects[deployment_of(action.controller).path()]["spec"]["template"]["spec"]["containers"] =
+      {{{"name", "manager"},
+        {"image", "x:" + std::string(action.controller.version)},
+        {"resources", action.resources}}};
+}
+
+inline void play(const plan::ApplyObject& action, Observed& world) {
+  world.objects[objects::ref_of(action.object).path()] = action.object;
+  if (action.object["kind"] == "CustomResourceDefinition")
+    world.addons.storage_definition = action.object;
+}
+
+inline void play(const plan::PatchObject& action, Observed& world) {
+  world.objects[action.ref.path()].merge_patch(action.patch);
+}
+
+inline void play(const plan::ApplyManifest& action, Observed& world) {
+  world.objects[action.daemon_set.path()] = Json::object();
+}
+
+inline void play(const plan::AwaitCondition& action, Observed& world) {
+  world.objects[action.ref.path()]["status"]["conditions"] = {
+      {{"type", action.condition}, {"status", "True"}}};
+}
+
+inline void play(const plan::TryObject& /*action*/, Observed& world) { world.accepts_trial = true; }
+
+template <class Other>
+void play(const Other& /*action*/, Observed& /*world*/) {}
+
+inline Observed after(const plan::Plan& plan, Observed world) {
+  for (const plan::Step& step : plan) {
+    std::visit([&](const auto& action) { play(action, world); }, step.action);
+  }
+  return world;
+}
+
+inline Observed made(const Request& wanted, const Observed& world = {}) {
+  return after(steps_of(wanted, world), world);
+}
+
+// The steps that touch pools; "!" marks those that need consent.
+inline Strings pool_steps(const plan::Plan& plan) {
+  Strings steps;
+  for (const auto& step : plan) {
+    if (step.id.contains("pool/")) steps.push_back(step.summary + (step.needs_consent ? "!" : ""));
+  }
+  return steps;
+}
+
+inline plan::Step step(const plan::Plan& plan, const std::string& id) {
+  return plan.at(std::ranges::find(plan, id, &plan::Step::id) - plan.begin());
+}
+
+inline bool waits_for(const plan::Plan& plan, const std::string& id, const std::string& earlier) {
+  return std::ranges::contains(step(plan, id).after, earlier);
+}
+
+inline Json body_of(const plan::Plan& plan, const std::string& id) {
+  const plan::Action action = step(plan, id).action;
+  const auto* update = std::get_if<plan::UpdateResource>(&action);
+  return update != nullptr ? update->body : std::get<plan::CreateResource>(action).body;
+}
+
+// The quota of each flavor but the hosts'.
+inline StringMap quotas(const Observed& world) {
+  StringMap found;
+  for (const Json& entry : world.object(cluster_queue)["spec"]["resourceGroups"]) {
+    for (const Json& flavor : entry["flavors"]) {
+      if (flavor["name"] != "slipway-host")
+        found[flavor["name"]] = flavor["resources"][0]["nominalQuota"];
+    }
+  }
+  return found;
+}
+
+}  // namespace slipway::cluster
