@@ -33,6 +33,7 @@ test-end-to-end: parts
 	$(PYTHON_TOOLS) pytest $(PYTEST_FLAGS)
 
 test-full: test
+	$(PYTHON_TOOLS) pytest -m exhaustive
 	$(MAKE) test PRESET=sanitize
 
 lint:
@@ -52,6 +53,7 @@ format:
 
 bench: parts
 	$(PYTHON_TOOLS) env PYTHONPATH=tests python bench/against_xpk.py
+	$(PYTHON_TOOLS) env PYTHONPATH=tests python bench/many_slices.py
 
 package: build
 	rm -rf $(BUILD)/package
