@@ -1,0 +1,232 @@
+"""`slipway quota`, `slipway doctor` and preflight, against a project that the test scripts."""
+
+import pytest
+
+from harness import discovery
+from harness.server import google_error
+
+PROJECT = ("--project", "p")
+SERVICES = (
+    "cloudquotas",
+    "cloudresourcemanager",
+    "compute",
+    "container",
+    "monitoring",
+    "serviceusage",
+)
+DENIED = google_error(403, "PERMISSION_DENIED", "Permission denied. Visit a long address.")
+API_OFF = (
+    403,
+    {"error": {"code": 403, "message": "Off.", "details": [{"reason": "SERVICE_DISABLED"}]}},
+)
+V5E = "ct5lp-hightpu-4t"
+
+
+def region(name, **quotas):
+    rows = [{"metric": m, "limit": limit, "usage": used} for m, (limit, used) in quotas.items()]
+    return {"name": name, "quotas": rows}
+
+
+def aggregated(key, *entries):
+    return {"items": {f"zones/{entry['zone']}": {key: [entry]} for entry in entries}}
+
+
+def machine_pages(request):
+    if "pageToken" in request.query:
+        return aggregated("machineTypes", {"name": "ct6e-standard-4t", "zone": "us-east5-b"})
+    entries = [{"name": V5E, "zone": zone} for zone in ("us-east5-a", "us-west4-a")]
+    return {**aggregated("machineTypes", *entries), "nextPageToken": "2"}
+
+
+EAST = region(
+    "us-east5",
+    TPU_LITE_PODSLICE_V5=(64, 24),
+    PREEMPTIBLE_TPU_LITE_PODSLICE_V5=(16, 0),
+    CPUS=(100, 0),
+    IN_USE_ADDRESSES=(8, 0),
+)
+WEST = region("us-west4", TPU_LITE_PODSLICE_V5=(0, 0), PREEMPTIBLE_TPU_LITE_PODSLICE_V5=(0, 0))
+RESERVATION = {
+    "name": "held",
+    "zone": "us-east5-a",
+    "status": "READY",
+    "deleteAtTime": "2099-02-01T00:00:00Z",
+    "specificReservation": {
+        "count": "8",
+        "inUseCount": "2",
+        "instanceProperties": {"machineType": V5E},
+    },
+}
+FUTURE = {
+    "name": "booking",
+    "reservationName": "soon",
+    "zone": "us-east5-b",
+    "timeWindow": {"startTime": "2099-01-04T00:00:00Z", "duration": {"seconds": "86400"}},
+    "aggregateReservation": {
+        "reservedResources": [{"accelerator": {"acceleratorType": "ct6e", "acceleratorCount": 32}}]
+    },
+}
+V6E_LIMIT = {
+    "metric": "compute.googleapis.com/tpus_per_tpu_family",
+    "consumerQuotaLimits": [
+        {
+            "unit": "1/{project}/{region}/{tpu_family}",
+            "quotaBuckets": [{"dimensions": {"tpu_family": "CT6E"}, "effectiveLimit": "128"}],
+        }
+    ],
+}
+V6E_SPOT_LIMIT = {
+    "displayName": "Preemptible TPU slices v6e",
+    "consumerQuotaLimits": [
+        {"unit": "1/{project}/{region}", "quotaBuckets": [{"effectiveLimit": "-1"}]}
+    ],
+}
+V6E_USE = {
+    "metric": {"labels": {"tpu_family": "CT6E"}},
+    "resource": {"labels": {"location": "us-east5"}},
+    "points": [{"value": {"int64Value": "100"}}],
+}
+
+
+@pytest.fixture
+def replies(slipway, serve):
+    """Replies by how the path ends. Both sides of each call must fit Google's documents."""
+    table = {
+        ".googleapis.com": {"state": "ENABLED"},
+        ":testIamPermissions": lambda request: request.json,
+        "cloudresourcemanager/v1/projects/p": {"projectNumber": "12", "lifecycleState": "ACTIVE"},
+        "compute/v1/projects/p": region("p", NETWORKS=(15, 1)),
+        "/regions": {"items": [EAST, WEST]},
+        "/regions/us-east5": EAST,
+        "aggregated/machineTypes": machine_pages,
+        "aggregated/reservations": aggregated("reservations", RESERVATION),
+        "aggregated/futureReservations": aggregated("futureReservations", FUTURE),
+        "quotaInfos": API_OFF,
+        "consumerQuotaMetrics": {"metrics": [V6E_LIMIT, V6E_SPOT_LIMIT]},
+        "timeSeries": {"timeSeries": [V6E_USE]},
+    }
+    calls = []
+
+    def answer(request):
+        found = (reply for ending, reply in table.items() if request.path.endswith(ending))
+        reply = next(found, google_error(404, "NOT_FOUND", "no such thing"))
+        reply = reply(request) if callable(reply) else reply
+        status, body = reply if type(reply) is tuple else (200, reply)
+        _, service, path = request.path.split("/", 2)
+        sent = request.json if request.body else None
+        calls.append(
+            {"service": service, "method": request.method, "path": path, "query": request.query}
+            | {"request": sent, "status": status, "reply": body}
+        )
+        return status, body
+
+    url = serve(answer).url
+    slipway.env["CLOUDSDK_AUTH_ACCESS_TOKEN"] = "a-token"
+    for service in SERVICES:
+        slipway.env[f"CLOUDSDK_API_ENDPOINT_OVERRIDES_{service.upper()}"] = f"{url}{service}/"
+    yield table
+    for call in calls:
+        assert call["method"] == "GET" or call["path"].endswith(":testIamPermissions")
+        # Google's Python client ships no document for Cloud Quotas.
+        if call["service"] != "cloudquotas":
+            discovery.check_call(call)
+
+
+def test_quota_shows_what_is_free_where_and_in_how_many_slices(slipway, replies):
+    east, west = slipway.json("quota", "v5e-16", *PROJECT)
+    assert (east["region"], east["zones"]) == ("us-east5", ["us-east5-a"])
+    assert east["on_demand"] == {
+        "quota": "TPU v5 Lite PodSlice chips",
+        "unlimited": False,
+        "limit": 64,
+        "used": 24,
+        "free": 40,
+        "slices": 2,
+    }
+    assert (east["spot"]["slices"], west["on_demand"]["slices"]) == (1, 0)
+    (held,) = east["reservations"]
+    assert (held["name"], held["chips"], held["free"], held["slices"]) == ("held", 32, 24, 1)
+    assert len(slipway.json("quota", "v5e", *PROJECT, "--zone", "us-west4-a")) == 1
+
+
+def test_quota_of_everything_leaves_out_what_has_nothing_to_give(slipway, replies):
+    result = slipway("quota", *PROJECT)
+    assert [" ".join(line.split()) for line in result.stdout.splitlines()] == [
+        "ACCELERATOR REGION FREE ON DEMAND FREE AS SPOT ZONES",
+        "v5litepod us-east5 40 of 64 16 of 16 us-east5-a",
+        "v6e us-east5 28 of 128 unlimited us-east5-b",
+        "",
+        "RESERVATION ZONE SHAPE FREE STATUS PERIOD",
+        f"held us-east5-a {V5E} 24 of 32 READY until 2099-02-01",
+        "soon us-east5-b ct6e 32 of 32 NOT_STARTED from 2099-01-04 until 2099-01-05",
+    ]
+    assert result.stderr == ""
+
+
+def test_quota_does_not_guess_at_what_it_cannot_read(slipway, replies):
+    replies["timeSeries"] = DENIED
+    (row,) = slipway.json("quota", "v6e-16", *PROJECT)
+    assert [row["on_demand"][key] for key in ("limit", "free", "slices")] == [128, None, None]
+    result = slipway("quota", "v6e", *PROJECT)
+    assert "? of 128" in result.stdout
+    assert result.stderr.count("\n") == 1
+    assert "Permission denied; ask for roles/monitoring.viewer" in result.stderr
+
+    replies["/regions"] = DENIED
+    assert "roles/compute.viewer" in slipway.error("quota", *PROJECT)
+
+
+def test_quota_refuses_bad_input(slipway, replies):
+    assert "not an accelerator" in slipway.error("quota", "n2-standard", *PROJECT, expect=2)
+    assert "v5p-16" in slipway.error("quota", "v5p-17", *PROJECT, expect=2)
+    assert "us-east5" in slipway.error("quota", *PROJECT, "--zone", "us-east9-a", expect=2)
+
+
+def troubles(slipway, *words, **options):
+    lines = slipway.json("doctor", *PROJECT, *words, **options)
+    assert all(bool(line["remedy"]) == (line["status"] != "ok") for line in lines)
+    return {
+        line["check"]: f"{line['status']}: {line['detail']} | {line['remedy']}"
+        for line in lines
+        if line["status"] != "ok"
+    }
+
+
+def test_doctor_names_what_is_missing_and_fails_only_for_what_is_vital(slipway, replies):
+    assert troubles(slipway) == {}
+    assert "the holder of CLOUDSDK_AUTH_ACCESS_TOKEN" in slipway("doctor", *PROJECT).stdout
+
+    def without(permission):
+        return lambda request: {"permissions": list({*request.json["permissions"]} - {permission})}
+
+    replies[":testIamPermissions"] = without("compute.firewalls.create")
+    (warning,) = troubles(slipway).values()
+    assert warning.startswith("warning: ")
+    assert "roles/compute.securityAdmin" in warning
+
+    replies[":testIamPermissions"] = without("container.clusters.create")
+    replies[".googleapis.com"] = lambda request: {
+        "state": "DISABLED" if "container" in request.path else "ENABLED"
+    }
+    found = troubles(slipway, expect=1)
+    assert list(found) == ["APIs for clusters", "may make clusters"]
+    assert "gcloud services enable container.googleapis.com" in found["APIs for clusters"]
+    assert "roles/container.admin to the holder" in found["may make clusters"]
+
+
+def test_doctor_tells_an_api_that_is_off_from_a_project_that_is_closed(slipway, replies):
+    replies["cloudresourcemanager/v1/projects/p"] = replies[":testIamPermissions"] = API_OFF
+    found = troubles(slipway)
+    assert list(found) == ["project", "permissions"]
+    assert "enable cloudresourcemanager.googleapis.com" in found["project"]
+
+    replies["cloudresourcemanager/v1/projects/p"] = DENIED
+    assert "p does not exist, or" in troubles(slipway, expect=1)["project"]
+
+
+def test_doctor_reports_missing_credentials_clusters_and_contexts_as_lines(slipway, replies):
+    replies["/-/clusters"] = {}
+    assert "c was not found" in troubles(slipway, "--cluster", "c", expect=1)["cluster"]
+    assert list(troubles(slipway, "--context", "none", expect=1)) == ["cluster"]
+    found = troubles(slipway, expect=1, env={"CLOUDSDK_AUTH_ACCESS_TOKEN": None})
+    assert list(found) == ["credentials"]
