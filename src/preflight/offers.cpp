@@ -42,17 +42,21 @@ Machines machines_of(const Accelerator& accelerator, const OfferQuery& query) {
 
 class Survey {
  public:
-  Survey(const OfferQuery& query, Facts& facts) : query_(query), facts_(facts) {
+  Survey(const OfferQuery& query, Facts& facts)
+      : query_(query),
+        facts_(facts),
+        reservations_(&ask_for_reservations(facts, query.project)),
+        futures_(&ask_for_future_reservations(facts, query.project)) {
     Names names;
     for (const Accelerator& accelerator : all_accelerators()) {
       Machines machines = machines_of(accelerator, query);
       for (const Device& device : machines) names.push_back(device.machine_type);
       if (!machines.empty()) accelerators_.emplace_back(&accelerator, std::move(machines));
     }
-    offered_ = &needed(
-        "the zones", ask_for_machines(facts, query.project, fmt::to_string(fmt::join(names, "|"))));
-    reservations_ = &needed("reservations", ask_for_reservations(facts, query.project));
-    futures_ = &needed("future reservations", ask_for_future_reservations(facts, query.project));
+    offered_ = &ask_for_machines(facts, query.project, fmt::to_string(fmt::join(names, "|")));
+    if (!offered_->ok()) report_.add_unread("the zones", *offered_);
+    if (!reservations_->ok()) report_.add_unread("reservations", *reservations_);
+    if (!futures_->ok()) report_.add_unread("future reservations", *futures_);
   }
 
   Offers offers(const Json& regions) {
@@ -68,11 +72,6 @@ class Survey {
   }
 
  private:
-  const Answer& needed(const std::string& subject, const Answer& answer) {
-    if (!answer.ok()) report_.add_unread(subject, answer);
-    return answer;
-  }
-
   Json row_of(const Accelerator& accelerator, const Machines& machines, const Json& region) {
     const std::string name = text_field(region, {"name"});
     Json row = {{"accelerator", accelerator.name}, {"region", name}};
@@ -130,19 +129,18 @@ class Survey {
 
   Json reservations_of(const Machines& machines, const std::string& region) const {
     Json entries = Json::array();
-    std::vector<Json> delivered;
     for (const Json& reservation : reservations_->value) {
       if (plan::region_of(zone_of(reservation)) != region) continue;
       const Json future =
           future_of(futures_->value, text_field(reservation, {"name"}), zone_of(reservation));
-      delivered.push_back(future);
+      // Until its start a reservation may exist with nothing in it, and its future one says more.
+      if (period_of(nullptr, future).start > facts_.now()) continue;
       add_entries(entries, reservation, period_of(reservation, future), machines);
     }
     for (const Json& future : futures_->value) {
       if (plan::region_of(zone_of(future)) != region) continue;
       const Period period = period_of(nullptr, future);
-      if (is_in_force(future) && !std::ranges::contains(delivered, future) &&
-          period.start > facts_.now()) {
+      if (is_in_force(future) && period.start > facts_.now()) {
         add_entries(entries, future, period, machines);
       }
     }

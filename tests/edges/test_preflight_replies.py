@@ -1,4 +1,4 @@
-"""`slipway quota`, `slipway doctor` and preflight, against a project that the test scripts."""
+"""`slipway quota` and `slipway doctor`, against a project that the test scripts."""
 
 import pytest
 
@@ -42,8 +42,6 @@ EAST = region(
     "us-east5",
     TPU_LITE_PODSLICE_V5=(64, 24),
     PREEMPTIBLE_TPU_LITE_PODSLICE_V5=(16, 0),
-    CPUS=(100, 0),
-    IN_USE_ADDRESSES=(8, 0),
 )
 WEST = region("us-west4", TPU_LITE_PODSLICE_V5=(0, 0), PREEMPTIBLE_TPU_LITE_PODSLICE_V5=(0, 0))
 RESERVATION = {
@@ -95,9 +93,7 @@ def replies(slipway, serve):
         ".googleapis.com": {"state": "ENABLED"},
         ":testIamPermissions": lambda request: request.json,
         "cloudresourcemanager/v1/projects/p": {"projectNumber": "12", "lifecycleState": "ACTIVE"},
-        "compute/v1/projects/p": region("p", NETWORKS=(15, 1)),
         "/regions": {"items": [EAST, WEST]},
-        "/regions/us-east5": EAST,
         "aggregated/machineTypes": machine_pages,
         "aggregated/reservations": aggregated("reservations", RESERVATION),
         "aggregated/futureReservations": aggregated("futureReservations", FUTURE),
@@ -127,9 +123,7 @@ def replies(slipway, serve):
     yield table
     for call in calls:
         assert call["method"] == "GET" or call["path"].endswith(":testIamPermissions")
-        # Google's Python client ships no document for Cloud Quotas.
-        if call["service"] != "cloudquotas":
-            discovery.check_call(call)
+        discovery.check_call(call)
 
 
 def test_quota_shows_what_is_free_where_and_in_how_many_slices(slipway, replies):

@@ -1,0 +1,104 @@
+"""Preflight, `slipway quota` and `slipway doctor` in the sandbox. Dry runs need no cluster."""
+
+import pytest
+
+from harness.sandbox import Sandbox, running
+
+CREATE = ("cluster", "create", "--dry-run")
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    with running(Sandbox(tmp_path_factory.mktemp("preflight"))) as sandbox:
+        yield sandbox
+
+
+@pytest.fixture
+def limit(project):
+    def lower(metric, value):
+        project("sandbox", "inject", "quota", "--metric", metric, "--limit", value)
+
+    yield lower
+    project("sandbox", "inject", "quota", "--clear")
+
+
+def reserve(project, name, hosts, *flags):
+    shape = ("--zone", "us-east5-a", "--machine-type", "ct5p-hightpu-4t", "--count", hosts)
+    project("sandbox", "reserve", name, *shape, *flags)
+
+
+@pytest.mark.parametrize(
+    "request_flags",
+    [
+        "--tpu-type v5p-16 --num-slices 64 --on-demand",
+        "--tpu-type v5p-16 --flex",
+        "--tpu-type v5litepod-16 --spot",
+        "--tpu-type v6e-16 --spot",
+        "--tpu-type tpu7x-2x2x2 --on-demand",
+        "--device-type l4-1 --flex",
+        "--device-type h100-80gb-8 --spot",
+        "--device-type h200-141gb-8 --spot",
+        "--device-type n2-standard-32-4 --on-demand",
+    ],
+)
+def test_an_ordinary_request_gets_no_warning(project, request_flags):
+    assert "warning" not in project(*CREATE, *request_flags.split()).stderr
+
+
+def test_all_shortfalls_are_told_together_and_nothing_is_made(project, limit):
+    limit("TPU_V5P", 8)
+    limit("SSD_TOTAL_GB", 500)
+    two = ("--tpu-type", "v5p-16", "--num-slices", 2)
+    message = project.error("cluster", "create", *two, "--on-demand")
+    assert 'needs 16 chips, and the quota "TPU v5p chips" in us-east5 has 8 free' in message
+    assert "GB of boot disk, and the quota SSD_TOTAL_GB in us-east5 has 500 free" in message
+    assert project.json("cluster", "list") == []
+    assert "chips" not in project.error(*CREATE, *two, "--spot")
+
+    (row,) = project.json("quota", "v5p-16", "--zone", "us-east5-a")
+    assert (row["on_demand"]["free"], row["on_demand"]["slices"]) == (8, 1)
+    assert "us-east5-a" in row["zones"]
+
+
+def test_reserved_slices_need_no_quota_but_room_shape_and_a_start(project, limit):
+    limit("TPU_V5P", 0)
+    reserve(project, "gsc", 4, "--periodic", "--owner", "other")
+    reserve(project, "later", 4, "--start", "2099-01-04T00:00:00Z", "--end", "2099-02-01T00:00:00Z")
+    shared = ("--reservation", "projects/other/reservations/gsc")
+    steps = project.json(*CREATE, "--tpu-type", "v5p-16", "--num-slices", 2, *shared)["steps"]
+    assert str(steps).count("PERIODIC") == 2
+    project.error(*CREATE, "--tpu-type", "v5p-16", "--num-slices", 3, *shared)
+    assert "holds ct5p-hightpu-4t" in project.error(*CREATE, "--tpu-type", "v6e-16", *shared)
+    early = project.error(*CREATE, "--tpu-type", "v5p-16", "--reservation", "later")
+    assert "has not started: it runs from 2099-01-04 until 2099-02-01" in early
+
+    (row,) = project.json("quota", "v5p-16", "--zone", "us-east5-a")
+    (later,) = (entry for entry in row["reservations"] if entry["name"] == "later")
+    assert (later["status"], later["slices"]) == ("NOT_STARTED", 2)
+
+
+def test_raw_gcloud_flags_are_checked_too(project):
+    flags = ("--tpu-type", "v5p-16", "--spot", "--custom-cluster-arguments=--cluster-ipv4-cidr=/21")
+    assert "the pod range /21 has 2048" in project.error(*CREATE, *flags, "--num-slices", 16)
+
+
+def test_doctor_finds_nothing_wrong_with_a_new_cluster(demo):
+    lines = demo.json("doctor")
+    assert {line["status"] for line in lines} == {"ok"}
+    assert {"credentials", "cluster", "may run workloads"} <= {line["check"] for line in lines}
+    assert demo.json("doctor", "--context", demo.context)[0]["check"] == "cluster"
+
+
+def test_doctor_says_what_a_user_may_not_do_in_the_cluster(demo, tmp_path):
+    """The API server itself judges a service account that has no role."""
+    kubeconfig = tmp_path / "kubeconfig"
+    kubeconfig.write_text(demo.kubectl("config", "view", "--raw", "--minify"))
+    env = {"KUBECONFIG": str(kubeconfig)}
+    token = demo.kubectl("create", "token", "default").strip()
+    demo.kubectl("config", "set-credentials", "nobody", "--token", token, env=env)
+    demo.kubectl("config", "set-context", demo.context, "--user", "nobody", env=env)
+    lines = demo.json("doctor", "--context", demo.context, env=env, expect=1)
+    found = {line["check"]: f"{line['status']}: {line['detail']}" for line in lines}
+    assert found["cluster user"] == "ok: system:serviceaccount:default:default"
+    assert found["may run workloads"].startswith("failed: you may not create jobsets")
+    assert found["may set up the cluster"].startswith("warning: ")
