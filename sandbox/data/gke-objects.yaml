@@ -17,7 +17,7 @@ always:
             items:
               type: object
               properties:
-                count: {type: integer, minimum: 1}
+                count: {type: integer, minimum: 1, maximum: 16384}
                 podTemplateRef: {type: object, properties: {name: {type: string}}}
     - group: cloud.google.com
       versions: [v1]

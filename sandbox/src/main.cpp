@@ -76,6 +76,8 @@ void add_commands(CLI::App& app, Flags& flags) {
             "The least time that a cluster operation takes (default 1)");
   add_delay("--pool-delay", flags.delays.pool,
             "The least time that a node pool operation takes (default 0.5)");
+  add_delay("--idle-delay", flags.delays.idle,
+            "How long a node is idle before the autoscaler removes it (default 60)");
   add("down", "Stop every process, and keep the state");
   add("status", "Show whether it runs, and what it holds");
   add("reset", "Stop it and erase its state")->add_flag("--force", flags.force, "Do not ask");

@@ -3,21 +3,6 @@
 namespace slipway::sandbox {
 namespace {
 
-struct Refused {
-  std::string_view patch;
-  std::string_view words;
-  int status = 400;
-};
-
-void expect_refusals(FakeProject project, const std::string& collection,
-                     Json (*body)(std::string_view), const std::vector<Refused>& cases) {
-  const Json before = cloud_to_json(project.cloud);
-  for (const auto& [patch, words, status] : cases) {
-    EXPECT_TRUE(is_refusal(project.call("POST", collection, body(patch)), status, words)) << patch;
-    ASSERT_EQ(cloud_to_json(project.cloud), before) << patch;
-  }
-}
-
 TEST(Admission, RefusesBadClustersAndChangesNothing) {
   expect_refusals(
       {}, clusters, a_cluster,
@@ -41,6 +26,19 @@ TEST(Admission, RefusesBadClustersAndChangesNothing) {
           {R"({"resourceLabels": {"a/b": "c"}})", "resourceLabels"},
           {R"({"resourceLabels": {"a": 1}})", "expected string"},
           {R"({"networkConfig": {"enableMultiNetworking": true}})", "Dataplane V2"},
+          {R"({"network": "absent"})", "was not found"},
+          {R"({"initialNodeCount": 1})", "excludes"},
+          {R"({"workloadIdentityConfig": {"workloadPool": "other.svc.id.goog"}})", "local.svc"},
+          {R"({"addonsConfig": {"gcsFuseCsiDriverConfig": {"enabled": true}}})",
+           "Workload Identity"},
+          {R"({"addonsConfig": {"sliceControllerConfig": {"enabled": true}}})", "1.35.0"},
+          {R"({"networkConfig": {"defaultEnablePrivateNodes": true}})", "IP aliases"},
+          {R"({"autoscaling": {"enableNodeAutoprovisioning": true}})", "limit for cpu"},
+          {R"({"ipAllocationPolicy": {"clusterSecondaryRangeName": "pods"}})", "no secondary"},
+          {R"({"masterAuthorizedNetworksConfig": {"enabled": true,
+               "cidrBlocks": [{"cidrBlock": "1.2.3.4/8"}]}})",
+           "CIDR"},
+          {R"({"maintenancePolicy": {"window": {"maintenanceExclusions": {"a": {}}}}})", "a start"},
           {R"({"nodePools": []})", "at least one"},
           {R"({"nodePools": [{"name": "a"}, {"name": "a"}]})", "Already exists", 409},
       });
@@ -75,6 +73,19 @@ TEST(Admission, RefusesBadPoolsAndChangesNothing) {
           {R"({"autoscaling": {"enabled": true, "maxNodeCount": 2, "totalMaxNodeCount": 2}})",
            "not both"},
           {R"({"maxPodsConstraint": {"maxPodsPerNode": "4"}})", "8 to 256"},
+          {R"({"config": {"flexStart": true}})", "exclude flex-start"},
+          {R"({"config": {"flexStart": true, "spot": null}})", "autoscaling from 0"},
+          {R"({"config": {"maxRunDuration": "1h"}})", "expected duration"},
+          {R"({"config": {"kubeletConfig": {"topologyManager": {"policy": "BEST_EFFORT"}}}})",
+           "best-effort"},
+          {R"({"config": {"labels": {"cloud.google.com/gke-workload-type": "HIGH_AVAILABILITY"}}})",
+           "collection"},
+          {R"({"upgradeSettings": {"strategy": "SHORT_LIVED"}})", "for flex-start"},
+          {R"({"config": {"accelerators": [{"acceleratorType": "nvidia-l4"}]}})", "not supported"},
+          {R"({"config": {"machineType": "a4x-highgpu-4g"}, "placementPolicy": null})",
+           "specific reservation"},
+          {R"({"networkConfig": {"additionalNodeNetworkConfigs": [{"network": "a"}]}})",
+           "multi-networking"},
           {R"({"config": {"labels": {"a": "b c"}}})", "config.labels"},
           {R"({"config": {"labels": {"node.kubernetes.io/a": "b"}}})", "reserves"},
           {R"({"config": {"taints": [{"key": "a"}]}})", "effect"},

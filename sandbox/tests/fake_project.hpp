@@ -88,6 +88,16 @@ struct FakeProject {
     settle();
   }
 
+  // The error that the operation ends with, or "".
+  std::string outcome(const std::string& method, const std::string& path, const Json& body) {
+    const GoogleReply reply = call(method, path, body);
+    EXPECT_EQ(reply.status, 200) << reply.body;
+    settle();
+    const Json ended = operation(reply);
+    EXPECT_EQ(text_field(ended, {"status"}), "DONE");
+    return text_field(ended, {"error", "message"});
+  }
+
   Cluster& demo() { return *find_cluster(cloud, "us-east5", "demo"); }
   Pool& pool(std::string_view name) { return *find_pool(demo(), name); }
 };
@@ -105,6 +115,21 @@ inline testing::AssertionResult is_refusal(const GoogleReply& reply, int status,
   }
   return testing::AssertionFailure() << "wanted " << status << " saying \"" << words << "\", got "
                                      << reply.status << " " << reply.body;
+}
+
+struct Refused {
+  std::string_view patch;
+  std::string_view words;
+  int status = 400;
+};
+
+inline void expect_refusals(FakeProject project, const std::string& collection,
+                            Json (*body)(std::string_view), const std::vector<Refused>& cases) {
+  const Json before = cloud_to_json(project.cloud);
+  for (const auto& [patch, words, status] : cases) {
+    EXPECT_TRUE(is_refusal(project.call("POST", collection, body(patch)), status, words)) << patch;
+    ASSERT_EQ(cloud_to_json(project.cloud), before) << patch;
+  }
 }
 
 }  // namespace slipway::sandbox

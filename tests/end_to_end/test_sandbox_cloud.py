@@ -207,6 +207,61 @@ def test_a_stockout_spares_a_reservation_and_a_quota_shows_in_both_places(google
         assert not google.change("DELETE", f"{CLUSTER}/nodePools/{name}")
 
 
+def test_a_compute_class_gets_a_pool_that_goes_when_it_is_idle(google):
+    sandbox = google.sandbox
+    tpu = {"type": "tpu-v5p-slice", "count": 4, "topology": "2x2x2"}
+    spec = {
+        "priorities": [{"tpu": tpu}, {"tpu": tpu, "spot": True}],
+        "nodePoolAutoCreation": {"enabled": True},
+    }
+    head = {"apiVersion": "cloud.google.com/v1", "kind": "ComputeClass", "metadata": {"name": "c"}}
+    sandbox("sandbox", "inject", "stockout", "--capacity", "on-demand")
+    apply(
+        sandbox,
+        head | {"spec": spec},
+        a_pod("classy", {"google.com/tpu": 4}, {"cloud.google.com/compute-class": "c"}),
+    )
+    await_running(sandbox, "classy")
+    sandbox("sandbox", "inject", "stockout", "--clear")
+    assert len(sandbox.get("nodes", "-l", "cloud.google.com/gke-spot")["items"]) == 2
+
+    sandbox.kubectl("delete", "pod", "classy")
+    sandbox("sandbox", "up", "--idle-delay", 0)
+    eventually(lambda: not any(name.startswith("nap-") for name in sandbox.resources()))
+    sandbox("sandbox", "up", "--idle-delay", 3600)
+
+
+def test_a_provisioning_request_brings_up_a_queued_pool_for_its_pods(google):
+    sandbox = google.sandbox
+    config = {
+        "flexStart": True,
+        "reservationAffinity": {"consumeReservationType": "NO_RESERVATION"},
+    }
+    queued = {
+        "queuedProvisioning": {"enabled": True},
+        "autoscaling": {"enabled": True, "maxNodeCount": 9},
+    }
+    assert not google.add_pool("queued", "g2-standard-12", config, **queued)
+    pod = a_pod("patient", {"nvidia.com/gpu": 1})
+    template = {"apiVersion": "v1", "kind": "PodTemplate", "template": {"spec": pod["spec"]}}
+    request = {
+        "apiVersion": "autoscaling.x-k8s.io/v1",
+        "kind": "ProvisioningRequest",
+        "spec": {
+            "provisioningClassName": "queued-provisioning.gke.io",
+            "podSets": [{"count": 2, "podTemplateRef": {"name": "r"}}],
+        },
+    }
+    apply(sandbox, *(each | {"metadata": {"name": "r"}} for each in (template, request)))
+    sandbox.kubectl("wait", "--for=condition=Provisioned", "provisioningrequest/r", "--timeout=90s")
+    assert len(google.nodes("queued")) == 2
+    pod["metadata"]["annotations"] = {"autoscaling.x-k8s.io/consume-provisioning-request": "r"}
+    apply(sandbox, pod)
+    await_running(sandbox, "patient")
+    sandbox.kubectl("delete", "pod", "patient")
+    assert not google.change("DELETE", f"{CLUSTER}/nodePools/queued")
+
+
 def test_every_read_is_answered_in_googles_form(google):
     dense = (
         "--machine-type",
@@ -269,6 +324,9 @@ def test_policies_buckets_and_tensorboards(google):
     google(
         "PUT", f"{bucket}/iam", google("GET", f"{bucket}/iam") | {"etag": "c3RhbGU="}, expect=412
     )
+    assert google("GET", f"{bucket}/iam/testPermissions?permissions=storage.buckets.get")[
+        "permissions"
+    ]
     google("DELETE", bucket)
 
     vertex = "us-east5-aiplatform/v1"

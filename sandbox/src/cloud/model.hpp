@@ -24,6 +24,8 @@ struct Node {
   bool down = false;
   // The ProvisioningRequest that it was made for, if any.
   std::string request;
+  // When the autoscaler last saw a use for it. Not stored.
+  Time needed_at;
 };
 
 struct Pool {
@@ -175,6 +177,8 @@ struct Delays {
   Duration cluster = 1s;
   Duration pool = 500ms;
   Duration resource = 200ms;
+  // How long a node is idle before the autoscaler removes it.
+  Duration idle = 1min;
 };
 
 // The words of GKE's API.

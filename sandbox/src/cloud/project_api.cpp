@@ -171,6 +171,11 @@ Json get_bucket_policy(const RoutedCall& routed) {
   return show_policy(routed.cloud, policy_holder(routed));
 }
 
+Json test_bucket_permissions(const RoutedCall& routed) {
+  bucket_in(routed);
+  return {{"permissions", split(routed.parameter("permissions"), ',')}};
+}
+
 Json set_bucket_policy(const RoutedCall& routed) {
   return replace_policy(routed.cloud, policy_holder(routed), routed.body("storage.Policy"),
                         Code::condition_not_met);
@@ -289,6 +294,7 @@ std::vector<Route> storage_routes() {
           {"GET", "b/{bucket}", get_bucket},
           {"DELETE", "b/{bucket}", delete_bucket},
           {"GET", "b/{bucket}/iam", get_bucket_policy, {"optionsRequestedPolicyVersion"}},
+          {"GET", "b/{bucket}/iam/testPermissions", test_bucket_permissions, {"permissions"}},
           {"PUT", "b/{bucket}/iam", set_bucket_policy}};
 }
 

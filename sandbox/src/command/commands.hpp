@@ -21,6 +21,7 @@ struct Output {
 struct DelayFlags {
   std::optional<double> cluster;
   std::optional<double> pool;
+  std::optional<double> idle;
 };
 
 // The times are as typed.

@@ -36,8 +36,9 @@ std::string describe(const FaultRequest& request, const Json& result) {
 
 Time time_flag(std::string_view flag, const std::string& text) {
   if (text.empty()) return {};
-  if (const auto time = parse_time(text)) return *time;
-  throw usage_error("bad usage", fmt::format("{} {} is not a time", flag, text),
+  // The clock overflows a little beyond this century.
+  if (const auto time = parse_time(text); time && text.starts_with("20")) return *time;
+  throw usage_error("bad usage", fmt::format("{} {} is not a time in this century", flag, text),
                     "give one such as 2030-01-31T09:00:00Z");
 }
 

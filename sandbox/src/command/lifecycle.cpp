@@ -33,7 +33,7 @@ Path find_node_agent() {
 Json delays_json(const DelayFlags& flags) {
   Json delays = Json::object();
   for (const auto& [key, seconds] :
-       {std::pair{"clusterMs", flags.cluster}, {"poolMs", flags.pool}}) {
+       {std::pair{"clusterMs", flags.cluster}, {"poolMs", flags.pool}, {"idleMs", flags.idle}}) {
     if (!seconds) continue;
     if (std::isnan(*seconds) || *seconds < 0 || *seconds > 3600) {
       throw usage_error("bad usage", fmt::format("{} is not a possible delay", *seconds),

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <ranges>
 
+#include "cloud/nodes.hpp"
 #include "daemon/in_cluster.hpp"
 #include "support/error.hpp"
 #include "support/stored.hpp"
@@ -73,13 +75,14 @@ std::set<std::string> name_set(const Json& names) { return {names.begin(), names
 }  // namespace
 
 ControlPlane::ControlPlane(ClusterSetup setup, Supervisor& supervisor, Listener listener,
-                           std::set<std::string> features)
+                           const Cluster& cluster, Autoscaler autoscaler)
     : setup_(std::move(setup)),
       supervisor_(supervisor),
       relay_(std::move(listener), setup_.api_port()),
-      features_(std::move(features)) {
+      autoscaler_(std::move(autoscaler)) {
   std::filesystem::remove(setup_.ready_file());
   write_cluster_files(setup_);
+  follow(cluster);
   view_.port = relay_.port();
   view_.authority = read_file(setup_.authority());
   starter_ = std::jthread([this](const std::stop_token& stop) {
@@ -148,18 +151,24 @@ bool ControlPlane::provide_features() {
   return true;
 }
 
-void ControlPlane::tend(const std::stop_token& stop) {
-  for (int round = 0; !stop.stop_requested(); ++round) {
-    provide_features();
-    if (round % 10 == 0 && observe().features.contains("sliceControllerConfig"))
-      activate_slice_checks(setup_);
-    std::this_thread::sleep_for(100ms);
-  }
+void ControlPlane::act_as_gke() {
+  std::unique_lock lock(mutex_);
+  const bool joins_slices = features_.contains("sliceControllerConfig");
+  const bool scales = can_scale_;
+  lock.unlock();
+  if (joins_slices) activate_slice_checks(setup_);
+  const auto demand = read_demand(setup_, scales);
+  if (!demand) return;
+  for (const auto& [request, verdict] : std::views::zip(demand->requests, autoscaler_(*demand)))
+    report_verdict(setup_, request, verdict);
 }
 
-void ControlPlane::set_features(std::set<std::string> features) {
-  const std::scoped_lock lock(mutex_);
-  features_ = std::move(features);
+void ControlPlane::tend(const std::stop_token& stop) {
+  for (int round = 0; !stop.stop_requested(); round = (round + 1) % 10) {
+    provide_features();
+    if (round == 0) act_as_gke();
+    std::this_thread::sleep_for(100ms);
+  }
 }
 
 void ControlPlane::wait_for_webhooks(const std::stop_token& stop) {
@@ -170,10 +179,14 @@ void ControlPlane::wait_for_webhooks(const std::stop_token& stop) {
   warning_ = "Kueue's or JobSet's webhooks did not answer at the start; see `kubectl get pods -A`";
 }
 
-void ControlPlane::set_nodes(const Json& nodes) {
-  if (nodes == nodes_) return;
-  write_stored(setup_.nodes_file(), {{"nodes", nodes}});
-  nodes_ = nodes;
+void ControlPlane::follow(const Cluster& cluster) {
+  if (Json nodes = describe_nodes(cluster); nodes != nodes_) {
+    write_stored(setup_.nodes_file(), {{"nodes", nodes}});
+    nodes_ = std::move(nodes);
+  }
+  const std::scoped_lock lock(mutex_);
+  features_ = features_of(cluster);
+  can_scale_ = can_scale(cluster);
 }
 
 void ControlPlane::read_ready_nodes() {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <thread>
 
+#include "cloud/autoscaler.hpp"
 #include "cloud/progress.hpp"
 #include "daemon/cluster_setup.hpp"
 #include "system/http.hpp"
@@ -16,15 +17,16 @@ namespace slipway::sandbox {
 // The real programs of one cluster. They start in the background, and stop with this object.
 class ControlPlane {
  public:
+  // Called about once a second, on another thread, while there is a demand to answer.
+  using Autoscaler = std::function<std::vector<Verdict>(const Demand&)>;
+
   ControlPlane(ClusterSetup setup, Supervisor& supervisor, Listener listener,
-               std::set<std::string> features);
+               const Cluster& cluster, Autoscaler autoscaler);
   ~ControlPlane();
 
-  // Tells the node agent which nodes there should be.
-  void set_nodes(const Json& nodes);
-
-  // Has the objects of these features put in the cluster. Those of earlier ones stay.
-  void set_features(std::set<std::string> features);
+  // Tells the node agent which nodes there should be, and has the objects of the cluster's features
+  // put in it. Those of earlier features stay.
+  void follow(const Cluster& cluster);
 
   ClusterView observe();
 
@@ -34,6 +36,7 @@ class ControlPlane {
  private:
   void start(const std::stop_token& stop);
   bool provide_features();
+  void act_as_gke();
   void tend(const std::stop_token& stop);
   void wait_for_webhooks(const std::stop_token& stop);
   void wait_for(const std::stop_token& stop, std::string_view program,
@@ -43,11 +46,13 @@ class ControlPlane {
   const ClusterSetup setup_;
   Supervisor& supervisor_;
   const Relay relay_;
+  const Autoscaler autoscaler_;
   Json nodes_;
   std::filesystem::file_time_type ready_file_time_;
 
   mutable std::mutex mutex_;
   std::set<std::string> features_;
+  bool can_scale_ = false;
   ClusterView view_;
   std::string warning_;
   std::jthread starter_;

@@ -10,6 +10,8 @@
 namespace slipway::sandbox {
 namespace {
 
+constexpr std::string_view provisioning_api = "/apis/autoscaling.x-k8s.io/v1";
+
 // Null if they cannot be read.
 Json items_at(const ClusterSetup& setup, const std::string& target) {
   return field(try_parse_json(call_api(setup, "GET", target).body), {"items"});
@@ -37,6 +39,57 @@ bool provide(const ClusterSetup& setup, const PlacedObject& placed) {
   if (reply.status / 100 != 2) return false;
   return placed.object["kind"] != "CustomResourceDefinition" ||
          has_condition(try_parse_json(reply.body), "Established");
+}
+
+std::string name_of(const Json& object) { return text_field(object, {"metadata", "name"}); }
+
+std::string in_namespace_of(const Json& object, std::string_view api, std::string_view collection,
+                            const std::string& name) {
+  return fmt::format("{}/namespaces/{}/{}/{}", api, text_field(object, {"metadata", "namespace"}),
+                     collection, name);
+}
+
+void tolerate_queued_nodes(const ClusterSetup& setup, const Json& pod) {
+  const Json toleration = StringMap{{"key", "cloud.google.com/gke-queued"}, {"operator", "Exists"}};
+  Json patch;
+  Json& tolerations = patch["spec"]["tolerations"] = field(pod, {"spec", "tolerations"});
+  if (std::find(tolerations.begin(), tolerations.end(), toleration) != tolerations.end()) return;
+  tolerations.push_back(toleration);
+  call_api(setup, "PATCH", in_namespace_of(pod, "/api/v1", "pods", name_of(pod)), patch);
+}
+
+void add_pod(const ClusterSetup& setup, const Json& pod, Demand& demand) {
+  const auto is_daemon_set = [](const Json& owner) {
+    return text_field(owner, {"kind"}) == "DaemonSet";
+  };
+  const auto is_refusal = [](const Json& condition) {
+    return text_field(condition, {"reason"}) == "Unschedulable";
+  };
+  if (std::ranges::any_of(field(pod, {"metadata", "ownerReferences"}), is_daemon_set)) return;
+  if (const auto node = text_field(pod, {"spec", "nodeName"}); !node.empty()) {
+    demand.busy_nodes.insert(node);
+  } else if (field(pod, {"metadata", "annotations"})
+                 .contains("autoscaling.x-k8s.io/consume-provisioning-request")) {
+    tolerate_queued_nodes(setup, pod);
+  } else if (std::ranges::any_of(field(pod, {"status", "conditions"}), is_refusal)) {
+    demand.pending.push_back(pod["spec"]);
+  }
+}
+
+// Nothing while one of its templates is missing.
+std::optional<ProvisioningRequest> read_request(const ClusterSetup& setup, const Json& object) {
+  ProvisioningRequest request{
+      .path = in_namespace_of(object, provisioning_api, "provisioningrequests", name_of(object)),
+      .id = "gke-" + text_field(object, {"metadata", "uid"})};
+  for (const auto& set : field(object, {"spec", "podSets"})) {
+    const HttpReply reply = call_api(setup, "GET",
+                                     in_namespace_of(object, "/api/v1", "podtemplates",
+                                                     text_field(set, {"podTemplateRef", "name"})));
+    if (reply.status != 200) return std::nullopt;
+    request.pods.insert(request.pods.end(), integer_field(set, {"count"}),
+                        field(try_parse_json(reply.body), {"template", "spec"}));
+  }
+  return request;
 }
 
 }  // namespace
@@ -71,6 +124,43 @@ bool provide_feature(const ClusterSetup& setup, const std::string& feature) {
   return all;
 }
 
+std::optional<Demand> read_demand(const ClusterSetup& setup, bool can_scale) {
+  Demand demand{.compute_classes = items_at(setup, "/apis/cloud.google.com/v1/computeclasses")};
+  if (!can_scale && demand.compute_classes.empty()) return std::nullopt;
+  const Json pods = items_at(
+      setup, "/api/v1/pods?fieldSelector=status.phase!%3DSucceeded,status.phase!%3DFailed");
+  if (pods.is_null()) return std::nullopt;
+  for (const auto& pod : pods) add_pod(setup, pod, demand);
+  for (const auto& object :
+       items_at(setup, fmt::format("{}/provisioningrequests", provisioning_api))) {
+    if (text_field(object, {"spec", "provisioningClassName"}) != "queued-provisioning.gke.io" ||
+        has_condition(object, "Provisioned") || has_condition(object, "Failed"))
+      continue;
+    if (auto request = read_request(setup, object)) {
+      request->accepted = has_condition(object, "Accepted");
+      demand.requests.push_back(std::move(*request));
+    }
+  }
+  return demand;
+}
+
+void report_verdict(const ClusterSetup& setup, const ProvisioningRequest& request,
+                    Verdict verdict) {
+  if (verdict == Verdict::waiting && request.accepted) return;
+  Json patch;
+  Json& conditions = patch["status"]["conditions"];
+  if (verdict == Verdict::failed) {
+    conditions.push_back(
+        true_condition("Failed", "No node pool with queued provisioning suits the pods."));
+  } else {
+    conditions.push_back(true_condition("Accepted", "The request is queued."));
+    patch["status"]["provisioningClassDetails"]["ResizeRequestName"] = request.id;
+  }
+  if (verdict == Verdict::provisioned)
+    conditions.push_back(true_condition("Provisioned", "Its nodes are ready."));
+  call_api(setup, "PATCH", request.path + "/status", patch);
+}
+
 void activate_slice_checks(const ClusterSetup& setup) {
   const std::string checks = "/apis/kueue.x-k8s.io/v1beta2/admissionchecks";
   for (const auto& check : items_at(setup, checks)) {
@@ -80,8 +170,7 @@ void activate_slice_checks(const ClusterSetup& setup) {
     Json patch;
     patch["status"]["conditions"].push_back(
         true_condition("Active", "The slice controller is simulated."));
-    call_api(setup, "PATCH",
-             fmt::format("{}/{}/status", checks, text_field(check, {"metadata", "name"})), patch);
+    call_api(setup, "PATCH", fmt::format("{}/{}/status", checks, name_of(check)), patch);
   }
 }
 

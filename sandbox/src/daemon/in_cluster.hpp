@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "cloud/autoscaler.hpp"
 #include "daemon/cluster_setup.hpp"
 #include "system/http.hpp"
 
@@ -17,6 +18,11 @@ std::set<std::string> busy_nodes(const ClusterSetup& setup);
 
 // True once the feature's objects exist and its kinds are served.
 bool provide_feature(const ClusterSetup& setup, const std::string& feature);
+
+// Nothing if the API server cannot say. Unless the cluster `can_scale`, also nothing when it has no
+// ComputeClass. On the way, the pods of a ProvisioningRequest get the toleration that GKE adds.
+std::optional<Demand> read_demand(const ClusterSetup& setup, bool can_scale);
+void report_verdict(const ClusterSetup& setup, const ProvisioningRequest& request, Verdict verdict);
 
 // Stands in for the slice controller as far as Kueue needs to start a queue.
 void activate_slice_checks(const ClusterSetup& setup);

@@ -99,9 +99,11 @@ Json Project::reserve(const Json& request) {
 
 void Project::set_delays(const Json& delays) {
   const std::scoped_lock lock(mutex_);
-  if (delays.contains("clusterMs"))
-    delays_.cluster = Duration(integer_field(delays, {"clusterMs"}));
-  if (delays.contains("poolMs")) delays_.pool = Duration(integer_field(delays, {"poolMs"}));
+  for (const auto& [key, delay] : {std::pair{"clusterMs", &delays_.cluster},
+                                   {"poolMs", &delays_.pool},
+                                   {"idleMs", &delays_.idle}}) {
+    if (delays.contains(key)) *delay = Duration(integer_field(delays, {key}));
+  }
 }
 
 ClusterSetup Project::setup_of(const Cluster& cluster) const {
@@ -120,13 +122,25 @@ void Project::run_control_plane(const Cluster& cluster) {
     remove_tree(state_.cluster(cluster.key()));
     return;
   }
-  if (!planes_.contains(cluster.key())) {
-    planes_.emplace(cluster.key(), std::make_unique<ControlPlane>(setup_of(cluster), supervisor_,
-                                                                  loopback_.listen(cluster.port),
-                                                                  features_of(cluster)));
+  if (const auto plane = planes_.find(cluster.key()); plane != planes_.end()) {
+    plane->second->follow(cluster);
+    return;
   }
-  planes_.at(cluster.key())->set_features(features_of(cluster));
-  planes_.at(cluster.key())->set_nodes(describe_nodes(cluster));
+  const auto autoscaler = std::bind_front(&Project::scale, this, cluster.key());
+  planes_.emplace(cluster.key(), std::make_unique<ControlPlane>(setup_of(cluster), supervisor_,
+                                                                loopback_.listen(cluster.port),
+                                                                cluster, autoscaler));
+}
+
+std::vector<Verdict> Project::scale(const std::string& key, const Demand& demand) {
+  const std::scoped_lock lock(mutex_);
+  const auto cluster = std::ranges::find(cloud_.clusters, key, &Cluster::key);
+  const auto view = observed_.clusters.find(key);
+  if (cluster == cloud_.clusters.end() || view == observed_.clusters.end()) return {};
+  Scaling scaling =
+      autoscale(cloud_, *cluster, demand, view->second.ready_nodes, now(), delays_.idle);
+  if (scaling.changed) save();
+  return std::move(scaling.verdicts);
 }
 
 void Project::reconcile() {

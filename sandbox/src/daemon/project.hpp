@@ -24,7 +24,7 @@ class Project {
   Json inject(const FaultRequest& request);
   // Takes a `reservation` to add, or the name of one to `delete`.
   Json reserve(const Json& request);
-  // Takes `clusterMs` and `poolMs`, where given.
+  // Takes `clusterMs`, `poolMs` and `idleMs`, where given.
   void set_delays(const Json& delays);
 
   // Brings the programs in line with the cloud, and the cloud's operations in line with them.
@@ -38,13 +38,13 @@ class Project {
  private:
   ClusterSetup setup_of(const Cluster& cluster) const;
   void run_control_plane(const Cluster& cluster);
+  std::vector<Verdict> scale(const std::string& key, const Demand& demand);
   void save();
 
   const State state_;
   const ClusterSetup common_;
   Supervisor& supervisor_;
   MachineLoopback& loopback_;
-  std::map<std::string, std::unique_ptr<ControlPlane>> planes_;
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;
@@ -54,6 +54,9 @@ class Project {
   Observed observed_;
   Delays delays_;
   std::uint64_t flaky_calls_ = 0;
+
+  // Last, because their threads use the rest.
+  std::map<std::string, std::unique_ptr<ControlPlane>> planes_;
 };
 
 }  // namespace slipway::sandbox
