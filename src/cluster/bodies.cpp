@@ -132,11 +132,11 @@ Json cluster_body(const Request& request, const std::string& version, const Json
                        "enablePublicEndpoint"}) != false) {
     cluster["controlPlaneEndpointsConfig"]["dnsEndpointConfig"]["allowExternalTraffic"] = true;
   }
+  cluster["ipAllocationPolicy"] = {{"useIpAliases", true}, {"createSubnetwork", false}};
   if (!flag_field(settings, {"autopilot", "enabled"})) {
     cluster["locations"] = Json::array({request.zone});
     cluster["nodePools"] = Json::array({default_pool(request)});
     cluster["autoscaling"]["autoscalingProfile"] = "OPTIMIZE_UTILIZATION";
-    cluster["ipAllocationPolicy"] = {{"useIpAliases", true}, {"createSubnetwork", false}};
     cluster["networkConfig"]["datapathProvider"] = "ADVANCED_DATAPATH";
     cluster["networkConfig"]["enableMultiNetworking"] = true;
   }

@@ -130,7 +130,6 @@ constexpr Row all_rows[] = {
 
     // Capacity.
     {"spot", any_pool, on_off, "/config/spot"},
-    {"preemptible", any_pool, on_off, "/config/preemptible"},
     {"flex-start", pool, on_off, "/config/flexStart"},
     {"enable-queued-provisioning", pool, on_off, "/queuedProvisioning/enabled"},
     {"max-run-duration", pool, seconds, "/config/maxRunDuration"},
@@ -237,7 +236,6 @@ constexpr FlagPair clashing[] = {
     {"location-policy", "no-enable-autoscaling"},
     {"master-ipv4-cidr", "no-enable-private-nodes"},
     {"master-authorized-networks", "no-enable-master-authorized-networks"},
-    {"spot", "preemptible"},
 };
 
 }  // namespace

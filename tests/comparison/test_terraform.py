@@ -77,15 +77,13 @@ CLUSTERS = {
         STANDARD + "--enable-autoprovisioning --min-cpu=1 --max-cpu=1000 --max-memory=10000 "
         "--max-accelerator=type=tpu-v5p-slice,count=64 --autoprovisioning-locations=us-central1-a "
         "--autoprovisioning-scopes=https://www.googleapis.com/auth/devstorage.read_write "
-        "--maintenance-window-start=2030-01-05T09:00:00Z --maintenance-window-recurrence=FREQ=DAILY "
-        "--maintenance-window-end=2030-01-05T17:00:00Z",
+        "--maintenance-window-start=2030-01-05T09:00:00Z "
+        "--maintenance-window-end=2030-01-05T17:00:00Z --maintenance-window-recurrence=FREQ=DAILY",
         "nap-1 --enable-autoprovisioning --enable-autoscaling --max-nodes=9",
     ],
     "autopilot": ["create-auto c --release-channel=regular"],
 }
-FILES = {
-    "system.yaml": "kubeletConfig: {cpuManagerPolicy: static, topologyManager: {policy: restricted}}"
-}
+FILES = {"system.yaml": "kubeletConfig: {topologyManager: {policy: restricted}}"}
 
 
 def reported_pool(pool, cluster):

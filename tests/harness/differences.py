@@ -1,6 +1,16 @@
 """Compares our objects with a peer's, allowing only the differences that a rule names."""
 
 import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from harness.cli import ROOT
+
+MANUAL = (ROOT / "docs" / "xpk-compatibility.md").read_text()
+
+
+def plain(text):
+    return text.replace("`", "").lower()
 
 
 def without_empties(value):
@@ -24,19 +34,38 @@ def differences(ours, theirs, pointer=""):
         yield pointer, ours, theirs
 
 
+class Rule(NamedTuple):
+    reason: str
+    allows: Callable[[object, object], bool] = lambda *_: True
+    # A pattern that the request must hold.
+    only_for: str = ""
+
+
 class Rules:
-    """Maps a JSON pointer to its reason, or to its reason and a test of (ours, theirs)."""
+    """Maps the pattern of a JSON pointer to its reason, or to the fields of a Rule."""
 
     def __init__(self, rules):
-        self.rules = {p: r if type(r) is tuple else (r, lambda *_: True) for p, r in rules.items()}
+        self.rules = {p: Rule(*r) if type(r) is tuple else Rule(r) for p, r in rules.items()}
         self.unused = set(rules)
+        for reason, *_ in self.rules.values():
+            assert plain(reason) in plain(MANUAL), f"xpk-compatibility.md must say: {reason}"
 
-    def check(self, ours, theirs, root=""):
+    def unexplained(self, ours, theirs, root="", request=""):
         for pointer, mine, other in differences(*map(without_empties, (ours, theirs)), root):
-            matching = [rule for rule in self.rules if re.fullmatch(rule, pointer)]
-            allowed = matching and self.rules[matching[0]][1](mine, other)
-            assert allowed, f"{pointer}: ours is {mine!r}, theirs is {other!r}"
-            self.unused.discard(matching[0])
+            allowing = {
+                pattern
+                for pattern, rule in self.rules.items()
+                if re.fullmatch(pattern, pointer)
+                and re.search(rule.only_for, request)
+                and rule.allows(mine, other)
+            }
+            self.unused -= allowing
+            if not allowing:
+                yield f"{pointer}: ours is {mine!r}, theirs is {other!r} {request}"
+
+    def check(self, ours, theirs, root="", request=""):
+        found = list(self.unexplained(ours, theirs, root, request))
+        assert not found, "\n".join(found)
 
     def assert_all_used(self):
         assert not self.unused, f"no difference needs these rules: {self.unused}"
@@ -48,3 +77,7 @@ def only_ours(_, theirs):
 
 def only_theirs(ours, _):
     return ours is None
+
+
+def exactly(ours, theirs):
+    return lambda *values: values == (ours, theirs)

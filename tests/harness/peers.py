@@ -6,6 +6,7 @@ import hashlib
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -48,24 +49,43 @@ def xpk_environment(home):
 
 
 def xpk_dry_run(*words, resources="map[]"):
+    """A --zone among the words overrides the usual one."""
+
     def run():
+        switches = {"DRY_RUN_RESOURCES_CONFIG_MAP": resources}
+        if "--sub-slicing" in words:
+            switches["SUB_SLICING_ENABLED"] = "true"
+        zone = [] if any(word.startswith("--zone") for word in words) else ["--zone=us-central1-a"]
         with tempfile.TemporaryDirectory() as home:
-            return subprocess.run(
-                [XPK, *words, "--project=p", "--zone=us-central1-a", "--dry-run"],
-                env=xpk_environment(Path(home)) | {"DRY_RUN_RESOURCES_CONFIG_MAP": resources},
+            result = subprocess.run(
+                [XPK, *words, "--project=p", *zone, "--dry-run"],
+                env=xpk_environment(Path(home)) | switches,
                 cwd=home,
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 text=True,
-                check=True,
-            ).stdout
+            )
+        assert result.returncode == 0, result.stdout[-2000:] + result.stderr
+        return result.stdout
 
     return cached(["xpk", version("xpk"), words, resources], run)
 
 
+def files_in(dry_run):
+    return dict(
+        re.findall(r"Temp file \((\w+)\) content: \n(.*?)(?=^\[XPK\])", dry_run, re.S | re.M)
+    )
+
+
 def manifests_in(dry_run):
-    texts = re.findall(r"Temp file \(\w+\) content: \n(.*?)(?=^\[XPK\])", dry_run, re.S | re.M)
-    return [document for text in texts for document in yaml.safe_load_all(text) if document]
+    texts = files_in(dry_run).values()
+    documents = (each for text in texts for each in yaml.load_all(text, yaml.CSafeLoader))
+    return [document for document in documents if document and "kind" in document]
+
+
+def gcloud_changes_in(dry_run):
+    """The words of each gcloud command that would create or update something."""
+    return list(map(shlex.split, re.findall(r"\bgcloud (.* (?:create|update) .*)", dry_run)))
 
 
 def live_xpk(sandbox, folder):
