@@ -16,8 +16,8 @@ const std::string gpus = "gpus_per_gpu_family";
 
 // From GKE's TPU guide and Compute Engine's "Allocation quotas".
 const Accelerator accelerators[] = {
-    {"v3", "ct3-", {tpus, "CT3"}, {}},
-    {"v3", "ct3p-", {tpus, "CT3P"}, {}},
+    {"v3-device", "ct3-", {tpus, "CT3"}, {}},
+    {"v3-slice", "ct3p-", {tpus, "CT3P"}, {}},
     {"v4",
      "ct4p-",
      {"tpu_podslice_v4", "", "TPU v4 PodSlice chips"},

@@ -21,7 +21,7 @@ struct Quota {
 };
 
 struct Accelerator {
-  // The catalog's family.
+  // The catalog's family, where that has only one quota.
   std::string name;
   // How its machine types start.
   std::string machines;

@@ -152,9 +152,9 @@ class Auditor {
     const std::string machine = machine_of(pool);
     if (const Accelerator* accelerator = accelerator_of(machine)) {
       const std::string elsewhere = fmt::format(
-          "ask for less, or for other capacity or another region; `slipway quota {}` shows what "
+          "ask for less, or for other capacity or another region; `slipway quota{}` shows what "
           "there is",
-          accelerator->name);
+          device_of(machine) == nullptr ? "" : " " + machine);
       std::vector<Charge> charges = {
           {choose(pool, accelerator->on_demand, accelerator->spot, Scope::anywhere),
            Scope::anywhere, chips_per_node(pool), is_tpu(machine) ? "chips" : "GPUs", elsewhere,
