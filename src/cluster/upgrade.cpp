@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "preflight/pools.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 #include "support/version.hpp"
@@ -77,14 +78,7 @@ std::string target_of(const std::string& asked, const std::string& current, cons
 std::string node_version(const Pool& pool) { return text_field(pool.whole, {"version"}); }
 
 // GKE ignores the upgrade strategy of such a pool.
-bool is_multi_host_slice(const Pool& pool) {
-  const std::string& machine = pool.machine_type;
-  if (!machine.starts_with("ct") && !machine.starts_with("tpu")) return false;
-  // A TPU machine type ends in its number of chips, as "-4t".
-  const std::string size = machine.substr(machine.rfind('-') + 1);
-  const auto chips = parse_integer(size.substr(0, size.find('t'))).value_or(0);
-  return !pool.policy.empty() || chips_in_topology(pool.topology) > chips;
-}
+bool is_multi_host_slice(const Pool& pool) { return preflight::is_multi_host_tpu(pool.whole); }
 
 bool may_be_lost(const Pool& pool) {
   return is_multi_host_slice(pool) && pool.capacity != Capacity::reservation;

@@ -195,15 +195,18 @@ void grant_roles(Session& session, const plan::GrantRoles& step) {
 void provide_tensorboard(Session& session, const plan::ProvideTensorboard& step) {
   gcp::Api& google = session.google();
   const std::string name = text_field(step.body, {"displayName"});
-  std::optional<Stopwatch> since_asked;
+  bool asked = false;
+  std::optional<Stopwatch> since_lost;
   bool created = false;
   Json recorded;
   // It ends only on a list that bears out the record, since another run may have made an older one.
   converge("Tensorboard " + name, [&] {
     const auto found = addons::namesakes(list_tensorboards(google, step.collection), name);
     if (found.kept.is_null()) {
-      if (created || (since_asked && since_asked->elapsed() < time_to_appear)) return false;
-      since_asked.emplace();
+      if (asked && !since_lost) since_lost.emplace();
+      if (created || (asked && since_lost->elapsed() < time_to_appear)) return false;
+      asked = true;
+      since_lost.reset();
       const Json operation = needing("roles/aiplatform.user", [&] {
         return google.call_once("POST", step.collection, step.body);
       });

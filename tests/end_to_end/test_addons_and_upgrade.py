@@ -208,9 +208,10 @@ def makes_a_tensorboard(request):
 
 def test_two_runs_at_once_and_lost_replies_leave_one_tensorboard(ray, meddled):
     both_found_none = threading.Barrier(2, timeout=120)
+    first_two = threading.Semaphore(2)
 
     def meddle(request, pass_on):
-        if not makes_a_tensorboard(request):
+        if not (makes_a_tensorboard(request) and first_two.acquire(blocking=False)):
             return pass_on()
         both_found_none.wait()
         pass_on()
@@ -296,6 +297,12 @@ def test_an_upgrade_survives_a_kill_and_stops_at_a_lost_slice(ray, meddled):
     assert busy["reason"].endswith("this interrupts train")
     idle, busy = (step["id"].split("/")[1] for step in (idle, busy))
     assert "With no reservation" in ray(*upgrade, stdin="n\n", expect=1).stderr
+    ray("sandbox", "inject", "quota", "--metric=CPUS", "--limit=96")
+    try:
+        assert "CPUS" in ray.error(*upgrade, "--force")
+    finally:
+        ray("sandbox", "inject", "quota", "--clear")
+    assert ids(planned(ray, *upgrade))[0].startswith("control-plane/")
     assert upgrades() == []
 
     def meddle(request, pass_on):
