@@ -37,6 +37,8 @@ TEST(Stockout, StrikesWhatItsFiltersMatchAfterItsPasses) {
   EXPECT_TRUE(project.outcome("POST", pools, named("second")).contains("[GCE_STOCKOUT]"));
   EXPECT_EQ(project.get(pools + "/second")["conditions"][0]["code"], "GCE_STOCKOUT");
   EXPECT_TRUE(project.pool("second").nodes.empty());
+  EXPECT_TRUE(is_refusal(project.call("POST", pools + "/second:setSize", {{"nodeCount", 2}}), 400,
+                         "ERROR"));
   EXPECT_EQ(project.outcome("DELETE", pools + "/second", nullptr), "");
 }
 

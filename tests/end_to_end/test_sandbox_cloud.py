@@ -1,4 +1,4 @@
-"""The sandbox's Google APIs, called without slipway. Each call is checked against Google's documents."""
+"""The sandbox's Google APIs, called directly and checked against Google's documents."""
 
 import json
 import runpy
@@ -282,12 +282,15 @@ def test_every_read_is_answered_in_googles_form(google):
     lender = "compute/compute/beta/projects/lender"
     blocks = f"{lender}/zones/{ZONE}/reservations/dense/reservationBlocks"
     usage = "metric.type=%22serviceruntime.googleapis.com/quota/allocation/usage%22"
+    series = f"monitoring/v3/projects/local/timeSeries?filter={usage}"
+    quotas = "cloudquotas/v1/projects/local/locations/global/services/compute.googleapis.com"
+    two_types = "name%20eq%20%22e2-medium|a4-highgpu-8g%22"
     for path, words in {
         COMPUTE: "NETWORKS",
         f"{COMPUTE}/regions": "SSD_TOTAL_GB",
         f"{COMPUTE}/zones": "us-central1-ai1a",
         f"{COMPUTE}/zones/{ZONE}/machineTypes/a4x-highgpu-4g": "ARM64",
-        f"{COMPUTE}/aggregated/machineTypes?filter=name%20eq%20%22e2-medium|a4-highgpu-8g%22": "b200",
+        f"{COMPUTE}/aggregated/machineTypes?filter={two_types}": "b200",
         f"{COMPUTE}/global/networkProfiles/{ZONE}-vpc-roce": "ROCE",
         f"{COMPUTE}/global/networks": "default",
         f"{COMPUTE}/regions/us-east5/subnetworks/default": "/20",
@@ -306,8 +309,8 @@ def test_every_read_is_answered_in_googles_form(google):
         "&names=projects/local/services/compute.googleapis.com": "ENABLED",
         "cloudresourcemanager/v1/projects/local": "projectNumber",
         "cloudresourcemanager/v3/projects/local": "ACTIVE",
-        "cloudquotas/v1/projects/local/locations/global/services/compute.googleapis.com/quotaInfos": "CT6E",
-        f"monitoring/v3/projects/local/timeSeries?filter={usage}&interval.endTime=2030-01-01T00:00:00Z": "cpus",
+        f"{quotas}/quotaInfos": "CT6E",
+        f"{series}&interval.endTime=2030-01-01T00:00:00Z": "cpus",
     }.items():
         assert words in json.dumps(google("GET", path)), path
 

@@ -92,9 +92,17 @@ void drop_addressing(Json& body, const Json& spec) {
     body.erase(key);
 }
 
+// `pool` is null for a change to the cluster itself.
+void refuse_unless_ready(const Cloud& cloud, const Cluster& cluster, const Pool* pool) {
+  refuse_clash(cloud, cluster, pool != nullptr ? pool->name : "");
+  if (cluster.phase == Phase::error || (pool != nullptr && pool->phase == Phase::error)) {
+    throw Refusal(Code::failed_precondition, "The resource is in state ERROR; delete it.");
+  }
+}
+
 Json change_cluster(const RoutedCall& routed, Cluster& cluster, Json spec) {
   settle_cluster_spec(cluster, spec);
-  refuse_clash(routed.cloud, cluster, "");
+  refuse_unless_ready(routed.cloud, cluster, nullptr);
   cluster.phase = Phase::reconciling;
   return begin(routed, cluster, {.change = Change::update_cluster, .spec = std::move(spec)});
 }
@@ -103,7 +111,7 @@ Json upgrade_master(const RoutedCall& routed, Cluster& cluster, const std::strin
   const auto version =
       master_version(asked, text_field(cluster.spec, {"releaseChannel", "channel"}));
   check_master_upgrade(cluster.version, version);
-  refuse_clash(routed.cloud, cluster, "");
+  refuse_unless_ready(routed.cloud, cluster, nullptr);
   cluster.phase = Phase::reconciling;
   return begin(routed, cluster, {.change = Change::upgrade_master, .version = version});
 }
@@ -120,9 +128,7 @@ int surge_of(const Pool& pool) {
 Json change_pool(const RoutedCall& routed, Cluster& cluster, Pool& pool, Operation operation) {
   operation.pool = pool.name;
   operation.spec = changed_pool(routed.cloud, cluster, pool, std::move(operation.spec)).spec;
-  refuse_clash(routed.cloud, cluster, pool.name);
-  if (pool.phase == Phase::error)
-    throw Refusal(Code::failed_precondition, "The node pool is in state ERROR; delete it.");
+  refuse_unless_ready(routed.cloud, cluster, &pool);
   if (operation.recreates) {
     check_node_quota(routed.cloud, cluster, pool, surge_of(pool));
     operation.shortage = draw_replacements(routed.cloud, cluster, pool);
@@ -247,7 +253,7 @@ Json set_size(const RoutedCall& routed) {
   const int count = static_cast<int>(
       integer_field(routed.body("container.SetNodePoolSizeRequest"), {"nodeCount"}));
   check_pool_size(pool, count);
-  refuse_clash(routed.cloud, cluster, pool.name);
+  refuse_unless_ready(routed.cloud, cluster, &pool);
   check_node_quota(routed.cloud, cluster, pool,
                    count * static_cast<int>(pool.sizes.size()) - pool.size());
   Operation operation{.change = Change::resize_pool, .pool = pool.name};
