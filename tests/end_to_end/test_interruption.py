@@ -1,0 +1,122 @@
+"""Commands are killed, lose replies and race each other, and the cluster still converges."""
+
+import re
+from collections import Counter
+
+import pytest
+
+from harness.sandbox import Sandbox, google_calls, running
+
+REQUEST = """
+tpu-type: tpu7x-16
+spot: true
+add:
+  - {device-type: h100-80gb-8, spot: true}
+"""
+NETWORKS = [
+    f"storm-{part}-{n}" for part in ("net", "us-east5-sub", "internal") for n in range(1, 5)
+]
+SHARED = ["storm", "default-pool", "h100-80gb-8-np-0", "tpu7x-16-2x2x2-placement-policy", *NETWORKS]
+
+
+@pytest.fixture
+def storm(tmp_path):
+    with running(Sandbox(tmp_path, cluster="storm")) as sandbox:
+        sandbox("sandbox", "up", "--cluster-delay=0.3", "--pool-delay=0.2")
+        (tmp_path / "user" / "cluster.yaml").write_text(REQUEST)
+        yield sandbox
+
+
+def create(slices):
+    return ("cluster", "create", "-f", "cluster.yaml", "--force", f"--num-slices={slices}")
+
+
+DELETE = ("cluster", "delete", "--force")
+
+
+def run_until(sandbox, words, is_the_moment):
+    """Sends SIGKILL at the first finished step that `is_the_moment` picks, and returns that."""
+    with sandbox.start(*words) as process:
+        said = ""
+        for line in process.stderr:
+            said += line
+            if (done := re.match(r"done +(.*) \(", line)) and is_the_moment(done[1]):
+                process.kill()
+                return done[1]
+    # A delete that was killed after its last step has left nothing to find.
+    assert process.returncode == 0 or (words == DELETE and "was not found" in said), said
+    return None
+
+
+def kill_after_each_step(sandbox, words):
+    """Each run gets one more step done, until a run finds none that is new."""
+    seen = set()
+    while step := run_until(sandbox, words, lambda summary: summary not in seen):
+        seen.add(step)
+    return seen
+
+
+def assert_converged(sandbox, slices, ever_made):
+    assert sandbox.resources() == sorted(SHARED + [f"storm-np-{n}" for n in range(slices)])
+    assert sandbox.json(*create(slices), "--fail-on-drift") == {"steps": [], "drift": []}
+    assert not [n for n in sandbox.get("nodes")["items"] if n["spec"].get("unschedulable")]
+    made = Counter(
+        call["request"]["nodePool"]["name"]
+        for call in google_calls(sandbox.state)
+        if call["path"].endswith("/nodePools")
+        and call["method"] == "POST"
+        and call["status"] == 200
+    )
+    assert made == Counter(["h100-80gb-8-np-0", *(f"storm-np-{n}" for n in range(ever_made))])
+
+
+def test_killed_after_each_step_while_a_fifth_of_the_replies_fail(storm):
+    storm("sandbox", "inject", "flaky-api")
+    assert {"install Kueue v0.17.0", "wait for the queue"} <= kill_after_each_step(storm, create(2))
+    assert_converged(storm, 2, ever_made=2)
+    assert kill_after_each_step(storm, create(3))
+    assert_converged(storm, 3, ever_made=3)
+    assert kill_after_each_step(storm, create(1))
+    assert_converged(storm, 1, ever_made=3)
+    assert kill_after_each_step(storm, DELETE)
+    assert storm.resources() == []
+    assert {429, 503} <= {call["status"] for call in google_calls(storm.state)}
+
+
+def test_two_creates_at_once_and_a_shrink_that_is_taken_back(storm):
+    with storm.start(*create(2)) as one, storm.start(*create(2)) as other:
+        for process in (one, other):
+            said = process.communicate()[1]
+            assert process.returncode == 0, said
+    assert_converged(storm, 2, ever_made=2)
+
+    # As a shrink leaves them if it is killed between the drain and the deletion.
+    nodes = ("nodes", "-l", "cloud.google.com/gke-nodepool=storm-np-1")
+    storm.kubectl("label", *nodes, "slipway/draining=true")
+    storm.kubectl("cordon", *nodes[1:])
+    storm(*create(2))
+    assert_converged(storm, 2, ever_made=2)
+    storm(*DELETE)
+    assert storm.resources() == []
+
+
+@pytest.mark.exhaustive
+@pytest.mark.timeout(7200)
+def test_killed_once_at_every_step_from_a_fresh_start(storm):
+    """Steps run together, so the test above cannot stop at every one. This does."""
+    plan = storm.json(*create(2), "--dry-run")["steps"]
+    for count in range(1, len(plan) + 1):
+        (storm.state / "google-calls.jsonl").write_text("")
+        for words, slices, ever_made in ((create(2), 2, 2), (create(3), 3, 3), (create(1), 1, 3)):
+            finished = []
+            run_until(
+                storm, words, lambda it, seen=finished, n=count: seen.append(it) or len(seen) == n
+            )
+            storm(*words)
+            assert_converged(storm, slices, ever_made)
+        finished = []
+        run_until(
+            storm, DELETE, lambda it, seen=finished, n=count: seen.append(it) or len(seen) == n
+        )
+        run_until(storm, DELETE, lambda _: False)
+        assert storm.resources() == []
