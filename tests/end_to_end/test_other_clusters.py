@@ -1,0 +1,70 @@
+"""A cluster that another tool made, and one on Autopilot."""
+
+import pytest
+
+from harness.google import Google
+from harness.sandbox import Sandbox, google_calls, running
+
+CLUSTERS = "container/v1/projects/local/locations/us-east5/clusters"
+
+
+@pytest.fixture
+def sandbox(tmp_path):
+    with running(Sandbox(tmp_path, cluster="other")) as started:
+        started("sandbox", "up", "--cluster-delay=0.2", "--pool-delay=0.1")
+        yield started
+
+
+def pool(name, machine_type, nodes, config=None, **rest):
+    config = {"machineType": machine_type, **(config or {})}
+    return {"name": name, "initialNodeCount": nodes, "config": config, **rest}
+
+
+def test_adapt_reads_real_pools_with_and_without_google(sandbox):
+    google = Google(sandbox)
+    policy = {"type": "HIGH_THROUGHPUT", "acceleratorTopology": "2x2x2"}
+    policies = "compute/compute/v1/projects/local/regions/us-east5/resourcePolicies"
+    assert not google.change("POST", policies, {"name": "theirs", "workloadPolicy": policy})
+    cluster = {"name": "other", "locations": ["us-east5-a"], "initialClusterVersion": "latest"}
+    cluster["nodePools"] = [pool("system", "e2-standard-16", 2)]
+    assert not google.change("POST", CLUSTERS, {"cluster": cluster})
+    tpus = pool("tpu7x-standard-4t-0", "tpu7x-standard-4t", 2, placementPolicy={"policyName": "theirs"})
+    assert not google.change("POST", CLUSTERS + "/other/nodePools", {"nodePool": tpus})
+    sandbox("cluster", "use", "other")
+
+    def resources():
+        return sandbox.get("configmap", "other-resources-configmap")["data"]
+
+    calls = len(google_calls(sandbox.state))
+    sandbox("cluster", "adapt", "--context", sandbox.context)
+    assert len(google_calls(sandbox.state)) == calls
+    assert resources() == {"tpu7x-16": "2"}
+    sandbox.submit("work", "true", hardware=("--tpu-type", "tpu7x-16"))
+    sandbox("workload", "wait", "work", "--timeout=120")
+
+    gpus = {"accelerators": [{"acceleratorType": "nvidia-l4", "acceleratorCount": "2"}]}
+    more = {"nodePool": pool("g2", "g2-standard-24", 3, gpus)}
+    assert not google.change("POST", CLUSTERS + "/other/nodePools", more)
+    changes = sandbox.google_changes()
+    wrong = ("cluster", "adapt", "--device-type=l4-2", "--num-nodes=2")
+    assert "3 nodes of l4-2" in sandbox.error(*wrong)
+    sandbox("cluster", "create", "--adapt-from-ct", "--device-type=l4-2", "--num-nodes=3")
+    assert resources() == {"tpu7x-16": "2", "l4-2": "3"}
+    assert sandbox.json("cluster", "adapt")["steps"] == []
+
+    assert "another tool made" in sandbox.error("cluster", "create", "--tpu-type=tpu7x-16", "--spot")
+    assert "tool that made it" in sandbox.error("cluster", "release", "g2", "--force")
+    assert "neither slipway nor xpk" in sandbox.error("cluster", "delete", "--force")
+    assert sandbox.google_changes() == changes
+
+
+def test_autopilot_makes_nodes_for_queued_work(sandbox):
+    create = ("cluster", "create", "--autopilot", "--tpu-type=v5p-16", "--spot")
+    assert "up to 1 slice of v5p-16" in sandbox(*create).stdout
+    assert sandbox.json(*create, "--fail-on-drift") == {"steps": [], "drift": []}
+    sandbox.submit("work", "true")
+    sandbox("workload", "wait", "work", "--timeout=120")
+    selectors = [pod["spec"]["nodeSelector"] for pod in sandbox.pods("work")]
+    assert [selector["cloud.google.com/gke-spot"] for selector in selectors] == ["true", "true"]
+    sandbox("cluster", "delete", "--force")
+    assert sandbox.resources() == []
