@@ -207,6 +207,22 @@ Json hardware_settings(const Arguments& arguments, const Group& group) {
   return pool;
 }
 
+// Google judges the fields of a patch, but slipway itself adds to these.
+std::string fault_of(const Json& patch) {
+  if (!patch.is_object()) return "it is not a JSON object";
+  if (patch.contains("name"))
+    return "slipway finds what it made by its name, which cannot be patched";
+  for (const Json* level : {&patch, &field(patch, {"config"})}) {
+    for (const char* key :
+         {"addonsConfig", "autoscaling", "config", "labels", "management", "networkConfig",
+          "placementPolicy", "resourceLabels", "workloadMetadataConfig"}) {
+      const Json& part = field(*level, {key});
+      if (!part.is_null() && !part.is_object()) return fmt::format("its {} is not an object", key);
+    }
+  }
+  return "";
+}
+
 Json custom_settings(const Arguments& arguments, const Group& group,
                      const cluster::Request& request) {
   const gcloud::Place place{request.project, cluster::region_of(request.zone), request.name};
@@ -320,11 +336,9 @@ Group chosen_group(const Arguments& arguments, const cluster::Request& request) 
 Json chosen_patch(const Arguments& arguments, const std::string& flag) {
   if (!arguments.has(flag)) return nullptr;
   Json patch = try_parse_json(arguments.text(flag));
-  if (patch.is_object() && !patch.contains("name")) return patch;
-  throw usage_error("cannot use --" + flag,
-                    patch.is_object()
-                        ? "slipway finds what it made by its name, which cannot be patched"
-                        : "it is not a JSON object",
+  const std::string fault = fault_of(patch);
+  if (fault.empty()) return patch;
+  throw usage_error("cannot use --" + flag, fault,
                     R"(give a merge patch, such as '{"resourceLabels": {"team": "vision"}}')");
 }
 

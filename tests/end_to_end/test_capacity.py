@@ -16,7 +16,7 @@ RELEASE = ("cluster", "release", "--force")
 @pytest.fixture(scope="module")
 def sandbox(tmp_path_factory):
     with running(Sandbox(tmp_path_factory.mktemp("capacity"), cluster="mix")) as started:
-        started("sandbox", "up", "--cluster-delay=0.2", "--pool-delay=0.1")
+        started("sandbox", "up", "--cluster-delay=0.2", "--pool-delay=0.1", "--idle-delay=3600")
         yield started
 
 
@@ -239,7 +239,8 @@ def test_pools_grow_from_nothing_for_queued_work(mix, device, flags):
     group = [] if "--compute-class=grows" in flags else ["--group=grows"]
     settled(mix, *CREATE, "--tpu-type", device, *group, *flags)
     assert not node_ids(mix, "grows-np-0")
-    mix("sandbox", "inject", "stockout", "--capacity=spot", "--machine-type=ct6e-standard-1t")
+    if not group:
+        mix("sandbox", "inject", "stockout", "--capacity=spot")
     mix.submit("work", "true", hardware=("--tpu-type", device))
     mix("workload", "wait", "work", "--timeout=120")
     mix.clear()

@@ -28,7 +28,9 @@ def test_adapt_reads_real_pools_with_and_without_google(sandbox):
     cluster = {"name": "other", "locations": ["us-east5-a"], "initialClusterVersion": "latest"}
     cluster["nodePools"] = [pool("system", "e2-standard-16", 2)]
     assert not google.change("POST", CLUSTERS, {"cluster": cluster})
-    tpus = pool("tpu7x-standard-4t-0", "tpu7x-standard-4t", 2, placementPolicy={"policyName": "theirs"})
+    tpus = pool(
+        "tpu7x-standard-4t-0", "tpu7x-standard-4t", 2, placementPolicy={"policyName": "theirs"}
+    )
     assert not google.change("POST", CLUSTERS + "/other/nodePools", {"nodePool": tpus})
     sandbox("cluster", "use", "other")
 
@@ -52,7 +54,9 @@ def test_adapt_reads_real_pools_with_and_without_google(sandbox):
     assert resources() == {"tpu7x-16": "2", "l4-2": "3"}
     assert sandbox.json("cluster", "adapt")["steps"] == []
 
-    assert "another tool made" in sandbox.error("cluster", "create", "--tpu-type=tpu7x-16", "--spot")
+    assert "another tool made" in sandbox.error(
+        "cluster", "create", "--tpu-type=tpu7x-16", "--spot"
+    )
     assert "tool that made it" in sandbox.error("cluster", "release", "g2", "--force")
     assert "neither slipway nor xpk" in sandbox.error("cluster", "delete", "--force")
     assert sandbox.google_changes() == changes

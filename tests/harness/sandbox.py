@@ -53,7 +53,9 @@ class Sandbox(Slipway):
         return sorted(r["name"] for r in self.json("sandbox", "status")["resources"])
 
     def google_changes(self):
-        return [call for call in google_calls(self.state) if call["method"] != "GET"]
+        reads = (":testIamPermissions", ":getIamPolicy")
+        calls = [call for call in google_calls(self.state) if call["method"] != "GET"]
+        return [call for call in calls if not call["path"].endswith(reads)]
 
     def submit(self, name, command, *flags, hardware=("--tpu-type", "v5p-16"), **options):
         image = () if "--script-dir" in flags else ("--docker-image", "python:3.10")
