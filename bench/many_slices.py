@@ -47,9 +47,10 @@ def main():
         whole = time.perf_counter() - start
         assert create.returncode == 0, said
     ratio = ready / (CLUSTER_DELAY + POOL_DELAY)
+    verdict = "met" if ratio <= AIM else "MISSED"
     print(
         f"{SLICES} slices: {HOSTS} nodes Ready after {ready:.1f} s, {ratio:.2f}x the "
-        f"{CLUSTER_DELAY} + {POOL_DELAY} s of delay; aim {AIM}x {'met' if ratio <= AIM else 'MISSED'}."
+        f"{CLUSTER_DELAY} + {POOL_DELAY} s of delay; aim {AIM}x {verdict}."
         f" The command ended after {whole:.1f} s."
     )
 

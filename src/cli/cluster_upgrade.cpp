@@ -43,7 +43,7 @@ std::optional<cluster::Occupants> read_occupants(live::Session& session, const J
 }
 
 cluster::Upgrade checked_plan(live::Session& session, const cluster::UpgradeRequest& request,
-                              const Json& cluster) {
+                              const Json& cluster, bool skips_preflight) {
   const std::string location =
       plan::location_path(session.target().project, text_field(cluster, {"location"}));
   Json server_config;
@@ -54,7 +54,9 @@ cluster::Upgrade checked_plan(live::Session& session, const cluster::UpgradeRequ
   if (upgrade.steps.empty()) return upgrade;
 
   const preflight::Findings findings =
-      live::check_plan(session, upgrade.steps, live::with_present_sizes(session, cluster), false);
+      skips_preflight ? preflight::Findings()
+                      : live::check_plan(session, upgrade.steps,
+                                         live::with_present_sizes(session, cluster), false);
   for (const preflight::Finding& finding : findings) {
     if (finding.blocks) continue;
     console::warn(finding.problem + (finding.remedy.empty() ? "" : "; " + finding.remedy));
@@ -128,7 +130,8 @@ ExitCode run(const Arguments& arguments) {
     cluster = session.require_cluster();
   }
 
-  const plan::Plan plan = checked_plan(session, request, cluster).steps;
+  const plan::Plan plan =
+      checked_plan(session, request, cluster, arguments.has("skip-preflight")).steps;
   const Outcome outcome = carry_out_upgrade(arguments, session, plan, cluster);
   if (outcome == Outcome::previewed) return ExitCode::success;
   if (outcome == Outcome::declined) throw declined_error();
@@ -142,7 +145,8 @@ ExitCode run(const Arguments& arguments) {
 Command cluster_upgrade() {
   const Flags own = {
       {"gke-version", "VERSION", "Such as 1.34 or latest (default: the release channel's choice)"},
-      {"pool", "NAME", "Of the pools, upgrade only this one; may be repeated"}};
+      {"pool", "NAME", "Of the pools, upgrade only this one; may be repeated"},
+      {"skip-preflight", "", "Do not check permissions and spare quota first"}};
   return {"cluster upgrade", "Upgrade the control plane, then the node pools one by one",
           cluster_flags() + own + change_flags(), run};
 }

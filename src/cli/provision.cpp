@@ -118,6 +118,7 @@ class Provisioner {
               return draft.purchases.contains(id);
             });
       }
+      if (!is_blocked && spend_hopeless_flex_start(draft)) continue;
       if (!is_blocked) return draft;
       if (is_curable && spend_blocked(draft)) continue;
       if (!stock_out_ || search_.has_given_up) {
@@ -138,6 +139,24 @@ class Provisioner {
       }
     }
     return spent_any;
+  }
+
+  // Flex-start makes empty pools, so quota that could never fill them only warns. A GPU pool's
+  // ceiling says nothing of what is wanted, but a TPU pool's is its slice.
+  bool spend_hopeless_flex_start(const Draft& draft) {
+    for (const Finding& finding : draft.findings) {
+      for (const std::string& id : finding.pool_steps) {
+        if (!draft.purchases.contains(id)) continue;
+        const auto& [name, source] = draft.purchases.at(id);
+        const auto group = std::ranges::find(request_.groups, name, &cluster::Group::name);
+        const bool has_next = !group->sources.empty() && group->sources.back() != source;
+        if (source.capacity == cluster::Capacity::flex_start && has_next &&
+            group->device.kind == DeviceKind::tpu && spend({name, source}, finding.problem)) {
+          return true;
+        }
+      }
+    }
+    return false;
   }
 
   // A failed pool may hold some machines, which cost money and run nothing.

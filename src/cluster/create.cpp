@@ -87,7 +87,7 @@ class Planner {
 
   addons::Wanted wanted_addons() const {
     addons::Wanted wanted = request_.addons;
-    wanted.default_pool_machine = default_machine_of(request_, observed_.cluster, load());
+    wanted.default_pool_machine = default_machine_of(request_, observed_.cluster);
     for (const Holding& holding : holdings_) {
       if (holding.device.name != wanted.device.name) continue;
       wanted.slices = is_resizable(holding.device) ? holding.hosts : holding.slices;

@@ -40,7 +40,7 @@ void plan_new(Draft& draft, Request request, Json settings, const Load& load,
     settings["addonsConfig"]["dnsCacheConfig"]["enabled"] = true;
     reason += fmt::format("; {} nodes get Cloud DNS, with a cache on each", load.nodes);
   }
-  request.default_pool["config"]["machineType"] = default_machine_of(request, nullptr, load);
+  request.default_pool["config"]["machineType"] = default_machine_of(request, nullptr);
   if (flag_field(settings, {"networkConfig", "defaultEnablePrivateNodes"})) {
     draft.warn("private nodes cannot pull Kueue's and JobSet's images without a route out",
                "make sure that the network has Cloud NAT in " + region_of(request.zone));
@@ -55,7 +55,7 @@ void warn_of_size(Draft& draft, const Request& request, const Json& cluster, con
     draft.warn(fmt::format("kube-dns may not keep up with jobs across {} nodes", load.nodes),
                "move the cluster to Cloud DNS; slipway does not, as that recreates every node");
   }
-  if (default_machine_of(request, cluster, load) == default_pool_machine &&
+  if (default_machine_of(request, cluster) == default_pool_machine &&
       machine_for(load) != default_pool_machine) {
     draft.warn("at this size, Kueue may not fit on the default pool's " + default_pool_machine,
                "add a pool of " + machine_for(load));
@@ -128,12 +128,18 @@ plan::Ids plan_foundation(Draft& draft, const Request& request, Json settings, c
   return after;
 }
 
-std::string default_machine_of(const Request& request, const Json& cluster, const Load& load) {
+std::string default_machine_of(const Request& request, const Json& cluster) {
   for (const Pool& pool : pools_of(cluster)) {
     if (pool.name == default_pool_name) return pool.machine_type;
   }
   const std::string asked = text_field(request.default_pool, {"config", "machineType"});
-  return asked.empty() ? machine_for(load) : asked;
+  if (!asked.empty()) return asked;
+  Load load;
+  for (const Group& group : request.groups) {
+    load.nodes += group.slices.value_or(1) * group.nodes.value_or(group.device.hosts);
+    load.super_slicing |= group.slicing == Slicing::super;
+  }
+  return machine_for(load);
 }
 
 }  // namespace slipway::cluster

@@ -166,6 +166,11 @@ Resize with_sources(Draft& draft, const Request& request, const Group& group, Re
     resize.added.clear();
     return resize;
   }
+  for (const auto& [key, rooms] : observed.rooms) {
+    for (const Room& room : rooms) {
+      if (key.first == group.name && !room.unread.empty()) draft.warn(room.unread, "");
+    }
+  }
   Shopper shopper(request, group, observed);
   for (const NewSize& change : resize.resized) {
     const int more = change.nodes - change.pool.initial_nodes;

@@ -145,7 +145,7 @@ cluster::Observed observe_for_create(Session& session, const cluster::Request& r
   if (!request.adapts) reads = reads_for_new_pools(session, request, observed);
   reads.emplace_back([&] {
     addons::Wanted wanted = request.addons;
-    wanted.default_pool_machine = cluster::default_machine_of(request, observed.cluster, {});
+    wanted.default_pool_machine = cluster::default_machine_of(request, observed.cluster);
     observed.addons = observe_addons(session, wanted, !observed.nodes.is_null());
   });
   if (observed.cluster.is_null()) {

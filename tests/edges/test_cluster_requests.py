@@ -70,13 +70,15 @@ def test_patches_have_the_last_word_and_can_take_a_default_away(slipway):
         slipway,
         *TPUS.split(),
         '--cluster-patch={"description": "$(date)", "autoscaling": null}',
-        "--custom-nodepool-arguments=--disk-size=50",
+        "--enable-workload-identity",
+        "--custom-nodepool-arguments=--disk-size=50 --workload-metadata=GCE_METADATA",
         '--nodepool-patch={"config": {"diskSizeGb": 70, "gvnic": null}}',
     )
     cluster = steps["cluster"]["request"]["body"]["cluster"]
     assert (cluster["description"], "autoscaling" in cluster) == ("$(date)", False)
     config = steps["pool/c-np-0"]["request"]["body"]["nodePool"]["config"]
     assert (config["diskSizeGb"], "gvnic" in config) == (70, False)
+    assert config["workloadMetadataConfig"] == {"mode": "GCE_METADATA"}
 
 
 def test_xpks_general_flags_are_taken_and_an_idle_one_is_said_to_be(slipway):

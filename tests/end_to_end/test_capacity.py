@@ -95,9 +95,15 @@ def test_reservations_come_first_then_whatever_has_quota_and_stock(mix):
     mix("sandbox", "inject", "quota", "--metric=PREEMPTIBLE_TPU_V5P")
     mix("sandbox", "inject", "stockout", "--capacity=on-demand", "--after=1")
     shared = "projects/partner/reservations/theirs"
-    words = (*TPUS, "--num-slices=3", f"--reservation=small,{shared}", "--fallback=spot,on-demand")
+    words = (
+        *TPUS,
+        "--num-slices=3",
+        f"--reservation=small,{shared}",
+        "--fallback=spot,flex-start,on-demand",
+    )
     result = mix(*words)
-    assert "Spot in us-east5-a cannot give v5p-16" in result.stderr
+    for passed_over in ("Spot", "flex-start"):
+        assert f"{passed_over} in us-east5-a cannot give v5p-16" in result.stderr
     assert f"reservation {shared} in us-east5-a" in result.stdout
     assert obtained(settled(mix, *words)) == {
         "reservation small in us-east5-a": 1,
@@ -106,7 +112,7 @@ def test_reservations_come_first_then_whatever_has_quota_and_stock(mix):
     }
 
     mix("sandbox", "inject", "quota", "--clear")
-    result = mix.json(*words, "--num-slices=4", "--fallback=flex-start", "--reservation=" + shared)
+    result = mix.json(*TPUS, "--num-slices=4", "--on-demand", "--fallback=reservation:small,spot")
     assert obtained(result)["Spot in us-east5-a"] == 1
     mix(*RELEASE, "mix-np-3")
 

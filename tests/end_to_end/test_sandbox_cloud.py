@@ -7,11 +7,10 @@ from http.client import HTTPException
 import pytest
 
 from harness.cli import ROOT, eventually
-from harness.google import GKE, Google
+from harness.google import CLUSTER, GKE, Google
 from harness.sandbox import Sandbox, running
 
 ZONE = "us-east5-a"
-CLUSTER = f"{GKE}/clusters/demo"
 COMPUTE = "compute/compute/v1/projects/local"
 INSTALLERS = "container-engine-accelerators/992db81257553607f1477945f1b3219632991829"
 

@@ -7,6 +7,7 @@ import urllib.request
 from harness.cli import eventually
 
 GKE = "container/v1beta1/projects/local/locations/us-east5"
+CLUSTER = f"{GKE}/clusters/demo"
 
 
 class Google:
