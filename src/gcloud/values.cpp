@@ -213,7 +213,7 @@ void check_resource_label(const Given& given, const std::string& key, const std:
 }
 
 Json read_map(const Given& given, Kind kind) {
-  const StringMap map = pairs(given);
+  StringMap map = pairs(given);
   for (const auto& [key, value] : map) {
     if (kind == Kind::node_labels) check_node_label(given, key, value);
     if (kind == Kind::resource_labels) check_resource_label(given, key, value);

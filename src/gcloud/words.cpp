@@ -36,10 +36,12 @@ std::vector<std::string> shell_words(std::string_view raw) {
   char quote = 0;
   for (std::size_t at = 0; at < text.size(); ++at) {
     const char c = text[at];
+    if (quote == '\'' && c != quote) {
+      word() += c;
+      continue;
+    }
     if (quote != 0 && c == quote) {
       quote = 0;
-    } else if (quote == '\'') {
-      word() += c;
     } else if (c == '\\') {
       const char next = ++at < text.size() ? text[at] : '\n';
       if (next == '\n') continue;

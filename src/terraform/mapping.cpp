@@ -21,8 +21,9 @@ std::string snake_case(std::string_view name) {
 }
 
 bool is_unset(const Json& value) {
-  return value.empty() || value == false || value == 0 || value == "" ||
-         text_field(value, {}).ends_with("UNSPECIFIED");
+  if (!value.is_string()) return value.empty() || value == false || value == 0;
+  const auto& text = value.get_ref<const std::string&>();
+  return text.empty() || text.ends_with("UNSPECIFIED");
 }
 
 Json* find_object(Json& root, std::string_view path) {
