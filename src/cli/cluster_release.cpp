@@ -2,6 +2,7 @@
 #include "cli/target.hpp"
 #include "cluster/release.hpp"
 #include "live/clusters.hpp"
+#include "support/console.hpp"
 
 namespace slipway::cli {
 namespace {
@@ -19,8 +20,9 @@ ExitCode run(const Arguments& arguments) {
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
   const cluster::Release release{session.target().project, arguments.all("slice"),
                                  arguments.all("group"), arguments.has("idle")};
-  return carry_out_deletion(arguments, session,
-                            plan_release(release, live::observe_for_release(session)).steps);
+  const cluster::Draft draft = plan_release(release, live::observe_for_release(session));
+  for (const preflight::Finding& finding : draft.findings) console::warn(finding.problem);
+  return carry_out_deletion(arguments, session, draft.steps);
 }
 
 }  // namespace

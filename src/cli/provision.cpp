@@ -21,12 +21,22 @@ namespace {
 using cluster::Draft;
 using preflight::Finding;
 
-bool is_lack_of_capacity(const std::exception_ptr& thrown) {
+template <class Kind>
+std::optional<Kind> thrown_as(const std::exception_ptr& thrown) {
   try {
     std::rethrow_exception(thrown);
-  } catch (const std::exception& error) {
-    return dynamic_cast<const gcp::NoCapacity*>(&error) != nullptr;
+  } catch (const Kind& error) {
+    return error;
+  } catch (const std::exception&) {
+    return std::nullopt;
   }
+}
+
+bool was_overtaken(const plan::Failure& failure) {
+  const auto& [id, thrown] = *failure.by_step().begin();
+  const auto refusal = thrown_as<http::StatusError>(thrown);
+  return failure.by_step().size() == 1 && id == cluster::holdings_map.label() && refusal &&
+         refusal->status() == 409;
 }
 
 // The cluster is ready whether or not kubectl can be told of it.
@@ -50,9 +60,10 @@ class Provisioner {
     while (true) {
       const cluster::Observed observed = observe();
       Draft draft = checked_draft(observed);
-      if (!apply(draft)) continue;
-      if (!arguments_.has("dry-run")) report(draft);
-      return ExitCode::success;
+      const bool is_done = apply(draft);
+      if (is_done && !arguments_.has("dry-run")) report(draft);
+      if (is_done) return ExitCode::success;
+      is_first_round_ = false;
     }
   }
 
@@ -195,13 +206,31 @@ class Provisioner {
     return true;
   }
 
+  // GKE would go on reporting the size that it could not reach.
+  void undo_growth(const Draft& draft, const plan::Failure& failure) {
+    plan::Plan undoing;
+    for (const auto& [id, thrown] : failure.by_step()) {
+      if (draft.undoing.contains(id) && thrown_as<gcp::NoCapacity>(thrown))
+        add(undoing, draft.undoing.at(id));
+    }
+    live::Materials materials;
+    carry_out(arguments_, session_, undoing, materials);
+  }
+
   // Rethrows unless only pools failed, and in a way that another round can mend.
   void recover(const Draft& draft, const plan::Failure& failure) {
+    if (was_overtaken(failure)) {
+      console::note("Another run has changed the cluster meanwhile, so the plan is made again.");
+      return;
+    }
+    undo_growth(draft, failure);
     for (const auto& [id, thrown] : failure.by_step()) {
       if (!draft.purchases.contains(id)) throw;
-      if (!is_lack_of_capacity(thrown) && !arguments_.has("ignore-nodepool-creation-errors")) throw;
+      if (!thrown_as<gcp::NoCapacity>(thrown) && !arguments_.has("ignore-nodepool-creation-errors"))
+        throw;
     }
     if (search_.has_given_up) throw;
+    failed_pools_.clear();
     for (const auto& [id, thrown] : failure.by_step()) {
       failed_pools_.insert("delete-" + id);
       spend(draft.purchases.at(id), failure.cause().substr(0, failure.cause().find('\n')));
@@ -236,7 +265,8 @@ class Provisioner {
     console::print(fmt::format(
         "Cluster {} is ready, with {}{}.{}\n{}", request_.name,
         cluster::capacity_sentence(result["capacity"]), is_simulated ? " (simulated)" : "",
-        draft.steps.empty() && draft.drift.empty() ? " Nothing had to change." : "",
+        is_first_round_ && draft.steps.empty() && draft.drift.empty() ? " Nothing had to change."
+                                                                      : "",
         cluster::sources_text(result["capacity"])));
     console::note(fmt::format(
         "Next: slipway workload create{} --workload hello --device-type {} --command 'echo hello'",
@@ -247,6 +277,7 @@ class Provisioner {
   live::Session& session_;
   const cluster::Request& request_;
   cluster::Search search_;
+  bool is_first_round_ = true;
   // The latest, which is the error if nothing else is left to try.
   std::optional<Error> stock_out_;
   // The ids of the steps that would delete them.

@@ -89,8 +89,26 @@ Json with_what_nodes_show(Json cluster, const std::string& name, const Json& nod
 }
 
 Holdings adapted_holdings(Draft& draft, const Request& request, const Observed& observed) {
-  const std::vector<Pool> pools = pools_of(observed.cluster);
-  Holdings holdings = recorded_holdings(observed, request.name);
+  std::vector<Pool> pools = pools_of(observed.cluster);
+  const Holdings recorded = recorded_holdings(observed, request.name);
+  Holdings holdings = recorded;
+  // Nodes show neither a pool's group, nor a pool that is empty, nor who upgrades it.
+  const bool is_unread = !observed.cluster.contains("location");
+  Holdings unseen;
+  for (const Holding& holding : is_unread ? recorded : Holdings()) {
+    const std::string stem = (holding.group.empty() ? request.name : holding.group) + "-np-";
+    if (!holding.is_foreign)
+      std::erase_if(pools, [&](const Pool& it) { return it.name.starts_with(stem); });
+    if (std::ranges::none_of(pools, [&](const Pool& it) { return holding.has(it); }))
+      unseen.push_back(holding);
+  }
+  const auto recount = [&] {
+    holdings = recounted(std::move(holdings), pools);
+    for (Holding& holding : holdings) {
+      if (is_unread) holding.lifecycle_owner.clear();
+    }
+    for (const Holding& holding : unseen) put(holdings, holding);
+  };
   for (const Pool& pool : pools) {
     if (std::ranges::any_of(holdings, [&](const Holding& it) { return it.has(pool); })) continue;
     const Device* device = accelerator_of(pool);
@@ -106,19 +124,14 @@ Holdings adapted_holdings(Draft& draft, const Request& request, const Observed& 
                  "if it is a TPU pool with no nodes now, name its type with --tpu-type");
     }
   }
-  holdings = recounted(std::move(holdings), pools);
+  recount();
   for (const Group& group : request.groups) apply_group(holdings, group, request, observed);
   if (holdings.empty()) {
     throw Error(
         "there is nothing to queue work for in " + request.name, summary_of(holdings),
         "name its CPU pools with --device-type, or add slices with `slipway cluster create`");
   }
-  // Without Google, nothing tells who upgrades the nodes.
-  const bool is_unread = !observed.cluster.contains("location");
-  holdings = recounted(std::move(holdings), pools);
-  for (Holding& holding : holdings) {
-    if (is_unread) holding.lifecycle_owner.clear();
-  }
+  recount();
   return holdings;
 }
 

@@ -67,12 +67,12 @@ Json default_pool(const Request& request) {
   return with_settings(std::move(pool), request.default_pool);
 }
 
-void add_flex_start(Json& pool, const Device& device) {
+void add_flex_start(Json& pool, const Device& device, int nodes) {
   pool["initialNodeCount"] = 0;
   pool["config"]["flexStart"] = true;
   pool["config"]["reservationAffinity"]["consumeReservationType"] = "NO_RESERVATION";
   pool["management"]["autoRepair"] = false;
-  const int most = device.kind == DeviceKind::tpu ? device.hosts : most_flex_nodes;
+  const int most = device.kind == DeviceKind::tpu ? nodes : most_flex_nodes;
   pool["autoscaling"] = {{"enabled", true}, {"locationPolicy", "ANY"}, {"maxNodeCount", most}};
   // A TPU slice comes whole anyway. GPUs come together only if they are asked for together.
   if (device.kind == DeviceKind::gpu) pool["queuedProvisioning"]["enabled"] = true;
@@ -81,7 +81,7 @@ void add_flex_start(Json& pool, const Device& device) {
 void add_capacity(Json& pool, const Device& device, const Addition& addition) {
   const Capacity capacity = addition.source.capacity;
   if (capacity == Capacity::spot) pool["config"]["spot"] = true;
-  if (capacity == Capacity::flex_start) add_flex_start(pool, device);
+  if (capacity == Capacity::flex_start) add_flex_start(pool, device, addition.nodes);
   if (capacity != Capacity::reservation) return;
   pool["config"]["reservationAffinity"] = {{"consumeReservationType", "SPECIFIC_RESERVATION"},
                                            {"key", "compute.googleapis.com/reservation-name"},

@@ -109,7 +109,7 @@ class Planner {
                                : !it.is_foreign && it.group == group.name;
       });
       if (holding == holdings_.end() || holding->supply == Supply::pools) continue;
-      overlay(settings, provisioning_settings(draft_, group, *holding, scaling));
+      overlay(settings, provisioning_settings(draft_, group, *holding, holdings_, scaling));
       scaling = patched(scaling, field(settings, {"autoscaling"}));
       if (!policy_of(group).empty())
         settings["resourceLabels"][policy_claim(policy_of(group))] = "true";

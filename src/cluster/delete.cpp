@@ -74,10 +74,11 @@ bool is_used_elsewhere(const std::string& name, const Doomed& doomed) {
 }
 
 // xpk marks nothing, but gives an H100 cluster's networks, subnets and rules names that go
-// together.
+// together. Once the cluster has gone, those are the only evidence, so the user is asked.
 bool is_xpks(const std::string& network, const Doomed& doomed) {
   const std::string stem = doomed.name + "-net-";
-  if (!network.starts_with(stem) || !has_xpk_label(doomed.cluster)) return false;
+  if (!network.starts_with(stem) || (!doomed.cluster.is_null() && !has_xpk_label(doomed.cluster)))
+    return false;
   const auto subnet =
       fmt::format("{}-{}-sub-{}", doomed.name, doomed.region, network.substr(stem.size()));
   return std::ranges::any_of(doomed.networks.subnets, [&](const Json& it) {
@@ -96,7 +97,7 @@ void plan_network(plan::Plan& steps, const std::string& network, bool by_xpk,
                           const std::string& name, const plan::Ids& after) {
     const std::string path = plan::compute_path(doomed.project, collection + "/" + name);
     return add(steps, {noun + "/" + name, fmt::format("delete {} {}", noun, name), reason,
-                       plan::DeleteResource{path}, after});
+                       plan::DeleteResource{path}, after, by_xpk && doomed.cluster.is_null()});
   };
   const auto remove_parts = [&](const std::string& noun, const std::string& collection,
                                 const Json& items, const std::string& xpks_stem) {

@@ -17,6 +17,8 @@ struct Draft {
   preflight::Findings findings;
   // By the id of each step that creates a slice's pool.
   std::map<std::string, Purchase> purchases;
+  // By the id of each step that grows a pool, the step that takes that back.
+  std::map<std::string, plan::Step> undoing;
   // Some group lacks slices, and has nowhere left to get them.
   bool is_exhausted = false;
 

@@ -62,6 +62,22 @@ Flavor flavor_of(const Holding& holding, bool has_several_cpu_types) {
   return flavor;
 }
 
+// Flex-start's admission check must not hold up the same GPUs of another group, which come first.
+Holdings with_queued_apart(Holdings holdings) {
+  std::set<std::string> at_hand;
+  for (const Holding& holding : holdings) {
+    if (!holding.is_queued) at_hand.insert(holding.device.accelerator);
+  }
+  const auto is_rival = [&](const Holding& it) {
+    return it.is_queued && at_hand.contains(it.device.accelerator);
+  };
+  std::ranges::stable_sort(holdings, {}, is_rival);
+  for (Holding& holding : holdings) {
+    if (is_rival(holding)) holding.labels["cloud.google.com/gke-queued"] = "true";
+  }
+  return holdings;
+}
+
 StringMap labels_of(const Json& spec) { return string_map_field(spec, {"nodeLabels"}); }
 
 // Whether the cluster's flavor of that name and spec is the one that `wanted` describes.
@@ -112,7 +128,7 @@ std::vector<Flavor> flavors_of(const Holdings& holdings, const Observed& observe
     if (holding.device.kind == DeviceKind::cpu) cpu_types.insert(holding.device.machine_type);
   }
   std::vector<Flavor> flavors;
-  for (const Holding& holding : holdings) {
+  for (const Holding& holding : with_queued_apart(holdings)) {
     Flavor flavor = flavor_of(holding, cpu_types.size() > 1);
     const auto twin = std::ranges::find_if(flavors, [&](const Flavor& other) {
       return labels_of(other.spec) == labels_of(flavor.spec);

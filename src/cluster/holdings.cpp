@@ -93,7 +93,8 @@ std::optional<Holding> xpks_holding(const Observed& observed, const std::string&
 
 int hosts_of(const Pool& pool, const Holding& holding) {
   if (!is_resizable(holding.device)) return holding.device.hosts;
-  const bool is_boundless = pool.capacity == Capacity::flex_start && holding.flex_nodes > 0;
+  const bool is_boundless = pool.capacity == Capacity::flex_start && holding.flex_nodes > 0 &&
+                            !field(pool.whole, {"autoscaling"}).contains("totalMaxNodeCount");
   return is_boundless ? std::min(holding.flex_nodes, pool.most_nodes()) : pool.most_nodes();
 }
 
@@ -114,10 +115,6 @@ void take_traits(Holding& holding, const std::vector<Pool>& pools) {
   if (device.needs_workload_policy && holding.slicing != Slicing::super && !first.policy.empty() &&
       first.policy != workload_policy_name(device) && std::ranges::all_of(pools, shares_policy)) {
     holding.labels[node_label::workload_policy] = first.policy;
-  }
-  // Its admission check must not hold up the same GPUs of another group.
-  if (holding.is_queued && !holding.group.empty()) {
-    holding.labels["cloud.google.com/gke-queued"] = "true";
   }
 }
 

@@ -23,6 +23,23 @@ std::string plan_queue(Draft& draft, const Json& wanted, const Observed& observe
   return plan_object(draft.steps, present, wanted, after);
 }
 
+// Written only over the record that the plan was made from. Another run's groups would be lost
+// otherwise, so all else that follows from the holdings waits for this.
+std::string plan_record(Draft& draft, const Holdings& holdings, const Observed& observed,
+                        const plan::Ids& after) {
+  Json record = holdings_object(holdings);
+  const Json& present = observed.object(holdings_map);
+  if (present.is_null()) {
+    return add(draft.steps,
+               {holdings_map.label(), "create " + holdings_map.label(), "it is missing",
+                plan::CreateObject{record}, after + plan::Ids{"cluster"}});
+  }
+  if (const auto version = text_field(present, {"metadata", "resourceVersion"}); !version.empty()) {
+    record["metadata"]["resourceVersion"] = version;
+  }
+  return plan_wanted(draft, observed, record, after);
+}
+
 void plan_local_queue(Draft& draft, const Observed& observed, const plan::Ids& after) {
   const Json wanted = local_queue();
   const Json& present = observed.object(objects::ref_of(wanted));
@@ -37,20 +54,6 @@ void plan_local_queue(Draft& draft, const Observed& observed, const plan::Ids& a
 
 plan::Ids plan_quota(Draft& draft, const std::string& cluster_name, const Holdings& holdings,
                      const HostQuota& hosts, const Observed& observed, const plan::Ids& after) {
-  if (!holdings.empty())
-    plan_wanted(draft, observed, metadata_map(cluster_name, holdings[0]), after);
-  const Json resources = resources_map(cluster_name, holdings);
-  const objects::Ref resources_ref = objects::ref_of(resources);
-  plan::Ids announcements = {plan_wanted(draft, observed, resources, after),
-                             plan_wanted(draft, observed, holdings_object(holdings), after)};
-  if (const Json patch = stale_devices_patch(observed.object(resources_ref), resources);
-      !patch.is_null()) {
-    announcements.push_back(
-        add(draft.steps,
-            {"stale-devices", "remove the old device from " + resources_ref.label(),
-             "the cluster no longer has it", plan::PatchObject{resources_ref, patch}, after}));
-  }
-
   const plan::Ids kueue = {ready_step(pinned_kueue)};
   const std::vector<Flavor> flavors = flavors_of(holdings, observed);
   plan::Ids before_queue = after + kueue;
@@ -59,8 +62,25 @@ plan::Ids plan_quota(Draft& draft, const std::string& cluster_name, const Holdin
   for (const Json& object : queue_supports(flavors, hosts)) {
     before_queue.push_back(plan_if_missing(draft.steps, observed, object, after + kueue));
   }
+  const plan::Ids record =
+      before_queue + plan::Ids{plan_record(draft, holdings, observed, before_queue)};
+
+  if (!holdings.empty())
+    plan_wanted(draft, observed, metadata_map(cluster_name, holdings[0]), after);
+  const Json resources = resources_map(cluster_name, holdings);
+  const objects::Ref resources_ref = objects::ref_of(resources);
+  plan::Ids announcements = {plan_wanted(draft, observed, resources, record)};
+  announcements.push_back(holdings_map.label());
+  if (const Json patch = stale_devices_patch(observed.object(resources_ref), resources);
+      !patch.is_null()) {
+    announcements.push_back(
+        add(draft.steps,
+            {"stale-devices", "remove the old device from " + resources_ref.label(),
+             "the cluster no longer has it", plan::PatchObject{resources_ref, patch}, record}));
+  }
+
   announcements.push_back(
-      plan_queue(draft, cluster_queue_for(flavors, hosts, observed), observed, before_queue));
+      plan_queue(draft, cluster_queue_for(flavors, hosts, observed), observed, record));
   plan_local_queue(draft, observed, kueue);
   return announcements;
 }
@@ -86,6 +106,7 @@ plan::Ids plan_lower_quota(Draft& draft, const std::string& cluster_name, const 
     const char* part = object.contains("spec") ? "spec" : "data";
     if (includes(field(present, {part}), object[part])) continue;
     present[part].update(object[part]);
+    present.erase("metadata");
     ids.push_back(add(draft.steps, {"lower/" + ref.label(),
                                     "lower " + ref.label(),
                                     "some slices are about to go",

@@ -22,7 +22,8 @@ bool is_in(const Pool& pool, const std::string& group) {
   return pool.slice && (pool.group == group || collection_of(pool) == group);
 }
 
-void check_names(const Release& release, const std::vector<Pool>& pools, const Holdings& holdings) {
+void check_names(Draft& draft, const Release& release, const std::vector<Pool>& pools,
+                 const Holdings& holdings) {
   std::set<std::string> slices;
   std::set<std::string> groups;
   for (const Holding& holding : holdings) groups.insert(holding.group);
@@ -33,7 +34,13 @@ void check_names(const Release& release, const std::vector<Pool>& pools, const H
   }
   for (const std::string& name : release.pools) {
     if (slices.contains(name)) continue;
-    if (!std::ranges::contains(pools, name, &Pool::name)) throw not_found("slice", name, slices);
+    if (!std::ranges::contains(pools, name, &Pool::name)) {
+      // An interrupted run may have released it. Where none is there, a mistake is likelier.
+      const auto is_there = [&](const std::string& other) { return slices.contains(other); };
+      if (std::ranges::none_of(release.pools, is_there)) throw not_found("slice", name, slices);
+      draft.warn("the cluster has no slice " + name, "");
+      continue;
+    }
     throw Error("will not delete node pool " + name, "it is not a slice that slipway or xpk made",
                 "delete it with the tool that made it");
   }
@@ -65,7 +72,8 @@ Draft plan_release(const Release& release, const Observed& observed) {
   std::vector<Pool> pools = pools_of(observed.cluster);
   const Holdings recorded = recorded_holdings(observed, name);
   Holdings holdings = recorded;
-  check_names(release, pools, holdings);
+  Draft draft;
+  check_names(draft, release, pools, holdings);
 
   std::vector<Removal> removals;
   std::erase_if(pools, [&](const Pool& pool) {
@@ -73,11 +81,10 @@ Draft plan_release(const Release& release, const Observed& observed) {
     if (!reason.empty()) removals.push_back({pool, reason});
     return !reason.empty();
   });
-  const auto dropped = std::erase_if(holdings, [&](const Holding& holding) {
+  std::erase_if(holdings, [&](const Holding& holding) {
     return !release.only_idle && std::ranges::contains(release.groups, holding.group);
   });
-  Draft draft;
-  if (removals.empty() && dropped == 0) return draft;
+  plan_uncordon(draft.steps, pools, observed.nodes);
 
   // First, so that the group's name is on record until it has gone.
   plan::Ids after;

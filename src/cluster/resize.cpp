@@ -64,6 +64,7 @@ std::vector<int> gpu_pool_sizes(const Device& device, int nodes) {
 // The nodes of each pool that is wanted, largest first.
 std::vector<int> wanted_sizes(const Group& group, const Resize& resize, int present) {
   const Device& device = group.device;
+  if (group.slices == 0) return {};
   if (device.kind == DeviceKind::gpu && (group.nodes || resize.kept.empty())) {
     return gpu_pool_sizes(device, group.nodes.value_or(usual_gpu_nodes));
   }
@@ -72,28 +73,36 @@ std::vector<int> wanted_sizes(const Group& group, const Resize& resize, int pres
     nodes =
         group.nodes.value_or(resize.kept.empty() ? 1 : std::max(resize.kept[0].initial_nodes, 1));
   }
-  const int count = device.kind == DeviceKind::gpu && group.slices != 0
-                        ? present
-                        : group.slices.value_or(std::max(present, 1));
+  const int count =
+      device.kind == DeviceKind::gpu ? present : group.slices.value_or(std::max(present, 1));
   std::vector<int> sizes(count, nodes);
   return sizes;
 }
 
 // Once pools have gone, a run that resumes this one could no longer count them.
 void check_count_is_known(const Group& group, const Resize& resize, int present) {
-  const bool is_gpu = group.device.kind == DeviceKind::gpu;
-  if (is_gpu ? group.nodes.has_value() : group.slices.has_value()) return;
   const auto is_there = [](const Removal& removal) { return removal.pool.status != "STOPPING"; };
   const auto replaced = std::ranges::find_if(resize.removed, is_there);
-  if (replaced == resize.removed.end()) return;
-  const bool had_gpus = !driver_owner(replaced->pool).empty();
-  const int nodes = replaced->pool.initial_nodes;
-  const bool is_usual =
-      present == 1 && (!is_gpu || !had_gpus || nodes == usual_gpu_nodes || nodes == 0);
-  if (is_usual) return;
+  if (replaced == resize.removed.end() || group.slices == 0) return;
+  const Pool& pool = replaced->pool;
+  const bool is_gpu = group.device.kind == DeviceKind::gpu;
+  std::string next;
+  if (!is_gpu && !group.slices && present > 1) next = fmt::format("add --num-slices {}", present);
+
+  const Device* before = accelerator_of(pool);
+  const bool was_resizable = before != nullptr && is_resizable(*before);
+  const bool is_usual = is_gpu ? present == 1 && pool.initial_nodes == usual_gpu_nodes
+                               : pool.initial_nodes == 1 || !resize.kept.empty();
+  const bool has_size =
+      group.nodes || field(group.settings, {"autoscaling"}).contains("totalMaxNodeCount");
+  if (is_resizable(group.device) && was_resizable && !pool.autoscales && !is_usual && !has_size) {
+    next += (next.empty() ? "add" : " and") + std::string(" --num-nodes");
+  }
+  if (next.empty()) return;
   throw Error(fmt::format("cannot tell how much {} you want", group.device.name),
-              fmt::format("{} has to be replaced: {}", replaced->pool.name, replaced->reason),
-              is_gpu ? "add --num-nodes" : fmt::format("add --num-slices {}", present));
+              fmt::format("{}, of {}, has to be replaced: {}", pool.name,
+                          count_of(pool.initial_nodes, "node"), replaced->reason),
+              next);
 }
 
 }  // namespace
@@ -145,7 +154,7 @@ Resize started_over(Resize resize, const std::string& reason) {
   }
   for (const Pool& pool : resize.kept) {
     resize.removed.push_back({pool, reason, true});
-    resize.added.push_back({pool.name, std::max(pool.initial_nodes, 1)});
+    resize.added.push_back({pool.name, pool.autoscales ? pool.most_nodes() : pool.initial_nodes});
   }
   resize.kept.clear();
   resize.resized.clear();

@@ -80,6 +80,10 @@ std::string plan_policy(Draft& draft, const Request& request, const Group& group
                            {"cluster"}});
 }
 
+plan::UpdateResource size_request(const std::string& path, const std::string& pool, int nodes) {
+  return {"POST", path + "/nodePools/" + pool + ":setSize", {{"nodeCount", nodes}}};
+}
+
 std::string plan_size(Draft& draft, const std::string& path, const NewSize& change,
                       const Occupants& occupants, const plan::Ids& after) {
   const Pool& pool = change.pool;
@@ -89,10 +93,31 @@ std::string plan_size(Draft& draft, const std::string& path, const NewSize& chan
   if (shrinks)
     reason += "; GKE chooses and drains those that go; " + cost_of_stopping(pool.name, occupants);
   return add(draft.steps, {"resize-pool/" + pool.name, "resize node pool " + pool.name, reason,
-                           plan::UpdateResource{"POST",
-                                                path + "/nodePools/" + pool.name + ":setSize",
-                                                {{"nodeCount", change.nodes}}},
-                           after, shrinks});
+                           size_request(path, pool.name, change.nodes), after, shrinks});
+}
+
+// What the group's earlier pools were given, less what this request speaks against.
+Json inherited(Json settings, const Request& request, const Group& group) {
+  if (request.is_whole || settings.is_null()) return nullptr;
+  if (!std::ranges::contains(field(settings, {"locations"}), Json(group.zone)))
+    settings.erase("locations");
+  if (group.nodes && group.supply == Supply::pools) {
+    settings.erase("autoscaling");
+    settings.erase("initialNodeCount");
+  }
+  return settings;
+}
+
+// A GPU pool of flex-start has no size, and --num-nodes is its quota.
+void note_ceiling(Draft& draft, const Pool& pool, const Group& group) {
+  const bool is_boundless =
+      pool.capacity == Capacity::flex_start && group.device.kind == DeviceKind::gpu;
+  if (!group.nodes || !pool.autoscales || is_boundless || group.supply != Supply::pools ||
+      pool.most_nodes() == *group.nodes)
+    return;
+  draft.drift.push_back(
+      fmt::format("{} scales up to {}, and is not fixed at {}; see --total-max-nodes", pool.name,
+                  count_of(pool.most_nodes(), "node"), *group.nodes));
 }
 
 std::string reason_for(const Addition& addition, const Slices& slices) {
@@ -119,15 +144,14 @@ Slices decide_slices(const Request& request, const Group& group, const Observed&
   slices.asked = slices.group.settings;
   slices.holding = holding_of(slices.group, known);
   slices.is_in_use = known != nullptr && known->chips > 0;
-  Group sized = slices.group;
-  sized.slices = pools_wanted(slices.group, known, pools);
-  if (sized.slices == 0) sized.nodes.reset();
-  slices.resize = choose_slices(request.name, sized, pools, observed.occupants);
-  check_not_adapted(group, recorded, slices.resize);
-
-  if (request.is_whole || slices.resize.kept.empty()) slices.holding.settings = nullptr;
+  slices.holding.settings = inherited(slices.holding.settings, request, slices.group);
   overlay(slices.holding.settings, slices.asked);
   slices.group.settings = slices.holding.settings;
+
+  Group sized = slices.group;
+  sized.slices = pools_wanted(slices.group, known, pools);
+  slices.resize = choose_slices(request.name, sized, pools, observed.occupants);
+  check_not_adapted(group, recorded, slices.resize);
   return slices;
 }
 
@@ -176,11 +200,20 @@ plan::Ids plan_gains(Draft& draft, const Request& request, const Slices& slices,
                                       "GKE is still creating it", plan::AwaitResource{pool_path}}));
       draft.purchases[ids.back()] = {slices.group.name, pool.source()};
     }
+    // Its size may be one that GKE has yet to reach.
+    if (pool.status == "RECONCILING" && is_resizable(slices.group.device)) {
+      ids.push_back(add(draft.steps, {"pool/" + pool.name, "wait for node pool " + pool.name,
+                                      "GKE is changing it", plan::AwaitResource{pool_path}}));
+    }
+    note_ceiling(draft, pool, slices.group);
     plan::Ids last = plan_pool_updates(draft, pool_path, pool, slices.asked, observed.occupants,
                                        after + plan::Ids{"pool/" + pool.name});
     for (const NewSize& change : slices.resize.resized) {
       if (change.pool.name != pool.name || change.nodes < pool.initial_nodes) continue;
       ids.push_back(plan_size(draft, path, change, observed.occupants, last));
+      draft.undoing[ids.back()] = {
+          "undo/" + pool.name, "set node pool " + pool.name + " back to its size",
+          "it could not grow", size_request(path, pool.name, pool.initial_nodes)};
     }
   }
   for (const Addition& addition : slices.resize.added) {

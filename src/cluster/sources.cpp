@@ -14,8 +14,9 @@ using preflight::Room;
 
 class Shopper {
  public:
-  Shopper(const Request& request, const Group& group, const Observed& observed)
-      : request_(request), group_(group), observed_(observed) {}
+  Shopper(const Request& request, const Group& group, const Observed& observed,
+          const std::vector<Removal>& leaving)
+      : request_(request), group_(group), observed_(observed), leaving_(leaving) {}
 
   // Fills as many additions as the zone's sources can. Returns whether that is all of them.
   bool fill(std::vector<Addition>& additions, const std::vector<Source>& sources,
@@ -57,11 +58,11 @@ class Shopper {
     });
   }
 
-  preflight::Finding shortfall(int hosts) const {
+  preflight::Finding shortfall(int hosts, const std::string& remedy) const {
     return {true,
             fmt::format("{} of {} must come from reservations, but {}", count_of(hosts, "host"),
                         group_.device.name, fmt::join(shortfalls_, "; ")),
-            "ask for less, name another reservation too, or add --fallback"};
+            "ask for less, " + remedy};
   }
 
  private:
@@ -70,12 +71,28 @@ class Shopper {
     return preflight::parse_reservation(source.reservation, request_.project).path();
   }
 
+  // The plan deletes pools before it makes any.
+  int hosts_leaving(const Room& room) const {
+    int hosts = 0;
+    for (const Removal& removal : leaving_) {
+      const Pool& pool = removal.pool;
+      if (!pool.is_lost() && pool.machine_type == group_.device.machine_type &&
+          (pool.reservation + "/").starts_with(room.path + "/")) {
+        hosts += pool.initial_nodes;
+      }
+    }
+    return hosts;
+  }
+
   std::vector<Room> rooms_of(const Source& source) const {
     const auto read = observed_.rooms.find({group_.name, source.zone});
     if (read == observed_.rooms.end()) return {{source.reservation, path_of(source)}};
     std::vector<Room> rooms = read->second;
     std::erase_if(rooms, [&](const Room& room) { return room.asked != source.reservation; });
     if (rooms.empty()) rooms.push_back({source.reservation, path_of(source), 0});
+    for (Room& room : rooms) {
+      if (room.free_hosts) *room.free_hosts += hosts_leaving(room);
+    }
     return rooms;
   }
 
@@ -90,6 +107,7 @@ class Shopper {
   const Request& request_;
   const Group& group_;
   const Observed& observed_;
+  const std::vector<Removal>& leaving_;
   std::vector<std::string> shortfalls_;
 };
 
@@ -171,10 +189,12 @@ Resize with_sources(Draft& draft, const Request& request, const Group& group, Re
       if (key.first == group.name && !room.unread.empty()) draft.warn(room.unread, "");
     }
   }
-  Shopper shopper(request, group, observed);
+  Shopper shopper(request, group, observed, resize.removed);
   for (const NewSize& change : resize.resized) {
     const int more = change.nodes - change.pool.initial_nodes;
-    if (more > 0 && !shopper.can_grow(change)) draft.findings.push_back(shopper.shortfall(more));
+    if (more > 0 && !shopper.can_grow(change))
+      draft.findings.push_back(
+          shopper.shortfall(more, "or get the rest as another group with --group"));
   }
   if (resize.added.empty()) return resize;
 
@@ -196,7 +216,8 @@ Resize with_sources(Draft& draft, const Request& request, const Group& group, Re
   }
   draft.is_exhausted = true;
   if (first_try) {
-    draft.findings.push_back(shopper.shortfall(hosts_of(first_try->added)));
+    draft.findings.push_back(shopper.shortfall(hosts_of(first_try->added),
+                                               "name another reservation too, or add --fallback"));
     return *first_try;
   }
   if (!sources.empty()) {

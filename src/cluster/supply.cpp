@@ -164,7 +164,7 @@ Holding holding_of(const Group& group, const Holding* known) {
 }
 
 Json provisioning_settings(Draft& draft, const Group& group, const Holding& holding,
-                           const Json& present) {
+                           const Holdings& all, const Json& present) {
   if (holding.supply != Supply::auto_provisioning) return nullptr;
   const int slice = group.device.chips();
   if (holding.least_chips >= holding.chips || holding.chips < slice) {
@@ -180,18 +180,27 @@ Json provisioning_settings(Draft& draft, const Group& group, const Holding& hold
         "raise --autoprovisioning-max-chips");
   }
   Json limits = Json::array();
-  const auto limit = [&](const std::string& type, int least, int most, bool replaces) {
+  const auto limit = [&](const std::string& type, int minimum, int maximum, bool replaces) {
     const auto is_it = [&](const Json& entry) { return field(entry, {"resourceType"}) == type; };
     if (replaces) std::erase_if(limits.get_ref<Json::array_t&>(), is_it);
     if (std::ranges::any_of(limits, is_it)) return;
     limits.push_back({{"resourceType", type},
-                      {"minimum", std::to_string(least)},
-                      {"maximum", std::to_string(most)}});
+                      {"minimum", std::to_string(minimum)},
+                      {"maximum", std::to_string(maximum)}});
   };
   for (const Json& entry : field(present, {"resourceLimits"})) limits.push_back(entry);
   limit("cpu", 1, 1'000'000, false);
   limit("memory", 1, 10'000'000, false);
-  limit(group.device.accelerator, holding.least_chips, holding.chips, true);
+  // GKE has one limit for an accelerator, however many groups draw on it.
+  int least = 0;
+  int most = 0;
+  for (const Holding& other : all) {
+    if (other.supply != holding.supply || other.device.accelerator != group.device.accelerator)
+      continue;
+    least += other.least_chips;
+    most += other.chips;
+  }
+  limit(group.device.accelerator, least, most, true);
 
   Json scaling = {{"enableNodeAutoprovisioning", true}, {"resourceLimits", limits}};
   if (!flag_field(present, {"enableNodeAutoprovisioning"})) {

@@ -51,6 +51,9 @@ constexpr Changeable pool_parts[] = {
      Effect::recreates_nodes},
     {"/config/accelerators", "", "/accelerators", false, Effect::recreates_nodes}};
 
+constexpr const char* authorized_ranges =
+    "/controlPlaneEndpointsConfig/ipEndpointsConfig/authorizedNetworksConfig/cidrBlocks";
+
 Json part_at(const Json& value, const char* where) {
   const Json::json_pointer pointer(where);
   return value.is_object() && value.contains(pointer) ? value[pointer] : Json();
@@ -179,6 +182,14 @@ plan::Ids plan_cluster_updates(Draft& draft, const std::string& path, const Json
                text_field(settings, {"initialClusterVersion"}));
   settings.erase("initialClusterVersion");
   settings.erase("nodePools");
+
+  // A change that names no ranges would empty their list.
+  const Json ranges = part_at(present, authorized_ranges);
+  if (!ranges.is_null() && part_at(settings, authorized_ranges).is_null() &&
+      field(settings, {"controlPlaneEndpointsConfig", "ipEndpointsConfig"})
+          .contains("authorizedNetworksConfig")) {
+    settings[Json::json_pointer(authorized_ranges)] = ranges;
+  }
 
   auto found = plan::differences(present, settings);
   for (Change& change : changes_for(cluster_parts, path, present, settings, found)) {

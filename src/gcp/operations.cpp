@@ -105,6 +105,28 @@ Json start(Api& api, const std::string& method, const std::string& path, const J
   return operation;
 }
 
+// While a deletion waits for its turn, another run may replace the pool. GKE cannot be told which
+// pool of that name is meant, so one that is healthy after it was not is taken for a successor.
+Json start_removing_pool(Api& api, const std::string& path) {
+  Json operation;
+  bool was_lost = false;
+  persist(path, patience, [&] {
+    const Json pool = api.get_if_present(path);
+    const std::string status = text_field(pool, {"status"});
+    const bool is_lost = status == "ERROR" || status == "STOPPING";
+    if (pool.is_null() || (was_lost && !is_lost)) return true;
+    was_lost = is_lost;
+    if (status == "STOPPING") return false;
+    try {
+      operation = api.call_once("DELETE", path, nullptr);
+    } catch (const http::StatusError& error) {
+      if (error.status() != 404) throw;
+    }
+    return true;
+  });
+  return operation;
+}
+
 }  // namespace
 
 std::optional<std::string> failure_of(const Json& operation) {
@@ -162,7 +184,8 @@ void update(Api& api, const std::string& method, const std::string& path, const 
 }
 
 void remove(Api& api, const std::string& path) {
-  const Json operation = start(api, "DELETE", path, nullptr, 404);
+  const Json operation = path.contains("/nodePools/") ? start_removing_pool(api, path)
+                                                      : start(api, "DELETE", path, nullptr, 404);
   if (!operation.is_null()) await_operation(api, path, operation, "delete");
 }
 

@@ -156,6 +156,9 @@ def test_gpus_join_with_their_networks_and_their_own_quota(mix):
         "1xgb200-4": "8",
         "1xl4-1": "1",
     }
+    mix("sandbox", "inject", "stockout")
+    assert "STOCKOUT" in mix.error(*CREATE, "--add", "--device-type=l4-1", "--num-nodes=4")
+    assert pools(mix)["l4-1-np-0"]["expected_nodes"] == 1
     assert pools(mix)["h200-np-0"]["expected_nodes"] == 3
     owners = {
         entry["device"]: (entry["driver_owner"], entry["lifecycle_owner"])

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -83,11 +84,13 @@ def test_killed_after_each_step_while_a_fifth_of_the_replies_fail(storm):
     assert {429, 503} <= {call["status"] for call in google_calls(storm.state)}
 
 
-def test_two_creates_at_once_and_a_shrink_that_is_taken_back(storm):
-    with storm.start(*create(2)) as one, storm.start(*create(2)) as other:
-        for process in (one, other):
-            said = process.communicate()[1]
-            assert process.returncode == 0, said
+def succeed_together(sandbox, *commands):
+    with ThreadPoolExecutor() as threads:
+        list(threads.map(lambda words: sandbox(*words), commands))
+
+
+def test_several_creates_at_once_and_a_shrink_that_is_taken_back(storm):
+    succeed_together(storm, create(2), create(2))
     assert_converged(storm, 2, ever_made=2)
 
     # As a shrink leaves them if it is killed between the drain and the deletion.
@@ -96,6 +99,15 @@ def test_two_creates_at_once_and_a_shrink_that_is_taken_back(storm):
     storm.kubectl("cordon", *nodes[1:])
     storm(*create(2))
     assert_converged(storm, 2, ever_made=2)
+    add = ("cluster", "create", "--add", "--spot", "--fallback=on-demand")
+    storm("sandbox", "inject", "stockout", "--capacity=spot")
+    succeed_together(
+        storm, (*add, "--tpu-type=v4-16"), (*add, "--tpu-type=v4-16"), (*add, "--device-type=l4-1")
+    )
+    held = storm.json("cluster", "describe")["capacity"]
+    assert {"v4-16": 8, "l4-1": 2}.items() <= {it["group"]: it["chips"] for it in held}.items()
+    assert {"v4-16-np-0", "l4-1-np-0"} <= set(storm.resources())
+    assert "1xv4-16" in storm.kubectl("get", "clusterqueue", "-o", "json")
     storm(*DELETE)
     assert storm.resources() == []
 

@@ -285,6 +285,114 @@ TEST(AutoProvisioning, PoolsThatGkeHasDeletedAreNotMadeAgain) {
   EXPECT_REFUSED(steps_of(wanted, world), "hold a slice of 8");
 }
 
+TEST(Sources, TheHostsOfPoolsThatMakeWayCountAsRoom) {
+  Request larger = request(1, "v5p-32");
+  larger.groups[0].sources = {reserved("r"), {Capacity::on_demand, zone_a}};
+  const Observed world = with_room(made(from(2, {reserved("r")})), {{"r", 0}});
+  EXPECT_EQ(sources_in(plan_create(larger, world)), Strings{"reservation r in us-east5-a"});
+}
+
+TEST(Supply, WhereGkeMakesThePoolsSlipwayBuysNone) {
+  for (const Supply supply : {Supply::compute_class, Supply::autopilot}) {
+    for (const char* device : {"h100-80gb-8", "v6e-4", "v5p-16", "n2-standard-4-2"}) {
+      Request wanted = added(group({}, device), "g");
+      wanted.groups[0].supply = supply;
+      EXPECT_EQ(pool_steps(steps_of(wanted, {})), Strings{}) << device;
+      EXPECT_TRUE(steps_of(wanted, made(wanted)).empty()) << device;
+    }
+  }
+}
+
+TEST(Supply, GroupsOfOneAcceleratorAddUpToGkesLimit) {
+  Request one = added(group(1, "v6e-16"), "one");
+  Request other = added(group(2, "v6e-32"), "other");
+  one.groups[0].supply = other.groups[0].supply = Supply::auto_provisioning;
+  const Observed world = made(other, made(one));
+  EXPECT_EQ(world.cluster["autoscaling"]["resourceLimits"][2]["maximum"], "80");
+  EXPECT_EQ(quotas(world), (StringMap{{"1xv6e-16", "80"}}));
+  EXPECT_TRUE(steps_of(one, world).empty());
+}
+
+TEST(Replacing, KeepsThePoolsSettingsAndNeverGuessesItsSize) {
+  Request first = request(gpus(8, "v6e-4", Capacity::spot));
+  first.groups[0].settings = json(R"({"config": {"serviceAccount": "trainer"}})");
+  const Observed world = made(first);
+  EXPECT_REFUSED(steps_of(request(gpus({}, "v6e-4")), world), "add --num-nodes");
+  EXPECT_EQ(body_of(steps_of(request(gpus(8, "v6e-4")), world),
+                    "pool/c-np-0")["nodePool"]["config"]["serviceAccount"],
+            "trainer");
+
+  Request scaled = request(gpus({}));
+  scaled.groups[0].settings =
+      json(R"({"initialNodeCount": 4, "autoscaling": {"enabled": true, "totalMaxNodeCount": 9}})");
+  Observed failed = made(scaled);
+  pool_called(failed, "c-np-0")["status"] = "ERROR";
+  EXPECT_EQ(pool_steps(steps_of(scaled, failed)).size(), 2U);
+}
+
+TEST(Size, EachFlagOfAPoolThatScalesCountsOrIsReported) {
+  EXPECT_EQ(quotas(made(request(gpus(4, "v6e-4", Capacity::flex_start)))),
+            (StringMap{{"1xv6e-4", "16"}}));
+  Request bounded = request(gpus({}, "l4-1", Capacity::flex_start));
+  bounded.groups[0].settings =
+      json(R"({"autoscaling": {"enabled": true, "totalMaxNodeCount": 9}})");
+  EXPECT_EQ(quotas(made(bounded)), (StringMap{{"1xl4-1", "9"}}));
+  bounded.groups[0].sources[0].capacity = Capacity::on_demand;
+  EXPECT_TRUE(
+      plan_create(request(gpus(3, "l4-1")), made(bounded)).drift.at(0).contains("scales up to 9"));
+}
+
+TEST(Gpus, QuotaWaitsForAGrowthThatAKilledRunBegan) {
+  Observed world = made(request(gpus(2)));
+  pool_called(world, "c-np-0").update(json(R"({"initialNodeCount": 5, "status": "RECONCILING"})"));
+  EXPECT_TRUE(waits_for(steps_of(request(gpus(5)), world), cluster_queue.label(), "pool/c-np-0"));
+}
+
+TEST(Gpus, NodesThatAreThereAreNotHeldUpByFlexStartOfTheSameType) {
+  const Observed world =
+      made(added(gpus(2, "l4-1"), "now"), made(request(gpus(8, "l4-1", Capacity::flex_start))));
+  EXPECT_EQ(quotas(world), (StringMap{{"1xl4-1", "2"}, {"1xl4-1.2", "8"}}));
+  EXPECT_EQ(
+      world.object(
+          cluster_queue)["spec"]["admissionChecksStrategy"]["admissionChecks"][0]["onFlavors"],
+      json(R"(["1xl4-1.2"])"));
+}
+
+TEST(Settings, AChangeOfAccessKeepsTheAuthorizedRanges) {
+  const Json::json_pointer access("/controlPlaneEndpointsConfig/ipEndpointsConfig");
+  Request wanted = request(1);
+  wanted.settings[access] =
+      json(R"({"authorizedNetworksConfig": {"cidrBlocks": [{"cidrBlock": "10.0.0.0/8"}]}})");
+  const Observed world = made(wanted);
+  wanted.settings[access] =
+      json(R"({"authorizedNetworksConfig": {"enabled": true}, "globalAccess": true})");
+  EXPECT_TRUE(compact_json(body_of(steps_of(wanted, world), "update/controlPlaneEndpointsConfig"))
+                  .contains("10.0.0.0/8"));
+}
+
+TEST(Adapt, WithoutGoogleKeepsTheGroupsThatNodesDoNotShow) {
+  Observed world =
+      made(added(gpus(2, "l4-1", Capacity::flex_start), "flex"), made(added(gpus(1), "gpus")));
+  world.cluster = with_what_nodes_show(nullptr, "c", json(R"({"items": [{"metadata": {"labels": {
+    "cloud.google.com/gke-nodepool": "gpus-np-0", "node.kubernetes.io/instance-type": "g2-standard-48"}}}]})"));
+  EXPECT_TRUE(steps_of({.name = "c", .adapts = true}, world).empty());
+}
+
+TEST(Release, ResumesFromAnyStepAndGivesAKeptSliceItsQuotaBack) {
+  Observed world = made(request(3));
+  const Release two{.pools = {"c-np-0", "c-np-1"}};
+  const auto whole = plan_release(two, world).steps;
+  for (auto cut = whole.begin(); cut != whole.end(); ++cut) {
+    const Observed interrupted = after({whole.begin(), cut}, world);
+    EXPECT_EQ(after(plan_release(two, interrupted).steps, interrupted).cluster["nodePools"].size(),
+              2U);
+  }
+  world = after({whole.begin(), std::ranges::find(whole, "drain/c-np-0", &plan::Step::id)}, world);
+  world.occupants = {{"c-np-0", {"a"}}, {"c-np-1", {"b"}}, {"c-np-2", {"c"}}};
+  EXPECT_EQ(quotas(after(plan_release({.only_idle = true}, world).steps, world)).at("3xv5p-16"),
+            "24");
+}
+
 TEST(Release, TakesTheNamedOrTheIdleAndDrainsFirst) {
   Observed world = made(request(3));
   world.occupants = {{"c-np-1", {"train"}}};

@@ -248,8 +248,9 @@ TEST(PlanDelete, TakesTheNetworksThatXpkMadeForItsH100s) {
                 .region = "us-east5",
                 .networks = world.networks};
   EXPECT_EQ(plan_delete(doomed).size(), 13U);
+  EXPECT_FALSE(plan_delete(doomed).at(1).needs_consent);
   doomed.cluster = nullptr;
-  EXPECT_TRUE(plan_delete(doomed).empty());
+  EXPECT_EQ(std::ranges::count(plan_delete(doomed), true, &plan::Step::needs_consent), 12);
 }
 
 }  // namespace

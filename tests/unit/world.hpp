@@ -81,6 +81,10 @@ inline void play(const plan::ApplyObject& action, Observed& world) {
     world.addons.storage_definition = action.object;
 }
 
+inline void play(const plan::CreateObject& action, Observed& world) {
+  play(plan::ApplyObject{action.object}, world);
+}
+
 inline void play(const plan::PatchObject& action, Observed& world) {
   world.objects[action.ref.path()].merge_patch(action.patch);
 }
