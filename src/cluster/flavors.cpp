@@ -32,16 +32,38 @@ std::vector<std::string> sub_slice_levels(const Device& device) {
   return levels;
 }
 
-// xpk's CPU flavor selects nothing, which serves as long as there is only one.
-Flavor flavor_of(const Holding& holding, bool has_several_cpu_types) {
+// Kueue compares a pod's selector with a flavor on every label that any flavor of that resource
+// has, and takes a missing one for a mismatch. So what one flavor selects on depends on the others.
+struct Mix {
+  // xpk's CPU flavor selects nothing, which serves as long as there is only one.
+  std::set<std::string> cpu_types;
+  // Auto-provisioned pools may have any topology, so then no flavor can name one.
+  bool provisions_tpus = false;
+  bool names_a_policy = false;
+};
+
+Mix mix_of(const Holdings& holdings) {
+  Mix mix;
+  for (const Holding& holding : holdings) {
+    const DeviceKind kind = holding.device.kind;
+    if (kind == DeviceKind::cpu) mix.cpu_types.insert(holding.device.machine_type);
+    mix.provisions_tpus |= kind == DeviceKind::tpu && holding.supply == Supply::auto_provisioning;
+    mix.names_a_policy |= holding.labels.contains(node_label::workload_policy);
+  }
+  return mix;
+}
+
+Flavor flavor_of(const Holding& holding, const Mix& mix) {
   const Device& device = holding.device;
   Flavor flavor{.resource = resource_name(device), .quota = holding.chips};
   StringMap labels = node_labels(device);
   labels.insert(holding.labels.begin(), holding.labels.end());
-  if (holding.supply == Supply::auto_provisioning || holding.slicing == Slicing::super) {
-    labels.erase(node_label::tpu_topology);
+  const bool is_joined = holding.slicing == Slicing::super;
+  if (mix.provisions_tpus || is_joined) labels.erase(node_label::tpu_topology);
+  if (mix.names_a_policy && device.needs_workload_policy && !is_joined) {
+    labels.emplace(node_label::workload_policy, workload_policy_name(device));
   }
-  if (device.kind == DeviceKind::cpu && has_several_cpu_types) {
+  if (device.kind == DeviceKind::cpu && mix.cpu_types.size() > 1) {
     labels[node_label::machine_type] = device.machine_type;
   }
   if (!labels.empty()) flavor.spec["nodeLabels"] = labels;
@@ -123,13 +145,10 @@ void choose_name(Flavor& flavor, const Holding& holding, const std::vector<Flavo
 }  // namespace
 
 std::vector<Flavor> flavors_of(const Holdings& holdings, const Observed& observed) {
-  std::set<std::string> cpu_types;
-  for (const Holding& holding : holdings) {
-    if (holding.device.kind == DeviceKind::cpu) cpu_types.insert(holding.device.machine_type);
-  }
+  const Mix mix = mix_of(holdings);
   std::vector<Flavor> flavors;
   for (const Holding& holding : with_queued_apart(holdings)) {
-    Flavor flavor = flavor_of(holding, cpu_types.size() > 1);
+    Flavor flavor = flavor_of(holding, mix);
     const auto twin = std::ranges::find_if(flavors, [&](const Flavor& other) {
       return labels_of(other.spec) == labels_of(flavor.spec);
     });

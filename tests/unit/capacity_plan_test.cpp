@@ -149,6 +149,26 @@ TEST(Groups, EachDeviceHasItsOwnQuotaAndTheOthersAreLeftAlone) {
   EXPECT_EQ(quotas(after(replaced, world)).size(), 5U);
 }
 
+TEST(Groups, FlavorsOfOneResourceSelectOnTheSameLabels) {
+  const auto keys_in = [](const Observed& world) {
+    std::set<std::size_t> counts;
+    for (const auto& entry : quotas(world)) {
+      counts.insert(
+          world.object({objects::resource_flavor, "", entry.first})["spec"]["nodeLabels"].size());
+    }
+    return counts;
+  };
+  Request provisioned = added(group(1, "v4-8"), "auto");
+  provisioned.groups[0].supply = Supply::auto_provisioning;
+  EXPECT_EQ(keys_in(made(provisioned, made(request(1)))), std::set<std::size_t>{1});
+
+  Request placed = added(group(1, "tpu7x-32"), "placed");
+  placed.groups[0].settings["placementPolicy"]["policyName"] = "mine";
+  Observed world = made(request(1, "tpu7x-16"));
+  world.workload_policies["mine"] = policy_body(placed.groups[0]);
+  EXPECT_EQ(keys_in(made(placed, world)), std::set<std::size_t>{3});
+}
+
 TEST(Groups, TheSameNodesShareOneFlavor) {
   EXPECT_EQ(quotas(made(added(group(1), "more"), made(request(2)))),
             (StringMap{{"2xv5p-16", "24"}}));
