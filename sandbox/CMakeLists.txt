@@ -7,10 +7,23 @@ function(sandbox_layer name)
 endfunction()
 
 # Each of these becomes a string literal that a source file includes.
-foreach(name api-fields.json gke-objects.yaml installer.yaml)
+foreach(name gke-objects.yaml installer.yaml)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS data/${name})
   file(READ data/${name} text)
   file(CONFIGURE OUTPUT data/${name}.inc CONTENT "R\"data(@text@)data\"\n" @ONLY)
+endforeach()
+
+# The fields that Google's APIs take are read from its own client, which the project does not hold.
+set(api_fields ${CMAKE_CURRENT_BINARY_DIR}/data/api-fields.json.inc)
+foreach(name make_api_fields.py requirements.txt)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS data/${name})
+  if(${CMAKE_CURRENT_SOURCE_DIR}/data/${name} IS_NEWER_THAN ${api_fields})
+    execute_process(
+      COMMAND ${PROJECT_SOURCE_DIR}/tools/with-env --python sandbox/data/requirements.txt
+        python ${CMAKE_CURRENT_SOURCE_DIR}/data/make_api_fields.py
+      OUTPUT_VARIABLE text COMMAND_ERROR_IS_FATAL ANY)
+    file(WRITE ${api_fields} "R\"data(${text})data\"\n")
+  endif()
 endforeach()
 
 sandbox_layer(cloud slipway_support)

@@ -1,4 +1,4 @@
-"""Prints api-fields.json: the name and type of each field that Google lets a request set.
+"""Prints, for the build, the name and type of each field that Google lets a request set.
 
 A shape is an object of shapes ("*" stands for any key), an array of one shape, a scalar's type, an
 enum's values between bars, or a message's name after a "$". A key that starts with "beta:" is

@@ -1,12 +1,11 @@
 """The sandbox's Google APIs, called directly and checked against Google's documents."""
 
 import json
-import runpy
 from http.client import HTTPException
 
 import pytest
 
-from harness.cli import ROOT, eventually
+from harness.cli import eventually
 from harness.google import CLUSTER, GKE, Google
 from harness.sandbox import Sandbox, running
 
@@ -60,12 +59,6 @@ def apply(sandbox, *objects):
 
 def await_running(sandbox, pod):
     eventually(lambda: sandbox.get("pod", pod)["status"]["phase"] == "Running")
-
-
-def test_the_table_of_fields_is_what_googles_documents_give():
-    data = ROOT / "sandbox" / "data"
-    table = runpy.run_path(str(data / "make_api_fields.py"))["table"]()
-    assert (data / "api-fields.json").read_text() == table
 
 
 def test_a_gpu_pool_on_its_own_network_runs_the_installer_and_can_be_drained(google):

@@ -4,7 +4,7 @@
 
 namespace slipway::sandbox {
 
-// A message is named as in data/api-fields.json, such as "container.NodePool".
+// A message is named as in data/make_api_fields.py, such as "container.NodePool".
 
 // The body with each value in the type that Google replies with. Throws a Refusal that names a
 // field which the API lacks, or a value of the wrong type.
