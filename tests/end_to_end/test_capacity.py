@@ -269,7 +269,9 @@ def test_auto_provisioning_makes_shapes_that_the_cluster_lacks(mix):
 def test_slicing_and_queued_provisioning_give_an_active_queue(mix):
     reserve(mix, "flat", "ct6e-standard-4t", 4, "--blocks=1", "--sub-blocks=1")
     settled(mix, *CREATE, "--add", "--tpu-type=v6e-16", "--sub-slicing", "--reservation=flat")
-    settled(mix, *CREATE, "--add", "--device-type=b200-8", "--flex")
+    settled(
+        mix, *CREATE, "--add", "--device-type=b200-8", "--flex", "--upgrade-strategy=short-lived"
+    )
     topologies = {item["metadata"]["name"] for item in mix.get("topologies")["items"]}
     assert topologies == {"gke-default", "sub-slice-topology"}
     assert quotas(mix)["1xb200-8"] == "16"

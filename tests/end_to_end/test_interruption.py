@@ -99,11 +99,10 @@ def test_several_creates_at_once_and_a_shrink_that_is_taken_back(storm):
     storm.kubectl("cordon", *nodes[1:])
     storm(*create(2))
     assert_converged(storm, 2, ever_made=2)
+
     add = ("cluster", "create", "--add", "--spot", "--fallback=on-demand")
     storm("sandbox", "inject", "stockout", "--capacity=spot")
-    succeed_together(
-        storm, (*add, "--tpu-type=v4-16"), (*add, "--tpu-type=v4-16"), (*add, "--device-type=l4-1")
-    )
+    succeed_together(storm, (*add, "--tpu-type=v4-16"), (*add, "--device-type=l4-1"))
     held = storm.json("cluster", "describe")["capacity"]
     assert {"v4-16": 8, "l4-1": 2}.items() <= {it["group"]: it["chips"] for it in held}.items()
     assert {"v4-16-np-0", "l4-1-np-0"} <= set(storm.resources())

@@ -62,6 +62,23 @@ def test_adapt_reads_real_pools_with_and_without_google(sandbox):
     assert sandbox.google_changes() == changes
 
 
+@pytest.mark.exhaustive
+def test_a_private_pathways_cluster_of_joined_cubes(sandbox):
+    hosts = ("--zone=us-east5-a", "--machine-type=tpu7x-standard-4t", "--count=48")
+    sandbox("sandbox", "reserve", "cubes", *hosts, "--blocks=1", "--sub-blocks=3", "--degraded=1")
+    create = ("cluster", "create-pathways", "--tpu-type=tpu7x-4x4x4", "--super-slicing")
+    create += ("--reservation=cubes", "--private", "--cpu-limit=1000")
+    assert "cubes" in sandbox.error(*create, "--num-cubes=3")
+    (held,) = sandbox.json(*create, "--num-cubes=2")["capacity"]
+    assert [source["reservation"].count("/") for source in held["obtained"]] == [4, 4]
+    assert "cpu-np" in sandbox.resources()
+    create += ("--authorized-networks=203.0.113.0/24",)
+    assert sandbox.json(*create)["steps"][0]["id"] == "update/controlPlaneEndpointsConfig"
+    assert sandbox.json(*create, "--fail-on-drift") == {"steps": [], "drift": []}
+    sandbox("cluster", "delete", "--force")
+    assert sandbox.resources() == []
+
+
 def test_autopilot_makes_nodes_for_queued_work(sandbox):
     create = ("cluster", "create", "--autopilot", "--tpu-type=v5p-16", "--spot")
     assert "up to 1 slice of v5p-16" in sandbox(*create).stdout
