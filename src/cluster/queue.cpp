@@ -112,7 +112,12 @@ Json resource_groups(const Json& present, const std::vector<Flavor>& flavors,
     if (!quotas.empty()) groups.push_back(group_of(flavor, quotas));
   };
   if (hosts.pathways) cover(pathways_flavor, pathways_resources);
-  cover(host_flavor, host_quotas);
+  // Kueue places a pod that names no topology on a flavor that has one only if all flavors have.
+  const bool is_placed_by_topology =
+      !flavors.empty() &&
+      std::ranges::none_of(flavors, [](const Flavor& it) { return it.levels.empty(); });
+  if (!is_placed_by_topology || !hosts.limits.empty() || host_quotas != host_resources)
+    cover(host_flavor, host_quotas);
   set_limits(groups, hosts.limits);
   return groups;
 }

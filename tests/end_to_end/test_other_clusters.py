@@ -79,6 +79,15 @@ def test_a_private_pathways_cluster_of_joined_cubes(sandbox):
     assert sandbox.resources() == []
 
 
+@pytest.mark.exhaustive
+def test_a_whole_slice_job_is_admitted_to_a_sub_slicing_cluster(sandbox):
+    hosts = ("--zone=us-east5-a", "--machine-type=ct6e-standard-4t", "--count=4")
+    sandbox("sandbox", "reserve", "flat", *hosts, "--blocks=1", "--sub-blocks=1")
+    sandbox("cluster", "create", "--tpu-type=v6e-16", "--sub-slicing", "--reservation=flat")
+    sandbox.submit("work", "true", hardware=("--tpu-type", "v6e-16"))
+    sandbox("workload", "wait", "work", "--timeout=120")
+
+
 def test_autopilot_makes_nodes_for_queued_work(sandbox):
     create = ("cluster", "create", "--autopilot", "--tpu-type=v5p-16", "--spot")
     assert "up to 1 slice of v5p-16" in sandbox(*create).stdout

@@ -157,6 +157,10 @@ OBJECT_RULES = {
     "ConfigMap/slipway-capacity": ("xpk's records have room for one device only", only_ours),
     "ResourceFlavor/slipway-host": (HOST_FLAVOR, only_ours),
     "ClusterQueue/cluster-queue/spec/resourceGroups": (HOST_FLAVOR, same_but_for_the_host_flavor),
+    "ClusterQueue/cluster-queue/spec/resourceGroups/0/flavors/0/resources/0/nominalQuota": (
+        "Kubernetes stores a quantity as text",
+        lambda ours, theirs: ours == str(theirs),
+    ),
     "ClusterQueue/cluster-queue/spec/admissionChecksStrategy": (OWN_FLAVOR, checks_on_one_flavor),
     "ClusterQueue/cluster-queue/spec/admissionChecks": (
         OWN_FLAVOR,
