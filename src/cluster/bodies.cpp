@@ -183,7 +183,7 @@ Json pathways_pool_body(const Request& request) {
 }
 
 std::string policy_of(const Group& group) {
-  const std::string named = text_field(group.settings, {"placementPolicy", "policyName"});
+  std::string named = text_field(group.settings, {"placementPolicy", "policyName"});
   if (!named.empty() || !group.device.needs_workload_policy) return named;
   const std::string name = workload_policy_name(group.device);
   return group.slicing == Slicing::super ? replace_all(name, "-placement", "-ss-placement") : name;

@@ -159,8 +159,8 @@ plan::Plan plan_delete(const Doomed& doomed) {
   for (const Json& network : doomed.networks.networks) {
     const std::string name = text_field(network, {"name"});
     if (!name.starts_with(doomed.name + "-") || is_used_elsewhere(name, doomed)) continue;
-    const bool is_marked = text_field(network, {"description"}).starts_with(made_by_slipway);
-    plan_network(steps, name, !is_marked && is_xpks(name, doomed), doomed);
+    const bool is_unmarked = text_field(network, {"description"}).empty();
+    plan_network(steps, name, is_unmarked && is_xpks(name, doomed), doomed);
   }
   return steps;
 }

@@ -23,7 +23,9 @@ void read_size(gcp::Api& google, Json& pool) {
   const std::string url = text_field(pool["instanceGroupUrls"].front(), {});
   try {
     const Json group = google.get("compute/compute/v1/" + url.substr(url.find("projects/")));
-    pool["initialNodeCount"] = integer_field(group, {"targetSize"});
+    const auto size = integer_field(group, {"targetSize"});
+    // A pool that failed to get its nodes still stands for the size that was asked.
+    if (size > 0 || text_field(pool, {"status"}) != "ERROR") pool["initialNodeCount"] = size;
   } catch (const http::StatusError& error) {
     if (error.status() == 404) return;
     console::warn(fmt::format("cannot read the size of {}, and takes it to be as it was made: {}",

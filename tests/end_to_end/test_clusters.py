@@ -146,16 +146,18 @@ def test_a_real_project_through_interruption_lost_replies_and_changes_of_hardwar
         "SLIPWAY_MANIFEST_MIRROR": spare.endpoints["manifests"],
     }
     spare.context = "gke_my-project_us-east5_life"
+    # Only GKE and Compute Engine are passed on.
+    create = (*CREATE, "--skip-preflight")
     cpus = ("--device-type", "n2-standard-32-2", "--num-slices", "2")
 
-    assert "--on-demand or --spot" in spare.error(*CREATE, *cpus)
+    assert "--on-demand or --spot" in spare.error(*create, *cpus)
     assert spare.resources() == []
-    with spare.start(*CREATE, *cpus, "--on-demand") as interrupted:
+    with spare.start(*create, *cpus, "--on-demand") as interrupted:
         eventually(spare.resources)
         interrupted.send_signal(signal.SIGINT)
         assert "run the same command again" in interrupted.communicate()[1]
     assert interrupted.returncode == 130
-    spare(*CREATE, *cpus, "--on-demand")
+    spare(*create, *cpus, "--on-demand")
     assert spare.resources() == ["default-pool", "life", "life-np-0", "life-np-1"]
 
     spare.submit("cpu", "echo $JAX_COORDINATOR_ADDRESS $JAX_PROCESS_COUNT", hardware=cpus)
@@ -163,7 +165,7 @@ def test_a_real_project_through_interruption_lost_replies_and_changes_of_hardwar
 
     for device, hosts in (("v6e-4", "1"), ("tpu7x-16", "2")):
         hardware = ("--tpu-type", device, "--num-slices", "1")
-        spare(*CREATE, *hardware, "--spot", "--force")
+        spare(*create, *hardware, "--spot", "--force")
         assert spare.get("configmap", "life-resources-configmap")["data"] == {device: hosts}
         spare.submit(device, "true", hardware=hardware)
         spare("workload", "wait", device, "--timeout", "90")
