@@ -184,7 +184,7 @@ class Provisioner {
     }
     live::Materials materials;
     carry_out(arguments_, session_, clearing, materials);
-    throw *stock_out_;
+    throw Error(stock_out_->what(), stock_out_->cause(), stock_out_->next());
   }
 
   // False if another round is needed.

@@ -132,7 +132,7 @@ std::string default_machine_of(const Request& request, const Json& cluster) {
   for (const Pool& pool : pools_of(cluster)) {
     if (pool.name == default_pool_name) return pool.machine_type;
   }
-  const std::string asked = text_field(request.default_pool, {"config", "machineType"});
+  std::string asked = text_field(request.default_pool, {"config", "machineType"});
   if (!asked.empty()) return asked;
   Load load;
   for (const Group& group : request.groups) {

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <mutex>
+
 #include "cluster/quota.hpp"
 #include "support/parallel.hpp"
 #include "support/poll.hpp"
