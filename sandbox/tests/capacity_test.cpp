@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "cloud/autoscaler.hpp"
 #include "cloud/project_faults.hpp"
 #include "cloud/quota.hpp"

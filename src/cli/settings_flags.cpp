@@ -4,6 +4,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
+#include <set>
 
 #include "cli/group_flags.hpp"
 #include "gcloud/translate.hpp"
@@ -62,7 +64,7 @@ void choose_features(const Arguments& arguments, cluster::Request& request) {
   if (!arguments.has("memory-limit")) return;
   const std::string memory = request.host_limits["memory"] = arguments.text("memory-limit");
   const double bytes = objects::parse_quantity(memory).value_or(0);
-  if (!(bytes >= 0x1p20 && bytes <= 0x1p62)) {
+  if (std::isnan(bytes) || bytes < 0x1p20 || bytes > 0x1p62) {
     throw bad_value("memory-limit", memory, "it must be an amount of at least 1Mi", "2000Gi");
   }
 }

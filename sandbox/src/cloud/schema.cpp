@@ -21,10 +21,10 @@ const Json& named_shape(std::string_view message) {
 }
 
 // `service` ends in a dot.
-const Json& resolved(const Json& shape, const std::string& service) {
-  if (!shape.is_string()) return shape;
+const Json* resolved(const Json& shape, const std::string& service) {
+  if (!shape.is_string()) return &shape;
   const auto& type = shape.get_ref<const std::string&>();
-  return type.starts_with('$') ? named_shape(service + type.substr(1)) : shape;
+  return type.starts_with('$') ? &named_shape(service + type.substr(1)) : &shape;
 }
 
 std::string service_of(std::string_view message) {
@@ -80,7 +80,7 @@ struct Checker {
   bool beta = false;
 
   Json check(const Json& value, const Json& named, const std::string& path) const {
-    const Json& shape = resolved(named, service);
+    const Json& shape = *resolved(named, service);
     if (shape.is_string()) return checked_scalar(value, shape.get<std::string>(), path);
     if (value.type() != shape.type()) throw wrong_value(path, shape.type_name(), value);
     Json result(shape.type());
@@ -106,7 +106,7 @@ struct Checker {
 };
 
 void drop_beta(Json& value, const Json& named, const std::string& service) {
-  const Json& shape = resolved(named, service);
+  const Json& shape = *resolved(named, service);
   if (shape.is_array()) {
     for (auto& item : value) drop_beta(item, shape[0], service);
   }
