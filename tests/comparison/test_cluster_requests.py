@@ -351,7 +351,9 @@ def by_name(objects):
 
 def our_objects(slipway, words):
     return by_name(
-        step["object"] for step in our_steps(slipway, words) if step["action"] == "apply"
+        step["object"]
+        for step in our_steps(slipway, words)
+        if step["action"] in ("apply", "create") and "object" in step
     )
 
 
