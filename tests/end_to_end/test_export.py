@@ -13,8 +13,11 @@ def test_the_export_of_a_running_cluster_is_valid_and_holds_its_slices(demo):
 
     changes = tofu.planned_changes(text[: text.index("import {")], {})
     assert changes.keys() == {resource["address"] for resource in document["resources"]}
-    for index in range(2):
-        pool = changes[f"google_container_node_pool.demo_np_{index}"]["after"]
+    # Other tests resize this cluster, and so change which numbers its slices have.
+    slices = [name.replace("-", "_") for name in demo.resources() if name.startswith("demo-np-")]
+    assert len(slices) == 2
+    for name in slices:
+        pool = changes[f"google_container_node_pool.{name}"]["after"]
         assert (pool["cluster"], pool["initial_node_count"]) == ("demo", 2)
         assert pool["placement_policy"][0]["tpu_topology"] == "2x2x2"
         assert pool["node_config"][0]["machine_type"] == "ct5p-hightpu-4t"
