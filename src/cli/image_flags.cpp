@@ -1,0 +1,80 @@
+#include "cli/image_flags.hpp"
+
+#include <fmt/format.h>
+
+#include "live/submission.hpp"
+#include "support/console.hpp"
+#include "support/paths.hpp"
+
+namespace slipway::cli {
+namespace {
+
+std::string architecture_of(const std::string& platform) {
+  if (platform.empty()) return "";
+  if (platform == "linux/amd64") return "amd64";
+  if (platform == "linux/arm64" || platform == "linux/arm64/v8") return "arm64";
+  throw usage_error(fmt::format("cannot build for platform \"{}\"", platform),
+                    "no machine of the catalog runs it", "use linux/amd64 or linux/arm64");
+}
+
+image::Reference destination_of(const Arguments& arguments, const live::Target& target) {
+  if (target.project.empty() && !arguments.has("image-repository")) {
+    throw usage_error("there is nowhere to push the image",
+                      "a kubeconfig context names no registry",
+                      "add --project or --image-repository, or give a ready --docker-image");
+  }
+  auto destination =
+      image::parse_reference(arguments.has("image-repository")
+                                 ? arguments.text("image-repository")
+                                 : image::default_repository(target.project, environment("USER")));
+  if (destination.version != "latest") {
+    throw usage_error("cannot use a tag in --image-repository", "images are named by their digest",
+                      "leave the tag out");
+  }
+  return destination;
+}
+
+}  // namespace
+
+Flags image_flags() {
+  return {{"script-dir", "FOLDER", "What to ship as /app, less what .dockerignore hides", "."},
+          {"base-docker-image", "IMAGE", "The image under that folder", "python:3.10"},
+          {"image-repository", "NAME", "Where to push it (default gcr.io/PROJECT/USER-runner)"},
+          {"docker-image", "IMAGE", "A ready image to run, instead of shipping a folder"}};
+}
+
+ChosenImage::ChosenImage(const Arguments& arguments, const live::Target& target,
+                         const std::string& platform)
+    : architecture_(architecture_of(platform)), is_dry_run_(arguments.has("dry-run")) {
+  if (arguments.has("docker-image")) {
+    for (const char* other : {"script-dir", "base-docker-image", "image-repository"}) {
+      arguments.forbid_together("docker-image", other);
+    }
+    name_ = arguments.text("docker-image");
+    image::parse_reference(name_);
+    return;
+  }
+  folder_ = arguments.text("script-dir");
+  if (!is_directory(folder_)) {
+    throw usage_error(fmt::format("cannot ship \"{}\"", folder_.string()), "it is not a folder",
+                      "check --script-dir");
+  }
+  destination_ = destination_of(arguments, target);
+  base_ = image::parse_reference(arguments.text("base-docker-image"));
+  name_ = fmt::format("{}/{}@{}", destination_.registry, destination_.repository, plan::unknown);
+}
+
+void ChosenImage::check(live::Session& session) {
+  if (!ships_folder()) live::check_image_exists(session, image::parse_reference(name_));
+}
+
+void ChosenImage::build(live::Session& session, const std::string& architecture) {
+  if (!ships_folder()) return;
+  console::set_status_line("packing " + folder_.string());
+  build_ = std::make_unique<oci::Build>(session.registries(), folder_, base_, destination_,
+                                        architecture_.empty() ? architecture : architecture_);
+  console::set_status_line("");
+  name_ = build_->name().text();
+}
+
+}  // namespace slipway::cli
