@@ -18,10 +18,12 @@ struct Flag {
   std::vector<std::string> choices;
   // Another spelling, with its dashes.
   std::string alias;
-  // May be given as the command's first argument instead.
+  // May be given as a bare word instead. Several are filled in order.
   bool positional = false;
   // Takes all the words up to the next flag.
   bool many = false;
+  // Taken for old scripts' sake and left out of the help. Its `help` says why it does nothing here.
+  bool idle = false;
 };
 
 using Flags = std::vector<Flag>;
@@ -76,14 +78,29 @@ Command cluster_list();
 Command cluster_release();
 Command cluster_upgrade();
 Command cluster_use();
+Command config_get();
+Command config_set();
 Command devices();
 Command doctor();
+Command info();
+Command inspector();
+Command job_cancel();
+Command job_list();
+Command job_logs();
+Command job_submit();
 Command quota();
+Command storage_attach();
+Command storage_create();
+Command storage_delete();
+Command storage_detach();
+Command storage_list();
 Command version();
 Command workload_create();
+Command workload_create_pathways();
 Command workload_delete();
 Command workload_list();
 Command workload_logs();
+Command workload_serve();
 Command workload_wait();
 
 }  // namespace slipway::cli

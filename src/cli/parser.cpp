@@ -151,7 +151,7 @@ std::optional<Arguments> parse(const Command& command, const std::vector<std::st
   for (const Flag& flag : flags) {
     const auto values = values_of(app, flag);
     if (values.empty() || (flag.value.empty() && values.back() == "false")) continue;
-    if (std::ranges::contains(idle, flag.name, &Flag::name)) {
+    if (flag.idle || std::ranges::contains(idle, flag.name, &Flag::name)) {
       console::warn(fmt::format("--{} has no effect: {}", flag.name, flag.help));
       continue;
     }
