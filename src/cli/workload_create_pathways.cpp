@@ -1,11 +1,20 @@
-#include "cli/command.hpp"
+#include "cli/submit.hpp"
+#include "cli/target.hpp"
 
 namespace slipway::cli {
+namespace {
+
+ExitCode run(const Arguments& arguments) {
+  const workload::Spec spec = spec_of(arguments, true);
+  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  return report_submission(arguments, submit_workload(arguments, session, spec));
+}
+
+}  // namespace
 
 Command workload_create_pathways() {
-  return {"workload create-pathways", "Not built yet", {}, [](const Arguments&) -> ExitCode {
-            throw Error("cannot run this command", "it is not built yet");
-          }};
+  return {"workload create-pathways", "Queue a command that directs its slices through Pathways",
+          create_pathways_flags(), run};
 }
 
 }  // namespace slipway::cli

@@ -6,6 +6,7 @@
 #include "live/logs.hpp"
 #include "live/runs.hpp"
 #include "support/console.hpp"
+#include "workload/pathways.hpp"
 
 namespace slipway::cli {
 namespace {
@@ -20,9 +21,13 @@ ExitCode run(const Arguments& arguments) {
   console::on_interrupt("Interrupted. The workload goes on.");
   const workload::Run run = live::require_run(session.kube(), session.name_space(), name);
   const auto slices = std::max(1, static_cast<int>(run.slices));
-  const live::Worker worker{
-      arguments.integer("slice", 0, slices - 1),
-      arguments.integer("worker", 0, static_cast<int>(run.hosts) / slices - 1)};
+  live::Worker worker{arguments.integer("slice", 0, slices - 1),
+                      arguments.integer("worker", 0, static_cast<int>(run.hosts) / slices - 1)};
+  worker.container = arguments.text("container");
+  if (run.kind == "pathways") {
+    const bool names_worker = arguments.has("slice") || arguments.has("worker");
+    worker.job = names_worker ? workload::pathways_worker_job : workload::pathways_head_job;
+  }
 
   const bool json = arguments.wants_json();
   if (json && !arguments.has("follow")) {
@@ -52,7 +57,9 @@ Command workload_logs() {
                  .help = "Go on until the workload ends, through any restarts",
                  .alias = "-f"},
                 {"slice", "N", "The worker's slice", "0"},
-                {"worker", "N", "The worker within that slice", "0"}} +
+                {"worker", "N",
+                 "The worker within that slice; with neither, Pathways shows its head", "0"},
+                {"container", "NAME", "Another container of the pod, such as a sidecar"}} +
               workload_flags(),
           run};
 }

@@ -21,9 +21,11 @@ namespace {
 
 using workload::LogSource;
 
-std::string selector_of(const workload::Run& run, Worker worker) {
-  return fmt::format("{}={},{}={},{}={}", objects::label::job_set, run.name, objects::label::slice,
-                     worker.slice, objects::label::worker, worker.index);
+std::string selector_of(const workload::Run& run, const Worker& worker) {
+  const std::string job = worker.job.empty() ? "" : "," + workload::job_label + "=" + worker.job;
+  return fmt::format("{}={},{}={},{}={}{}", objects::label::job_set, run.name,
+                     objects::label::slice, worker.slice, objects::label::worker, worker.index,
+                     job);
 }
 
 // One request for a pod's log, from the cursor on. False if the sink wants no more.
@@ -56,8 +58,12 @@ bool stream(kube::Client& kube, const workload::Run& run, const LogSource& sourc
 
 class Follower {
  public:
-  Follower(kube::Client& kube, const workload::Run& run, Worker worker, const LineSink& sink)
-      : kube_(kube), tracker_(kube, run), selector_(selector_of(run, worker)), sink_(sink) {}
+  Follower(kube::Client& kube, const workload::Run& run, const Worker& worker, const LineSink& sink)
+      : kube_(kube),
+        tracker_(kube, run),
+        selector_(selector_of(run, worker)),
+        container_(worker.container),
+        sink_(sink) {}
 
   void run() {
     while (true) {
@@ -84,7 +90,7 @@ class Follower {
   std::optional<LogSource> next_source(Duration patience) {
     std::vector<LogSource> unread;
     const auto has_unread = [&](const Json& pods) {
-      unread = log_sources(pods, tracker_.run());
+      unread = log_sources(pods, tracker_.run(), container_);
       std::erase_if(unread, [&](const LogSource& source) { return done_.contains(source.uid); });
       return !unread.empty();
     };
@@ -130,6 +136,7 @@ class Follower {
   kube::Client& kube_;
   RunTracker tracker_;
   std::string selector_;
+  std::string container_;
   const LineSink& sink_;
   std::map<std::string, workload::LogCursor> cursors_;
   std::set<std::string> done_;
@@ -151,16 +158,18 @@ Error no_log(const workload::Run& run) {
 
 }  // namespace
 
-void read_log(kube::Client& kube, const workload::Run& run, Worker worker, const LineSink& sink) {
+void read_log(kube::Client& kube, const workload::Run& run, const Worker& worker,
+              const LineSink& sink) {
   const Json pods =
       kube.list({objects::pod, run.name_space}, {{"labelSelector", selector_of(run, worker)}});
-  const auto sources = log_sources(field(pods, {"items"}), run);
+  const auto sources = log_sources(field(pods, {"items"}), run, worker.container);
   if (sources.empty()) throw no_log(run);
   workload::LogCursor cursor;
   stream(kube, run, sources.back(), false, cursor, sink);
 }
 
-void follow_log(kube::Client& kube, const workload::Run& run, Worker worker, const LineSink& sink) {
+void follow_log(kube::Client& kube, const workload::Run& run, const Worker& worker,
+                const LineSink& sink) {
   Follower follower(kube, run, worker, sink);
   follower.run();
   if (!follower.saw_a_pod())

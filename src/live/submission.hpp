@@ -11,10 +11,23 @@ struct Destination {
   std::optional<workload::Run> namesake;
   // Who the API server takes the caller for.
   std::string submitter;
+  std::string queue;
+  // The cluster's zone or region; empty for a kubeconfig context.
+  std::string location;
+  // The `data` of xpk's metadata ConfigMap.
+  Json metadata;
+  bool lacks_priority = false;
+  // What the namespace lacks of its queue, xpk's account and their roles.
+  std::vector<Json> missing;
 };
 
-// Reads, all at once, what a submission is checked against. Throws if there is no queue.
-Destination observe_destination(Session& session, const workload::Spec& spec);
+// Reads, all at once, what a submission is checked against. Throws if there can be no queue, or if
+// a secret, claim or account that the workload names is not there. `gke` is the cluster as GKE
+// reports it, or null for a kubeconfig context.
+Destination observe_destination(Session& session, const workload::Spec& spec, const Json& gke);
+
+// The node labels that name a reservation.
+StringMap reservation_labels(const std::string& text, const std::string& project);
 
 // Throws if a ready image on Google's registries is known not to exist.
 void check_image_exists(Session& session, const image::Reference& image);

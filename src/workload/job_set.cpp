@@ -1,100 +1,15 @@
 #include "workload/job_set.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <nlohmann/json.hpp>
-
 #include "objects/conventions.hpp"
 #include "objects/object.hpp"
-#include "workload/shell.hpp"
+#include "workload/parts.hpp"
+#include "workload/pathways.hpp"
+#include "workload/pod.hpp"
 
 namespace slipway::workload {
 namespace {
 
-Json one(Json item) { return Json::array({std::move(item)}); }
-
-Json from_annotation(const char* name, const char* annotation) {
-  const std::string path = fmt::format("metadata.annotations['{}']", annotation);
-  return {{"name", name}, {"valueFrom", {{"fieldRef", {{"fieldPath", path}}}}}};
-}
-
-Json literal(const std::string& name, const std::string& value) {
-  return {{"name", name}, {"value", value}};
-}
-
-// On TPUs, GKE itself tells each worker where its peers are.
-Json cpu_variables(const Spec& spec) {
-  return Json::array(
-      {from_annotation("JOBSET_NAME", "jobset.sigs.k8s.io/jobset-name"),
-       from_annotation("REPLICATED_JOB_NAME", "jobset.sigs.k8s.io/replicatedjob-name"),
-       from_annotation("JOB_INDEX", "jobset.sigs.k8s.io/job-index"),
-       from_annotation("JOB_COMPLETION_INDEX", "batch.kubernetes.io/job-completion-index"),
-       literal("PROCESSES_IN_JOB", std::to_string(spec.device.hosts)),
-       literal("JAX_PROCESS_COUNT", std::to_string(spec.device.hosts * spec.slices)),
-       literal("JAX_COORDINATOR_ADDRESS",
-               "$(JOBSET_NAME)-$(REPLICATED_JOB_NAME)-0-0.$(JOBSET_NAME)")});
-}
-
-Json variables(const Spec& spec) {
-  Json result = Json::array();
-  for (const Json& ours : spec.device.kind == DeviceKind::cpu ? cpu_variables(spec) : Json()) {
-    if (!std::ranges::contains(spec.variables, text_field(ours, {"name"}), &Variable::name)) {
-      result.push_back(ours);
-    }
-  }
-  for (const auto& [name, value] : spec.variables) {
-    result.push_back(literal(name, container_value(value)));
-  }
-  return result;
-}
-
-Json container(const Spec& spec) {
-  Json result = {{"name", spec.container},
-                 {"image", spec.image},
-                 {"command", container_command(spec.command)},
-                 {"securityContext", {{"privileged", true}}},
-                 {"volumeMounts", one({{"mountPath", "/dev/shm"}, {"name", "dshm-2"}})}};
-  result["resources"]["limits"][resource_name(spec.device)] = request_per_pod(spec.device);
-  if (Json env = variables(spec); !env.empty()) result["env"] = std::move(env);
-  if (spec.device.kind == DeviceKind::tpu) {
-    // Hosts of a slice talk on 8471. GKE exports TPU metrics only where 8431 is declared.
-    for (const int port : {8471, 8431}) result["ports"].push_back({{"containerPort", port}});
-  }
-  return result;
-}
-
-void add_placement(Json& pod, const Spec& spec) {
-  const Device& device = spec.device;
-  if (device.kind == DeviceKind::cpu) {
-    const Json not_default = {
-        {"key", node_label::pool}, {"operator", "NotIn"}, {"values", one("default-pool")}};
-    pod["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]
-       ["nodeSelectorTerms"] = one({{"matchExpressions", one(not_default)}});
-    // By this Kueue tells whose quota it is, where there are several CPU types.
-    pod["nodeSelector"][node_label::machine_type] = device.machine_type;
-    return;
-  }
-  pod["nodeSelector"] = node_labels(device);
-  if (device.needs_workload_policy) {
-    pod["nodeSelector"][node_label::workload_policy] =
-        spec.workload_policy.empty() ? workload_policy_name(device) : spec.workload_policy;
-  }
-  pod["tolerations"] = one({{"key", resource_name(device)}, {"operator", "Exists"}});
-}
-
-Json pod_template(const Spec& spec) {
-  Json pod = {{"schedulerName", "default-scheduler"},
-              {"restartPolicy", "Never"},
-              {"priorityClassName", spec.priority},
-              {"hostNetwork", true},
-              {"dnsPolicy", "ClusterFirstWithHostNet"},
-              {"terminationGracePeriodSeconds", spec.grace_seconds},
-              {"containers", one(container(spec))},
-              {"volumes", one({{"name", "dshm-2"}, {"emptyDir", {{"medium", "Memory"}}}})}};
-  add_placement(pod, spec);
-  return {{"metadata", {{"labels", {{objects::label::workload, spec.name}}}}}, {"spec", pod}};
-}
+using objects::annotation::exclusive_topology;
 
 // A Job fails in one of three ways, which the JobSet's policy below tells apart: by a disruption,
 // by an exit code that means a bug, or, matching no rule, by a code that is worth a restart.
@@ -102,14 +17,15 @@ Json pod_failure_policy(const Spec& spec) {
   std::set<int> restartable = spec.restart_exit_codes;
   restartable.insert(42);
   for (int code = 127; code <= 255; ++code) restartable.insert(code);
-  const Json disrupted = {
-      {"action", "FailJob"},
-      {"onPodConditions", one({{"type", "DisruptionTarget"}, {"status", "True"}})}};
-  const Json failed = {
-      {"action", "FailJob"},
-      {"onExitCodes",
-       {{"containerName", spec.container}, {"operator", "NotIn"}, {"values", restartable}}}};
-  return {{"rules", Json::array({disrupted, failed})}};
+  Json rules = one({{"action", "FailJob"},
+                    {"onPodConditions", one({{"type", "DisruptionTarget"}, {"status", "True"}})}});
+  for (const auto& name :
+       spec.runs_command() ? container_names(spec) : std::vector<std::string>{}) {
+    rules.push_back({{"action", "FailJob"}});
+    rules.back()["onExitCodes"] = {
+        {"containerName", name}, {"operator", "NotIn"}, {"values", restartable}};
+  }
+  return {{"rules", rules}};
 }
 
 Json failure_policy(const Spec& spec) {
@@ -120,35 +36,79 @@ Json failure_policy(const Spec& spec) {
   return {{"maxRestarts", spec.max_restarts}, {"rules", Json::array({disrupted, failed})}};
 }
 
+Json replicated_job(const std::string& name, int replicas, int pods, Json pod) {
+  Json job = {{"name", name}, {"replicas", replicas}};
+  job["template"]["spec"] = {{"parallelism", pods},
+                             {"completions", pods},
+                             {"backoffLimit", 0},
+                             {"template", std::move(pod)}};
+  return job;
+}
+
+// Two jobs that each held part of a slice would wait for each other for ever. A pool of GPUs or of
+// single-host TPUs is no slice, and where slices are cut or joined, Kueue hands out whole ones.
+bool claims_pools(const Spec& spec) {
+  if (spec.device.kind == DeviceKind::cpu) return true;
+  return spec.device.kind == DeviceKind::tpu && spec.device.hosts > 1 &&
+         spec.site.slicing == Site::Slicing::none;
+}
+
+void add_slices(Json& job_set, const Spec& spec) {
+  Json job = replicated_job("slice-job", spec.slices, spec.device.hosts, pod_template(spec));
+  job["template"]["spec"]["podFailurePolicy"] = pod_failure_policy(spec);
+  job_set["spec"]["replicatedJobs"] = one(std::move(job));
+  if (claims_pools(spec)) job_set["metadata"]["annotations"][exclusive_topology] = node_label::pool;
+}
+
+void add_pathways(Json& job_set, const Spec& spec) {
+  Json head = replicated_job(pathways_head_job, 1, 1, pathways_head(spec));
+  head["template"]["metadata"]["annotations"][exclusive_topology] = "kubernetes.io/hostname";
+  head["template"]["spec"]["podFailurePolicy"] = pod_failure_policy(spec);
+
+  const int hosts = spec.device.hosts;
+  Json workers = replicated_job(pathways_worker_job, spec.slices, hosts, pathways_worker(spec));
+  workers["template"]["spec"]["backoffLimit"] =
+      hosts * (spec.pathways.elastic_slices > 0 ? spec.pathways.max_slice_restarts : 4);
+  if (claims_pools(spec)) {
+    workers["template"]["metadata"]["annotations"][exclusive_topology] = node_label::pool;
+  }
+
+  Json& body = job_set["spec"];
+  body["replicatedJobs"] = Json::array({std::move(head), std::move(workers)});
+  for (Json& job : body["replicatedJobs"]) job["template"]["spec"]["completionMode"] = "Indexed";
+  body["coordinator"]["replicatedJob"] = pathways_head_job;
+  body["network"] = {{"enableDNSHostnames", true}, {"publishNotReadyAddresses", true}};
+  body["failurePolicy"]["restartStrategy"] = "Recreate";
+  body["startupPolicy"]["startupPolicyOrder"] = "InOrder";
+  body["suspend"] = false;
+  if (spec.pathways.is_headless) return;
+  body["successPolicy"] = {{"operator", "All"}, {"targetReplicatedJobs", one(pathways_head_job)}};
+}
+
 }  // namespace
 
-int request_per_pod(const Device& device) {
-  if (device.kind != DeviceKind::cpu) return device.chips_per_host;
-  // The node's own services need the rest.
-  return std::max(1, device.chips_per_host * 95 / 100);
+Json workload_metadata(const Spec& spec) {
+  StringMap labels = spec.labels;
+  labels[objects::label::queue] = spec.queue.empty() ? objects::local_queue_name : spec.queue;
+  labels[objects::label::workload] = spec.name;
+  if (spec.most_seconds > 0) {
+    labels["kueue.x-k8s.io/max-exec-time-seconds"] = std::to_string(spec.most_seconds);
+  }
+  const StringMap annotations = {{objects::annotation::format, "1"},
+                                 {objects::annotation::device, spec.device.name},
+                                 {objects::annotation::submitter, spec.submitter}};
+  return {{"name", spec.name},
+          {"namespace", spec.name_space},
+          {"labels", labels},
+          {"annotations", annotations}};
 }
 
 Json build_job_set(const Spec& spec) {
-  const Json slice = {{"parallelism", spec.device.hosts},
-                      {"completions", spec.device.hosts},
-                      {"backoffLimit", 0},
-                      {"podFailurePolicy", pod_failure_policy(spec)},
-                      {"template", pod_template(spec)}};
-  Json job_set = objects::make({objects::job_set, spec.name_space, spec.name}, nullptr);
-  job_set["metadata"]["labels"] = {{objects::label::queue, objects::local_queue_name},
-                                   {objects::label::workload, spec.name}};
-  job_set["metadata"]["annotations"] = {{objects::annotation::format, "1"},
-                                        {objects::annotation::device, spec.device.name},
-                                        {objects::annotation::submitter, spec.submitter}};
-  // A single-host TPU pool may have many nodes, each a slice of its own.
-  if (spec.device.kind != DeviceKind::tpu || spec.device.hosts > 1) {
-    job_set["metadata"]["annotations"][objects::annotation::exclusive_topology] = node_label::pool;
-  }
-  job_set["spec"] = {
-      {"ttlSecondsAfterFinished", spec.ttl_seconds},
-      {"failurePolicy", failure_policy(spec)},
-      {"replicatedJobs",
-       one({{"name", "slice-job"}, {"replicas", spec.slices}, {"template", {{"spec", slice}}}})}};
+  Json job_set = objects::make({objects::job_set}, nullptr);
+  job_set["metadata"] = workload_metadata(spec);
+  job_set["spec"]["ttlSecondsAfterFinished"] = spec.ttl_seconds;
+  job_set["spec"]["failurePolicy"] = failure_policy(spec);
+  (spec.kind == Kind::pathways ? add_pathways : add_slices)(job_set, spec);
   return job_set;
 }
 

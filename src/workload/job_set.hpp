@@ -8,7 +8,7 @@ namespace slipway::workload {
 // The JobSet that runs the workload, in xpk's shape.
 Json build_job_set(const Spec& spec);
 
-// What each of its pods asks for, in units of the device's resource.
-int request_per_pod(const Device& device);
+// The name, labels and annotations of whichever object stands for the workload.
+Json workload_metadata(const Spec& spec);
 
 }  // namespace slipway::workload

@@ -3,12 +3,15 @@
 #include <fmt/format.h>
 
 #include "support/text.hpp"
+#include "workload/gpu.hpp"
 #include "workload/job_set.hpp"
 
 namespace slipway::workload {
 namespace {
 
-objects::Ref ref_of(const Run& run) { return {objects::job_set, run.name_space, run.name}; }
+objects::Ref ref_of(const Run& run) {
+  return {run.kind == "service" ? objects::deployment : objects::job_set, run.name_space, run.name};
+}
 
 // A JobSet's jobs cannot change, so a replacement is tried under another name, of equal length.
 Spec under_another_name(Spec spec, const std::string& taken_id) {
@@ -23,7 +26,8 @@ Spec under_another_name(Spec spec, const std::string& taken_id) {
 plan::Plan plan_submit(const Spec& spec, const Situation& situation) {
   const auto& namesake = situation.namesake;
   plan::Plan steps;
-  if (!situation.offline && (namesake || situation.image_needs_push)) {
+  if (!situation.offline &&
+      (namesake || situation.image_needs_push || !situation.preparations.empty())) {
     const Json trial = build_job_set(namesake ? under_another_name(spec, namesake->id) : spec);
     add(steps,
         {"check", "check that the cluster accepts the workload",
@@ -37,21 +41,35 @@ plan::Plan plan_submit(const Spec& spec, const Situation& situation) {
                 plan::PushImage{spec.image},
                 {"check"}});
   }
-  if (namesake) {
-    add(steps, {"replace",
-                "delete the earlier workload " + spec.name,
-                fmt::format("it has the same name, and is {}", to_string(namesake->state.status)),
-                plan::DeleteObject{ref_of(*namesake), namesake->id, true},
-                {"check", "image"},
-                true});
+  plan::Ids ready = {"check", "image"};
+  for (plan::Step step : situation.preparations) {
+    step.after.emplace_back("check");
+    ready.push_back(add(steps, std::move(step)));
   }
+  if (namesake) {
+    add(steps, {"replace", "delete the earlier workload " + spec.name,
+                fmt::format("it has the same name, and is {}", to_string(namesake->state.status)),
+                plan::DeleteObject{ref_of(*namesake), namesake->id, true}, ready, true});
+  }
+  ready.emplace_back("replace");
+  const bool is_gpu = spec.device.kind == DeviceKind::gpu;
   add(steps,
-      {"jobset/" + spec.name,
-       "submit workload " + spec.name,
-       fmt::format("{} of {} at {} priority{}", count_of(spec.slices, "slice"), spec.device.name,
-                   spec.priority, situation.offline ? "; whether it fits is unknown" : ""),
-       plan::CreateObject{build_job_set(spec)},
-       {"image", "replace"}});
+      {"jobset/" + spec.name, "submit workload " + spec.name,
+       fmt::format("{} of {} at {} priority{}",
+                   is_gpu ? count_of(spec.device.hosts, "node") : count_of(spec.slices, "slice"),
+                   spec.device.name, spec.priority.empty() ? "the default" : spec.priority,
+                   situation.offline ? "; whether it fits is unknown" : ""),
+       plan::CreateObject{build_job_set(spec)}, ready});
+  return steps;
+}
+
+plan::Plan plan_companions(const Spec& spec, const Json& owner) {
+  plan::Plan steps;
+  for (const Json& object : companions(spec, owner)) {
+    const std::string label = objects::ref_of(object).label();
+    add(steps,
+        {label, "create " + label, "the workload's pods claim it", plan::ApplyObject{object}});
+  }
   return steps;
 }
 

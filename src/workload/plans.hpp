@@ -14,10 +14,16 @@ struct Situation {
   bool image_needs_push = false;
   // Nothing was read, so the two above are not known.
   bool offline = false;
+  // What the pods need first: their queue, their account, access to their volumes.
+  plan::Plan preparations;
 };
 
-// Nothing is pushed or removed until the cluster has said that it would accept the new JobSet.
+// Nothing is made, pushed or removed until the cluster has said that it would accept the new
+// JobSet, and the old one goes last.
 plan::Plan plan_submit(const Spec& spec, const Situation& situation);
+
+// The objects that `owner` is to own, and that can therefore only follow it.
+plan::Plan plan_companions(const Spec& spec, const Json& owner);
 
 // Runs that the user named need no further consent; those that a filter found do.
 plan::Plan plan_delete(const std::vector<Run>& runs, bool named);

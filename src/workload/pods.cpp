@@ -1,12 +1,16 @@
 #include "workload/pods.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <algorithm>
 #include <map>
 #include <nlohmann/json.hpp>
 
 #include "objects/conventions.hpp"
 #include "objects/object.hpp"
+#include "support/error.hpp"
+#include "workload/pathways.hpp"
+#include "workload/pod.hpp"
 
 namespace slipway::workload {
 namespace {
@@ -17,37 +21,64 @@ bool belongs_to(const Json& pod, const Run& run) {
   return owner.empty() || owner == run.id;
 }
 
-// xpk puts its sidecars first.
-Json main_container_status(const Json& pod) {
-  const Json& containers = field(pod, {"spec", "containers"});
-  for (const Json& status : field(pod, {"status", "containerStatuses"})) {
-    if (field(status, {"name"}) == field(containers.back(), {"name"})) return status;
+const Json& status_of(const Json& pod, const std::string& container) {
+  static const Json none;
+  for (const char* list : {"containerStatuses", "initContainerStatuses"}) {
+    for (const Json& status : field(pod, {"status", list})) {
+      if (text_field(status, {"name"}) == container) return status;
+    }
   }
-  return nullptr;
+  return none;
 }
 
-std::string describe_exit(const Json& pod, const Json& end, const Run& run) {
+std::string chosen_container(const Json& pod, const std::string& asked) {
+  if (asked.empty()) return text_field(main_container(field(pod, {"spec"})), {"name"});
+  std::vector<std::string> names;
+  for (const char* list : {"containers", "initContainers"}) {
+    for (const Json& it : field(pod, {"spec", list})) names.push_back(text_field(it, {"name"}));
+  }
+  if (std::ranges::contains(names, asked)) return asked;
+  throw usage_error(fmt::format("pod {} has no container {}", objects::name_of(pod), asked),
+                    fmt::format("it has {}", fmt::join(names, ", ")), "check --container");
+}
+
+std::string describe_exit(const Json& pod, const Json& status, const Run& run) {
+  const Json& end = field(status, {"state", "terminated"});
   const std::string reason = text_field(end, {"reason"});
   const std::string message = text_field(end, {"message"});
   std::string detail;
   if (!reason.empty() && reason != "Error") {
     detail = fmt::format(" ({}{}{})", reason, message.empty() ? "" : ": ", message);
   }
-  return fmt::format(
-      "worker {1} of slice {0} exited with {2}{3}; read its log with `slipway workload logs {4} "
-      "--slice {0} --worker {1}`",
-      objects::label_of(pod, objects::label::slice), objects::label_of(pod, objects::label::worker),
-      integer_field(end, {"exitCode"}), detail, run.name);
+  const std::string slice = objects::label_of(pod, objects::label::slice);
+  const std::string worker = objects::label_of(pod, objects::label::worker);
+  const bool is_head = objects::label_of(pod, job_label) == pathways_head_job;
+  std::string flags = is_head ? "" : fmt::format(" --slice {} --worker {}", slice, worker);
+  const std::string container = text_field(status, {"name"});
+  if (container != chosen_container(pod, "")) flags += " --container " + container;
+  return fmt::format("{} exited with {}{}; read its log with `slipway workload logs {}{}`",
+                     is_head ? "the head" : fmt::format("worker {} of slice {}", worker, slice),
+                     integer_field(end, {"exitCode"}), detail, run.name, flags);
 }
 
 }  // namespace
 
-std::vector<LogSource> log_sources(const Json& pods, const Run& run) {
+const Json& main_container(const Json& pod_spec) {
+  static const Json none;
+  // xpk runs its sidecar as the first ordinary container.
+  for (const Json& container : field(pod_spec, {"containers"})) {
+    if (text_field(container, {"name"}) != stack_trace_container) return container;
+  }
+  return none;
+}
+
+std::vector<LogSource> log_sources(const Json& pods, const Run& run, const std::string& container) {
   std::multimap<std::string, LogSource> by_age;
   for (const Json& pod : pods) {
-    const Json status = main_container_status(pod);
+    if (!belongs_to(pod, run)) continue;
+    const Json& status = status_of(pod, chosen_container(pod, container));
     const bool ended = field(status, {"state"}).contains("terminated");
-    if (!belongs_to(pod, run) || !(ended || field(status, {"state"}).contains("running"))) continue;
+    if (!ended && !field(status, {"state"}).contains("running")) continue;
     by_age.emplace(text_field(pod, {"metadata", "creationTimestamp"}),
                    LogSource{objects::name_of(pod), objects::uid_of(pod),
                              text_field(status, {"name"}), ended});
@@ -63,19 +94,21 @@ std::string first_failure(const Json& pods, const Run& run) {
   std::map<std::pair<std::string, bool>, std::string> by_time;
   for (const Json& pod : pods) {
     if (!belongs_to(pod, run)) continue;
-    const Json status = main_container_status(pod);
+    const Json& main = status_of(pod, chosen_container(pod, ""));
     // Only the control plane calls a pod unready whose container last said that it was ready.
-    if (flag_field(status, {"ready"}) && !objects::condition_holds(pod, "Ready")) {
+    if (flag_field(main, {"ready"}) && !objects::condition_holds(pod, "Ready") &&
+        text_field(objects::condition(pod, "Ready"), {"reason"}) != "ContainersNotReady") {
       return fmt::format(
           "node {} stopped answering, and its peers failed; submit again, with --max-restarts to "
           "outlast that",
           text_field(pod, {"spec", "nodeName"}));
     }
-    const Json& end = field(status, {"state", "terminated"});
-    const auto code = integer_field(end, {"exitCode"});
-    if (code != 0) {
+    for (const Json& status : field(pod, {"status", "containerStatuses"})) {
+      const Json& end = field(status, {"state", "terminated"});
+      const auto code = integer_field(end, {"exitCode"});
+      if (code == 0) continue;
       by_time.emplace(std::pair(text_field(end, {"finishedAt"}), code == 143),
-                      describe_exit(pod, end, run));
+                      describe_exit(pod, status, run));
     }
   }
   return by_time.empty() ? "" : by_time.begin()->second;

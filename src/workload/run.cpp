@@ -8,11 +8,21 @@
 #include "objects/conventions.hpp"
 #include "objects/object.hpp"
 #include "support/console.hpp"
+#include "workload/pathways.hpp"
+#include "workload/pods.hpp"
 
 namespace slipway::workload {
 namespace {
 
 void add_job(Run& run, const Json& job, const Json& statuses) {
+  const Json& pod = field(job, {"template", "spec", "template", "spec"});
+  if (run.priority.empty()) run.priority = text_field(pod, {"priorityClassName"});
+  if (run.image.empty()) run.image = text_field(main_container(pod), {"image"});
+  // The counts are of the hosts with chips.
+  if (text_field(job, {"name"}) == pathways_head_job) {
+    run.kind = "pathways";
+    return;
+  }
   const auto replicas = integer_field(job, {"replicas"});
   const auto hosts_each =
       std::max<std::int64_t>(1, integer_field(job, {"template", "spec", "parallelism"}));
@@ -24,10 +34,6 @@ void add_job(Run& run, const Json& job, const Json& statuses) {
     run.hosts_started +=
         hosts_each * (integer_field(status, {"ready"}) + integer_field(status, {"succeeded"}));
   }
-  const Json& pod = field(job, {"template", "spec", "template", "spec"});
-  if (run.priority.empty()) run.priority = text_field(pod, {"priorityClassName"});
-  for (const Json& container : field(pod, {"containers"}))
-    run.image = text_field(container, {"image"});
 }
 
 std::string or_none(const std::string& text) { return text.empty() ? "<none>" : text; }
@@ -77,7 +83,7 @@ std::vector<Run> runs_of(const Json& job_sets, const Json& kueue_workloads) {
 Json to_json(const Run& run) {
   return {{"name", run.name},
           {"id", run.id},
-          {"kind", "job"},
+          {"kind", run.kind},
           {"namespace", run.name_space},
           {"submitter", text_or_null(run.submitter)},
           {"status", to_string(run.state.status)},

@@ -12,6 +12,8 @@ struct Run {
   // Names are reused; this is not.
   std::string id;
   std::string name_space;
+  // "job" or "pathways".
+  std::string kind = "job";
   std::string submitter;
   std::string created;
   std::string priority;

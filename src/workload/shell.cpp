@@ -1,5 +1,7 @@
 #include "workload/shell.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "support/text.hpp"
@@ -11,8 +13,8 @@ namespace {
 // reaches a trainer deep in a compound command. The shell above that trainer dies at once, so after
 // SIGTERM the wait is for the whole group, which may be saving a checkpoint. A command that was
 // stopped never counts as finished. Scripts read the XPK and EXIT_CODE lines.
-constexpr std::string_view wrapper = R"bash(echo "XPK Start: $(date)"
-stopped= group=
+constexpr std::string_view opening = "echo \"XPK Start: $(date)\"\n";
+constexpr std::string_view running = R"bash(stopped= group=
 stop() { stopped=1; [ -z "$group" ] || kill -TERM -- "-$group" 2>/dev/null; }
 trap stop TERM
 set -m
@@ -24,12 +26,25 @@ if [ -n "$stopped" ]; then
   while kill -0 -- "-$group"; do sleep 0.1; done 2>/dev/null
   code=143
 fi
-echo "XPK End: $(date)"
+)bash";
+constexpr std::string_view closing = R"bash(echo "XPK End: $(date)"
 echo "EXIT_CODE=$code"
 exit "$code"
 )bash";
 
-std::string literally(std::string_view text) { return replace_all(text, "$", "$$"); }
+constexpr std::string_view reading_settings = R"bash(if [ -r "$settings" ]; then
+  own=$(for name in "${!NCCL_@}"; do declare -p "$name"; done)
+  . "$settings"; eval "$own"
+else
+  echo "slipway: there is no $settings, so NCCL is not set up for GPUDirect" >&2
+fi
+)bash";
+
+// 24 is xpk's code for this.
+constexpr std::string_view needing_gcloud = R"bash(if ! command -v gcloud >/dev/null; then
+  echo "slipway: --debug-dump-gcs needs gcloud in the image" >&2; echo EXIT_CODE=24; exit 24
+fi
+)bash";
 
 bool starts_with_reference(std::string_view text) {
   if (!text.starts_with("$(")) return false;
@@ -44,8 +59,25 @@ bool is_variable_name(std::string_view name) {
   return !name.empty() && std::ranges::all_of(name, allowed) && name[0] > '9';
 }
 
-std::vector<std::string> container_command(const std::string& script) {
-  return {"bash", "-c", literally(wrapper), "slipway", literally(script)};
+std::string literally(std::string_view text) { return replace_all(text, "$", "$$"); }
+
+std::vector<std::string> container_command(const std::string& script, const Wrapping& wrapping) {
+  const bool dumps = !wrapping.dump_folder.empty();
+  std::string wrapper(opening);
+  if (wrapping.raises_locked_memory) wrapper += "ulimit -l 68719476736\n";
+  if (!wrapping.settings_file.empty()) {
+    wrapper += fmt::format("settings={}\n{}", wrapping.settings_file, reading_settings);
+  }
+  if (dumps) wrapper += needing_gcloud;
+  wrapper += running;
+  if (dumps) {
+    wrapper += fmt::format("gcloud storage cp --recursive {} \"${{2%/}}/$HOSTNAME{}\"\n",
+                           dump_source, wrapping.dump_suffix);
+  }
+  wrapper += closing;
+  std::vector<std::string> words = {"bash", "-c", literally(wrapper), "slipway", literally(script)};
+  if (dumps) words.push_back(literally(wrapping.dump_folder));
+  return words;
 }
 
 std::string container_value(std::string_view value) {

@@ -9,8 +9,25 @@ namespace slipway::workload {
 
 bool is_variable_name(std::string_view name);
 
+// Where XLA is told to leave its dumps.
+inline const std::string dump_source = "/tmp/xla_dump/";
+
+// What happens around the command.
+struct Wrapping {
+  // A script of NCCL_ variables. Those that are set already keep their values.
+  std::string settings_file;
+  bool raises_locked_memory = false;
+  // The dumps are copied to `dump_folder`/HOSTNAME`dump_suffix`.
+  std::string dump_folder;
+  std::string dump_suffix;
+};
+
 // A container's `command` that hands `script` to bash unchanged and passes SIGTERM on to it.
-std::vector<std::string> container_command(const std::string& script);
+std::vector<std::string> container_command(const std::string& script,
+                                           const Wrapping& wrapping = {});
+
+// Text in which the kubelet expands nothing.
+std::string literally(std::string_view text);
 
 // A variable's `value` that arrives unchanged, except that $(NAME) expands.
 std::string container_value(std::string_view value);

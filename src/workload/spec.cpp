@@ -5,70 +5,107 @@
 #include <algorithm>
 
 #include "objects/conventions.hpp"
+#include "objects/object.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
-#include "workload/shell.hpp"
+#include "workload/pathways.hpp"
 
 namespace slipway::workload {
 namespace {
 
-void require_utf8(const std::string& what, const std::string& text) {
-  if (is_utf8(text)) return;
-  throw usage_error(what + " is not UTF-8 text", "Kubernetes cannot carry other bytes",
-                    "encode them, with base64 for example");
-}
-
-}  // namespace
-
-std::vector<Variable> parse_variables(const std::vector<std::string>& assignments) {
-  std::vector<Variable> variables;
-  for (const auto& text : assignments) {
-    const auto sign = text.find('=');
-    const std::string name = text.substr(0, sign);
-    if (sign == std::string::npos || !is_variable_name(name)) {
-      throw usage_error(fmt::format("cannot use --env \"{}\"", name.substr(0, 40)),
-                        "the form is NAME=VALUE, with a name of letters, digits and underscores",
-                        "write it as, for example, --env STEPS=100");
-    }
-    auto found = std::ranges::find(variables, name, &Variable::name);
-    if (found == variables.end()) found = variables.insert(found, {name});
-    found->value = text.substr(sign + 1);
-    require_utf8("the value of " + name, found->value);
-  }
-  return variables;
-}
-
-std::set<int> parse_exit_codes(const std::string& list) {
-  std::set<int> codes;
-  for (const auto& item : split(list, ',')) {
-    const auto dash = item.find('-');
-    const auto first = parse_integer(trim(item.substr(0, dash))).value_or(0);
-    const auto last = parse_integer(trim(item.substr(dash + 1))).value_or(0);
-    if (first < 1 || last < first || last > 255) {
-      throw usage_error(fmt::format("cannot use \"{}\" in --restart-on-exit-codes", item),
-                        "it must be a code from 1 to 255, or a range of them",
-                        "give a list such as 1,5-9");
-    }
-    for (auto code = first; code <= last; ++code) codes.insert(static_cast<int>(code));
-  }
-  return codes;
-}
-
-void validate(const Spec& spec) {
-  // A pod's name is NAME-slice-job-SLICE-WORKER-xxxxx, and must fit in 63 characters.
+std::size_t longest_name(const Spec& spec) {
+  // Each pod has the label NAME-pathways-head-0-0.NAME, which must fit in 63 characters.
+  if (spec.kind == Kind::pathways) return 22;
+  // So must a pod's name, NAME-slice-job-SLICE-WORKER-xxxxx.
   const auto suffix = fmt::format("-slice-job-{}-{}-xxxxx", spec.slices - 1, spec.device.hosts - 1);
-  objects::check_name("workload", spec.name, std::min<std::size_t>(40, 63 - suffix.size()));
-  objects::check_label_name("container", spec.container);
+  return std::min<std::size_t>(40, 63 - suffix.size());
+}
+
+void check_command(const Spec& spec) {
   if (trim(spec.command).empty()) {
     throw usage_error("there is nothing to run", "--command is empty",
                       "give one, such as --command 'python train.py'");
   }
-  require_utf8("--command", spec.command);
-  if (spec.device.kind == DeviceKind::gpu) {
-    throw usage_error("cannot run a workload on " + spec.device.name,
-                      "slipway runs TPU and CPU workloads, and this is a GPU type",
-                      "choose a TPU or CPU type from `slipway devices`");
+  if (!is_utf8(spec.command)) {
+    throw usage_error("--command is not UTF-8 text", "Kubernetes cannot carry other bytes",
+                      "encode them, with base64 for example");
   }
+}
+
+void check_requests(const Spec& spec) {
+  for (const auto& [resource, amount] : spec.requests) {
+    const double number = objects::parse_quantity(amount).value_or(0);
+    const bool is_cpu = resource == "cpu";
+    const std::string what = fmt::format("cannot use --{} \"{}\"", resource, amount);
+    // Memory without a unit is bytes, and with "m" thousandths of one.
+    if (number < (is_cpu ? 0.001 : 4 << 20)) {
+      throw usage_error(what, is_cpu ? "it must be a number of CPUs" : "it must be 4Mi or more",
+                        is_cpu ? "write it as 10 or 500m" : "write it with a unit, as 400Gi");
+    }
+    if (is_cpu && spec.device.kind == DeviceKind::cpu && number >= spec.device.chips_per_host) {
+      throw usage_error(what,
+                        fmt::format("a {} has {}, and its own services need some",
+                                    spec.device.machine_type, spec.device.chips_per_host),
+                        "ask for fewer");
+    }
+  }
+}
+
+void check_variables(const Spec& spec) {
+  const auto is_set = [&](const std::string& name) {
+    return std::ranges::contains(spec.variables, name, &Variable::name);
+  };
+  for (const SecretVariable& variable : spec.secret_variables) {
+    if (!is_set(variable.name)) continue;
+    throw usage_error(variable.name + " is set twice", "it is both a variable and a secret",
+                      "leave one of them out");
+  }
+  if (spec.dump_folder.empty()) return;
+  if (!spec.dump_folder.starts_with("gs://")) {
+    throw usage_error(fmt::format("cannot use --debug-dump-gcs \"{}\"", spec.dump_folder),
+                      "it is not in Cloud Storage", "write it as gs://BUCKET/FOLDER");
+  }
+}
+
+void check_labels(const Spec& spec) {
+  for (const auto& [key, value] : spec.labels) {
+    if (key != objects::label::workload && key != objects::label::queue &&
+        !key.starts_with("jobset.sigs.k8s.io/")) {
+      continue;
+    }
+    throw usage_error("cannot set the label " + key, "slipway, Kueue or JobSet sets it",
+                      "use another key; --queue chooses the queue");
+  }
+  for (const auto& [key, value] : node_labels(spec.device)) {
+    if (!spec.node_selectors.contains(key) || spec.node_selectors.at(key) == value) continue;
+    throw usage_error(fmt::format("cannot select {}={}", key, spec.node_selectors.at(key)),
+                      fmt::format("{} nodes have the value {}", spec.device.name, value),
+                      "leave that selector out, or choose another type");
+  }
+}
+
+void check_pathways(const Spec& spec) {
+  if (pathways_instance_type(spec.device).empty()) {
+    throw usage_error("cannot run Pathways on " + spec.device.name, "it needs TPU v4 or later",
+                      "choose another --tpu-type, or use `slipway workload create`");
+  }
+  if (spec.pathways.elastic_slices > spec.slices) {
+    throw usage_error(fmt::format("cannot use --elastic-slices {}", spec.pathways.elastic_slices),
+                      "the workload has only " + count_of(spec.slices, "slice"),
+                      "give the number of slices that may be lost");
+  }
+}
+
+}  // namespace
+
+void validate(const Spec& spec) {
+  objects::check_name("workload", spec.name, longest_name(spec));
+  objects::check_label_name("container", spec.container);
+  if (spec.runs_command()) check_command(spec);
+  check_requests(spec);
+  check_variables(spec);
+  check_labels(spec);
+  if (spec.kind == Kind::pathways) check_pathways(spec);
 }
 
 }  // namespace slipway::workload

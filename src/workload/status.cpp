@@ -45,6 +45,7 @@ State placed(const Json& job_set, const std::string& since) {
   for (const Json& job : field(job_set, {"spec", "replicatedJobs"})) {
     wanted += integer_field(job, {"replicas"});
   }
+  const bool has_head = field(job_set, {"spec"}).contains("coordinator");
   std::int64_t up = 0;
   for (const Json& job : field(job_set, {"status", "replicatedJobsStatus"})) {
     up += integer_field(job, {"ready"}) + integer_field(job, {"succeeded"});
@@ -55,8 +56,8 @@ State placed(const Json& job_set, const std::string& since) {
     return {Status::running, "PodsReady", "all workers are up" + history, since};
   }
   return {Status::starting, "PodsNotReady",
-          fmt::format("admitted; {} of {} up{}", std::min(up, wanted), count_of(wanted, "slice"),
-                      history),
+          fmt::format("admitted; {} of {} up{}", std::min(up, wanted),
+                      count_of(wanted, has_head ? "job" : "slice"), history),
           since};
 }
 

@@ -3,6 +3,8 @@
 #include <rapidcheck.h>
 
 #include "expect.hpp"
+#include "support/encoding.hpp"
+#include "support/files.hpp"
 #include "support/process.hpp"
 #include "support/text.hpp"
 
@@ -47,9 +49,12 @@ TEST(Shell, AnyValueArrivesUnchangedButForItsReferences) {
   }));
 }
 
-ProgramResult run_wrapped(const std::string& script) {
-  Strings arguments = container_command(script);
+ProgramResult run_wrapped(const std::string& script, const Wrapping& wrapping = {},
+                          const Strings& variables = {}) {
+  Strings arguments = container_command(script, wrapping);
   for (auto& argument : arguments) argument = as_the_kubelet_expands(argument);
+  arguments.insert(arguments.begin(), variables.begin(), variables.end());
+  arguments.insert(arguments.begin(), "env");
   return run_program({.arguments = arguments, .timeout = 60s});
 }
 
@@ -68,6 +73,39 @@ TEST(Shell, SigtermReachesATrainerInACompoundCommandAndWaitsForIt) {
   EXPECT_EQ(result.exit_code, 143);
   EXPECT_EQ(split(result.output, '\n').at(1), "saved");
   EXPECT_FALSE(result.output.contains("next"));
+}
+
+class Wrapper : public testing::Test {
+ protected:
+  void TearDown() override { remove_all(folder); }
+
+  const Path folder = Path(testing::TempDir()) / ("wrapper-" + random_uuid());
+};
+
+TEST_F(Wrapper, TheUsersNcclSettingsWinOverThePlugins) {
+  write_private_file(folder / "settings.sh", "export NCCL_A=plugin NCCL_B=plugin");
+  const auto result = run_wrapped("echo $NCCL_A $NCCL_B", {.settings_file = folder / "settings.sh"},
+                                  {"NCCL_B=my own"});
+  EXPECT_EQ(split(result.output, '\n').at(1), "plugin my own");
+}
+
+TEST_F(Wrapper, DumpsAreCopiedAfterAFailureWhoseCodeIsKept) {
+  write_private_file(folder / "gcloud", "#!/bin/sh\nprintf '%s|' \"$@\"; echo; exit 9");
+  permissions(folder / "gcloud", std::filesystem::perms::owner_all);
+  const auto result = run_wrapped("exit 3", {.dump_folder = "gs://b/$(x); y/", .dump_suffix = "-2"},
+                                  {"PATH=" + folder.string() + ":/usr/bin:/bin", "HOSTNAME=h"});
+  EXPECT_EQ(split(result.output, '\n').at(1),
+            "storage|cp|--recursive|/tmp/xla_dump/|gs://b/$(x); y/h-2|");
+  EXPECT_EQ(result.exit_code, 3);
+}
+
+TEST_F(Wrapper, DumpsWithoutGcloudStopBeforeTheCommand) {
+  create_directories(folder);
+  for (const char* name : {"bash", "date"}) create_symlink(Path("/bin") / name, folder / name);
+  const auto result =
+      run_wrapped("echo ran", {.dump_folder = "gs://b"}, {"PATH=" + folder.string()});
+  EXPECT_EQ(result.exit_code, 24);
+  EXPECT_FALSE(result.output.contains("ran"));
 }
 
 }  // namespace

@@ -2,8 +2,11 @@
 #include "expect.hpp"
 #include "workload/fit.hpp"
 #include "workload/log_cursor.hpp"
+#include "workload/parse.hpp"
 #include "workload/plans.hpp"
+#include "workload/pod.hpp"
 #include "workload/pods.hpp"
+#include "workload/site.hpp"
 
 namespace slipway::workload {
 namespace {
@@ -92,6 +95,115 @@ TEST(Fit, ComparesDeviceShapeAndSize) {
   EXPECT_REFUSED(check_fit(spec("v5p-1024", 3), queue_alone), "whole quota is 1024");
   EXPECT_REFUSED(check_fit(spec("n2-standard-32-1"), queue_alone), "no quota for cpu");
   EXPECT_EQ(error_of([&] { check_fit(spec("v5p-1024", 99), {}); }), "");
+}
+
+// A queue with one flavor of plenty of `resource`.
+Capacity queue_of(const char* resource, std::string_view flavor_spec) {
+  Capacity capacity{.cluster_queue = json(R"({"spec": {"resourceGroups": [{"flavors": [
+                      {"name": "f", "resources": [{"nominalQuota": "4k"}]}]}]}})"),
+                    .flavors = json(R"({"items": [{"metadata": {"name": "f"}}]})")};
+  capacity.cluster_queue["spec"]["resourceGroups"][0]["flavors"][0]["resources"][0]["name"] =
+      resource;
+  capacity.flavors["items"][0]["spec"] = json(flavor_spec);
+  return capacity;
+}
+
+Json pod_on(Spec wanted, const Capacity& capacity) {
+  settle(wanted, capacity);
+  return pod_template(wanted)["spec"];
+}
+
+Capacity with_pool(const Spec& wanted, StringMap labels, const std::string& version = "") {
+  labels.merge(node_labels(wanted.device));
+  labels[node_label::machine_type] = wanted.device.machine_type;
+  return {.pools = std::vector<NodePool>{{"pool", labels, version}}, .lists_all_pools = true};
+}
+
+TEST(Site, SuperSlicingTakesOnlyCubesAndShortNames) {
+  const Capacity cubes = queue_of("google.com/tpu", R"({"topologyName": "super-slice-topology",
+    "nodeLabels": {"cloud.google.com/gke-tpu-accelerator": "tpu7x"}})");
+  Spec wanted = spec("tpu7x-4x4x8");
+  EXPECT_EQ(pod_on(wanted, cubes)["nodeSelector"].size(), 1U);
+  EXPECT_REFUSED(pod_on(spec("tpu7x-2x2x2"), cubes), "multiples of 4");
+  wanted.name = std::string(35, 'a');
+  EXPECT_REFUSED(pod_on(wanted, cubes), "the limit is 28");
+}
+
+TEST(Site, APodSelectsItsComputeClassAndNoCapacityType) {
+  Spec wanted = spec("v6e-16");
+  wanted.purchase.type = Purchase::Type::spot;
+  const auto warnings = settle(
+      wanted,
+      queue_of("google.com/tpu", R"({"nodeLabels": {"cloud.google.com/compute-class": "c"}})"));
+  EXPECT_EQ(wanted.site.selectors, (StringMap{{compute_class_label, "c"}}));
+  EXPECT_EQ(warnings, Strings{"the capacity type has no effect: the ComputeClass chooses it"});
+}
+
+TEST(Site, AutopilotAndGvisorForbidPrivilegesAndTheHostsNetwork) {
+  Capacity autopilot =
+      queue_of("google.com/tpu", R"({"nodeLabels": {"cloud.google.com/gke-spot": "true"}})");
+  autopilot.is_autopilot = true;
+  Spec wanted = spec("v6e-16");
+  const Capacity gvisor = with_pool(wanted, {{"sandbox.gke.io/runtime", "gvisor"}});
+  for (const Capacity& capacity : {autopilot, gvisor}) {
+    Json pod = pod_on(wanted, capacity);
+    EXPECT_FALSE(pod.contains("hostNetwork"));
+    EXPECT_EQ(pod["containers"][0]["securityContext"], json(R"({"privileged": false})"));
+  }
+  EXPECT_EQ(pod_on(wanted, gvisor)["runtimeClassName"], "gvisor");
+  wanted.purchase.type = Purchase::Type::on_demand;
+  EXPECT_REFUSED(pod_on(wanted, autopilot), "gke-spot=true");
+}
+
+TEST(Site, OldNodesNeedMoreToRunUnprivileged) {
+  Spec wanted = spec("v5litepod-16");
+  wanted.is_privileged = false;
+  Json container = pod_on(wanted, with_pool(wanted, {}, "1.27.9-gke.1"))["containers"][0];
+  EXPECT_EQ(container["securityContext"]["capabilities"]["add"], json(R"(["SYS_RESOURCE"])"));
+  EXPECT_TRUE(container["command"][2].get<std::string>().contains("ulimit -l 68719476736"));
+  container = pod_on(wanted, with_pool(wanted, {}, "1.28.1-gke.1"))["containers"][0];
+  EXPECT_EQ(container["securityContext"], json(R"({"privileged": false})"));
+  EXPECT_REFUSED(pod_on(wanted, with_pool(wanted, {}, "1.27.3-gke.1")), "1.27.4-gke.900");
+}
+
+TEST(Site, TheGuidesOtherLimitsAreHeeded) {
+  Spec wanted = spec("tpu7x-16");
+  wanted.grace_seconds = 301;
+  EXPECT_EQ(settle(wanted, {.version = "1.29.0-gke.1"}).size(), 2U);
+  wanted.containers = 2;
+  EXPECT_REFUSED(settle(wanted, {.version = "1.34.0-gke.1"}), "1.34.1-gke.1100000");
+}
+
+TEST(Site, OnlyAPodOffItsHostsNetworkClaimsNics) {
+  Spec wanted = spec("tpu7x-16");
+  const Capacity capacity =
+      with_pool(wanted, {{"cloud.google.com/gke-networking-dra-driver", "true"},
+                         {node_label::workload_policy, "theirs"}});
+  EXPECT_FALSE(pod_on(wanted, capacity).contains("resourceClaims"));
+  wanted.uses_host_network = false;
+  Json pod = pod_on(wanted, capacity);
+  EXPECT_EQ(pod["resourceClaims"][0]["resourceClaimTemplateName"], "train-nics");
+  EXPECT_EQ(pod["nodeSelector"][node_label::workload_policy], "theirs");
+}
+
+TEST(Fit, AResourceThatTheQueueCannotGiveIsRefusedByName) {
+  Spec wanted = spec("v6e-16");
+  wanted.requests["memory"] = "1Gi";
+  EXPECT_REFUSED(check_fit(wanted, queue_of("google.com/tpu", "{}")), "no quota of memory");
+  wanted = spec("v6e-16", 2);
+  EXPECT_REFUSED(check_fit(wanted, with_pool(wanted, {})), "the cluster has 1");
+  EXPECT_REFUSED(check_fit(spec("v6e-4"), with_pool(wanted, {})), "pools of tpu-v6e-slice 4x4");
+  wanted.slices = 1;
+  wanted.kind = Kind::pathways;
+  EXPECT_REFUSED(check_fit(wanted, with_pool(wanted, {})), "no pool cpu-np");
+}
+
+TEST(PlanSubmit, WhatThePodsNeedComesAfterTheCheckAndBeforeTheOldOneGoes) {
+  const auto plan = plan_submit(spec("v5p-16"), {.namesake = workload::Run{.id = "01234"},
+                                                 .preparations = {{.id = "storage/grant"}}});
+  ASSERT_EQ(plan.size(), 4U);
+  EXPECT_EQ(plan[1].after, Strings{"check"});
+  EXPECT_EQ(plan[2].after, (Strings{"check", "storage/grant"}));
 }
 
 TEST(PlanSubmit, AReplacementIsCheckedBeforeTheOldOneGoes) {

@@ -1,0 +1,289 @@
+#include "workload/parts.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "objects/conventions.hpp"
+#include "support/error.hpp"
+#include "workload/gpu.hpp"
+#include "workload/shell.hpp"
+
+namespace slipway::workload {
+namespace {
+
+std::string name_in(const Json& entry) { return text_field(entry, {"name"}); }
+
+Json from_field(const std::string& name, const std::string& path) {
+  Json variable = {{"name", name}};
+  variable["valueFrom"]["fieldRef"]["fieldPath"] = path;
+  return variable;
+}
+
+// The user's own XLA_FLAGS stay beside the one for dumps.
+std::vector<Variable> user_variables(const Spec& spec) {
+  std::vector<Variable> variables = spec.variables;
+  if (spec.dump_folder.empty()) return variables;
+  const std::string flag = "--xla_dump_to=" + dump_source;
+  const auto found = std::ranges::find(variables, "XLA_FLAGS", &Variable::name);
+  if (found == variables.end()) {
+    variables.push_back({"XLA_FLAGS", flag});
+  } else {
+    found->value += " " + flag;
+  }
+  return variables;
+}
+
+Json variables(const Spec& spec, Json ours) {
+  if (spec.has_debug_logs) {
+    for (const char* name : {"TPU_STDERR_LOG_LEVEL", "TPU_MIN_LOG_LEVEL", "TF_CPP_MIN_LOG_LEVEL"}) {
+      ours.push_back(literal(name, "0"));
+    }
+    ours.push_back(literal("TPU_VMODULE", "real_program_continuator=1"));
+  }
+  Json theirs = Json::array();
+  for (const auto& [name, secret, key] : spec.secret_variables) {
+    theirs.push_back({{"name", name}});
+    theirs.back()["valueFrom"]["secretKeyRef"] = {{"name", secret}, {"key", key}};
+  }
+  for (const auto& [name, value] : user_variables(spec)) {
+    theirs.push_back(literal(name, container_value(value)));
+  }
+  Json result = Json::array();
+  for (const Json& variable : ours) {
+    const auto is_it = [&](const Json& other) { return name_in(other) == name_in(variable); };
+    if (std::ranges::none_of(theirs, is_it)) result.push_back(variable);
+  }
+  result.insert(result.end(), theirs.begin(), theirs.end());
+  return result;
+}
+
+Json volume_of(const Mount& entry, const std::string& name, bool is_on_host_network) {
+  Json volume = {{"name", name}};
+  switch (entry.source) {
+    case Mount::Source::host_path:
+      return host_folder(name, entry.name);
+    case Mount::Source::claim:
+      volume["persistentVolumeClaim"] = {{"claimName", entry.name},
+                                         {"readOnly", entry.is_read_only}};
+      return volume;
+    case Mount::Source::secret:
+      volume["secret"]["secretName"] = entry.name;
+      return volume;
+    case Mount::Source::config_map:
+      volume["configMap"]["name"] = entry.name;
+      return volume;
+    case Mount::Source::bucket:
+      break;
+  }
+  const auto slash = std::min(entry.name.find('/'), entry.name.size());
+  StringMap attributes = {{"bucketName", entry.name.substr(0, slash)},
+                          {"mountOptions", "implicit-dirs"}};
+  if (slash + 1 < entry.name.size()) {
+    attributes["mountOptions"] += ",only-dir=" + entry.name.substr(slash + 1);
+  }
+  // Otherwise a pod on the host's network reaches the bucket as its node does.
+  if (is_on_host_network) attributes["hostNetworkPodKSA"] = "true";
+  volume["csi"] = {{"driver", "gcsfuse.csi.storage.gke.io"},
+                   {"readOnly", entry.is_read_only},
+                   {"volumeAttributes", attributes}};
+  return volume;
+}
+
+void tolerate(Json& pod, const std::string& key, const std::string& value = "") {
+  Json toleration = {{"key", key}, {"operator", value.empty() ? "Exists" : "Equal"}};
+  if (!value.empty()) toleration["value"] = value;
+  pod["spec"]["tolerations"].push_back(std::move(toleration));
+}
+
+void select_hardware(Json& pod, const Spec& spec) {
+  const Device& device = spec.device;
+  StringMap labels = node_labels(device);
+  if (device.kind == DeviceKind::cpu) {
+    const Json not_default = {
+        {"key", node_label::pool}, {"operator", "NotIn"}, {"values", one("default-pool")}};
+    pod["spec"]["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]
+       ["nodeSelectorTerms"] = one({{"matchExpressions", one(not_default)}});
+    // By this Kueue tells whose quota it is, where there are several CPU types.
+    labels[node_label::machine_type] = device.machine_type;
+  } else {
+    tolerate(pod, resource_name(device));
+  }
+  if (spec.site.slicing == Site::Slicing::sub) {
+    labels[node_label::tpu_topology] = spec.site.parent_topology;
+    pod["metadata"]["annotations"]["kueue.x-k8s.io/podset-required-topology"] =
+        fmt::format("cloud.google.com/gke-tpu-slice-{}-id", device.topology);
+  } else if (spec.site.slicing == Site::Slicing::super) {
+    labels.erase(node_label::tpu_topology);
+  }
+  if (spec.site.slicing != Site::Slicing::none) {
+    pod["metadata"]["annotations"]["cloud.google.com/gke-tpu-slice-topology"] = device.topology;
+  } else if (spec.site.has_topology && device.kind != DeviceKind::gpu) {
+    pod["metadata"]["annotations"]["kueue.x-k8s.io/podset-unconstrained-topology"] = "true";
+  }
+  if (!spec.workload_policy.empty()) labels[node_label::workload_policy] = spec.workload_policy;
+  for (const StringMap& more : {spec.site.selectors, spec.node_selectors}) {
+    for (const auto& [key, value] : more) labels[key] = value;
+  }
+  pod["spec"]["nodeSelector"] = labels;
+}
+
+bool all_have_names(const Json& list) {
+  // A volume may be mounted at several places, so mounts go by their path.
+  return list.is_array() && !list.empty() && std::ranges::all_of(list, [](const Json& entry) {
+           return entry.is_object() && (entry.contains("name") || entry.contains("mountPath"));
+         });
+}
+
+std::string identity_of(const Json& entry) {
+  return entry.contains("mountPath") ? text_field(entry, {"mountPath"}) : name_in(entry);
+}
+
+}  // namespace
+
+Json one(Json item) { return Json::array({std::move(item)}); }
+
+Json literal(const std::string& name, const std::string& value) {
+  return {{"name", name}, {"value", value}};
+}
+
+Json from_annotation(const std::string& name, const std::string& key) {
+  return from_field(name, fmt::format("metadata.annotations['jobset.sigs.k8s.io/{}']", key));
+}
+
+Json from_label(const std::string& name, const std::string& key) {
+  return from_field(name, fmt::format("metadata.labels['jobset.sigs.k8s.io/{}']", key));
+}
+
+Json from_index(const std::string& name) {
+  return from_field(name, fmt::format("metadata.annotations['{}']", objects::label::worker));
+}
+
+Json ports(std::initializer_list<int> numbers) {
+  Json list = Json::array();
+  for (const int number : numbers) list.push_back({{"containerPort", number}});
+  return list;
+}
+
+Json host_folder(const std::string& name, const std::string& path) {
+  Json volume = {{"name", name}};
+  volume["hostPath"]["path"] = path;
+  return volume;
+}
+
+Json memory_folder(const std::string& name) {
+  Json volume = {{"name", name}};
+  volume["emptyDir"]["medium"] = "Memory";
+  return volume;
+}
+
+void mount(Json& container, const std::string& volume, const std::string& path, bool is_read_only) {
+  const auto plain = [](const std::string& text) {
+    return text.substr(0, text.find_last_not_of('/') + 1);
+  };
+  for (const Json& other : field(container, {"volumeMounts"})) {
+    if (plain(text_field(other, {"mountPath"})) != plain(path)) continue;
+    throw usage_error("cannot mount two volumes at " + path,
+                      fmt::format("both {} and {} would be there", name_in(other), volume),
+                      "choose another folder for one of them");
+  }
+  Json entry = {{"name", volume}, {"mountPath", path}};
+  if (is_read_only) entry["readOnly"] = true;
+  container["volumeMounts"].push_back(std::move(entry));
+}
+
+Json bare_pod(const Spec& spec) {
+  Json pod;
+  pod["metadata"]["labels"] = spec.labels;
+  pod["metadata"]["labels"][objects::label::workload] = spec.name;
+  Json& body = pod["spec"];
+  body["restartPolicy"] = spec.kind == Kind::service ? "Always" : "Never";
+  body["dnsPolicy"] = "ClusterFirstWithHostNet";
+  body["terminationGracePeriodSeconds"] = spec.grace_seconds;
+  // A fabric's NICs are moved into the pod, which needs a network of its own for them.
+  if (spec.uses_host_network && !spec.has_fabric()) body["hostNetwork"] = true;
+  if (!spec.priority.empty()) body["priorityClassName"] = spec.priority;
+  if (!spec.service_account.empty()) body["serviceAccountName"] = spec.service_account;
+  for (const auto& name : spec.pull_secrets) body["imagePullSecrets"].push_back({{"name", name}});
+  return pod;
+}
+
+void place(Json& pod, const Spec& spec) {
+  select_hardware(pod, spec);
+  for (const auto& key : spec.site.taints) tolerate(pod, key);
+  for (const auto& [key, value] : spec.tolerations) tolerate(pod, key, value);
+  if (spec.site.has_gvisor) pod["spec"]["runtimeClassName"] = "gvisor";
+  if (spec.scheduler == "gke.io/topology-aware-auto" && spec.device.kind == DeviceKind::gpu) {
+    // That scheduler only lifts a gate, and leaves the rest to the usual one.
+    pod["spec"]["schedulingGates"] = one({{"name", spec.scheduler + "-" + spec.name}});
+  } else {
+    pod["spec"]["schedulerName"] = spec.scheduler;
+  }
+}
+
+Json command_container(const Spec& spec, const Json& ours, const std::string& name) {
+  const bool locks_memory = spec.site.limits_locked_memory && !spec.is_privileged;
+  const Wrapping wrapping{.settings_file = nccl_settings_file(spec.device),
+                          .raises_locked_memory = locks_memory,
+                          .dump_folder = spec.dump_folder,
+                          .dump_suffix = spec.containers > 1 ? "-" + name : ""};
+  Json container = {{"name", name},
+                    {"image", spec.image},
+                    {"command", container_command(spec.command, wrapping)}};
+  container["securityContext"]["privileged"] = spec.is_privileged;
+  if (locks_memory) container["securityContext"]["capabilities"]["add"] = one("SYS_RESOURCE");
+  if (Json env = variables(spec, ours); !env.empty()) container["env"] = std::move(env);
+  return container;
+}
+
+void add_user_volumes(Json& pod, const Spec& spec, const std::vector<Json*>& containers) {
+  const auto add = [&](const Json& volume) { pod["spec"]["volumes"].push_back(volume); };
+  const auto mount_in_all = [&](const std::string& name, const std::string& path, bool read_only) {
+    for (Json* container : containers) mount(*container, name, path, read_only);
+  };
+  if (!spec.ram_disk.empty()) {
+    Json volume = {{"name", "cache"}};
+    volume["csi"]["driver"] = fmt::format("{}-checkpoint.csi.storage.gke.io",
+                                          spec.has_checkpoint_tiers ? "multitier" : "phase1");
+    add(volume);
+    mount_in_all("cache", spec.ram_disk, false);
+  }
+  for (const Json& volume : spec.attachments.volumes) add(volume);
+  for (const Json& entry : spec.attachments.mounts) {
+    mount_in_all(name_in(entry), text_field(entry, {"mountPath"}), false);
+    for (Json* container : containers) (*container)["volumeMounts"].back() = entry;
+  }
+  StringMap annotations = spec.attachments.annotations;
+  int count = 0;
+  for (const Mount& entry : spec.mounts) {
+    const std::string name = fmt::format("mount-{}", ++count);
+    add(volume_of(entry, name, flag_field(pod, {"spec", "hostNetwork"})));
+    mount_in_all(name, entry.path, entry.is_read_only);
+    if (entry.source == Mount::Source::bucket) annotations["gke-gcsfuse/volumes"] = "true";
+  }
+  for (const auto& [key, value] : annotations) pod["metadata"]["annotations"][key] = value;
+}
+
+void apply_patch(Json& target, const Json& patch) {
+  if (patch.is_object()) {
+    if (!target.is_object()) target = Json::object();
+    for (const auto& [key, value] : patch.items()) {
+      if (value.is_null()) {
+        target.erase(key);
+      } else {
+        apply_patch(target[key], value);
+      }
+    }
+  } else if (all_have_names(patch) && all_have_names(target)) {
+    for (const Json& entry : patch) {
+      const auto is_it = [&](const Json& it) { return identity_of(it) == identity_of(entry); };
+      auto found = std::find_if(target.begin(), target.end(), is_it);
+      if (found == target.end()) found = target.insert(found, Json::object());
+      apply_patch(*found, entry);
+    }
+  } else {
+    target = patch;
+  }
+}
+
+}  // namespace slipway::workload
