@@ -18,14 +18,34 @@ SERVICES = {
         "SetMaintenancePolicyRequest CreateNodePoolRequest UpdateNodePoolRequest "
         "SetNodePoolSizeRequest SetNodePoolAutoscalingRequest SetNodePoolManagementRequest",
     ),
-    "compute": ("beta", "v1", "Network Subnetwork Firewall ResourcePolicy"),
+    "compute": ("beta", "v1", "Network Subnetwork Firewall ResourcePolicy Address Disk"),
     "cloudresourcemanager": (
         "v3",
         "v3",
         "TestIamPermissionsRequest GetIamPolicyRequest SetIamPolicyRequest",
     ),
     "storage": ("v1", "v1", "Bucket Policy"),
-    "aiplatform": ("v1", "v1", "GoogleCloudAiplatformV1Tensorboard"),
+    "aiplatform": (
+        "v1",
+        "v1",
+        "GoogleCloudAiplatformV1Tensorboard GoogleCloudAiplatformV1TensorboardExperiment",
+    ),
+    "file": ("v1", "v1", "Instance"),
+    "parallelstore": ("v1", "v1", "Instance"),
+    "servicenetworking": ("v1", "v1", "Connection DeleteConnectionRequest"),
+}
+# Google's client ships no document for Managed Lustre. These are fields of gcloud's client for it.
+LUSTRE_INSTANCE = {
+    "capacityGib": "int64",
+    "description": "string",
+    "filesystem": "string",
+    "gkeSupportEnabled": "boolean",
+    "kmsKey": "string",
+    "labels": {"*": "string"},
+    "name": "string",
+    "network": "string",
+    "perUnitStorageThroughput": "int64",
+    "placementPolicy": "string",
 }
 FORMATS = {"int32": "int32", "int64": "int64", "google-duration": "duration"}
 
@@ -51,7 +71,7 @@ def shape(schema, stable, referred):
 
 
 def table():
-    messages = {}
+    messages = {"lustre.Instance": LUSTRE_INSTANCE}
     for service, (widest, stable_version, roots) in SERVICES.items():
         schemas, stable = (
             json.loads(get_static_doc(service, version))["schemas"]

@@ -73,7 +73,7 @@ func run(ctx context.Context, configFile string) (err error) {
 		return err
 	}
 	manager, err := pods.Start(ctx, pods.Host{
-		Cluster: api, Bridge: bridge, Images: images,
+		Cluster: api, Bridge: bridge, Images: images, Storage: settings.LoadStorage,
 		APIServer: netip.AddrPortFrom(bridge.Gateway, uint16(settings.APIServerPort)),
 		StateDir:  settings.StateDir, Bwrap: settings.Bwrap, SearchPath: settings.Path,
 	})

@@ -2,70 +2,15 @@
 
 import json
 import runpy
-import urllib.error
-import urllib.request
 from http.client import HTTPException
 
 import pytest
 
 from harness.cli import ROOT, eventually
+from harness.google_client import CLUSTER, COMPUTE, GKE, ZONE, Google
 from harness.sandbox import Sandbox, running
 
-ZONE = "us-east5-a"
-GKE = "container/v1beta1/projects/local/locations/us-east5"
-CLUSTER = f"{GKE}/clusters/demo"
-COMPUTE = "compute/compute/v1/projects/local"
 INSTALLERS = "container-engine-accelerators/992db81257553607f1477945f1b3219632991829"
-
-
-class Google:
-    def __init__(self, sandbox):
-        self.sandbox = sandbox
-        self.opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-    def send(self, method, path, body=None):
-        endpoints = self.sandbox.endpoints
-        request = urllib.request.Request(
-            endpoints["google"] + path,
-            data=None if body is None else json.dumps(body).encode(),
-            headers={"Authorization": f"Bearer {endpoints['token']}"},
-            method=method,
-        )
-        request.add_header("Content-Type", "application/json")
-        try:
-            with self.opener.open(request, timeout=60) as reply:
-                return reply.status, reply.read().decode()
-        except urllib.error.HTTPError as error:
-            with error:
-                return error.code, error.read().decode()
-
-    def __call__(self, method, path, body=None, expect=200):
-        status, text = self.send(method, path, body)
-        assert status == expect, text
-        return json.loads(text)
-
-    def change(self, method, path, body=None):
-        """Returns the finished operation's error, if it has one."""
-        operation = self(method, path, body)
-        if path.startswith("compute/"):
-            place = operation["selfLink"].replace("https://www.googleapis.com", "compute")
-        elif path.startswith("container/"):
-            place = f"{GKE}/operations/{operation['name']}"
-        else:
-            place = path.partition("projects/")[0] + operation["name"]
-
-        def finished():
-            found = self("GET", place)
-            return (found.get("status") == "DONE" or found.get("done")) and found
-
-        return eventually(finished, 300).get("error")
-
-    def add_pool(self, name, machine, config=None, **pool):
-        body = {"name": name, "config": {"machineType": machine, **(config or {})}, **pool}
-        return self.change("POST", f"{CLUSTER}/nodePools", {"nodePool": body})
-
-    def nodes(self, pool):
-        return self.sandbox.get("nodes", "-l", f"cloud.google.com/gke-nodepool={pool}")["items"]
 
 
 @pytest.fixture(scope="module")
@@ -327,12 +272,16 @@ def test_policies_buckets_and_tensorboards(google):
     assert google("GET", f"{bucket}/iam/testPermissions?permissions=storage.buckets.get")[
         "permissions"
     ]
-    google("DELETE", bucket)
+    assert google.send("DELETE", bucket) == (204, "")
 
     vertex = "us-east5-aiplatform/v1"
     boards = f"{vertex}/projects/local/locations/us-east5/tensorboards"
     assert not google.change("POST", boards, {"displayName": "runs"})
     (board,) = google("GET", boards)["tensorboards"]
+    experiments = f"{vertex}/{board['name']}/experiments"
+    first = google("POST", f"{experiments}?tensorboardExperimentId=first", {"displayName": "a"})
+    google("POST", f"{experiments}?tensorboardExperimentId=first", {}, expect=409)
+    assert google("GET", f"{experiments}/first") == first
     assert not google.change("DELETE", f"{vertex}/{board['name']}")
     assert google("GET", boards) == {}
 

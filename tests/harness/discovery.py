@@ -8,7 +8,7 @@ from googleapiclient.discovery_cache import get_static_doc
 
 PYTHON_TYPES = {"string": str, "boolean": bool, "integer": int, "number": (int, float)}
 # Google's client ships no document for these.
-WITHOUT_DOCUMENT = {"cloudquotas"}
+WITHOUT_DOCUMENT = {"cloudquotas", "lustre"}
 TEXT_FORMATS = {
     "int64": r"-?\d+",
     "uint64": r"\d+",
@@ -87,6 +87,9 @@ def check_call(call):
         found += problems(
             root, method.get("response", {"type": "any"}), call["reply"], "reply", False
         )
+    elif call.get("status") == 204:
+        if "response" in method:
+            found.append("the method has a reply")
     elif "status" in call and call["reply"]["error"]["code"] != call["status"]:
         found.append("the error's code is not the HTTP status")
     assert not found, f"{method['id']}: {found}"

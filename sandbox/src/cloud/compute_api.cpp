@@ -14,14 +14,16 @@ struct Kind {
   std::string_view name;
   std::string_view collection;
   std::string_view message;
-  bool regional;
+  std::string_view scope;
 };
 
-constexpr std::array<Kind, 4> kinds{{
-    {"resourcePolicy", "resourcePolicies", "compute.ResourcePolicy", true},
-    {"subnetwork", "subnetworks", "compute.Subnetwork", true},
-    {"network", "networks", "compute.Network", false},
-    {"firewall", "firewalls", "compute.Firewall", false},
+constexpr std::array<Kind, 6> kinds{{
+    {"resourcePolicy", "resourcePolicies", "compute.ResourcePolicy", "regions/{region}"},
+    {"subnetwork", "subnetworks", "compute.Subnetwork", "regions/{region}"},
+    {"network", "networks", "compute.Network", "global"},
+    {"firewall", "firewalls", "compute.Firewall", "global"},
+    {"address", "addresses", "compute.Address", "global"},
+    {"disk", "disks", "compute.Disk", "zones/{zone}"},
 }};
 
 const Kind& kind_named(std::string_view name) {
@@ -34,12 +36,29 @@ const Kind& kind_in(const RoutedCall& routed) {
   return *std::ranges::find(kinds, last_segment(path), &Kind::collection);
 }
 
-std::string scope_path(const std::string& region) {
-  return region.empty() ? "global" : "regions/" + region;
+std::string scope_path(const std::string& location) {
+  if (location.empty()) return "global";
+  return (is_zone(location) ? "zones/" : "regions/") + location;
+}
+
+void show_scope(const std::string& location, Json& shown) {
+  if (location.empty()) return;
+  shown[is_zone(location) ? "zone" : "region"] = compute_link(scope_path(location));
+}
+
+// Null if Compute Engine has no such operation. Other services keep theirs in the same list.
+const ResourceOperation* find_operation(const Cloud& cloud, std::string ResourceOperation::* key,
+                                        const std::string& value) {
+  for (const auto& operation : cloud.resource_operations) {
+    if (operation.*key == value && std::ranges::contains(kinds, operation.kind, &Kind::name))
+      return &operation;
+  }
+  return nullptr;
 }
 
 // Empty for a global call.
 std::string scope_in(const RoutedCall& routed) {
+  if (routed.names.contains("zone")) return zone_in(routed);
   return routed.names.contains("region") ? region_in(routed) : "";
 }
 
@@ -50,8 +69,10 @@ Json show_resource(const RoutedCall& routed, const Resource& resource) {
   shown["id"] = resource.id;
   shown["creationTimestamp"] = format_time(resource.created);
   shown["selfLink"] = compute_link(path_of(resource));
-  if (!resource.region.empty()) shown["region"] = compute_link(scope_path(resource.region));
-  if (resource.kind == "resourcePolicy") {
+  show_scope(resource.region, shown);
+  if (resource.kind == "address")
+    shown["status"] = resource.phase == Phase::provisioning ? "RESERVING" : "RESERVED";
+  if (resource.kind == "resourcePolicy" || resource.kind == "disk") {
     shown["status"] = "READY";
     if (resource.phase == Phase::provisioning) shown["status"] = "CREATING";
     if (resource.phase == Phase::stopping) shown["status"] = "DELETING";
@@ -79,7 +100,7 @@ Json show_operation(const ResourceOperation& operation) {
       {"targetLink", compute_link(path_of({operation.kind, operation.target, operation.region}))},
       {"selfLink", scope + "/operations/" + operation.name}};
   shown["progress"] = operation.done ? 100 : 0;
-  if (!operation.region.empty()) shown["region"] = scope;
+  show_scope(operation.region, shown);
   if (operation.done) shown["endTime"] = format_time(operation.due);
   if (!operation.request_id.empty()) shown["clientOperationId"] = operation.request_id;
   return shown;
@@ -100,9 +121,7 @@ const ResourceOperation* earlier_attempt(const RoutedCall& routed) {
     throw invalid("Invalid value for field 'requestId': '{}'. Must be a non-zero UUID.",
                   request_id);
   }
-  const auto& operations = routed.cloud.resource_operations;
-  const auto found = std::ranges::find(operations, request_id, &ResourceOperation::request_id);
-  return found == operations.end() ? nullptr : &*found;
+  return find_operation(routed.cloud, &ResourceOperation::request_id, request_id);
 }
 
 Json insert_resource(const RoutedCall& routed) {
@@ -149,10 +168,9 @@ Json list_resources(const RoutedCall& routed) {
 
 Json get_operation(const RoutedCall& routed) {
   const std::string region = scope_in(routed);
-  const auto& operations = routed.cloud.resource_operations;
-  const auto found =
-      std::ranges::find(operations, routed.names.at("operation"), &ResourceOperation::name);
-  if (found == operations.end() || found->region != region) throw compute_not_found(routed);
+  const auto* found =
+      find_operation(routed.cloud, &ResourceOperation::name, routed.names.at("operation"));
+  if (found == nullptr || found->region != region) throw compute_not_found(routed);
   return show_operation(*found);
 }
 
@@ -189,10 +207,12 @@ Refusal compute_not_found(const RoutedCall& routed) {
 std::vector<Route> compute_routes() {
   std::vector<Route> routes = {
       {"GET", "{project}/regions/{region}/operations/{operation}", get_operation},
-      {"GET", "{project}/global/operations/{operation}", get_operation}};
+      {"GET", "{project}/zones/{zone}/operations/{operation}", get_operation},
+      {"GET", "{project}/global/operations/{operation}", get_operation},
+      // None can be created, so none is found.
+      {"GET", "{project}/regions/{region}/disks/{name}", get_resource}};
   for (const Kind& kind : kinds) {
-    const std::string all = fmt::format(
-        "{{project}}/{}/{}", kind.regional ? "regions/{region}" : "global", kind.collection);
+    const std::string all = fmt::format("{{project}}/{}/{}", kind.scope, kind.collection);
     routes.insert(routes.end(),
                   {{"POST", all, insert_resource, {"requestId"}},
                    {"GET", all, list_resources, {"maxResults", "pageToken", "filter"}},

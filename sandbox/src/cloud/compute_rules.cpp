@@ -1,18 +1,20 @@
-// What Compute Engine demands of networks, subnetworks, firewalls and resource policies.
+// What Compute Engine demands of the resources that can be created.
 
 #include <algorithm>
+#include <array>
 
 #include "cloud/compute.hpp"
 #include "cloud/machines.hpp"
 #include "cloud/names.hpp"
 #include "cloud/quota.hpp"
+#include "cloud/storage.hpp"
 
 namespace slipway::sandbox {
 namespace {
 
-std::string network_of(const Resource& resource) {
-  return last_segment(text_field(resource.spec, {"network"}));
-}
+constexpr std::array<std::string_view, 8> disk_types{
+    "pd-standard",        "pd-balanced",       "pd-ssd",       "pd-extreme",
+    "hyperdisk-balanced", "hyperdisk-extreme", "hyperdisk-ml", "hyperdisk-throughput"};
 
 // Automatic subnetworks are the /20s of 10.128.0.0/9.
 std::string automatic_range(const std::string& region) {
@@ -81,20 +83,81 @@ std::vector<Range> ranges_of(const Json& subnetwork) {
   return ranges;
 }
 
+Range range_of_address(const Json& spec) {
+  return checked_range("resource.address", fmt::format("{}/{}", text_field(spec, {"address"}),
+                                                       integer_field(spec, {"prefixLength"})));
+}
+
+// Each with the name of what holds it.
+std::vector<std::pair<Range, std::string>> ranges_in(const Cloud& cloud, const Resource& network) {
+  std::vector<std::pair<Range, std::string>> taken;
+  if (flag_field(network.spec, {"autoCreateSubnetworks"})) {
+    taken.emplace_back(*parse_range("10.128.0.0/9"), network.name);
+  }
+  for (const auto& other : cloud.resources) {
+    if (network_of(other) != network.name) continue;
+    if (other.kind == "address") taken.emplace_back(range_of_address(other.spec), other.name);
+    if (other.kind != "subnetwork") continue;
+    for (const auto& range : ranges_of(other.spec)) taken.emplace_back(range, other.name);
+  }
+  return taken;
+}
+
+void admit_address(const Cloud& cloud, Json& spec) {
+  if (text_field(spec, {"purpose"}) != "VPC_PEERING")
+    throw Refusal(Code::unimplemented, "The sandbox simulates only addresses for VPC_PEERING.");
+  if (text_field(spec, {"addressType"}) != "INTERNAL")
+    throw invalid("Invalid value for field 'resource.addressType'. VPC_PEERING needs INTERNAL.");
+  const auto prefix = integer_field(spec, {"prefixLength"});
+  if (prefix < 8 || prefix > 30)
+    throw invalid("Invalid value for field 'resource.prefixLength'. Must be 8 to 30.");
+  const auto taken = ranges_in(cloud, join_network(cloud, spec));
+  const auto is_free = [&](const Range& range) {
+    return std::ranges::none_of(taken,
+                                [&](const auto& each) { return range.overlaps(each.first); });
+  };
+  if (spec.contains("address")) {
+    if (is_free(range_of_address(spec))) return;
+    throw invalid("Invalid value for field 'resource.address'. It overlaps a range in use.");
+  }
+  const std::int64_t size = std::int64_t{1} << (32 - prefix);
+  for (std::int64_t first = (11 << 24) - size; first >= 10 << 24; first -= size) {
+    if (!is_free({first, size})) continue;
+    spec["address"] = fmt::format("10.{}.{}.{}", first >> 16 & 255, first >> 8 & 255, first & 255);
+    return;
+  }
+  throw invalid("The network has no free range of that size.");
+}
+
+void admit_disk(Resource& disk) {
+  Json& spec = disk.spec;
+  const std::string types = fmt::format("zones/{}/diskTypes/", disk.region);
+  const auto reference = spec.value("type", types + "pd-standard");
+  const auto type = last_segment(reference);
+  if (!reference.ends_with(types + type) || !std::ranges::contains(disk_types, type)) {
+    throw invalid("Invalid value for field 'resource.type': '{}'. Must be a disk type's URL in {}.",
+                  reference, disk.region);
+  }
+  spec["type"] = compute_link(types + type);
+  spec.emplace("sizeGb", "500");
+  if (const auto size = integer_field(spec, {"sizeGb"}); size < 1 || size > 65'536)
+    throw invalid("Invalid value for field 'resource.sizeGb': '{}'. Must be 1 to 65536.", size);
+  if (type.starts_with("hyperdisk-")) {
+    spec.emplace("accessMode", "READ_WRITE_SINGLE");
+  } else if (spec.contains("accessMode")) {
+    throw invalid("The field 'resource.accessMode' is only valid for Hyperdisk types.");
+  }
+  for (const auto& [key, value] : string_map_field(spec, {"labels"}))
+    check_resource_label("resource.labels", key, value);
+}
+
 void admit_subnetwork(const Cloud& cloud, Resource& subnetwork) {
   const Resource network = join_network(cloud, subnetwork.spec);
   const auto zone = zone_of_profile(text_field(network.spec, {"networkProfile"}));
   if (!zone.empty() && region_of(zone) != subnetwork.region) {
     throw invalid("The profile of network '{}' ties it to zone {}.", network.name, zone);
   }
-  std::vector<std::pair<Range, std::string>> taken;
-  if (flag_field(network.spec, {"autoCreateSubnetworks"})) {
-    taken.emplace_back(*parse_range("10.128.0.0/9"), network.name);
-  }
-  for (const auto& other : cloud.resources) {
-    if (other.kind != "subnetwork" || network_of(other) != network.name) continue;
-    for (const auto& range : ranges_of(other.spec)) taken.emplace_back(range, other.name);
-  }
+  auto taken = ranges_in(cloud, network);
   for (const auto& range : ranges_of(subnetwork.spec)) {
     if (range.size < 8) throw invalid("Invalid IPCidrRange: the smallest is a /29.");
     for (const auto& [other, name] : taken) {
@@ -146,8 +209,11 @@ std::string user_of(const Cloud& cloud, const Resource& resource) {
     }
   }
   for (const auto& other : cloud.resources) {
-    if (resource.kind == "network" && network_of(other) == resource.name) {
-      return fmt::format("'projects/{}/{}'", project_id, path_of(other));
+    const Json& ranges = field(other.spec, {"reservedPeeringRanges"});
+    if ((resource.kind == "network" && network_of(other) == resource.name) ||
+        (resource.kind == "address" &&
+         std::find(ranges.begin(), ranges.end(), Json(resource.name)) != ranges.end())) {
+      return fmt::format("{} '{}'", other.kind, other.name);
     }
   }
   return "";
@@ -211,6 +277,8 @@ void admit_resource(const Cloud& cloud, Resource& resource) {
   if (resource.kind == "network") admit_network(resource.spec);
   if (resource.kind == "subnetwork") admit_subnetwork(cloud, resource);
   if (resource.kind == "firewall") admit_firewall(cloud, resource.spec);
+  if (resource.kind == "address") admit_address(cloud, resource.spec);
+  if (resource.kind == "disk") admit_disk(resource);
   check_resource_quota(cloud, resource.kind);
 }
 

@@ -5,6 +5,7 @@
 
 #include "cloud/refusal.hpp"
 #include "cloud/routes.hpp"
+#include "cloud/storage.hpp"
 #include "support/encoding.hpp"
 #include "support/text.hpp"
 
@@ -61,6 +62,9 @@ std::map<std::string, std::vector<Route>> make_services() {
   add("cloudresourcemanager", {""}, resource_manager_routes());
   add("storage", {"storage/v1/"}, storage_routes());
   add("aiplatform", {"v1/projects/{project}/locations/{region}/"}, tensorboard_routes());
+  for (const char* service : {"file", "parallelstore", "lustre"})
+    add(service, {"v1/projects/{project}/locations/{location}/"}, file_system_routes());
+  add("servicenetworking", {"v1/"}, service_networking_routes());
   return services;
 }
 
@@ -101,7 +105,8 @@ Json route_call(Cloud& cloud, const GoogleCall& call, Time time, const Delays& d
 
 GoogleReply answer_google(Cloud& cloud, const GoogleCall& call, Time time, const Delays& delays) {
   try {
-    return {200, route_call(cloud, call, time, delays)};
+    Json body = route_call(cloud, call, time, delays);
+    return {body.is_null() ? 204 : 200, std::move(body)};
   } catch (const Refusal& refusal) {
     return {refusal.http_status(), refusal.envelope(call.service)};
   }

@@ -10,7 +10,7 @@
 namespace slipway::sandbox {
 namespace {
 
-constexpr std::array<std::string_view, 17> enabled_services{"aiplatform",
+constexpr std::array<std::string_view, 18> enabled_services{"aiplatform",
                                                             "artifactregistry",
                                                             "cloudquotas",
                                                             "cloudresourcemanager",
@@ -25,6 +25,7 @@ constexpr std::array<std::string_view, 17> enabled_services{"aiplatform",
                                                             "lustre",
                                                             "monitoring",
                                                             "parallelstore",
+                                                            "servicenetworking",
                                                             "serviceusage",
                                                             "storage"};
 constexpr std::string_view google_domain = ".googleapis.com";
@@ -150,6 +151,12 @@ Json insert_bucket(const RoutedCall& routed) {
         Code::aborted,
         "Your previous request to create the named bucket succeeded and you already own it.");
   }
+  if (flag_field(spec, {"hierarchicalNamespace", "enabled"}) &&
+      !flag_field(spec, {"iamConfiguration", "uniformBucketLevelAccess", "enabled"})) {
+    throw invalid("Hierarchical namespace buckets must use uniform bucket-level access.");
+  }
+  for (const auto& [key, value] : string_map_field(spec, {"labels"}))
+    check_resource_label("labels", key, value);
   spec.emplace("location", "US");
   spec["kind"] = "storage#bucket";
   spec["projectNumber"] = project_number;
@@ -164,7 +171,7 @@ Json delete_bucket(const RoutedCall& routed) {
   const std::string id = bucket_in(routed).id;
   routed.cloud.iam_policies.erase(policy_holder(routed));
   std::erase_if(routed.cloud.resources, [&](const Resource& each) { return each.id == id; });
-  return Json::object();
+  return nullptr;
 }
 
 Json get_bucket_policy(const RoutedCall& routed) {
@@ -257,7 +264,38 @@ Json delete_tensorboard(const RoutedCall& routed) {
                   "The Tensorboard has an operation in progress. Please wait and try again.");
   }
   board.phase = Phase::stopping;
-  return show_operation(routed.cloud, begin_resource_operation(routed, board));
+  Json operation = show_operation(routed.cloud, begin_resource_operation(routed, board));
+  std::erase_if(routed.cloud.resources, [prefix = board.name + "/"](const Resource& each) {
+    return each.kind == "experiment" && each.name.starts_with(prefix);
+  });
+  return operation;
+}
+
+Json create_experiment(const RoutedCall& routed) {
+  const Resource board = tensorboard_in(routed);
+  const std::string id = routed.parameter("tensorboardExperimentId");
+  if (id.empty() || id.size() > 128 || id.starts_with('-') ||
+      id.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos) {
+    throw invalid("The experiment's ID must be 1 to 128 lowercase letters, digits and hyphens.");
+  }
+  Json spec = routed.body("aiplatform.GoogleCloudAiplatformV1TensorboardExperiment");
+  const std::string name = board.name + "/" + id;
+  if (find_resource(routed.cloud, "experiment", board.region, name) != nullptr)
+    throw Refusal(Code::already_exists, "The TensorboardExperiment already exists.");
+  spec["name"] = tensorboard_name(board.region, board.name) + "/experiments/" + id;
+  spec["createTime"] = format_time(routed.time);
+  routed.cloud.resources.push_back({"experiment", name, board.region, new_numeric_id(routed),
+                                    Phase::running, spec, routed.time});
+  return spec;
+}
+
+Json get_experiment(const RoutedCall& routed) {
+  const Resource& board = tensorboard_in(routed);
+  const Resource* experiment = find_resource(routed.cloud, "experiment", board.region,
+                                             board.name + "/" + routed.names.at("experiment"));
+  if (experiment == nullptr)
+    throw Refusal(Code::not_found, "The TensorboardExperiment does not exist.");
+  return experiment->spec;
 }
 
 Json get_vertex_operation(const RoutedCall& routed) {
@@ -303,6 +341,8 @@ std::vector<Route> tensorboard_routes() {
           {"GET", "tensorboards", list_tensorboards, {"filter", "pageSize", "pageToken"}},
           {"GET", "tensorboards/{id}", get_tensorboard},
           {"DELETE", "tensorboards/{id}", delete_tensorboard},
+          {"POST", "tensorboards/{id}/experiments", create_experiment, {"tensorboardExperimentId"}},
+          {"GET", "tensorboards/{id}/experiments/{experiment}", get_experiment},
           {"GET", "tensorboards/{id}/operations/{operation}", get_vertex_operation}};
 }
 

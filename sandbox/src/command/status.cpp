@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "cloud/reservations.hpp"
+#include "cloud/storage.hpp"
 #include "command/commands.hpp"
 #include "daemon/registry.hpp"
 #include "support/console.hpp"
@@ -18,7 +19,7 @@ namespace {
 constexpr std::string_view notice =
     "Chips are simulated: code runs on the CPU. The sandbox is not a security boundary.";
 
-Json list_resources(const Cloud& cloud) {
+Json list_resources(const Cloud& cloud, const State& state) {
   Json resources = Json::array();
   const auto add = [&](std::string_view kind, const auto& resource,
                        const std::string& location) -> Json& {
@@ -33,8 +34,10 @@ Json list_resources(const Cloud& cloud) {
       add("nodePool", pool, cluster.location)["cluster"] = cluster.name;
     }
   }
-  for (const auto& each : cloud.resources)
-    add(each.kind, each, each.region.empty() ? "global" : each.region);
+  for (const auto& each : cloud.resources) {
+    Json& listed = add(each.kind, each, each.region.empty() ? "global" : each.region);
+    if (!data_folder(each).empty()) listed["folder"] = state.volumes() / data_folder(each);
+  }
   return resources;
 }
 
@@ -92,7 +95,7 @@ Output status(const State& state) {
                          {"folder", state.root},
                          {"bin", Parts{parts_dir()}.bin()},
                          {"notice", notice},
-                         {"resources", list_resources(cloud)},
+                         {"resources", list_resources(cloud, state)},
                          {"reservations", list_reservations(cloud)},
                          {"images", pushed_images(state.registry())},
                          {"faults", active_faults(cloud)},

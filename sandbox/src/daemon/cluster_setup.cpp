@@ -75,6 +75,7 @@ Json agent_config(const ClusterSetup& setup) {
   return {{"kubeconfig", kubeconfig_file(setup)},
           {"stateDir", setup.agent_folder()},
           {"nodesFile", setup.nodes_file()},
+          {"storageFile", setup.storage_file},
           {"bridge", fmt::format("sw{}", setup.slot)},
           {"subnet", fmt::format("10.{}.0.0/16", 100 + setup.slot)},
           {"apiServerPort", setup.api_port()},
@@ -182,6 +183,8 @@ Command controller_manager_command(const ClusterSetup& setup) {
                         {{"root-ca-file", setup.authority()},
                          {"service-account-private-key-file", pki(setup, "service-accounts.key")},
                          {"node-monitor-period", "1s"},
+                         // A claim that is seen before its volume waits for the next round.
+                         {"pvclaimbinder-sync-period", "1s"},
                          {"node-monitor-grace-period", std::string(ten_years)},
                          {"node-startup-grace-period", std::string(ten_years)},
                          // It would otherwise make a folder under /usr.

@@ -14,6 +14,7 @@ struct ClusterSetup {
   std::string location;
   int slot = 0;
   Path folder;
+  Path storage_file;
   Parts parts;
   Path node_agent;
   // The user's, which makes its holder the cluster's admin.

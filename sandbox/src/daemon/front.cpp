@@ -67,16 +67,22 @@ HttpReply Front::route(const HttpRequest& request) {
 }
 
 HttpReply Front::answer_google(const HttpRequest& request, bool authorized) {
-  const auto slash = request.path.find('/', 1);
-  const GoogleCall call{.service = request.path.substr(1, slash - 1),
+  // An object's name is one segment of the path, whatever it holds, so it stays escaped.
+  const std::string path = request.path.starts_with("/storage/")
+                               ? request.target.substr(0, request.target.find('?'))
+                               : request.path;
+  const auto slash = path.find('/', 1);
+  const GoogleCall call{.service = path.substr(1, slash - 1),
                         .method = request.method,
-                        .path = slash == std::string::npos ? "" : request.path.substr(slash + 1),
+                        .path = slash == std::string::npos ? "" : path.substr(slash + 1),
                         .query = request.query,
                         .body = parse_body(request.whole_body()),
                         .authorized = authorized};
   const GoogleReply reply = project_.answer(call);
   log_call(call, reply);
-  return reply.lost ? HttpReply{.broken = true} : json_reply(reply.status, reply.body);
+  if (reply.lost) return {.broken = true};
+  return reply.body.is_null() ? HttpReply{.status = reply.status}
+                              : json_reply(reply.status, reply.body);
 }
 
 HttpReply Front::serve_manifests(const HttpRequest& request) const {

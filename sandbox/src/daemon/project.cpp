@@ -40,20 +40,26 @@ Project::Project(State state, ClusterSetup common, Supervisor& supervisor,
       supervisor_(supervisor),
       loopback_(loopback),
       cloud_(cloud_from_json(read_stored(state_.cloud(), cloud_format))),
-      observed_{.since = now()} {}
+      volumes_(state_.volumes()),
+      observed_{.since = now()} {
+  volumes_.follow(cloud_);
+}
 
 void Project::save() {
   untold_ = true;
   changed_.notify_all();
   write_stored(state_.cloud(), cloud_to_json(cloud_), cloud_format);
+  volumes_.follow(cloud_);
 }
 
 GoogleReply Project::answer(const GoogleCall& call) {
   const std::scoped_lock lock(mutex_);
-  GoogleReply reply = cloud_.flaky ? answer_flakily(cloud_, call, now(), delays_, ++flaky_calls_)
-                                   : answer_google(cloud_, call, now(), delays_);
-  if (call.method != "GET" && reply.status == 200) save();
-  return reply;
+  return volumes_.answer(cloud_, call, [this](const GoogleCall& asked) {
+    GoogleReply reply = cloud_.flaky ? answer_flakily(cloud_, asked, now(), delays_, ++flaky_calls_)
+                                     : answer_google(cloud_, asked, now(), delays_);
+    if (asked.method != "GET" && reply.status / 100 == 2) save();
+    return reply;
+  });
 }
 
 Json Project::inject(const FaultRequest& request) {
@@ -112,6 +118,7 @@ ClusterSetup Project::setup_of(const Cluster& cluster) const {
   setup.location = cluster.location;
   setup.slot = cluster.slot;
   setup.folder = state_.cluster(cluster.key());
+  setup.storage_file = volumes_.index();
   return setup;
 }
 

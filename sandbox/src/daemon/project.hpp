@@ -7,6 +7,7 @@
 #include "cloud/faults.hpp"
 #include "cloud/google_api.hpp"
 #include "daemon/control_plane.hpp"
+#include "daemon/volumes.hpp"
 #include "system/state.hpp"
 
 namespace slipway::sandbox {
@@ -49,6 +50,7 @@ class Project {
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   Cloud cloud_;
+  Volumes volumes_;
   // The cloud has changed since the control planes were told.
   bool untold_ = true;
   Observed observed_;

@@ -30,6 +30,7 @@ struct State {
   Path daemon_log() const { return root / "daemon.log"; }
 
   Path registry() const { return root / "registry"; }
+  Path volumes() const { return root / "volumes"; }
   Path cluster(const std::string& key) const { return root / "clusters" / key; }
 };
 

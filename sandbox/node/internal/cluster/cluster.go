@@ -3,6 +3,7 @@ package cluster
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -14,6 +15,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	batchclient "k8s.io/client-go/kubernetes/typed/batch/v1"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
+	resourceclient "k8s.io/client-go/kubernetes/typed/resource/v1"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/record"
@@ -24,8 +26,9 @@ const RequestTimeout = 30 * time.Second
 
 // Cluster holds one cache per kind, shared by all simulated nodes.
 type Cluster struct {
-	Core  coreclient.CoreV1Interface
-	Batch batchclient.BatchV1Interface
+	Core     coreclient.CoreV1Interface
+	Batch    batchclient.BatchV1Interface
+	Resource resourceclient.ResourceV1Interface
 
 	Nodes, Pods, Services, ConfigMaps, Secrets cache.SharedIndexInformer
 
@@ -49,6 +52,10 @@ func Connect(ctx context.Context, kubeconfig string) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
+	resource, err := resourceclient.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
 	var synced []cache.InformerSynced
 	watch := func(resource string, kind runtime.Object, selector fields.Selector) cache.SharedIndexInformer {
 		source := cache.NewListWatchFromClient(core.RESTClient(), resource, metav1.NamespaceAll, selector)
@@ -60,6 +67,7 @@ func Connect(ctx context.Context, kubeconfig string) (*Cluster, error) {
 	c := &Cluster{
 		Core:       core,
 		Batch:      batch,
+		Resource:   resource,
 		Nodes:      watch("nodes", &v1.Node{}, fields.Everything()),
 		Pods:       watch("pods", &v1.Pod{}, fields.OneTermNotEqualSelector("spec.nodeName", "")),
 		Services:   watch("services", &v1.Service{}, fields.Everything()),
@@ -109,6 +117,28 @@ func (c *Cluster) ConfigMap(namespace, name string) (*v1.ConfigMap, error) {
 // Secret returns a cached Secret.
 func (c *Cluster) Secret(namespace, name string) (*v1.Secret, error) {
 	return cached[*v1.Secret](c.Secrets, "secret", namespace, name)
+}
+
+// NodeLabels returns the labels of a cached Node.
+func (c *Cluster) NodeLabels(name string) map[string]string {
+	if object, found, _ := c.Nodes.GetStore().GetByKey(name); found {
+		return object.(*v1.Node).Labels
+	}
+	return nil
+}
+
+// BoundVolume returns the PersistentVolume that a claim is bound to.
+func (c *Cluster) BoundVolume(namespace, name string) (*v1.PersistentVolume, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), RequestTimeout)
+	defer cancel()
+	claim, err := c.Core.PersistentVolumeClaims(namespace).Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return nil, err
+	}
+	if claim.Status.Phase != v1.ClaimBound {
+		return nil, fmt.Errorf("PVC %s/%s is not bound", namespace, name)
+	}
+	return c.Core.PersistentVolumes().Get(ctx, claim.Spec.VolumeName, metav1.GetOptions{})
 }
 
 // Token issues a token for the pod's service account that is valid only while the pod exists.

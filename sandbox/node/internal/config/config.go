@@ -1,4 +1,4 @@
-// Package config reads the two files through which slipway-sandbox directs the agent.
+// Package config reads the files through which slipway-sandbox directs the agent.
 package config
 
 import (
@@ -18,6 +18,7 @@ type Agent struct {
 	Kubeconfig    string       `json:"kubeconfig"`
 	StateDir      string       `json:"stateDir"`
 	NodesFile     string       `json:"nodesFile"`
+	StorageFile   string       `json:"storageFile"`
 	Bridge        string       `json:"bridge"`
 	Subnet        netip.Prefix `json:"subnet"`
 	APIServerPort int          `json:"apiServerPort"`

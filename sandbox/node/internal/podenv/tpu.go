@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	tpuResource = "google.com/tpu"
+	tpuResource      = "google.com/tpu"
+	chipsPerNUMANode = 2
 
 	jobSetNameLabel        = "jobset.sigs.k8s.io/jobset-name"
 	replicatedJobNameLabel = "jobset.sigs.k8s.io/replicatedjob-name"
@@ -23,6 +24,24 @@ const (
 func RequestsTPU(container *v1.Container) bool {
 	chips := container.Resources.Limits[tpuResource]
 	return !chips.IsZero()
+}
+
+// NUMAVariables tells each container that takes half of a TPU7x host which half it has.
+func NUMAVariables(pod *v1.Pod, container string, node map[string]string) map[string]string {
+	if node["cloud.google.com/gke-tpu-accelerator"] != "tpu7x" {
+		return nil
+	}
+	half := 0
+	for _, c := range pod.Spec.Containers {
+		if chips := c.Resources.Limits[tpuResource]; chips.Value() != chipsPerNUMANode {
+			continue
+		}
+		if c.Name == container {
+			return map[string]string{"WORKLOAD_NIC_PREFERRED_NUMA": strconv.Itoa(half)}
+		}
+		half++
+	}
+	return nil
 }
 
 // TPUVariables returns what GKE gives a container that requests TPUs: the device plugin's

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"slipway/node/internal/cluster"
+	"slipway/node/internal/config"
 	"slipway/node/internal/dns"
 	"slipway/node/internal/image"
 	"slipway/node/internal/network"
@@ -26,6 +27,7 @@ type Host struct {
 	Cluster    *cluster.Cluster
 	Bridge     *network.Bridge
 	Images     *image.Store
+	Storage    func() (config.Storage, error)
 	APIServer  netip.AddrPort
 	StateDir   string
 	Bwrap      string

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"strings"
 	"time"
@@ -37,6 +38,9 @@ func (w *worker) startWhenDue(ctx context.Context, c *container) {
 	img, pulled := w.pull(ctx, c)
 	if !pulled {
 		return
+	}
+	if standsIdle(c.spec, c.Role, img) {
+		c.spec = idle(c.spec)
 	}
 	spec, mounts, err := w.configure(ctx, c, img)
 	if err != nil {
@@ -111,6 +115,7 @@ func (w *worker) configure(ctx context.Context, c *container, img image.Image) (
 			return process.Spec{}, nil, err
 		}
 		sources.Injected = podenv.TPUVariables(w.pod, job, w.machine.DeviceEnv)
+		maps.Copy(sources.Injected, podenv.NUMAVariables(w.pod, c.spec.Name, w.manager.Cluster.NodeLabels(w.pod.Spec.NodeName)))
 	}
 	vars, err := podenv.Variables(c.spec, sources)
 	if err != nil {

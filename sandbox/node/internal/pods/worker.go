@@ -78,7 +78,7 @@ func newWorker(m *Manager, pod *v1.Pod) *worker {
 		startTime: time.Now(),
 		finished:  podstatus.Terminal(pod.Status.Phase),
 	}
-	w.volumes = volume.NewSet(w.dir.volumes(), m.nodeDir(pod.Spec.NodeName), m.Cluster)
+	w.volumes = volume.NewSet(w.dir.volumes(), m.nodeDir(pod.Spec.NodeName), m.Cluster, m.Storage)
 	specs := slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers)
 	for i, known := range podstatus.ContainersOf(pod) {
 		w.containers = append(w.containers, &container{Container: known, spec: &specs[i]})

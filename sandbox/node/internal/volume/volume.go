@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 	v1 "k8s.io/api/core/v1"
 
+	"slipway/node/internal/config"
 	"slipway/node/internal/files"
 	"slipway/node/internal/podenv"
 	"slipway/node/internal/rootfs"
@@ -29,18 +30,22 @@ const (
 type API interface {
 	podenv.Objects
 	Token(*v1.Pod, *v1.ServiceAccountTokenProjection) (string, error)
+	BoundVolume(namespace, claim string) (*v1.PersistentVolume, error)
+	NodeLabels(node string) map[string]string
 }
 
 // Set is the volumes of one pod.
 type Set struct {
 	dir, nodeDir string
 	api          API
+	storage      func() (config.Storage, error)
 	ready        map[string]*volume
 	tokens       map[string]token
 }
 
 type volume struct {
-	path string
+	path     string
+	readOnly bool
 	// projected is nil for volumes that containers may write.
 	projected content
 }
@@ -51,8 +56,8 @@ type token struct {
 }
 
 // NewSet keeps volumes under dir. nodeDir plays the node's disk for hostPath volumes.
-func NewSet(dir, nodeDir string, api API) *Set {
-	return &Set{dir: dir, nodeDir: nodeDir, api: api, ready: map[string]*volume{}, tokens: map[string]token{}}
+func NewSet(dir, nodeDir string, api API, storage func() (config.Storage, error)) *Set {
+	return &Set{dir: dir, nodeDir: nodeDir, api: api, storage: storage, ready: map[string]*volume{}, tokens: map[string]token{}}
 }
 
 // Sync sets up missing volumes and updates those that mirror API objects.
@@ -91,6 +96,13 @@ func (s *Set) syncOne(spec v1.Volume, about podenv.Downward) error {
 	}
 	if before != nil {
 		return nil
+	}
+	if spec.CSI != nil || spec.PersistentVolumeClaim != nil {
+		published, err := s.publish(spec.VolumeSource, about.Pod)
+		if err == nil {
+			s.ready[spec.Name] = published
+		}
+		return err
 	}
 	var err error
 	switch {
@@ -142,7 +154,7 @@ func (s *Set) Mounts(container *v1.Container, vars map[string]string) ([]rootfs.
 				return nil, fmt.Errorf("failed to prepare subPath for volumeMount %q: %w", spec.Name, err)
 			}
 		}
-		mounts = append(mounts, rootfs.Mount{Source: source, Target: spec.MountPath, ReadOnly: spec.ReadOnly || volume.projected != nil})
+		mounts = append(mounts, rootfs.Mount{Source: source, Target: spec.MountPath, ReadOnly: spec.ReadOnly || volume.readOnly || volume.projected != nil})
 	}
 	return mounts, nil
 }

@@ -20,6 +20,8 @@ import (
 type fakeAPI struct {
 	secret map[string][]byte
 	issued int
+	bound  *v1.PersistentVolume
+	node   map[string]string
 }
 
 func (a *fakeAPI) ConfigMap(_, name string) (*v1.ConfigMap, error) {
@@ -33,9 +35,13 @@ func (a *fakeAPI) Token(*v1.Pod, *v1.ServiceAccountTokenProjection) (string, err
 	return fmt.Sprint("token", a.issued), nil
 }
 
+func (a *fakeAPI) BoundVolume(_, _ string) (*v1.PersistentVolume, error) { return a.bound, nil }
+
+func (a *fakeAPI) NodeLabels(string) map[string]string { return a.node }
+
 func newFixture(t *testing.T) (*Set, *fakeAPI) {
 	api := &fakeAPI{secret: map[string][]byte{"a": []byte("1"), "b": []byte("2")}}
-	return NewSet(t.TempDir(), t.TempDir(), api), api
+	return NewSet(t.TempDir(), t.TempDir(), api, nil), api
 }
 
 // syncAndList returns the volume's visible files as "name=content", or else the error.
@@ -74,7 +80,7 @@ func TestKindsOfVolume(t *testing.T) {
 		`emptyDir: {}`:                                     "",
 		`hostPath: {path: /etc}`:                           "",
 		`hostPath: {path: /s, type: Socket}`:               "the sandbox lacks hostPath Socket volumes",
-		`csi: {driver: d}`:                                 "the sandbox lacks csi volumes",
+		`nfs: {server: s}`:                                 "the sandbox lacks nfs volumes",
 		`projected: {sources: [{clusterTrustBundle: {}}]}`: "the sandbox lacks projected clusterTrustBundle volumes",
 	} {
 		set, _ := newFixture(t)

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+
+#include "cloud/google_api.hpp"
+#include "support/files.hpp"
+
+namespace slipway::sandbox {
+
+// The data of buckets, disks and file systems: a folder for each, which pods mount.
+class Volumes {
+ public:
+  using Answerer = std::function<GoogleReply(const GoogleCall&)>;
+
+  explicit Volumes(Path root) : root_(std::move(root)) {}
+
+  // Gives each resource its folder, removes those of deleted ones, and tells the node agents.
+  void follow(const Cloud& cloud);
+
+  // A bucket's objects are the files in its folder. This answers the calls that depend on them, and
+  // leaves the others to `cloud_answer`.
+  GoogleReply answer(const Cloud& cloud, const GoogleCall& call,
+                     const Answerer& cloud_answer) const;
+
+  // What the node agents read.
+  Path index() const { return root_ / "index.json"; }
+
+ private:
+  Path root_;
+  Json described_;
+};
+
+}  // namespace slipway::sandbox
