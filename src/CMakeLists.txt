@@ -35,3 +35,8 @@ slipway_layer(live slipway_cluster slipway_storage slipway_terraform slipway_gcp
   slipway_oci)
 slipway_layer(cli slipway_live slipway_gcloud CLI11::CLI11)
 slipway_program(slipway SOURCES main.cpp LINK slipway_cli)
+
+# The names under which old scripts start it.
+file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+file(CREATE_LINK slipway ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/xpk SYMBOLIC)
+configure_file(xpk.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/xpk.py COPYONLY)

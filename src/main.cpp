@@ -12,7 +12,7 @@ int main(int argc, char** argv) {
   console::on_interrupt("Interrupted. Nothing was changed.");
   const std::vector<std::string> words(argv + 1, argv + argc);
   try {
-    return static_cast<int>(cli::dispatch(words));
+    return static_cast<int>(cli::dispatch(words, Path(argv[0]).stem() == "xpk"));
   } catch (const std::exception& exception) {
     const Error error = as_error(exception);
     console::report(error);

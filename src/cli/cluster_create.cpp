@@ -91,7 +91,7 @@ ExitCode adapt_from_toolkit(const Arguments& arguments) {
 }
 
 ExitCode create_from(const Arguments& arguments, const std::vector<Arguments>& added) {
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session(zonal_target(arguments), arguments.has("verbose"));
   const live::Target& target = session.target();
   if (target.zone.empty()) {
     throw Error("no zone was given", "there is no --zone and no SLIPWAY_ZONE, and none is saved",

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cli/parser.hpp"
+#include "cli/xpk_entry.hpp"
 #include "live/sandbox_link.hpp"
 #include "support/console.hpp"
 #include "support/process.hpp"
@@ -40,6 +41,13 @@ std::vector<Command> all_commands() {
           storage_list(),
           storage_detach(),
           storage_delete(),
+          job_list(),
+          job_logs(),
+          job_cancel(),
+          info(),
+          inspector(),
+          config_get(),
+          config_set(),
           devices(),
           quota(),
           doctor(),
@@ -60,7 +68,37 @@ void print_overview(const std::vector<Command>& commands, const std::string& gro
       console::format_table(rows) + "\nAdd --help to a command for its flags.\n");
 }
 
+// Commands that xpk once had, and gcluster's that are about its blueprints.
+std::optional<Error> answer_for(const std::string& typed) {
+  const char* const dropped = "xpk dropped it after 0.17";
+  const char* const blueprints = "it is gcluster's, and slipway has no blueprints";
+  const struct {
+    const char *name, *why, *next;
+  } table[] = {
+      {"batch", dropped, "queue the script with `slipway workload create --command 'bash FILE'`"},
+      {"run", dropped,
+       "use `slipway workload create`, and then `slipway workload logs NAME --follow`"},
+      {"shell", dropped,
+       "use `slipway workload create --command 'sleep infinity'`, and then `kubectl exec`"},
+      {"kind", dropped, "rehearse on this machine with `slipway cluster create --project local`"},
+      {"job ls", dropped, "use `slipway job list`"},
+      {"job info", dropped, "use `slipway inspector --workload NAME`"},
+      {"job config", "all commands share one set of defaults",
+       "use `slipway config set KEY VALUE`, with project, location or cluster"},
+      {"create", blueprints,
+       "use `slipway cluster create`; `slipway cluster export` gives Terraform"},
+      {"deploy", blueprints,
+       "use `slipway cluster create`, or `slipway cluster adapt` for a cluster that gcluster made"},
+      {"destroy", blueprints, "use `slipway cluster delete --cluster NAME`"}};
+  for (const auto& row : table) {
+    if (typed != row.name) continue;
+    return usage_error(fmt::format("there is no command \"{}\"", typed), row.why, row.next);
+  }
+  return std::nullopt;
+}
+
 Error unknown_command(const std::vector<Command>& commands, const std::string& typed) {
+  if (auto answer = answer_for(typed)) return *answer;
   if (typed.starts_with('-') || typed.contains(" -")) {
     return usage_error(fmt::format("there is no command \"{}\"", typed),
                        "flags come after the command's name",
@@ -73,11 +111,32 @@ Error unknown_command(const std::vector<Command>& commands, const std::string& t
                      "see them all with `slipway --help`");
 }
 
+// xpk wants the flags of `config`, and gcluster takes those of `job`, before the second word.
+Words with_name_first(const std::vector<Command>& commands, Words words) {
+  if (words == Words{"--version"}) return {"version"};
+  if (words.size() < 3 || (words[0] != "config" && words[0] != "job")) return words;
+  if (!words[1].starts_with('-')) return words;
+  for (auto word = words.begin() + 2; word != words.end(); ++word) {
+    if (!std::ranges::contains(commands, words[0] + " " + *word, &Command::name)) continue;
+    std::rotate(words.begin() + 1, word, word + 1);
+    break;
+  }
+  return words;
+}
+
+ExitCode run(Command command, const Words& words, bool as_xpk) {
+  const bool points_kubectl = as_xpk && points_kubectl_as_xpk(command);
+  if (points_kubectl) command.flags = command.flags + kubectl_flags(command);
+  const auto arguments = parse(command, words);
+  if (!arguments) return ExitCode::success;
+  return points_kubectl ? run_as_xpk(command, *arguments) : command.run(*arguments);
+}
+
 }  // namespace
 
-ExitCode dispatch(const Words& words) {
+ExitCode dispatch(const Words& typed, bool as_xpk) {
   const auto commands = all_commands();
-  if (words == Words{"--version"}) return dispatch({"version"});
+  const Words words = with_name_first(commands, typed);
   for (const Command& command : commands) {
     const Words name = split(command.name, ' ');
     if (std::ranges::mismatch(name, words).in1 != name.end()) continue;
@@ -86,8 +145,7 @@ ExitCode dispatch(const Words& words) {
       rest.insert(rest.begin(), live::sandbox_program());
       replace_process(rest);
     }
-    const auto arguments = parse(command, rest);
-    return arguments ? command.run(*arguments) : ExitCode::success;
+    return run(command, rest, as_xpk);
   }
 
   const auto in_group = [&](const Command& command) {
@@ -104,11 +162,18 @@ ExitCode dispatch(const Words& words) {
 }
 
 bool asks_for_json(const Words& words) {
-  const auto is_pair = [](const std::string& flag, const std::string& value) {
-    return (flag == "-o" || flag == "--output") && value == "json";
-  };
-  return std::ranges::adjacent_find(words, is_pair) != words.end() ||
-         std::ranges::contains(words, "--output=json") || std::ranges::contains(words, "-ojson");
+  // On `job submit`, -o names a file.
+  const bool has_short_form =
+      words.empty() || words[0] != "job" || !std::ranges::contains(words, "submit");
+  bool asks = false;
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    std::string word = words[i];
+    if ((word == "-o" || word == "--output") && i + 1 < words.size()) word += "=" + words[++i];
+    if (word.starts_with("--output=") || (has_short_form && word.starts_with("-o"))) {
+      asks = word == "--output=json" || word == "-o=json" || word == "-ojson";
+    }
+  }
+  return asks;
 }
 
 }  // namespace slipway::cli

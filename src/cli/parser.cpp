@@ -2,120 +2,200 @@
 
 #include <fmt/ranges.h>
 
-#include <CLI/CLI.hpp>
+#include <algorithm>
 
+#include "cli/help.hpp"
+#include "cli/spellings.hpp"
+#include "cli/xpk_flags.hpp"
 #include "support/console.hpp"
 #include "support/text.hpp"
 
+// Scripts were written against Python's argparse, whose habits no C++ library has.
 namespace slipway::cli {
 namespace {
 
-Flags universal_flags() {
-  return {{.name = "output",
-           .value = "FORMAT",
-           .help = "What stdout carries",
-           .fallback = "text",
-           .choices = {"text", "json"},
-           .alias = "-o"},
-          {.name = "verbose", .help = "Trace every request on stderr, with secrets masked"}};
-}
+using Words = std::vector<std::string>;
+using Given = std::map<std::string, Words>;
 
-// xpk takes these on all its commands. Their help says why slipway has no use for them.
-Flags idle_xpk_flags(const Command& command) {
-  static const std::set<std::string> xpks_verbs = {"create", "create-pathways", "create-ray",
-                                                   "adapt",  "delete",          "describe",
-                                                   "list",   "cacheimage"};
-  if (!xpks_verbs.contains(split(command.name, ' ').back())) return {};
-  Flags flags = {{"project-number", "N", "slipway looks it up in the rare case that it is needed"},
-                 {"namespace", "NAME", "the cluster's own objects are in `default`"},
-                 {"dry-run", "", "this command changes nothing"},
-                 {.name = "force", .help = "this command asks nothing", .alias = "--quiet"},
-                 {"skip-validation", "", "slipway needs no other programs"},
-                 {"dependency-auto-download", "", "slipway needs no other programs"},
-                 {"sandbox-kubeconfig", "", "this command leaves the kubeconfig alone"}};
-  if (command.name == "cluster create" || command.name == "cluster delete") {
-    flags.push_back({"cluster-state-gcs-bucket", "BUCKET", "slipway keeps no Terraform state"});
+// A command's own flag comes first, so it can take -o or --verbose for itself.
+Flags with_universal_flags(Flags flags) {
+  const bool has_short_o = std::ranges::contains(flags, "-o", &Flag::alias);
+  flags.push_back({.name = "output",
+                   .value = "FORMAT",
+                   .help = "What stdout carries",
+                   .fallback = "text",
+                   .choices = {"text", "json"},
+                   .alias = has_short_o ? "" : "-o"});
+  if (!std::ranges::contains(flags, "verbose", &Flag::name)) {
+    flags.push_back({"verbose", "", "Trace every request on stderr, with secrets masked"});
   }
-  std::erase_if(flags, [&](const Flag& flag) {
-    return std::ranges::contains(command.flags, flag.name, &Flag::name);
-  });
   return flags;
 }
 
-bool has_negation(const Flag& flag) {
-  static const std::set<std::string> names = {"dry-run", "force", "skip-validation",
-                                              "dependency-auto-download", "sandbox-kubeconfig"};
-  return names.contains(flag.name);
+bool looks_like_a_flag(const std::string& word) { return word.size() > 1 && word[0] == '-'; }
+
+// Its value is another program's flags.
+bool passes_flags_on(const Flag& flag) {
+  return flag.name.ends_with("-args") || flag.name.ends_with("-arguments");
 }
 
-CLI::Option* declare(CLI::App& app, const Flag& flag) {
-  std::string help = flag.help;
-  if (!flag.choices.empty()) help += fmt::format(": {}", fmt::join(flag.choices, ", "));
-  if (!flag.fallback.empty()) help += fmt::format(" (default {})", flag.fallback);
-  std::string names = "--" + flag.name;
-  if (!flag.alias.empty()) names += "," + flag.alias;
-  if (flag.value.empty() && has_negation(flag)) {
-    names += ",!--no-" + (flag.name == "force" ? "quiet" : flag.name);
+class Reader {
+ public:
+  Reader(const Command& command, const Flags& flags, const Words& words)
+      : flags_(flags), words_(words), spellings_(command.name, flags) {
+    // gcluster's parser lets a switch be "=false".
+    takes_false_ = command.name.starts_with("job ");
   }
-  if (flag.value.empty()) return app.add_flag(names)->description(help)->disable_flag_override();
-  if (flag.positional)
-    app.add_option(flag.value)->description("The same as --" + flag.name)->type_name("");
-  return app.add_option(names)->description(help)->type_name(flag.value)->take_all();
-}
 
-// CLI11 reads "[[aabb]]" as an escaped "[ab]", so a value of that look is escaped in turn.
-std::string escaped(const std::string& value) {
-  if (!value.starts_with("[[") || !value.ends_with("]]")) return value;
-  std::string doubled;
-  for (const char c : value) doubled.append(2, c);
-  return doubled;
-}
+  Given read() {
+    bool flags_ended = false;
+    while (next_ < words_.size() && !given_.contains("help")) {
+      const std::string& word = words_[next_++];
+      if (flags_ended || !looks_like_a_flag(word)) {
+        place(word);
+      } else if (word == "--") {
+        flags_ended = true;
+      } else {
+        read_flag(word);
+      }
+    }
+    if (!given_.contains("help")) {
+      join_placed();
+      check_for_glued_flags();
+    }
+    return given_;
+  }
 
-// CLI11 wants the words last first, and after "--flag=" would take the next word as the value.
-std::vector<std::string> for_cli11(const Flags& flags, const std::vector<std::string>& words) {
-  std::vector<std::string> result;
-  for (auto word = words.begin(); word != words.end(); ++word) {
-    const auto sign = word->find('=');
-    const std::string name = word->substr(0, sign);
+ private:
+  void read_flag(const std::string& word) {
+    const auto sign = word.find('=');
+    std::string typed = word.substr(0, sign);
+    std::optional<std::string> value;
+    if (sign != std::string::npos) value = word.substr(sign + 1);
+    const Flag* letter = spellings_.flag(word.substr(0, 2));
+    if (letter != nullptr && !letter->value.empty() && spellings_.flag(typed) == nullptr) {
+      typed = word.substr(0, 2);
+      value = word.substr(2);
+    }
+
+    const std::string spelling =
+        means_manifest_file(typed, value) ? "--output-manifest-file" : spellings_.complete(typed);
+    if (spelling != typed) console::note(fmt::format("{} is taken as {}", typed, spelling));
+    const Flag& flag = *spellings_.flag(spelling);
+    if (flag.value.empty()) return read_switch(flag, spelling, value);
+
+    Words& values = given_[flag.name];
+    if (spellings_.is_xpks("--" + flag.name) && !xpk::adds_up(flag.name)) values.clear();
+    values.push_back(value ? *value : take_value(flag, spelling));
+    while (flag.many && next_ < words_.size() && !looks_like_a_flag(words_[next_])) {
+      values.push_back(words_[next_++]);
+    }
+  }
+
+  // To xpk, --output is short for that flag. Ours takes only the names of formats.
+  bool means_manifest_file(const std::string& typed, const std::optional<std::string>& given) {
+    if (typed != "--output" || !spellings_.is_xpks("--output-manifest-file")) return false;
+    const std::string value = given.value_or(next_ < words_.size() ? words_[next_] : "text");
+    return value != "text" && value != "json";
+  }
+
+  // An unset variable must not make `--command $TEXT --dry-run` a real run.
+  const std::string& take_value(const Flag& flag, const std::string& spelling) {
+    const std::string what = spelling + " has no value";
+    if (next_ == words_.size()) {
+      throw usage_error(what, "the command line ends there", "add its " + flag.value);
+    }
+    const std::string& word = words_[next_++];
+    const std::string start = word.substr(0, word.find('='));
+    if (spellings_.flag(start) != nullptr && !word.contains(' ') && !passes_flags_on(flag)) {
+      throw usage_error(
+          what, fmt::format("the next word is the flag {}", start),
+          fmt::format("add its {}, or if that word is meant, join the two with =", flag.value));
+    }
+    return word;
+  }
+
+  // A switch's values are its spellings, so that --no-quiet undoes --quiet and leaves --force.
+  void read_switch(const Flag& flag, const std::string& spelling,
+                   const std::optional<std::string>& value) {
+    if (takes_false_ && value == "false") {
+      given_.erase(flag.name);
+      return;
+    }
+    if (value && value != "true") {
+      throw usage_error(fmt::format("cannot give {} a value", spelling), "it is a switch",
+                        "write it alone, or leave it out");
+    }
+    const bool negates = spelling.starts_with("--no-");
+    const std::string name = spelling.substr(negates ? 5 : 2);
+    const std::string opposite = (negates ? "--" : "--no-") + name;
+    if (const Flag* other = spellings_.flag(opposite);
+        other != nullptr && xpk::has_negation(name)) {
+      std::erase(given_[other->name], opposite);
+      if (given_[other->name].empty()) given_.erase(other->name);
+      if (negates && other == &flag) return;
+    }
+    given_[flag.name].push_back(spelling);
+  }
+
+  void place(const std::string& word) {
     const auto flag = std::ranges::find_if(
-        flags, [&](const Flag& it) { return !it.value.empty() && name == "--" + it.name; });
-    const bool takes_value = flag != flags.end();
-    result.push_back(takes_value ? name : *word);
-    if (takes_value && sign != std::string::npos) {
-      result.push_back(escaped(word->substr(sign + 1)));
-    } else if (takes_value && word + 1 != words.end()) {
-      result.push_back(escaped(*++word));
-    }
-    while (takes_value && flag->many && word + 1 != words.end() && !word[1].starts_with('-')) {
-      result.insert(result.end(), {name, escaped(*++word)});
+        flags_, [&](const Flag& it) { return it.positional && !placed_.contains(it.name); });
+    const std::string before = next_ < 2 ? "" : words_[next_ - 2];
+    const auto glued = spellings_.glued_in(before);
+    if (flag != flags_.end()) {
+      placed_[flag->name] = word;
+    } else if (glued && before.ends_with(*glued)) {
+      throw run_together_error(before, *glued);
+    } else {
+      throw usage_error(fmt::format("cannot place the word \"{}\"", word), "it belongs to no flag",
+                        advice_on(word));
     }
   }
-  std::ranges::reverse(result);
-  return result;
-}
 
-std::vector<std::string> values_of(const CLI::App& app, const Flag& flag) {
-  const auto& named = app.get_option("--" + flag.name)->results();
-  if (!flag.positional || app.count(flag.value) == 0) return named;
-  const auto& placed = app.get_option(flag.value)->results();
-  if (named.empty() || named.back() == placed.back()) return placed;
-  throw usage_error(
-      fmt::format("cannot use both \"{}\" and --{} {}", placed.back(), flag.name, named.back()),
-      "they name different things", "give only one");
-}
-
-Error stray_word(const Command& command, const Flags& flags, const std::string& word) {
-  if (!word.starts_with('-')) {
-    return usage_error(fmt::format("cannot place the word \"{}\"", word), "it belongs to no flag",
-                       "put quotes round a value that has spaces");
+  static std::string advice_on(const std::string& stray) {
+    if (stray.starts_with(' ')) return "remove any space after a \\ that ends a line";
+    if (stray.starts_with("–") || stray.starts_with("—")) return "type a flag's dashes as --";
+    return "put quotes round a value that has spaces";
   }
-  const std::string spelling = word.substr(0, word.find('='));
-  std::vector<std::string> names;
-  for (const Flag& flag : flags) names.push_back("--" + flag.name);
-  return usage_error(fmt::format("`slipway {}` has no flag {}", command.name, spelling),
-                     "the nearest is " + nearest(spelling, names, 1).front(),
-                     fmt::format("see `slipway {} --help`", command.name));
-}
+
+  void join_placed() {
+    for (const auto& [name, word] : placed_) {
+      if (given_.contains(name) && given_[name].back() != word) {
+        throw usage_error(
+            fmt::format("cannot use both \"{}\" and --{} {}", word, name, given_[name].back()),
+            "they name different things", "give only one");
+      }
+      given_[name] = {word};
+    }
+  }
+
+  // A swallowed --cluster would otherwise give way to the saved one. In free text, only the flags
+  // of the target are looked for.
+  void check_for_glued_flags() const {
+    for (const auto& [name, values] : given_) {
+      const bool is_free_text =
+          name == "command" || name == "env" || passes_flags_on(*spellings_.flag("--" + name));
+      for (const std::string& value : values) {
+        const auto glued = spellings_.glued_in(value);
+        if (!glued || value.ends_with(*glued)) continue;
+        const std::string& lost = spellings_.flag(*glued)->name;
+        const bool is_target = lost == "cluster" || lost == "project" || lost == "zone";
+        if (!given_.contains(lost) && (is_target || !is_free_text)) {
+          throw run_together_error(value, *glued);
+        }
+      }
+    }
+  }
+
+  const Flags& flags_;
+  const Words& words_;
+  Spellings spellings_;
+  bool takes_false_ = false;
+  std::size_t next_ = 0;
+  Given given_;
+  std::map<std::string, std::string> placed_;
+};
 
 }  // namespace
 
@@ -126,37 +206,27 @@ void check_choice(const Flag& flag, const std::string& value) {
                     "the nearest is " + nearest(value, flag.choices, 1).front());
 }
 
-std::optional<Arguments> parse(const Command& command, const std::vector<std::string>& words) {
-  const Flags idle = idle_xpk_flags(command);
-  const Flags flags = command.flags + universal_flags() + idle;
-  CLI::App app(command.summary + ".", "slipway " + command.name);
-  app.allow_non_standard_option_names()->allow_extras();
-  app.get_formatter()->column_width(36);
-  app.get_formatter()->right_column_width(64);
-  for (const Flag& flag : command.flags + universal_flags()) declare(app, flag);
-  for (const Flag& flag : idle) declare(app, flag)->group("");
-
-  try {
-    app.parse(for_cli11(flags, words));
-  } catch (const CLI::CallForHelp&) {
-    console::print(app.help());
+std::optional<Arguments> parse(const Command& command, const Words& words) {
+  const Flags shown = with_universal_flags(command.flags);
+  const Flags flags = shown + xpk::implied_flags(command) + Flags{{.name = "help", .alias = "-h"}};
+  Given given = Reader(command, flags, words).read();
+  if (given.contains("help")) {
+    console::print(help_text(command, shown));
     return std::nullopt;
-  } catch (const CLI::ParseError& error) {
-    throw usage_error("cannot read the command line", error.what(),
-                      fmt::format("see `slipway {} --help`", command.name));
   }
-  if (app.remaining_size() > 0) throw stray_word(command, flags, app.remaining().front());
-
-  std::map<std::string, std::vector<std::string>> given;
   for (const Flag& flag : flags) {
-    const auto values = values_of(app, flag);
-    if (values.empty() || (flag.value.empty() && values.back() == "false")) continue;
-    if (flag.idle || std::ranges::contains(idle, flag.name, &Flag::name)) {
+    if (!given.contains(flag.name)) continue;
+    Words& values = given[flag.name];
+    if (flag.idle) {
       console::warn(fmt::format("--{} has no effect: {}", flag.name, flag.help));
-      continue;
+      given.erase(flag.name);
+    } else if (flag.value.empty()) {
+      values = {"true"};
+    } else if (values == Words{""} && xpk::empty_means_absent(command.name, flag.name)) {
+      given.erase(flag.name);
+    } else {
+      check_choice(flag, values.back());
     }
-    check_choice(flag, values.back());
-    given[flag.name] = values;
   }
   return Arguments(std::move(given), flags);
 }

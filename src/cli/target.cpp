@@ -5,24 +5,39 @@
 #include <nlohmann/json.hpp>
 
 #include "auth/gcloud_settings.hpp"
-#include "cluster/request.hpp"
+#include "cli/settings.hpp"
+#include "cluster/pool.hpp"
 #include "objects/conventions.hpp"
 #include "support/paths.hpp"
-#include "support/stored.hpp"
 
 namespace slipway::cli {
 namespace {
 
-Path config_file() { return config_dir() / "config.json"; }
-
 // What was saved for one project says nothing of another.
+std::string saved_in(StringMap settings, const std::string& name, const std::string& project) {
+  const bool applies =
+      project.empty() || settings["project"].empty() || settings["project"] == project;
+  return applies ? settings[name] : "";
+}
+
+std::string gclouds(const std::string& name, const std::string& project) {
+  if (name == "project") return auth::gcloud_setting("core/project");
+  if (name == "zone") return auth::gcloud_setting("compute/zone");
+  return saved_in({{"project", auth::gcloud_setting("core/project")},
+                   {name, auth::gcloud_setting("container/cluster")}},
+                  name, project);
+}
+
 std::string setting(const Arguments& arguments, const std::string& name, const char* variable,
                     const std::string& project) {
+  // An empty flag is usually an unset shell variable, and must not fall back to another target.
   if (arguments.has(name)) return arguments.text(name);
-  if (auto value = environment(variable); !value.empty()) return value;
-  const Json saved = read_stored(config_file());
-  return project.empty() || text_field(saved, {"project"}) == project ? text_field(saved, {name})
-                                                                      : "";
+  std::string value = environment(variable);
+  if (value.empty()) value = saved_in(saved_settings(), name, project);
+  if (value.empty()) value = gclouds(name, project);
+  // xpk never reads its own file, so a stale one must not outrank the settings that xpk does use.
+  if (value.empty()) value = saved_in(xpk_settings(), name, project);
+  return value;
 }
 
 Error missing(const std::string& name, const char* variable) {
@@ -53,8 +68,6 @@ void check_zone(const std::string& zone) {
 
 std::string find_project(const Arguments& arguments) {
   std::string project = setting(arguments, "project", "SLIPWAY_PROJECT", "");
-  // An empty flag is usually an unset shell variable, and must not fall back to another project.
-  if (project.empty() && !arguments.has("project")) project = auth::gcloud_setting("core/project");
   check_project(project);
   return project;
 }
@@ -91,8 +104,6 @@ live::Target project_target(const Arguments& arguments) {
   live::Target target{.project = find_project(arguments)};
   if (target.project.empty()) throw missing("project", "SLIPWAY_PROJECT");
   target.zone = setting(arguments, "zone", "SLIPWAY_ZONE", target.project);
-  if (target.zone.empty() && !arguments.has("zone"))
-    target.zone = auth::gcloud_setting("compute/zone");
   if (!target.zone.empty()) check_zone(target.zone);
   return target;
 }
@@ -108,19 +119,41 @@ live::Target cluster_target(const Arguments& arguments) {
     target = project_target(arguments);
     target.cluster = setting(arguments, "cluster", "SLIPWAY_CLUSTER", target.project);
     if (target.cluster.empty()) throw missing("cluster", "SLIPWAY_CLUSTER");
-    objects::check_name("cluster", target.cluster, 40);
+    check_target_part("cluster", target.cluster);
+  }
+  target.project_number = arguments.text("project-number");
+  if (target.project_number.find_first_not_of("0123456789") != std::string::npos) {
+    throw usage_error(fmt::format("cannot use --project-number \"{}\"", target.project_number),
+                      "it is not a number", "leave it out, and slipway looks it up");
   }
   target.name_space = arguments.text("namespace");
   if (!target.name_space.empty()) objects::check_label_name("namespace", target.name_space);
   return target;
 }
 
+live::Target zonal_target(const Arguments& arguments) {
+  live::Target target = cluster_target(arguments);
+  if (cluster::region_of(target.zone) != target.zone || arguments.has("offline")) return target;
+  const Json found = live::Session(target, arguments.has("verbose")).find_cluster();
+  std::set<std::string> zones;
+  for (const cluster::Pool& pool : cluster::pools_of(found)) {
+    if (pool.is_in("")) zones.insert(pool.zones.begin(), pool.zones.end());
+  }
+  if (zones.empty()) {
+    for (const Json& zone : field(found, {"locations"})) zones.insert(text_field(zone, {}));
+  }
+  if (zones.size() == 1) target.zone = *zones.begin();
+  return target;
+}
+
 void save_target(const live::Target& target) {
-  Json config = read_stored(config_file());
-  config["project"] = target.project;
-  config["zone"] = target.zone;
-  config["cluster"] = target.cluster;
-  write_stored(config_file(), config);
+  save_settings({{"project", target.project}, {"zone", target.zone}, {"cluster", target.cluster}});
+}
+
+void check_target_part(const std::string& name, const std::string& value) {
+  if (name == "project") check_project(value);
+  if (name == "zone") check_zone(value);
+  if (name == "cluster") objects::check_name("cluster", value, 40);
 }
 
 std::string as_flags(const Arguments& arguments) {

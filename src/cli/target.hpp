@@ -4,7 +4,7 @@
 #include "live/session.hpp"
 
 // Which cluster a command addresses. Each part comes from its flag, else its SLIPWAY_ variable,
-// else what `cluster use` saved, else gcloud's settings.
+// else what `cluster use` or `config set` saved, else gcloud's settings, else xpk's config file.
 namespace slipway::cli {
 
 // Each set holds the one before.
@@ -21,8 +21,13 @@ std::string workload_name(const Arguments& arguments);
 live::Target project_target(const Arguments& arguments);
 // Finds a cluster too, or takes a kubeconfig context instead.
 live::Target cluster_target(const Arguments& arguments);
+// The same, for a command that needs a zone. Given a region or nothing, it takes the zone of the
+// cluster's slices, if the cluster exists and they are all in one.
+live::Target zonal_target(const Arguments& arguments);
 
 void save_target(const live::Target& target);
+// Throws a usage error unless `value` can be the "project", "zone" or "cluster".
+void check_target_part(const std::string& name, const std::string& value);
 
 // The flags that address the same target in another command, for hints.
 std::string as_flags(const Arguments& arguments);

@@ -1,3 +1,5 @@
+#include "cli/version.hpp"
+
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
@@ -8,8 +10,6 @@
 
 namespace slipway::cli {
 namespace {
-
-constexpr std::string_view release = "0.1.0";
 
 ExitCode run(const Arguments& arguments) {
   if (arguments.wants_json()) {

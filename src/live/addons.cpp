@@ -104,10 +104,7 @@ std::vector<Task> cloud_reads(Session& session, const addons::Wanted& wanted, ad
   if (has_ray) read_machine(wanted.default_pool_machine, seen.default_pool_machine);
   if (has_ray || wanted.checkpointing) read_machine(wanted.device.machine_type, seen.slice_machine);
   if (wanted.checkpointing || wanted.ml_diagnostics) {
-    reads.emplace_back([&] {
-      const Json project = session.google().get(addons::project_resource(wanted.project));
-      seen.project_number = std::to_string(integer_field(project, {"projectNumber"}));
-    });
+    reads.emplace_back([&] { seen.project_number = session.project_number(); });
   }
   if (wanted.checkpointing) {
     reads.emplace_back([&] { read_bucket(session.google(), wanted.checkpoint_bucket, seen); });

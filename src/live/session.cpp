@@ -95,6 +95,12 @@ std::string Session::name_space() {
   return context_namespace_.empty() ? objects::default_namespace : context_namespace_;
 }
 
+std::string Session::project_number() {
+  if (!target_.project_number.empty()) return target_.project_number;
+  const Json project = google().get("cloudresourcemanager/v1/projects/" + target_.project);
+  return std::to_string(integer_field(project, {"projectNumber"}));
+}
+
 Json Session::list_clusters() {
   return google().get(plan::location_path(target_.project, "-") + "/clusters");
 }

@@ -19,6 +19,8 @@ struct Target {
   std::string context;
   // Empty takes the context's, or "default".
   std::string name_space;
+  // Empty unless the user gave it.
+  std::string project_number;
 };
 
 // One command's connections. Each is made when first needed, so an offline run makes none.
@@ -35,6 +37,8 @@ class Session {
   // `upstream`, unless a mirror is set, which has the file at `mirror_path`.
   std::string manifest_url(const std::string& upstream, const std::string& mirror_path);
   std::string name_space();
+  // As the user gave it, or else from Resource Manager.
+  std::string project_number();
 
   // The target cluster as GKE reports it now; null if there is none.
   Json find_cluster();

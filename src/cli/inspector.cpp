@@ -1,0 +1,92 @@
+#include <fmt/format.h>
+
+#include <cstdlib>
+#include <nlohmann/json.hpp>
+
+#include "auth/gcloud_settings.hpp"
+#include "cli/target.hpp"
+#include "cli/version.hpp"
+#include "live/inspection.hpp"
+#include "support/console.hpp"
+#include "support/text.hpp"
+#include "support/yaml.hpp"
+
+namespace slipway::cli {
+namespace {
+
+Json local_setup(const live::Target& target) {
+  Json section;
+  section["title"] = "Local Setup";
+  Json& content = section["content"];
+  content["slipway"] = release;
+  content["project"] = text_or_null(target.project);
+  content["zone"] = text_or_null(target.zone);
+  content["cluster"] = text_or_null(target.cluster);
+  content["context"] = text_or_null(target.context);
+  for (const char* key : {"core/project", "compute/zone", "compute/region"}) {
+    content["gcloud"][key] = text_or_null(auth::gcloud_setting(key));
+  }
+  return section;
+}
+
+std::string failure_of(const Json& section) {
+  return text_field(section, {"error", "what"}) + ": " + text_field(section, {"error", "cause"});
+}
+
+std::string report_of(const Json& sections) {
+  std::string report;
+  for (const Json& section : sections) {
+    const Json& content = field(section, {"content"});
+    std::string body = content.is_string() ? content.get<std::string>() : to_yaml(content);
+    if (section.contains("error")) body = "FAILED: " + failure_of(section);
+    report += fmt::format("==== {} ====\n{}\n\n", text_field(section, {"title"}), trim(body));
+  }
+  return printable(report);
+}
+
+// mkstemps makes a new file that only its owner can read.
+std::string write_report(const std::string& report) {
+  std::string path = std::filesystem::temp_directory_path() / "slipway-inspector-XXXXXX.txt";
+  const Descriptor file(::mkstemps(path.data(), 4));
+  if (!file || !write_all(file.get(), report)) {
+    throw system_error("cannot write " + path, "set TMPDIR to a folder that you can write to");
+  }
+  return path;
+}
+
+ExitCode run(const Arguments& arguments) {
+  const std::string workload = arguments.has("workload") ? workload_name(arguments) : "";
+  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  Json sections = live::inspect(session, workload);
+  sections.insert(sections.begin(), local_setup(session.target()));
+  const std::string report = report_of(sections);
+  const std::string file = write_report(report);
+
+  ExitCode code = ExitCode::success;
+  for (const Json& section : sections) {
+    if (!section.contains("error")) continue;
+    console::warn(fmt::format("section \"{}\" failed: {}", text_field(section, {"title"}),
+                              failure_of(section)));
+    code = ExitCode::failure;
+  }
+  const bool prints = arguments.has("print-to-terminal");
+  if (arguments.wants_json()) {
+    if (prints) console::note(report);
+    console::print_json({{"file", file}, {"sections", sections}});
+  } else {
+    console::print(fmt::format("{}The report is in {}\n", prints ? report : "", file));
+  }
+  return code;
+}
+
+}  // namespace
+
+Command inspector() {
+  return {"inspector", "Write a report on a cluster, its queues and its controllers to a file",
+          Flags{workload_flag("A workload to report on as well", true),
+                {"print-to-terminal", "", "Print the report too"}} +
+              workload_flags(),
+          run};
+}
+
+}  // namespace slipway::cli

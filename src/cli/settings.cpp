@@ -1,0 +1,82 @@
+#include "cli/settings.hpp"
+
+#include <fmt/ranges.h>
+
+#include <nlohmann/json.hpp>
+
+#include "support/error.hpp"
+#include "support/paths.hpp"
+#include "support/stored.hpp"
+#include "support/text.hpp"
+#include "support/yaml.hpp"
+
+namespace slipway::cli {
+namespace {
+
+Path config_file() { return config_dir() / "config.json"; }
+
+StringMap xpk_keys() {
+  return {{"project-id", "project"},
+          {"zone", "zone"},
+          {"cluster-name", "cluster"},
+          {"client-id", "client-id"},
+          {"cluster-state-gcs-bucket", "cluster-state-gcs-bucket"},
+          {"custom-binaries-path", "custom-binaries-path"},
+          {"send-telemetry", "send-telemetry"}};
+}
+
+}  // namespace
+
+StringMap saved_settings() {
+  const Json saved = read_stored(config_file());
+  StringMap settings;
+  for (const auto& [key, name] : xpk_keys()) settings[name] = text_field(saved, {name});
+  return settings;
+}
+
+StringMap xpk_settings() {
+  // xpk keeps it here whatever XDG says.
+  const Path path = home_dir() / ".config" / "xpk" / "config.yaml";
+  const auto documents =
+      parse_settings_yaml(read_file_if_present(path).value_or(""), path.string());
+  if (documents.empty()) return {};
+  const Json& configs = field(documents[0], {"configs"});
+  const auto malformed = [&](const std::string& why) {
+    return Error("cannot read " + path.string(), why, "correct the file, or delete it");
+  };
+  if (documents.size() > 1 || !documents[0].contains("configs") ||
+      !(configs.is_object() || configs.is_null())) {
+    throw malformed("it is not one document with a map called `configs`");
+  }
+  StringMap settings;
+  for (const auto& [key, name] : xpk_keys()) {
+    if (field(configs, {key}).is_structured()) throw malformed(key + " is not a single value");
+    settings[name] = trim(text_field(configs, {key}));
+  }
+  return settings;
+}
+
+void save_settings(const StringMap& changes) {
+  create_directories(config_dir());
+  const Descriptor lock = lock_file(config_dir() / "config.lock");
+  Json config = read_stored(config_file());
+  for (const auto& [name, value] : changes) {
+    config[name] = value;
+    if (value.empty()) config.erase(name);
+  }
+  write_stored(config_file(), config);
+}
+
+std::string setting_named(const std::string& key) {
+  if (key == "location") return "zone";
+  std::vector<std::string> keys;
+  for (const auto& [xpks, name] : xpk_keys()) {
+    if (key == xpks || key == name) return name;
+    keys.push_back(xpks);
+  }
+  throw usage_error(fmt::format("there is no setting \"{}\"", key),
+                    "the nearest is " + nearest(key, keys, 1).front(),
+                    fmt::format("use one of {}", fmt::join(keys, ", ")));
+}
+
+}  // namespace slipway::cli

@@ -1,0 +1,56 @@
+#include "cli/xpk_entry.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cli/target.hpp"
+#include "live/clusters.hpp"
+#include "support/console.hpp"
+
+namespace slipway::cli {
+namespace {
+
+void point_kubectl(const Arguments& arguments) {
+  for (const char* flag : {"sandbox-kubeconfig", "dry-run", "context"}) {
+    if (arguments.has(flag)) return;
+  }
+  try {
+    live::Session session(cluster_target(arguments), arguments.has("verbose"));
+    live::write_kubeconfig(session, session.require_cluster());
+  } catch (const std::exception& exception) {
+    console::warn(fmt::format("kubectl still points where it did: {}", as_error(exception).what()));
+  }
+}
+
+}  // namespace
+
+bool points_kubectl_as_xpk(const Command& command) {
+  // The commands that make or adapt a cluster do so under any name.
+  return command.name.starts_with("workload ") || command.name.starts_with("storage ") ||
+         command.name == "cluster describe" || command.name == "cluster cacheimage" ||
+         command.name == "info" || command.name == "inspector";
+}
+
+Flags kubectl_flags(const Command& command) {
+  Flags flags = {{"sandbox-kubeconfig", "", "Leave the kubeconfig as it is"},
+                 {"dry-run", "", "Change nothing, not even the kubeconfig"}};
+  std::erase_if(flags, [&](const Flag& flag) {
+    return std::ranges::contains(command.flags, flag.name, &Flag::name);
+  });
+  return flags;
+}
+
+ExitCode run_as_xpk(const Command& command, const Arguments& arguments) {
+  try {
+    const ExitCode code = command.run(arguments);
+    point_kubectl(arguments);
+    return code;
+  } catch (const Error& error) {
+    // After `xpk workload delete ... || true`, a script's kubectl must not reach another cluster.
+    if (error.exit_code() != ExitCode::usage) point_kubectl(arguments);
+    throw;
+  }
+}
+
+}  // namespace slipway::cli

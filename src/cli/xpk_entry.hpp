@@ -1,0 +1,16 @@
+#pragma once
+
+#include "cli/command.hpp"
+
+namespace slipway::cli {
+
+// Whether, started as `xpk`, this command has to leave kubectl pointing at its cluster.
+bool points_kubectl_as_xpk(const Command& command);
+
+// The flags that keep such a command from doing so.
+Flags kubectl_flags(const Command& command);
+
+// Runs such a command, and then points kubectl, whatever the outcome.
+ExitCode run_as_xpk(const Command& command, const Arguments& arguments);
+
+}  // namespace slipway::cli

@@ -1,0 +1,157 @@
+"""What scripts that were written for xpk rely on, and xpk's commands that read a cluster."""
+
+import copy
+import json
+import re
+import stat
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from harness.cli import BIN, eventually
+from harness.sandbox import TWO_SLICES
+
+ENTRY_POINTS = {"xpk": [BIN / "xpk"], "xpk.py": [sys.executable, BIN / "xpk.py"]}
+
+
+def started_as(demo, name, folder):
+    """The same user under another of the program's names, with a kubeconfig of their own."""
+    user = copy.copy(demo)
+    user.program = ENTRY_POINTS[name]
+    user.env = demo.env | {"KUBECONFIG": str(folder / "kubeconfig"), "TMPDIR": str(folder)}
+    return user
+
+
+def names_in(table):
+    header, *rows = table.splitlines()
+    assert header.startswith("Jobset Name")
+    return sorted(re.match(r"\S+", row)[0] for row in rows)
+
+
+def test_a_scripts_day(demo, tmp_path):
+    xpk = started_as(demo, "xpk.py", tmp_path)
+    assert "demo" in xpk("cluster", "list").stdout.split()
+    xpk.submit("ann-good", "true")
+    xpk.submit("ann-bad", "exit 3")
+    wait = ("workload", "list", "--wait-for-job-completion")
+    assert names_in(xpk(*wait, "ann-good").stdout) == ["ann-good"]
+    xpk(*wait, "ann-bad", expect=125)
+    assert "ann" not in xpk(*wait, "ann", expect=1).stdout
+    xpk.submit("joanna", "sleep 600", hardware=TWO_SLICES)
+    xpk.await_workload("joanna", status="Running")
+    xpk.submit("bob", "true")
+    xpk(*wait, "bob", "--timeout=0", expect=124)
+
+    def listed(*flags):
+        return names_in(xpk("workload", "list", *flags).stdout)
+
+    assert listed("--filter-by-job=ann") == ["ann-bad", "ann-good", "joanna"]
+    assert listed("--filter-by-job=a.*") == []
+    assert listed("--workload=bob") == ["bob"]
+    assert "absent" not in xpk("workload", "list", "--filter-by-job=absent").stdout
+    for status, names in {
+        "RUNNING": ["joanna"],
+        "QUEUED": ["bob"],
+        "FINISHED": ["ann-bad", "ann-good"],
+        "FAILED": ["ann-bad"],
+        "SUCCESSFUL": ["ann-good"],
+    }.items():
+        assert listed(f"--filter-by-status={status}") == names
+
+    def usage():
+        (queue,) = xpk.json("info", "--clusterqueue")["cluster_queues"]
+        return queue["admitted"], queue["pending"]
+
+    eventually(lambda: usage() == (1, 1))
+    row = r"\nQUEUE +ADMITTED_WORKLOADS +PENDING_WORKLOADS +2xv5p-16:google.com/tpu.*\n{} +1 +1 +16/16"
+    assert re.search("Cluster Queues usage" + row.format("cluster-queue"), xpk("info").stdout)
+    local = "Local Queues usage" + row.format("multislice-queue")
+    eventually(lambda: re.match(local, xpk("info").stdout))
+    assert xpk.json("info", "--localqueue", "--namespace=kube-system") == {"local_queues": []}
+
+    delete = ("workload", "delete", "--filter-by-status")
+    assert "--force" in xpk.error(*delete, "FAILED")
+    xpk(*delete, "FAILED", "--quiet", "--no-quiet", stdin="n\n")
+    assert len(listed()) == 4
+    xpk(*delete, "FAILED", stdin="y\ny\n")
+    xpk(*delete, "SUCCESSFUL", "--force", "--no-quiet")
+    xpk(*delete, "QUEUED", "--quiet")
+    assert listed() == ["joanna"]
+    xpk("workload", "delete", "--workload=joanna")
+    xpk("workload", "delete", "--workload=joanna", expect=1)
+    assert "joanna" not in xpk("workload", "list").stdout
+
+
+@pytest.mark.parametrize("name", ENTRY_POINTS)
+def test_only_as_xpk_is_kubectl_left_pointing_at_the_cluster(demo, tmp_path, name):
+    xpk = started_as(demo, name, tmp_path)
+    kubeconfig = Path(xpk.env["KUBECONFIG"])
+    demo("workload", "list", env=xpk.env)
+    xpk("workload", "list", "--sandbox-kubeconfig")
+    xpk("workload", "list", "--dry-run")
+    assert "kubectl still points" in xpk("workload", "list", "--cluster=typo", expect=1).stderr
+    assert not kubeconfig.exists()
+
+    xpk("workload", "list", "--sandbox-kubeconfig", "--no-sandbox-kubeconfig")
+    assert "multislice-queue" in xpk.tool("kubectl", "get", "localqueues")
+    kubeconfig.unlink()
+    xpk("workload", "delete", "--workload=absent", expect=1)
+    assert yaml.safe_load(kubeconfig.read_text())["current-context"] == demo.context
+    assert not (demo.folder / "user" / ".kube" / "config").exists()
+
+
+def test_a_region_serves_as_the_zone_of_a_cluster_that_exists(demo):
+    assert demo.json("workload", "list", "--zone=us-east5") == []
+    again = ("cluster", "create", *TWO_SLICES, "--spot", "--zone=us-east5", "--dry-run")
+    assert demo.json(*again)["steps"] == []
+    assert "is not a zone" in demo.error(*again, "--cluster=new", expect=2)
+
+
+def test_the_inspectors_report_is_whole_private_and_holds_no_secret(demo, tmp_path):
+    xpk = started_as(demo, "xpk", tmp_path)
+    xpk.submit("seen", "PASS=hunter2a sleep 600", "--env=HF_TOKEN=hunter2b", "--env=X=hunter2c")
+    xpk.await_workload("seen", status="Running")
+    result = xpk("inspector", "--workload=seen", "--print-to-terminal")
+    (file,) = tmp_path.glob("slipway-inspector-*")
+    report = file.read_text()
+    assert result.stdout == f"{report}The report is in {file}\n"
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+
+    document = xpk.json("inspector", "--workload=seen")
+    for text in (report, json.dumps(document)):
+        assert "HF_TOKEN" in text
+        assert "hunter2" not in text
+        assert demo.endpoints["token"] not in text
+    sections = {entry["title"]: json.dumps(entry["content"]) for entry in document["sections"]}
+    for title, sign in {
+        "Local Setup": "us-east5-a",
+        "GKE: Cluster Details": "RUNNING",
+        "GKE: Node pool Details": "demo-np-1",
+        "Cluster Metadata ConfigMap Details": "SPOT",
+        "Cluster Resources ConfigMap Details": "v5p-16",
+        "Nodes, and their health in each pool": r"demo-np-0 +2 +2",
+        "Kueue: ClusterQueue Details": "nominalQuota",
+        "Kueue: LocalQueue Details": "multislice-queue",
+        "Kueue: ResourceFlavor Details": "tpu-v5p-slice",
+        "Kueue: Deployment Details": "kueue-controller-manager",
+        "Kueue Manager Logs": "seen",
+        "JobSet: Deployment Details": "jobset-controller-manager",
+        "JobSet Manager Logs": "jobset-controller-manager",
+        "Workloads: EVERYTHING": "seen",
+        "Workloads: RUNNING": "seen",
+        "Workload seen": "Running",
+        "JobSet config for seen": "slice-job",
+        "Kueue Workload config for seen": "podSetAssignments",
+        "Events of seen": "CreatedWorkload",
+        "Cloud Console Links": "us-east5/demo/default/seen/details",
+    }.items():
+        assert re.search(sign, sections[title]), title
+        assert f"==== {title} ====" in report
+    assert "seen" not in sections["Workloads: QUEUED"]
+
+    failed = xpk("inspector", "--workload=absent", "--context", demo.context, expect=1)
+    assert 'section "JobSet config for absent" failed' in failed.stderr
+    (path,) = re.fullmatch(r"The report is in (.*)\n", failed.stdout).groups()
+    assert "nominalQuota" in Path(path).read_text()
