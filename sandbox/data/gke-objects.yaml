@@ -80,6 +80,19 @@ always:
         nodeSelector: {sandbox.gke.io/runtime: gvisor}
         tolerations:
           - {key: sandbox.gke.io/runtime, operator: Equal, value: gvisor, effect: NoSchedule}
+    # The node agent publishes the devices of these two.
+    - path: /apis/resource.k8s.io/v1/deviceclasses/mrdma.google.com
+      apiVersion: resource.k8s.io/v1
+      kind: DeviceClass
+      spec:
+        selectors:
+          - cel: {expression: 'device.driver == "dra.net" && device.attributes["dra.net"].rdma'}
+    - path: /apis/resource.k8s.io/v1/deviceclasses/netdev.google.com
+      apiVersion: resource.k8s.io/v1
+      kind: DeviceClass
+      spec:
+        selectors:
+          - cel: {expression: 'device.driver == "dra.net" && !device.attributes["dra.net"].rdma'}
 
 multi-networking:
   kinds:

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -47,6 +48,8 @@ type Keeper struct {
 	machines map[string]Machine
 	reported []byte
 	stale    atomic.Bool
+	// published holds the UIDs of the Nodes whose NICs have been offered.
+	published sync.Map
 }
 
 // Run works until ctx ends. Only a nodes.json that is unusable at the start is fatal.
@@ -117,6 +120,8 @@ func (k *Keeper) reconcile(ctx context.Context) {
 		_, err := api.Create(ctx, node, metav1.CreateOptions{})
 		return err
 	})
+
+	k.publishNICs(ctx, observed)
 
 	current := reportOf(k.wanted, observed)
 	k.publish(current)
