@@ -13,6 +13,7 @@ find_package(OpenSSL REQUIRED)
 find_package(rapidcheck REQUIRED)
 find_package(Threads REQUIRED)
 find_package(yaml-cpp REQUIRED)
+find_package(ZLIB REQUIRED)
 
 slipway_precompiled_headers()
 add_subdirectory(src)

@@ -28,7 +28,7 @@ slipway_layer(http slipway_support CURL::libcurl)
 slipway_layer(auth slipway_http)
 slipway_layer(gcp slipway_auth)
 slipway_layer(kube slipway_http slipway_objects)
-slipway_layer(oci slipway_http slipway_image LibArchive::LibArchive)
+slipway_layer(oci slipway_http slipway_image LibArchive::LibArchive ZLIB::ZLIB)
 
 # Where the two meet: reading the world for the deciders, and carrying out their plans.
 slipway_layer(live slipway_cluster slipway_storage slipway_terraform slipway_gcp slipway_kube

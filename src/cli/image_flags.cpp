@@ -71,8 +71,12 @@ void ChosenImage::check(live::Session& session) {
 void ChosenImage::build(live::Session& session, const std::string& architecture) {
   if (!ships_folder()) return;
   console::set_status_line("packing " + folder_.string());
-  build_ = std::make_unique<oci::Build>(session.registries(), folder_, base_, destination_,
-                                        architecture_.empty() ? architecture : architecture_);
+  const oci::Recipe recipe{.folder = folder_,
+                           .base = base_,
+                           .destination = destination_,
+                           .architecture = architecture_.empty() ? architecture : architecture_,
+                           .will_push = !is_dry_run_};
+  build_ = std::make_unique<oci::Build>(session.registries(), recipe);
   console::set_status_line("");
   name_ = build_->name().text();
 }

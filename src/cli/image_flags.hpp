@@ -18,8 +18,7 @@ class ChosenImage {
   ChosenImage(const Arguments& arguments, const live::Target& target,
               const std::string& platform = "");
 
-  // What is quick to find out, so it can run beside other reads: that a ready image exists, or
-  // that the user may push.
+  // What is quick to find out, so it can run beside other reads: that a ready image exists.
   void check(live::Session& session);
   // Packing can take long, so call this once the workload is known to fit. `architecture` is the
   // device's, and counts unless a platform was given. Changes nothing in the registry.

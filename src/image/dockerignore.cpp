@@ -35,10 +35,12 @@ struct Progress {
 };
 
 // Tracks every place in the pattern that the path can have reached, so "**" never backtracks.
-Progress match(const Parts& pattern, const std::string& path) {
+Progress match(const Parts& pattern, const Parts& path) {
+  // Most rules fail at once, and a large folder asks very often.
+  if (pattern[0] != "**" && ::fnmatch(pattern[0].c_str(), path.at(0).c_str(), 0) != 0) return {};
   std::vector<bool> reached(pattern.size() + 1);
   reached[0] = true;
-  for (const auto& name : split(path, '/')) {
+  for (const auto& name : path) {
     std::vector<bool> next(reached.size());
     for (std::size_t i = 0; i < pattern.size(); ++i) {
       if (!reached[i]) continue;
@@ -73,16 +75,18 @@ IgnoreRules::IgnoreRules(std::string_view file_text) {
 }
 
 bool IgnoreRules::ignores(const std::string& path) const {
+  const Parts names = split(path, '/');
   bool ignored = false;
   for (const Rule& rule : rules_) {
-    if (rule.keeps == ignored && match(rule.parts, path).matched) ignored = !rule.keeps;
+    if (rule.keeps == ignored && match(rule.parts, names).matched) ignored = !rule.keeps;
   }
   return ignored;
 }
 
 bool IgnoreRules::may_keep_something_in(const std::string& folder) const {
+  const Parts names = split(folder, '/');
   return std::ranges::any_of(
-      rules_, [&](const Rule& rule) { return rule.keeps && match(rule.parts, folder).open; });
+      rules_, [&](const Rule& rule) { return rule.keeps && match(rule.parts, names).open; });
 }
 
 }  // namespace slipway::image

@@ -32,12 +32,13 @@ struct Image {
 std::string digest_of(std::string_view bytes);
 
 // The digest of the manifest for Linux on that architecture, if the document is an index.
+// It may be that of another index.
 std::optional<std::string> pick_platform(const Json& document, const std::string& architecture);
 
 std::string media_type_of(const Json& manifest);
 std::vector<Blob> layers_of(const Json& manifest);
 
-// The base with one more layer, starting in /app. The same inputs give the same bytes.
-Image with_layer(const Image& base, const Layer& layer);
+// The base with more layers, starting in /app. The same inputs give the same bytes.
+Image with_layers(const Image& base, const std::vector<Layer>& layers);
 
 }  // namespace slipway::image

@@ -47,6 +47,11 @@ bool Reference::is_on_google() const {
          registry.ends_with("-docker.pkg.dev");
 }
 
+std::string canonical_registry(const std::string& host) {
+  const std::string name = lower_case(host);
+  return name == "index.docker.io" || name == "registry-1.docker.io" ? "docker.io" : name;
+}
+
 Reference parse_reference(const std::string& text) {
   Reference result{.registry = "docker.io", .repository = text, .version = "latest"};
   std::string& name = result.repository;
@@ -58,7 +63,7 @@ Reference parse_reference(const std::string& text) {
   }
   const std::string first = name.substr(0, name.find('/'));
   if (name.contains('/') && (first.contains('.') || first.contains(':') || first == "localhost")) {
-    result.registry = lower_case(first);
+    result.registry = canonical_registry(first);
     name.erase(0, first.size() + 1);
   }
   if (result.registry == "docker.io" && !name.contains('/')) name = "library/" + name;

@@ -17,6 +17,9 @@ struct Reference {
   bool is_on_google() const;
 };
 
+// In lower case, and with Docker Hub under one name.
+std::string canonical_registry(const std::string& host);
+
 // Throws a usage error.
 Reference parse_reference(const std::string& text);
 

@@ -2,72 +2,159 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
-#include <set>
+#include <thread>
 
-#include "oci/layer.hpp"
+#include "image/hazards.hpp"
+#include "oci/folder.hpp"
+#include "oci/layer_cache.hpp"
+#include "support/console.hpp"
 #include "support/parallel.hpp"
 
 namespace slipway::oci {
 namespace {
 
+constexpr int deepest_index = 4;
+constexpr std::size_t uploads_at_once = 4;
+
 image::Image fetch_base(Repository& repository, const std::string& version,
                         const std::string& architecture) {
   std::string manifest = repository.get_manifest(version);
-  if (const auto digest = image::pick_platform(try_parse_json(manifest), architecture)) {
+  for (int depth = 0; depth < deepest_index; ++depth) {
+    const auto digest = image::pick_platform(try_parse_json(manifest), architecture);
+    if (!digest) break;
     manifest = repository.get_manifest(*digest);
   }
   const std::string config_digest = text_field(try_parse_json(manifest), {"config", "digest"});
-  if (config_digest.empty()) {
+  std::string config = config_digest.empty() ? "" : repository.get_blob(config_digest);
+  const Json settings = try_parse_json(config);
+  const std::string built_for = text_field(settings, {"architecture"});
+  if (built_for.empty()) {
     throw Error("cannot build on the base image", "it is not a Docker v2 or OCI image",
                 "choose another --base-docker-image");
   }
-  std::string config = repository.get_blob(config_digest);
-  if (const auto built_for = text_field(try_parse_json(config), {"architecture"});
-      built_for != architecture) {
+  const std::string system = settings.contains("os") ? text_field(settings, {"os"}) : "linux";
+  if (built_for != architecture || system != "linux") {
     throw Error("the base image does not run on these machines",
-                fmt::format("it is built for {}, and they are {}", built_for, architecture),
+                fmt::format("it is built for {}/{}, and they are linux/{}", system, built_for,
+                            architecture),
                 "choose another --base-docker-image");
   }
   return {std::move(manifest), std::move(config)};
 }
 
+void warn_if_any(const std::string& warning) {
+  if (!warning.empty()) console::warn(warning);
+}
+
 }  // namespace
 
-Build::Build(const Access& access, const Path& folder, const image::Reference& base,
-             const image::Reference& destination, const std::string& architecture)
-    : base_(access, base, Repository::Use::pull),
-      destination_(access, destination, Repository::Use::push),
-      name_(destination) {
-  image::Image base_image;
-  run_together({[&] { layer_ = pack_folder(folder, layer_file_); },
-                [&] { base_image = fetch_base(base_, base.version, architecture); }});
-  image_ = image::with_layer(base_image, layer_);
+Build::Build(const Access& access, const Recipe& recipe)
+    : base_(access, recipe.base, Repository::Use::pull),
+      destination_(
+          access, recipe.destination, Repository::Use::push,
+          recipe.base.registry == recipe.destination.registry ? recipe.base.repository : ""),
+      name_(recipe.destination) {
+  const image::FileTime listed = now().time_since_epoch();
+  image::Entries entries;
+  image::Image base;
+  run_together({[&] { entries = list_folder(recipe.folder); },
+                [&] { base = fetch_base(base_, recipe.base.version, recipe.architecture); }});
+  base_layers_ = image::layers_of(try_parse_json(base.manifest));
+
+  KnownLayers known = recall_layers(recipe.folder);
+  for (auto& members : image::split_into_layers(std::move(entries), base_layers_.size())) {
+    Part& part = parts_.emplace_back();
+    part.entries = std::move(members);
+    part.fingerprint = image::fingerprint(part.entries);
+    part.is_known = known.contains(part.fingerprint);
+    part.packed = known[part.fingerprint];
+  }
+  if (std::ranges::all_of(parts_, &Part::is_known)) assemble(base);
+  if (is_pushed_) return;
+
+  if (recipe.will_push) destination_.check_push_access();
+  forget_parts_not_in_registry();
+  pack_unknown_parts(recipe.folder);
+  remember_parts(recipe.folder, listed);
+  assemble(base);
+  if (!is_pushed_) warn_of_keys();
+}
+
+void Build::assemble(const image::Image& base) {
+  std::vector<image::Layer> layers;
+  layers.reserve(parts_.size());
+  for (const Part& part : parts_) layers.push_back(part.packed.layer);
+  image_ = image::with_layers(base, layers);
   name_.version = image::digest_of(image_.manifest);
   is_pushed_ = destination_.has_manifest(name_.version);
+}
+
+// Such parts are packed now and not at the push, when their files might no longer fit the digest.
+void Build::forget_parts_not_in_registry() {
+  std::vector<Task> questions;
+  for (Part& part : parts_) {
+    if (!part.is_known) continue;
+    questions.emplace_back(
+        [&] { part.is_known = destination_.has_blob(part.packed.layer.compressed.digest); });
+  }
+  run_together(questions);
+}
+
+void Build::pack_unknown_parts(const Path& folder) {
+  std::vector<const image::Entries*> unread;
+  std::vector<Task> packings;
+  for (Part& part : parts_) {
+    if (part.is_known) continue;
+    unread.push_back(&part.entries);
+    packings.emplace_back([&] {
+      part.file = std::make_unique<BlobFile>();
+      part.packed = pack_layer(folder, part.entries, *part.file);
+    });
+  }
+  warn_if_any(image::size_warning(unread));
+  run_together(packings, std::max(2U, std::thread::hardware_concurrency()));
+}
+
+void Build::remember_parts(const Path& folder, image::FileTime listed) const {
+  KnownLayers layers;
+  const auto is_settled = [&](const image::Entry& entry) {
+    return image::is_settled(entry, listed);
+  };
+  for (const Part& part : parts_) {
+    if (std::ranges::all_of(part.entries, is_settled)) layers[part.fingerprint] = part.packed;
+  }
+  remember_layers(folder, layers);
+}
+
+void Build::warn_of_keys() const {
+  std::vector<std::string> keys;
+  for (const Part& part : parts_) std::ranges::copy(part.packed.keys, std::back_inserter(keys));
+  warn_if_any(image::key_warning(keys));
 }
 
 void Build::push() {
   BlobFile config_file;
   config_file.add(image_.config);
-  const std::string config_digest = config_file.finish().digest;
-  std::set<std::string> digests = {config_digest};
-  for (const auto& layer : image::layers_of(try_parse_json(image_.manifest))) {
-    digests.insert(layer.digest);
+  // A null file stands for a layer of the base.
+  std::map<std::string, const BlobFile*> blobs = {{config_file.finish().digest, &config_file}};
+  for (const Part& part : parts_) {
+    if (part.file) blobs.emplace(part.packed.layer.compressed.digest, part.file.get());
   }
+  for (const auto& layer : base_layers_) blobs.emplace(layer.digest, nullptr);
 
   std::vector<Task> uploads;
-  uploads.reserve(digests.size());
-  for (const auto& digest : digests) {
+  uploads.reserve(blobs.size());
+  for (const auto& blob : blobs) {
     uploads.emplace_back([&] {
+      const auto& [digest, file] = blob;
       if (destination_.has_blob(digest)) return;
-      if (digest == config_digest) return destination_.put_blob(digest, config_file.body());
-      if (digest == layer_.compressed.digest)
-        return destination_.put_blob(digest, layer_file_.body());
-      destination_.copy_blob(digest, base_);
+      if (file == nullptr) return destination_.copy_blob(digest, base_);
+      destination_.put_blob(digest, file->body());
     });
   }
-  run_together(uploads, 4);
+  run_together(uploads, uploads_at_once);
   // The tag keeps the image from policies that clean up untagged ones.
   destination_.put_manifest("slipway-" + name_.version.substr(7, 16), image_.manifest);
 }

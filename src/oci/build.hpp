@@ -1,14 +1,24 @@
 #pragma once
 
+#include "oci/layer.hpp"
 #include "oci/repository.hpp"
 
 namespace slipway::oci {
 
-// A folder on top of a base image. Making one only reads; its digest is known before any push.
+struct Recipe {
+  Path folder;
+  image::Reference base;
+  image::Reference destination;
+  std::string architecture;
+  // Asking whether one may push can create the repository, so a dry run does not ask.
+  bool will_push = true;
+};
+
+// A folder on top of a base image. Its digest is known before any push.
+// Making one reads only the files of layers that have changed, or that the registry lacks.
 class Build {
  public:
-  Build(const Access& access, const Path& folder, const image::Reference& base,
-        const image::Reference& destination, const std::string& architecture);
+  Build(const Access& access, const Recipe& recipe);
 
   // The image, by digest.
   const image::Reference& name() const { return name_; }
@@ -18,11 +28,27 @@ class Build {
   void push();
 
  private:
+  // One of the folder's layers.
+  struct Part {
+    image::Entries entries;
+    std::string fingerprint;
+    bool is_known = false;
+    Packed packed;
+    // Null where the layer was not read.
+    std::unique_ptr<BlobFile> file;
+  };
+
+  void assemble(const image::Image& base);
+  void forget_parts_not_in_registry();
+  void pack_unknown_parts(const Path& folder);
+  void remember_parts(const Path& folder, image::FileTime listed) const;
+  void warn_of_keys() const;
+
   Repository base_;
   Repository destination_;
   image::Reference name_;
-  BlobFile layer_file_;
-  image::Layer layer_;
+  std::vector<Part> parts_;
+  std::vector<image::Blob> base_layers_;
   image::Image image_;
   bool is_pushed_ = false;
 };

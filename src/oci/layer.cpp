@@ -3,26 +3,29 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 
-#include "image/dockerignore.hpp"
+#include "image/hazards.hpp"
+#include "oci/gzip.hpp"
 
 namespace slipway::oci {
 namespace {
 
-namespace fs = std::filesystem;
+using Kind = image::Entry::Kind;
 
-// A libarchive writer whose output goes to a function.
+// A tar writer whose output goes to a function.
 class Archive {
  public:
   using Sink = std::function<void(std::string_view)>;
 
-  Archive(void (*configure)(archive*), Sink sink) : sink_(std::move(sink)) {
-    configure(handle_.get());
-    archive_write_set_bytes_in_last_block(handle_.get(), 1);
+  explicit Archive(Sink sink) : sink_(std::move(sink)) {
+    // GNU's format stores names as bytes, whatever the locale.
+    archive_write_set_format_gnutar(handle_.get());
+    archive_write_set_bytes_per_block(handle_.get(), 0);
     check(archive_write_open2(handle_.get(), this, nullptr, deliver, nullptr, nullptr));
   }
 
@@ -67,70 +70,68 @@ class Archive {
                                                                   archive_write_free};
 };
 
-void add_file(Archive& tar, const Path& path, const std::string& name, fs::perms permissions) {
-  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file) throw system_error("cannot read " + path.string(), "list it in .dockerignore");
-  auto remaining = static_cast<std::int64_t>(fs::file_size(path));
-  const bool executable = (permissions & fs::perms::owner_exec) != fs::perms::none;
-  tar.begin(name, AE_IFREG | (executable ? 0755 : 0644), remaining);
+// Returns whether it looks like a private key.
+bool add_file(Archive& tar, const Path& path, const std::string& name, unsigned mode) {
+  // The flags are for a file that has become a link or a pipe since it was listed.
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
+  struct stat status{};
+  if (!file || ::fstat(file.get(), &status) != 0)
+    throw system_error("cannot read " + path.string(), "list it in .dockerignore");
+  tar.begin(name, AE_IFREG | mode, status.st_size);
+  bool is_key = false;
   std::array<char, 131072> buffer;
-  while (remaining > 0) {
+  for (std::int64_t remaining = status.st_size; remaining > 0;) {
     const auto count = ::read(file.get(), buffer.data(), std::min(remaining, std::ssize(buffer)));
     if (count <= 0) {
       throw Error("cannot read " + path.string(), "it changed while it was being packed",
                   "try again, or list it in .dockerignore");
     }
-    tar.add({buffer.data(), static_cast<std::size_t>(count)});
+    const std::string_view bytes(buffer.data(), count);
+    if (remaining == status.st_size) is_key = image::looks_like_private_key(name, bytes);
+    tar.add(bytes);
     remaining -= count;
   }
+  return is_key;
 }
 
-void add_children(Archive& tar, const Path& root, const Path& folder,
-                  const image::IgnoreRules& rules) {
-  std::vector<fs::directory_entry> children(fs::directory_iterator(root / folder), {});
-  std::ranges::sort(children);
-  for (const auto& child : children) {
-    const Path relative = folder / child.path().filename();
-    const std::string name = image::app_folder / relative;
-    const auto status = child.symlink_status();
-    const bool ignored = rules.ignores(relative);
-    if (fs::is_directory(status)) {
-      if (!ignored) tar.begin(name, AE_IFDIR | 0755);
-      if (!ignored || rules.may_keep_something_in(relative))
-        add_children(tar, root, relative, rules);
-    } else if (!ignored && fs::is_symlink(status)) {
-      tar.begin(name, AE_IFLNK | 0777, 0, fs::read_symlink(child));
-    } else if (!ignored && fs::is_regular_file(status)) {
-      add_file(tar, child, name, status.permissions());
-    }
+// Each layer names the folders above its own entries. Entries of one folder come in a row.
+void add_parents(Archive& tar, const std::string& name, const std::string& previous) {
+  for (auto slash = name.find('/'); slash != std::string::npos; slash = name.find('/', slash + 1)) {
+    if (!previous.starts_with(std::string_view(name).substr(0, slash + 1)))
+      tar.begin(name.substr(0, slash), AE_IFDIR | 0755);
   }
 }
 
 }  // namespace
 
-image::Layer pack_folder(const Path& folder, BlobFile& output) {
-  const image::IgnoreRules rules(read_file_if_present(folder / ".dockerignore").value_or(""));
-  // Two writers in a row, since the image needs the digest of the tar before compression too.
-  Archive gzip(
-      [](archive* handle) {
-        archive_write_set_format_raw(handle);
-        archive_write_add_filter_gzip(handle);
-        archive_write_set_options(handle, "gzip:!timestamp,gzip:compression-level=1");
-      },
-      [&](std::string_view bytes) { output.add(bytes); });
-  gzip.begin("layer", AE_IFREG);
+Packed pack_layer(const Path& folder, const image::Entries& entries, BlobFile& output) {
+  Gzip gzip(output);
   Sha256 tar_hash;
-  // GNU's format stores names as bytes, whatever the locale.
-  Archive tar([](archive* handle) { archive_write_set_format_gnutar(handle); },
-              [&](std::string_view bytes) {
-                tar_hash.add(bytes);
-                gzip.add(bytes);
-              });
+  Archive tar([&](std::string_view bytes) {
+    tar_hash.add(bytes);
+    gzip.add(bytes);
+  });
+  Packed packed;
+  const std::string top = image::app_folder + "/";
   tar.begin(image::app_folder, AE_IFDIR | 0755);
-  add_children(tar, folder, "", rules);
+  std::string previous = top;
+  for (const image::Entry& entry : entries) {
+    const std::string name = top + entry.path;
+    add_parents(tar, name, previous);
+    if (entry.kind == Kind::empty_folder) {
+      tar.begin(name, AE_IFDIR | 0755);
+    } else if (entry.kind == Kind::link) {
+      tar.begin(name, AE_IFLNK | 0777, 0, read_symlink(folder / entry.path));
+    } else if (add_file(tar, folder / entry.path, name,
+                        entry.kind == Kind::executable ? 0755 : 0644)) {
+      packed.keys.push_back(entry.path);
+    }
+    previous = name;
+  }
   tar.close();
   gzip.close();
-  return {output.finish(), "sha256:" + tar_hash.hex()};
+  packed.layer = {output.finish(), "sha256:" + tar_hash.hex()};
+  return packed;
 }
 
 }  // namespace slipway::oci

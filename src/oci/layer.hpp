@@ -1,11 +1,18 @@
 #pragma once
 
+#include "image/layering.hpp"
 #include "oci/blob_file.hpp"
 
 namespace slipway::oci {
 
-// Writes the folder, less what its .dockerignore hides, as a gzipped tar under app/.
+struct Packed {
+  image::Layer layer;
+  // The paths of files in it that look like private keys.
+  std::vector<std::string> keys;
+};
+
+// Writes those entries of the folder as a gzipped tar under app/.
 // Only names, contents, link targets and executable bits count: times and owners do not.
-image::Layer pack_folder(const Path& folder, BlobFile& output);
+Packed pack_layer(const Path& folder, const image::Entries& entries, BlobFile& output);
 
 }  // namespace slipway::oci

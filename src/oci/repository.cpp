@@ -5,7 +5,6 @@
 #include <nlohmann/json.hpp>
 
 #include "http/url.hpp"
-#include "support/text.hpp"
 
 namespace slipway::oci {
 namespace {
@@ -27,70 +26,54 @@ void check_digest(const std::string& wanted, const std::string& actual) {
               fmt::format("{} was asked for, and {} arrived", wanted, actual), "try again");
 }
 
+// A mount is refused unless the token also opens the repository that lends the blob.
+std::vector<std::string> scopes_of(const std::string& repository, Repository::Use use,
+                                   const std::string& lender) {
+  std::vector<std::string> scopes = {fmt::format(
+      "repository:{}:{}", repository, use == Repository::Use::push ? "pull,push" : "pull")};
+  if (!lender.empty() && lender != repository) scopes.push_back("repository:" + lender + ":pull");
+  return scopes;
+}
+
 }  // namespace
 
-StringMap parse_challenge(const std::string& header) {
-  StringMap parameters;
-  const auto pieces = split(header, '"');
-  for (std::size_t i = 0; i + 1 < pieces.size(); i += 2) {
-    const std::string name = pieces[i].substr(pieces[i].find_last_of(" ,") + 1);
-    parameters[lower_case(name.substr(0, name.find('=')))] = pieces[i + 1];
-  }
-  return parameters;
-}
-
-Repository::Repository(Access access, image::Reference name, Use use)
-    : access_(std::move(access)),
-      name_(std::move(name)),
+Repository::Repository(const Access& access, const image::Reference& name, Use use,
+                       const std::string& lender)
+    : client_(access.client),
+      name_(name),
       use_(use),
-      url_(fmt::format("{}v2/{}/",
-                       access_.mirror.empty() ? root_of(name_.registry) : access_.mirror,
-                       name_.repository)) {}
-
-std::string Repository::authorize(const std::string& challenge) {
-  std::string login;
-  if (name_.is_on_google() || !access_.mirror.empty()) {
-    login = "Basic " + base64("oauth2accesstoken:" + access_.google_tokens(""));
-  }
-  auto parameters = parse_challenge(challenge);
-  if (!lower_case(challenge).starts_with("bearer")) return login;
-
-  const std::string scope =
-      fmt::format("repository:{}:{}", name_.repository, use_ == Use::push ? "pull,push" : "pull");
-  http::Request request{
-      .url = http::with_query(parameters["realm"],
-                              {{"service", parameters["service"]}, {"scope", scope}})};
-  if (!login.empty() && http::origin_of(request.url) == http::origin_of(url_)) {
-    request.headers["Authorization"] = login;
-  }
-  const auto response = access_.client.send(request);
-  if (!response.ok()) throw explain_refusal(response, "give access to");
-  const Json reply = parse_json(response.body, "the registry's reply");
-  return "Bearer " + text_field(reply, {reply.contains("token") ? "token" : "access_token"});
-}
+      url_(fmt::format("{}v2/{}/", access.mirror.empty() ? root_of(name.registry) : access.mirror,
+                       name.repository)),
+      sign_in_(access, name, url_, scopes_of(name.repository, use, lender)) {}
 
 http::Response Repository::send(http::Request request) {
   // An upload may be sent on to a storage host, which is not given the registry's token.
-  if (http::origin_of(request.url) != http::origin_of(url_)) return access_.client.send(request);
+  if (http::origin_of(request.url) != http::origin_of(url_)) return client_.send(request);
   std::unique_lock lock(mutex_);
   const std::string used = authorization_;
   lock.unlock();
   if (!used.empty()) request.headers["Authorization"] = used;
-  auto response = access_.client.send(request);
+  auto response = client_.send(request);
   if (response.status != 401) return response;
 
   lock.lock();
-  if (authorization_ == used) authorization_ = authorize(response.header("www-authenticate"));
+  if (authorization_ == used) authorization_ = sign_in_.answer(response.header("www-authenticate"));
+  if (authorization_.empty()) return response;
   request.headers["Authorization"] = authorization_;
   lock.unlock();
-  return access_.client.send(request);
+  return client_.send(request);
 }
 
 http::StatusError Repository::explain_refusal(const http::Response& response,
-                                              const std::string& attempt) const {
+                                              const std::string& attempt) {
   const Json reply = try_parse_json(response.body);
   std::string cause = fmt::format("HTTP {}", response.status);
   for (const Json& error : field(reply, {"errors"})) cause += ": " + text_field(error, {"message"});
+  const bool denied = response.status == 401 || response.status == 403;
+  if (denied) {
+    const std::scoped_lock lock(mutex_);
+    cause += ", with " + sign_in_.account();
+  }
   std::string next = "check the image's name";
   if (response.status == 429) {
     next = "that is its rate limit; wait, or use a copy of the image in Artifact Registry";
@@ -98,9 +81,9 @@ http::StatusError Repository::explain_refusal(const http::Response& response,
     next =
         "ask for roles/artifactregistry.createOnPushWriter, or name a repository that you may "
         "write to with --image-repository";
-  } else if (response.status == 401 || response.status == 403) {
+  } else if (denied) {
     next += name_.is_on_google() ? ", and that you have roles/artifactregistry.reader"
-                                 : "; outside Google, slipway reads only public images";
+                                 : fmt::format(", and run `docker login {}`", name_.registry);
   }
   return {
       {fmt::format("{} refused to {} {}", name_.registry, attempt, name_.repository), cause, next},
@@ -157,11 +140,19 @@ http::Response Repository::start_upload() {
                 "accept an upload to");
 }
 
+std::string Repository::location_of(const http::Response& started) const {
+  return http::resolve(url_ + "blobs/uploads/", started.header("location"));
+}
+
+void Repository::check_push_access() {
+  // A registry that cannot cancel an upload lets it lapse.
+  send({.method = "DELETE", .url = location_of(start_upload())});
+}
+
 void Repository::finish_upload(const http::Response& started, const std::string& digest,
                                const http::FileBody& content) {
-  const std::string location = http::resolve(url_ + "blobs/uploads/", started.header("location"));
   expect({.method = "PUT",
-          .url = http::with_query(location, {{"digest", digest}}),
+          .url = http::with_query(location_of(started), {{"digest", digest}}),
           .headers = {{"Content-Type", "application/octet-stream"}},
           .file = content,
           .timeout = 0s},
@@ -174,8 +165,14 @@ void Repository::put_blob(const std::string& digest, const http::FileBody& conte
 
 void Repository::copy_blob(const std::string& digest, Repository& source) {
   http::Response started;
-  if (source.name_.registry == name_.registry) {
-    const StringMap mount = {{"mount", digest}, {"from", source.name_.repository}};
+  const bool same_registry = source.name_.registry == name_.registry;
+  // Google's registries can also mount from another host, which `origin` names.
+  if (same_registry || name_.is_on_google()) {
+    const std::string origin =
+        source.name_.registry == "docker.io" ? "index.docker.io" : source.name_.registry;
+    const StringMap mount = {{"mount", digest},
+                             {"from", source.name_.repository},
+                             {"origin", same_registry ? "" : origin}};
     started = send({.method = "POST",
                     .url = http::with_query(url_ + "blobs/uploads/", mount),
                     .repeatable = true});

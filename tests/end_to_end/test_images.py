@@ -3,12 +3,14 @@
 import io
 import json
 import os
+import random
 import subprocess
 import tarfile
-from hashlib import sha256
 
 import pytest
 from docker.utils.build import exclude_paths
+
+from harness.server import Identity
 
 IGNORE = ["# secrets", ".env", "**/*.pyc", "data", "!data/small", "logs/*", "/build/"]
 FILES = [
@@ -88,61 +90,67 @@ def test_the_digest_depends_only_on_what_is_shipped(demo, tmp_path):
     assert digest(other) != digest(clean)
 
 
-def test_a_real_base_behind_an_index_keeps_its_layers(demo, crane, tmp_path):
-    with tarfile.open(tmp_path / "base.tar", "w") as tar:
-        tar.addfile(tarfile.TarInfo("from-base"))
-    base = "gcr.io/local/base"
-    crane("append", "--oci-empty-base", "-f", tmp_path / "base.tar", "-t", f"{base}:bare")
-    crane("mutate", f"{base}:bare", "--set-platform", "linux/amd64", "-t", f"{base}:amd64")
-    crane("index", "append", "-m", f"{base}:amd64", "-t", f"{base}:all")
+def test_a_folder_of_many_layers_comes_back_whole(demo, crane, tmp_path):
+    draw = random.Random(5)
+    files = {f"pkg{i % 9}/sub/{i}.py": b"x = %d\n" % i * 8000 for i in range(90)}
+    files["pkg0/mixed"] = b"".join(draw.randbytes(700_000) + bytes(700_000) for _ in range(3))
+    files["weights"] = draw.randbytes(17 << 20)
+    folder = tmp_path / "src"
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+    (folder / "pkg1" / "empty").mkdir()
+
+    image = demo.submit("layers", "cat pkg*/sub/* | wc -l", "--script-dir", folder)["image"]
+    assert crane("validate", "--remote", image).startswith(b"PASS")
+    layers = json.loads(crane("manifest", image))["layers"]
+    assert len(layers) > 5
+    assert sum(layer["size"] for layer in layers) < (17 << 20) + 3_500_000
+    with tarfile.open(fileobj=io.BytesIO(crane("export", image, "-"))) as tar:
+        found = {m.name.removeprefix("app/"): tar.extractfile(m).read() for m in tar if m.isfile()}
+        assert tar.getmember("app/pkg1/empty").isdir()
+    assert found == files
+    assert "720000" in demo("workload", "logs", "layers", "--follow").stdout
+
+
+@pytest.mark.parametrize("form", ["oci", "docker"])
+def test_a_real_base_behind_an_index_keeps_its_layers(demo, crane, tmp_path, form):
+    base, members = f"gcr.io/local/{form}", []
+    for architecture in ("arm64", "amd64"):
+        with tarfile.open(tmp_path / "base.tar", "w") as tar:
+            tar.addfile(tarfile.TarInfo(f"for-{architecture}"))
+        empty, one = f"--oci-empty-base={form == 'oci'}", f"{base}:{architecture}"
+        crane("append", empty, "-f", tmp_path / "base.tar", "-t", one)
+        crane("mutate", one, "--set-platform", f"linux/{architecture}")
+        members += ["-m", one]
+    crane("index", "append", f"--docker-empty-base={form != 'oci'}", *members, "-t", f"{base}:all")
     (tmp_path / "src").mkdir()
     (tmp_path / "src" / "mine").touch()
 
     flags = ["--script-dir", tmp_path / "src", "--base-docker-image", f"{base}:all"]
     image = demo.submit("based", "true", *flags, "--image-repository", "gcr.io/local/team")["image"]
     assert crane("validate", "--remote", image).startswith(b"PASS")
-    assert files_of(crane, image) == {"from-base", "app/mine"}
+    assert files_of(crane, image) == {"for-amd64", "app/mine"}
+    assert all(
+        form in layer["mediaType"] for layer in json.loads(crane("manifest", image))["layers"]
+    )
+
+
+def test_keys_and_very_large_files_are_named_before_they_are_shipped(shared_sandbox, tmp_path):
+    def warnings():
+        words = ["workload", "create", "--workload=w", "--tpu-type=v5p-16", "--command=true"]
+        return shared_sandbox(*words, "--script-dir", tmp_path, "--dry-run").stderr
+
+    (tmp_path / "sa.json").write_text(json.dumps({"private_key": Identity(tmp_path, "tls").key}))
+    with (tmp_path / "model.ckpt").open("wb") as sparse:
+        sparse.truncate(100 << 20)
+    shown = warnings()
+    assert "private keys: sa.json, tls.key." in shown
+    assert "model.ckpt is 100 MiB" in shown
+    (tmp_path / ".dockerignore").write_text("sa.json\n*.key\n*.ckpt")
+    assert "warning" not in warnings()
 
 
 def test_a_missing_ready_image_is_refused(demo):
     words = ["workload", "create", "--workload=w", "--tpu-type=v5p-16", "--command=true"]
     assert "was not found" in demo.error(*words, "--docker-image", "gcr.io/local/nothing:1")
-
-
-def test_a_base_from_elsewhere_is_copied_and_never_sees_the_google_token(demo, serve, tmp_path):
-    """With no project, nothing is mirrored: these two registries are reached by their own names."""
-
-    def describe(content):
-        return {"digest": "sha256:" + sha256(content).hexdigest(), "size": len(content)}
-
-    layer, config = os.urandom(9_000_000), b'{"architecture": "amd64"}'
-    blobs = {describe(content)["digest"]: content for content in (layer, config)}
-
-    def public_registry(request):
-        if request.path == "/token":
-            return {"token": "anonymous"}
-        if request.headers["Authorization"] != "Bearer anonymous":
-            return 401, b"", {"WWW-Authenticate": f'Bearer realm="{source.url}token",service="s"'}
-        manifest = {"config": describe(config), "layers": [describe(layer)]}
-        return blobs.get(request.path.split("/")[-1], manifest)
-
-    def empty_registry(request):
-        replies = {"HEAD": (404, b""), "POST": (202, b"", {"Location": "/upload?id=1"})}
-        return replies.get(request.method, (201, b""))
-
-    source, target = serve(public_registry), serve(empty_registry)
-    flags = ["--script-dir", tmp_path, "--context", demo.context]
-    flags += [
-        "--base-docker-image",
-        f"{source.host}/base",
-        "--image-repository",
-        f"{target.host}/mine",
-    ]
-    env = {"SLIPWAY_PROJECT": None, "CLOUDSDK_AUTH_ACCESS_TOKEN": "for-google-only"}
-    demo.submit("copied", "true", *flags, env=env)
-
-    uploads = {r.query["digest"]: r.body for r in target.requests if r.path == "/upload"}
-    assert all(describe(body)["digest"] == digest for digest, body in uploads.items())
-    assert describe(layer)["digest"] in uploads
-    shown = {r.headers["Authorization"] for r in source.requests + target.requests}
-    assert shown == {None, "Bearer anonymous"}

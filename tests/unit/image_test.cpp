@@ -1,5 +1,8 @@
 #include "expect.hpp"
 #include "image/dockerignore.hpp"
+#include "image/hazards.hpp"
+#include "image/layering.hpp"
+#include "image/logins.hpp"
 #include "image/manifest.hpp"
 #include "image/reference.hpp"
 
@@ -12,6 +15,7 @@ TEST(Reference, FillsInDockersDefaults) {
       {"python", "docker.io/library/python:latest"},
       {"python:3.10", "docker.io/library/python:3.10"},
       {"me/app:V1", "docker.io/me/app:V1"},
+      {"index.docker.io/python", "docker.io/library/python:latest"},
       {"localhost:5000/app", "localhost:5000/app:latest"},
       {"gcr.io/p/app:tag@" + digest, "gcr.io/p/app@" + digest}};
   for (const auto& [text, expected] : cases) EXPECT_EQ(parse_reference(text).text(), expected);
@@ -72,11 +76,22 @@ TEST(Manifest, PicksThePlatformFromAnIndex) {
   EXPECT_EQ(pick_platform(json(R"({"layers": []})"), "amd64"), std::nullopt);
 }
 
+TEST(Manifest, PrefersTheBuildThatEveryProcessorRuns) {
+  const Json index = json(R"({"manifests": [
+    {"digest": "attestation", "platform": {"os": "unknown", "architecture": "unknown"}},
+    {"digest": "v4", "platform": {"os": "linux", "architecture": "amd64", "variant": "v4"}},
+    {"digest": "plain", "platform": {"os": "linux", "architecture": "amd64"}},
+    {"digest": "arm", "platform": {"os": "linux", "architecture": "arm64", "variant": "v9"}}]})");
+  EXPECT_EQ(pick_platform(index, "amd64"), "plain");
+  EXPECT_EQ(pick_platform(index, "arm64"), "arm");
+  EXPECT_EQ(pick_platform(json(R"({"manifests": [{"digest": "inner"}]})"), "amd64"), "inner");
+}
+
 TEST(Manifest, ALayerKeepsTheBasesFormatAndSettings) {
-  const Image image = with_layer(
+  const Image image = with_layers(
       {R"({"mediaType": "application/vnd.docker.distribution.manifest.v2+json", "layers": [{}]})",
        R"({"config": {"Env": ["A=1"]}, "rootfs": {"diff_ids": ["base"]}})"},
-      {{"sha256:z", 9}, "ours"});
+      {Layer{{"sha256:z", 9}, "ours"}});
   EXPECT_EQ(
       json(image.config),
       json(
@@ -85,6 +100,127 @@ TEST(Manifest, ALayerKeepsTheBasesFormatAndSettings) {
   EXPECT_EQ(manifest["config"]["digest"], digest_of(image.config));
   EXPECT_EQ(manifest["layers"][1]["mediaType"],
             "application/vnd.docker.image.rootfs.diff.tar.gzip");
+}
+
+using namespace std::chrono_literals;
+
+Entries a_large_tree() {
+  Entries entries;
+  entries.reserve(2080);
+  for (int i = 0; i < 2000; ++i)
+    entries.push_back({.path = fmt::format("src/{}/{}.py", i / 20, i), .size = 10'000});
+  for (int i = 0; i < 40; ++i) {
+    entries.push_back({.path = fmt::format("src/0/{}.png", i), .size = 1 << 20});
+    entries.push_back({.path = fmt::format("src/0/{}.ckpt", i), .size = 50 << 20});
+  }
+  return entries;
+}
+
+std::int64_t bytes_to_upload_again(const Entries& before, const Entries& after) {
+  std::set<std::string> pushed;
+  for (const Entries& layer : split_into_layers(before, 7)) pushed.insert(fingerprint(layer));
+  std::int64_t bytes = 0;
+  for (const Entries& layer : split_into_layers(after, 7)) {
+    if (pushed.contains(fingerprint(layer))) continue;
+    for (const Entry& entry : layer) bytes += entry.size;
+  }
+  return bytes;
+}
+
+TEST(Layering, AChangeOfSourceCostsAShareOfTheSourceAlone) {
+  const std::pair<const char*, void (*)(Entries&)> changes[] = {
+      {"grown", [](Entries& e) { e[0].size += 1; }},
+      {"edited with its time put back", [](Entries& e) { e[0].changed += 1ns; }},
+      {"replaced", [](Entries& e) { e[0].inode += 1; }},
+      {"made executable", [](Entries& e) { e[0].kind = Entry::Kind::executable; }},
+      {"renamed", [](Entries& e) { e[0].path += "x"; }},
+      {"removed", [](Entries& e) { e.erase(e.begin()); }},
+      {"added", [](Entries& e) { e.insert(e.begin(), {.path = "a.py", .size = 5}); }}};
+  EXPECT_EQ(bytes_to_upload_again(a_large_tree(), a_large_tree()), 0);
+  for (const auto& [name, change] : changes) {
+    Entries after = a_large_tree();
+    change(after);
+    const auto bytes = bytes_to_upload_again(a_large_tree(), after);
+    EXPECT_TRUE(bytes > 0 && bytes < 5'000'000) << name << ": " << bytes;
+  }
+}
+
+TEST(Layering, StaysWithinWhatARuntimeCanMount) {
+  EXPECT_EQ(split_into_layers({}, 7).size(), 1U);
+  EXPECT_EQ(split_into_layers({{.path = "a/1"}, {.path = "b/2"}, {.path = "3"}}, 7).size(), 1U);
+  EXPECT_LE(split_into_layers(a_large_tree(), 105).size(), 20U);
+  EXPECT_EQ(split_into_layers(a_large_tree(), 106).size(), 3U);
+}
+
+TEST(Layering, AFileThatCouldStillChangeWithinItsTickIsNotTrusted) {
+  EXPECT_FALSE(is_settled({.changed = 100s + 1ms}, 100s + 9ms));
+  EXPECT_TRUE(is_settled({.changed = 100s + 1ms}, 101s));
+  EXPECT_FALSE(is_settled({.changed = 100s}, 101s + 900ms)) << "a clock of whole seconds";
+  EXPECT_TRUE(is_settled({.changed = 100s}, 104s));
+  EXPECT_FALSE(is_settled({.changed = 200s + 1ms}, 100s)) << "a server whose clock is ahead";
+}
+
+TEST(Hazards, TellsAKeyFromCodeThatMentionsOne) {
+  const std::string line(64, 'M');
+  const std::tuple<const char*, std::string, bool> cases[] = {
+      {"id", "-----BEGIN OPENSSH PRIVATE KEY-----\r\n" + line, true},
+      {"sa.json", R"({"private_key": "-----BEGIN PRIVATE KEY-----\n)" + line, true},
+      {"me.asc", "-----BEGIN PGP PRIVATE KEY BLOCK-----\n\n" + line, true},
+      {"adc.json", R"({"refresh_token": "1", "type": "authorized_user"})", true},
+      {"sa.p12", "0", true},
+      {"ca.pem", "-----BEGIN CERTIFICATE-----\n" + line, false},
+      {"id.pub", "-----BEGIN PUBLIC KEY-----\n" + line, false},
+      {"pem.py", "HEADER = '-----BEGIN PRIVATE KEY-----'\nreturn parse(HEADER)", false}};
+  for (const auto& [path, start, is_key] : cases)
+    EXPECT_EQ(looks_like_private_key(path, start), is_key) << path;
+  EXPECT_TRUE(key_warning({"g", "f", "e", "d", "c", "b", "a"}).contains("d, e, and 2 more"));
+}
+
+TEST(Hazards, NamesWhatMakesAFolderLarge) {
+  const Entries modest = {{.path = "model", .size = 99 << 20}};
+  const Entries many(30, {.path = ".git/pack", .size = 50 << 20});
+  EXPECT_EQ(size_warning({&modest}), "");
+  EXPECT_TRUE(size_warning({&modest, &many}).contains("1.6 GiB, of which .git is 1.5 GiB"));
+}
+
+TEST(Logins, AreFoundByTheRegistrysWholeName) {
+  // "YTpiOmMK" is "a:b:c" and a line break.
+  const char* config = R"({"credsStore": "store", "credHelpers": {"h.io": "own", "p.io": ""},
+    "auths": {"https://index.docker.io/v1/": {"auth": "YTpiOmMK"},
+              "http://Old.io:5000/v2/": {"username": "u", "password": "p"}}})";
+  const auto entry = [&](const char* registry) { return find_docker_entry(config, "f", registry); };
+  EXPECT_EQ(entry("docker.io").login.user, "a");
+  EXPECT_EQ(entry("docker.io").login.password, "b:c");
+  EXPECT_EQ(entry("docker.io").server, "https://index.docker.io/v1/");
+  EXPECT_EQ(entry("old.io:5000").login.password, "p");
+  for (const char* other : {"old.io", "old.io:500", "my.docker.io", "docker.io.example.com"})
+    EXPECT_TRUE(entry(other).login.empty()) << other;
+  EXPECT_EQ(entry("h.io").helper, "own");
+  EXPECT_EQ(entry("p.io").helper, "");
+  EXPECT_EQ(entry("any.io").helper, "store");
+}
+
+TEST(Logins, ABrokenConfigIsNamed) {
+  EXPECT_TRUE(find_docker_entry("\xef\xbb\xbf\r\n", "f", "a.io").login.empty());
+  EXPECT_REFUSED(find_docker_entry("{,}", "f", "a.io"), "not a JSON object");
+  EXPECT_REFUSED(find_docker_entry(R"({"auths": {"a.io": {"auth": "u:p"}}})", "f", "a.io"),
+                 "docker login a.io");
+  EXPECT_REFUSED(find_docker_entry(R"({"credsStore": "../x"})", "f", "a.io"), "slash");
+}
+
+TEST(Logins, GoOnlyToTheRegistrysOwnTokenService) {
+  const std::tuple<const char*, const char*, bool> cases[] = {
+      {"https://registry-1.docker.io", "https://auth.docker.io", true},
+      {"https://registry.gitlab.com", "https://gitlab.com", true},
+      {"https://git.example.com:5050", "https://git.example.com", true},
+      {"https://ghcr.io", "https://ghcr.io", true},
+      {"https://ghcr.io", "http://ghcr.io", false},
+      {"https://ghcr.io", "https://quay.io", false},
+      {"https://registry.gitlab.com", "https://notgitlab.com", false},
+      {"https://10.0.0.1", "https://11.0.0.1", false},
+      {"http://127.0.0.1:1", "http://127.0.0.1:2", false}};
+  for (const auto& [registry, service, trusted] : cases)
+    EXPECT_EQ(is_own_token_service(registry, service), trusted) << registry << " " << service;
 }
 
 }  // namespace

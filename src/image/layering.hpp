@@ -1,0 +1,40 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+// Which of a folder's files share a layer, and how to tell that a layer has not changed.
+namespace slipway::image {
+
+// Since 1970.
+using FileTime = std::chrono::nanoseconds;
+
+// A file, a link, or a folder with nothing to ship inside. Other folders follow from the paths.
+struct Entry {
+  enum class Kind { file, executable, link, empty_folder };
+
+  std::string path;
+  Kind kind = Kind::file;
+  std::int64_t size = 0;
+  std::uint64_t inode = 0;
+  FileTime modified{};
+  // The inode's ctime, which every write moves and no program can set back.
+  FileTime changed{};
+};
+
+using Entries = std::vector<Entry>;
+
+// At least one layer, each in the order given. Where an entry goes depends on its own path and
+// size, so an edit leaves the other layers as they were.
+std::vector<Entries> split_into_layers(Entries entries, std::size_t base_layers);
+
+// Differs once any entry is edited, replaced, added or removed, provided that all were settled.
+std::string fingerprint(const Entries& layer);
+
+// False while a further edit could fall in the same tick of the file system's clock, and so leave
+// no trace. `listed` is a time from before the entry was read.
+bool is_settled(const Entry& entry, FileTime listed);
+
+}  // namespace slipway::image
