@@ -56,7 +56,7 @@ Command workload_logs() {
                 {.name = "follow",
                  .help = "Go on until the workload ends, through any restarts",
                  .alias = "-f"},
-                {"slice", "N", "The worker's slice", "0"},
+                {"slice", "N", "The worker's slice, or a served workload's replica", "0"},
                 {"worker", "N",
                  "The worker within that slice; with neither, Pathways shows its head", "0"},
                 {"container", "NAME", "Another container of the pod, such as a sidecar"}} +

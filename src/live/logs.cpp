@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>
 #include <thread>
@@ -10,11 +11,12 @@
 #include "http/url.hpp"
 #include "kube/watch.hpp"
 #include "live/runs.hpp"
+#include "live/services.hpp"
 #include "objects/conventions.hpp"
 #include "support/console.hpp"
 #include "support/lines.hpp"
 #include "workload/log_cursor.hpp"
-#include "workload/pods.hpp"
+#include "workload/replicas.hpp"
 
 namespace slipway::live {
 namespace {
@@ -156,10 +158,47 @@ Error no_log(const workload::Run& run) {
           "add --follow to wait for it"};
 }
 
+// Stays with one pod for as long as that lasts, and ends when the workload is deleted.
+void follow_replica(kube::Client& kube, const workload::Run& run, const Worker& worker,
+                    const LineSink& sink) {
+  console::note(to_sentence(run));
+  std::map<std::string, workload::LogCursor> cursors;
+  for (std::string followed;; std::this_thread::sleep_for(1s)) {
+    try {
+      const objects::Ref deployment{objects::deployment, run.name_space, run.name};
+      if (objects::uid_of(kube.get_if_present(deployment)) != run.id) break;
+      const auto sources = workload::replica_logs(replica_pods(kube, run), worker.container);
+      auto source = std::ranges::find(sources, followed, &LogSource::uid);
+      if (source == sources.end()) {
+        if (worker.slice >= std::ssize(sources)) continue;
+        source = sources.begin() + worker.slice;
+        if (!followed.empty()) console::note("--- another replica, in pod " + source->pod + " ---");
+        followed = source->uid;
+      }
+      if (!stream(kube, run, *source, !source->ended, cursors[followed], sink)) return;
+    } catch (const Error& error) {
+      // The pod may have gone, or be between two tries.
+      const auto* refusal = dynamic_cast<const http::StatusError*>(&error);
+      const int status = refusal != nullptr ? refusal->status() : 0;
+      if (status != 400 && status != 404 && !http::is_transient(error)) throw;
+    }
+  }
+  console::note(fmt::format("Workload {} was deleted.", run.name));
+}
+
+void read_replica(kube::Client& kube, const workload::Run& run, const Worker& worker,
+                  const LineSink& sink) {
+  const auto sources = workload::replica_logs(replica_pods(kube, run), worker.container);
+  if (worker.slice >= std::ssize(sources)) throw no_log(run);
+  workload::LogCursor cursor;
+  stream(kube, run, sources.at(worker.slice), false, cursor, sink);
+}
+
 }  // namespace
 
 void read_log(kube::Client& kube, const workload::Run& run, const Worker& worker,
               const LineSink& sink) {
+  if (run.kind == "service") return read_replica(kube, run, worker, sink);
   const Json pods =
       kube.list({objects::pod, run.name_space}, {{"labelSelector", selector_of(run, worker)}});
   const auto sources = log_sources(field(pods, {"items"}), run, worker.container);
@@ -170,6 +209,7 @@ void read_log(kube::Client& kube, const workload::Run& run, const Worker& worker
 
 void follow_log(kube::Client& kube, const workload::Run& run, const Worker& worker,
                 const LineSink& sink) {
+  if (run.kind == "service") return follow_replica(kube, run, worker, sink);
   Follower follower(kube, run, worker, sink);
   follower.run();
   if (!follower.saw_a_pod())

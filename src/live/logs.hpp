@@ -6,6 +6,7 @@
 namespace slipway::live {
 
 struct Worker {
+  // For a service, the replica.
   int slice = 0;
   int index = 0;
   // The replicated job, where the JobSet has several.

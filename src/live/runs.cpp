@@ -8,6 +8,7 @@
 
 #include "http/retry.hpp"
 #include "kube/watch.hpp"
+#include "live/services.hpp"
 #include "objects/conventions.hpp"
 #include "support/console.hpp"
 #include "support/parallel.hpp"
@@ -51,15 +52,20 @@ std::string version_of(const Json& object) {
 std::vector<workload::Run> list_runs(kube::Client& kube, const std::string& name_space) {
   Json job_sets;
   Json queued;
+  std::vector<workload::Run> services;
   run_together({[&] { job_sets = kube.list({objects::job_set, name_space}); },
-                [&] { queued = kube.list({objects::kueue_workload, name_space}); }});
-  return join(job_sets, queued);
+                [&] { queued = kube.list({objects::kueue_workload, name_space}); },
+                [&] { services = list_services(kube, name_space); }});
+  auto runs = join(job_sets, queued);
+  runs.insert(runs.end(), services.begin(), services.end());
+  std::ranges::stable_sort(runs, {}, &workload::Run::created);
+  return runs;
 }
 
 std::optional<workload::Run> find_run(kube::Client& kube, const std::string& name_space,
                                       const std::string& name) {
   const Json job_set = kube.get_if_present({objects::job_set, name_space, name});
-  if (job_set.is_null()) return std::nullopt;
+  if (job_set.is_null()) return find_service(kube, name_space, name);
   return with_queue_state(kube, job_set);
 }
 
@@ -76,6 +82,10 @@ workload::Run require_run(kube::Client& kube, const std::string& name_space,
 }
 
 RunTracker::RunTracker(kube::Client& kube, workload::Run run) : kube_(kube), run_(std::move(run)) {
+  if (run_.kind == "service") {
+    throw Error(fmt::format("workload {} has no end to wait for", run_.name),
+                "it serves until it is deleted", "see its status with `slipway workload list`");
+  }
   console::note(to_sentence(run_));
 }
 

@@ -17,7 +17,7 @@ std::optional<workload::Run> find_run(kube::Client& kube, const std::string& nam
 workload::Run require_run(kube::Client& kube, const std::string& name_space,
                           const std::string& name);
 
-// Keeps up with one run, and tells the user of each change in its state.
+// Keeps up with one job, and tells the user of each change in its state.
 class RunTracker {
  public:
   RunTracker(kube::Client& kube, workload::Run run);

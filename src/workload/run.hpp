@@ -12,7 +12,7 @@ struct Run {
   // Names are reused; this is not.
   std::string id;
   std::string name_space;
-  // "job" or "pathways".
+  // "job", "pathways" or "service".
   std::string kind = "job";
   std::string submitter;
   std::string created;

@@ -60,7 +60,7 @@ def test_a_client_certificate(slipway, cluster, tmp_path):
     user = {"client-certificate": "me.crt", "client-key-data": key}
     server = cluster(lambda _: listing(), user, client_identity=me)
     assert slipway.json("workload", "list", *CONTEXT) == []
-    assert [request.headers["Authorization"] for request in server.requests] == [None, None]
+    assert {request.headers["Authorization"] for request in server.requests} == {None}
 
 
 def test_an_exec_plugin_runs_again_when_its_token_is_refused(slipway, cluster, tmp_path):

@@ -1,0 +1,132 @@
+#include "workload/replicas.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "objects/conventions.hpp"
+#include "objects/object.hpp"
+#include "support/text.hpp"
+
+namespace slipway::workload {
+namespace {
+
+bool is_stopping(const Json& pod) { return field(pod, {"metadata"}).contains("deletionTimestamp"); }
+
+bool is_held_by_kueue(const Json& pod) {
+  return std::ranges::any_of(field(pod, {"spec", "schedulingGates"}), [](const Json& gate) {
+    return text_field(gate, {"name"}) == "kueue.x-k8s.io/admission";
+  });
+}
+
+State place_in_queue(const Json& deployment, const Json& pod, const Json& kueue_workloads) {
+  for (const Json& queued : kueue_workloads) {
+    for (const Json& owner : field(queued, {"metadata", "ownerReferences"})) {
+      if (text_field(owner, {"uid"}) != objects::uid_of(pod)) continue;
+      State state = state_of(deployment, queued);
+      // Kueue admits a pod a moment before it lets go of it.
+      if (passes(state.status, "RUNNING")) return {Status::starting, "PodsNotReady", "admitted"};
+      return state;
+    }
+  }
+  return {Status::queued, "Submitted", "the queue has not reached it yet"};
+}
+
+std::string why_not_ready(const Json& pod) {
+  const Json& scheduled = objects::condition(pod, "PodScheduled");
+  if (field(scheduled, {"status"}) == "False") return text_field(scheduled, {"message"});
+  for (const Json& status : field(pod, {"status", "containerStatuses"})) {
+    if (flag_field(status, {"ready"})) continue;
+    if (const Json& end = field(status, {"lastState", "terminated"}); !end.is_null()) {
+      return fmt::format("a replica's command exited with {}, and is started again",
+                         integer_field(end, {"exitCode"}));
+    }
+    const std::string reason = text_field(status, {"state", "waiting", "reason"});
+    if (!reason.empty()) return "a replica is in " + reason;
+  }
+  return "a replica does not answer yet";
+}
+
+// Of the replicas that are not ready, the one that has come furthest.
+State hindrance(const Json& deployment, const std::vector<const Json*>& pods,
+                const Json& kueue_workloads) {
+  for (const Json* pod : pods) {
+    if (is_held_by_kueue(*pod) || objects::condition_holds(*pod, "Ready")) continue;
+    return {Status::starting, "PodsNotReady", why_not_ready(*pod)};
+  }
+  for (const Json* pod : pods) {
+    if (is_held_by_kueue(*pod)) return place_in_queue(deployment, *pod, kueue_workloads);
+  }
+  if (objects::condition_holds(deployment, "ReplicaFailure")) {
+    return {Status::queued, "Inadmissible",
+            text_field(objects::condition(deployment, "ReplicaFailure"), {"message"})};
+  }
+  return {Status::queued, "Submitted", "its pods are being made"};
+}
+
+bool is_rolling(const Json& deployment) {
+  return integer_field(deployment, {"status", "observedGeneration"}) <
+             integer_field(deployment, {"metadata", "generation"}) ||
+         integer_field(deployment, {"status", "updatedReplicas"}) <
+             integer_field(deployment, {"status", "replicas"});
+}
+
+State state_of_service(const Run& run, const Json& deployment, State hindered) {
+  if (run.hosts == 0) return {Status::suspended, "Deactivated", "it is scaled to no replicas"};
+  if (run.hosts_started == 0) return hindered;
+  std::string message =
+      fmt::format("{} of {} ready", run.hosts_started, count_of(run.hosts, "replica"));
+  const bool all_ready = run.hosts_started >= run.hosts;
+  if (!all_ready) message += "; " + hindered.message;
+  const char* reason = all_ready ? "PodsReady" : "PartlyReady";
+  return {Status::running, is_rolling(deployment) ? "RollingOut" : reason, message,
+          text_field(objects::condition(deployment, "Progressing"), {"lastUpdateTime"})};
+}
+
+}  // namespace
+
+Run run_of_service(const Json& deployment, const Json& pods, const Json& kueue_workloads) {
+  const Json& metadata = field(deployment, {"metadata"});
+  const Json& pod_spec = field(deployment, {"spec", "template", "spec"});
+  Run run{.name = objects::name_of(deployment),
+          .id = objects::uid_of(deployment),
+          .name_space = text_field(metadata, {"namespace"}),
+          .kind = "service",
+          .submitter = text_field(metadata, {"annotations", objects::annotation::submitter}),
+          .created = text_field(metadata, {"creationTimestamp"}),
+          .priority = text_field(pod_spec, {"priorityClassName"}),
+          .device = text_field(metadata, {"annotations", objects::annotation::device}),
+          .image = text_field(main_container(pod_spec), {"image"})};
+  run.slices = run.hosts = integer_field(deployment, {"spec", "replicas"});
+  std::vector<const Json*> own;
+  for (const Json& pod : pods) {
+    if (objects::label_of(pod, service_label) != run.name || is_stopping(pod)) continue;
+    // A pod that its node turned out stays behind as a record.
+    const std::string phase = text_field(pod, {"status", "phase"});
+    if (phase == "Failed" || phase == "Succeeded") continue;
+    own.push_back(&pod);
+    if (objects::condition_holds(pod, "Ready")) ++run.hosts_started;
+    for (const Json& status : field(pod, {"status", "containerStatuses"}))
+      run.restarts += integer_field(status, {"restartCount"});
+  }
+  run.state = state_of_service(run, deployment, hindrance(deployment, own, kueue_workloads));
+  if (run.state.since.empty()) run.state.since = run.created;
+  return run;
+}
+
+std::vector<LogSource> replica_logs(const Json& pods, const std::string& container) {
+  Json living = Json::array();
+  for (Json pod : pods) {
+    if (is_stopping(pod)) continue;
+    // While a container waits to start again, its log is that of its last try.
+    for (Json& status : pod["status"]["containerStatuses"]) {
+      if (field(status, {"state"}).contains("waiting"))
+        status["state"] = Json(field(status, {"lastState"}));
+    }
+    living.push_back(std::move(pod));
+  }
+  return log_sources(living, {}, container);
+}
+
+}  // namespace slipway::workload

@@ -1,0 +1,225 @@
+#include "workload/service.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "support/encoding.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+#include "workload/job_set.hpp"
+#include "workload/parts.hpp"
+#include "workload/pod.hpp"
+#include "workload/replicas.hpp"
+
+namespace slipway::workload {
+namespace {
+
+// A digest of all that was asked for but the number of replicas. The server's defaults hide from a
+// plain comparison whether anything was taken away.
+const std::string revision_annotation = "slipway/revision";
+
+Json selector_of(const Spec& spec) { return {{service_label, spec.name}}; }
+
+// Each replica is one host, whatever the fit was checked for.
+Spec one_replica(Spec spec) {
+  if (spec.device.kind == DeviceKind::gpu) spec.device.hosts = 1;
+  spec.slices = 1;
+  return spec;
+}
+
+void add_port(Json& container, const Serving& serving) {
+  const Json port = {{"containerPort", serving.port}};
+  if (!std::ranges::contains(field(container, {"ports"}), port)) container["ports"].push_back(port);
+  Json& probe = container["readinessProbe"];
+  probe = {{"periodSeconds", 5}, {"timeoutSeconds", 5}};
+  if (serving.readiness_path.empty()) {
+    probe["tcpSocket"]["port"] = serving.port;
+  } else {
+    probe["httpGet"] = {{"port", serving.port}, {"path", serving.readiness_path}};
+  }
+}
+
+void add_affinity(Json& pod_spec, const Spec& spec, const Serving& serving) {
+  for (const auto& [key, value] : serving.collection_labels) pod_spec["nodeSelector"][key] = value;
+  if (!serving.collection_pools.empty()) {
+    const Json in_pools = {
+        {"key", node_label::pool}, {"operator", "In"}, {"values", serving.collection_pools}};
+    pod_spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]
+            ["nodeSelectorTerms"] = one({{"matchExpressions", one(in_pools)}});
+  }
+  if (spec.device.hosts == 1) return;
+  // A job needs whole slices, so replicas fill one before they begin another.
+  Json together = {{"weight", 100}};
+  together["podAffinityTerm"]["topologyKey"] = node_label::pool;
+  together["podAffinityTerm"]["labelSelector"]["matchLabels"] = selector_of(spec);
+  pod_spec["affinity"]["podAffinity"]["preferredDuringSchedulingIgnoredDuringExecution"] =
+      one(together);
+}
+
+Json replica_template(Spec spec, const Serving& serving) {
+  const Json patch = std::exchange(spec.patch, nullptr);
+  Json pod = pod_template(spec);
+  pod["metadata"]["labels"][service_label] = spec.name;
+  add_port(pod["spec"]["containers"][0], serving);
+  add_affinity(pod["spec"], spec, serving);
+  if (!patch.is_null()) apply_patch(pod, patch);
+  return pod;
+}
+
+Json build_service(const Spec& spec, const Serving& serving) {
+  Json service = objects::make({service_kind, spec.name_space, spec.name}, nullptr);
+  service["metadata"]["labels"] = spec.labels;
+  service["metadata"]["labels"][service_label] = spec.name;
+  service["spec"]["selector"] = selector_of(spec);
+  service["spec"]["ports"] = one({{"name", "main"}, {"port", serving.port}});
+  return service;
+}
+
+// A trial is a creation, so it cannot have a name that is taken.
+Json for_trial(Json object, const Situation& situation) {
+  if (situation.namesake) object["metadata"]["name"] = "q" + situation.namesake->id;
+  return object;
+}
+
+std::string revision_of(const Json& deployment) {
+  return text_field(deployment, {"metadata", "annotations", revision_annotation});
+}
+
+std::int64_t replicas_of(const Json& deployment) {
+  return integer_field(deployment, {"spec", "replicas"});
+}
+
+// It is applied from the first, since a later apply removes only what an earlier one set.
+std::optional<plan::Step> deployment_step(const Spec& spec, const Json& wanted, const Json& present,
+                                          bool offline) {
+  plan::Step step{.id = "deployment/" + spec.name, .action = plan::ApplyObject{wanted}};
+  const std::string replicas = count_of(replicas_of(wanted), "replica");
+  if (present.is_null()) {
+    step.summary = "serve workload " + spec.name;
+    step.reason = fmt::format("{}, each on one host of {}{}", replicas, spec.device.name,
+                              offline ? "; whether it fits is unknown" : "");
+  } else if (revision_of(present) != revision_of(wanted)) {
+    step.summary = fmt::format("roll workload {} on to {}", spec.name, replicas);
+    step.reason = "its settings differ; each old replica stops before its successor starts";
+    step.needs_consent = true;
+  } else if (replicas_of(present) != replicas_of(wanted)) {
+    step.summary = fmt::format("scale workload {} to {}", spec.name, replicas);
+    step.reason = fmt::format("it has {}", replicas_of(present));
+    step.needs_consent = replicas_of(wanted) < replicas_of(present);
+  } else {
+    return std::nullopt;
+  }
+  return step;
+}
+
+}  // namespace
+
+void validate(const Serving& serving) {
+  const std::string& path = serving.readiness_path;
+  const auto is_visible = [](unsigned char c) { return c > ' ' && c < 127; };
+  if (path.empty() || (path.starts_with('/') && std::ranges::all_of(path, is_visible))) return;
+  throw usage_error(fmt::format("cannot use --readiness-path \"{}\"", path),
+                    "it must be a URL's path, without spaces", "write it as /health");
+}
+
+Spec sized_for(Spec spec, const Serving& serving) {
+  spec.kind = Kind::service;
+  if (spec.device.kind == DeviceKind::gpu) {
+    spec.device.hosts = serving.replicas;
+  } else {
+    spec.slices = (serving.replicas + spec.device.hosts - 1) / spec.device.hosts;
+  }
+  return spec;
+}
+
+Json build_deployment(const Spec& spec, const Serving& serving) {
+  Json deployment = objects::make({objects::deployment}, nullptr);
+  Json& metadata = deployment["metadata"] = workload_metadata(spec);
+  metadata["labels"][service_label] = spec.name;
+  Json& body = deployment["spec"];
+  body["selector"]["matchLabels"] = selector_of(spec);
+  // A replica beyond the quota would wait for chips that only an old one can free.
+  body["strategy"]["type"] = "RollingUpdate";
+  body["strategy"]["rollingUpdate"] = {{"maxSurge", 0}, {"maxUnavailable", 1}};
+  body["template"] = replica_template(one_replica(spec), serving);
+  metadata["annotations"][revision_annotation] =
+      sha256_hex(compact_json(metadata["labels"]) + compact_json(body)).substr(0, 16);
+  body["replicas"] = serving.replicas;
+  return deployment;
+}
+
+void check_name_is_free(const Served& served) {
+  const auto is_a_jobs = [](const Json& owner) { return field(owner, {"kind"}) == "JobSet"; };
+  for (const Json* object : {&served.deployment, &served.service}) {
+    if (object->is_null() || !objects::label_of(*object, service_label).empty() ||
+        std::ranges::any_of(field(*object, {"metadata", "ownerReferences"}), is_a_jobs)) {
+      continue;
+    }
+    throw Error(
+        fmt::format("the name {} is taken", objects::name_of(*object)),
+        fmt::format("slipway did not make {}, and leaves it", objects::ref_of(*object).label()),
+        "choose another --workload");
+  }
+}
+
+plan::Plan plan_serve(const Spec& spec, const Serving& serving, const Situation& situation,
+                      const Served& served) {
+  const Json deployment = build_deployment(spec, serving);
+  auto change = deployment_step(spec, deployment, served.deployment, situation.offline);
+  plan::Plan steps;
+  plan::Ids checks;
+  if (change && !situation.offline) {
+    for (const Json& object : {deployment, build_service(spec, serving)}) {
+      const std::string kind = text_field(object, {"kind"});
+      checks.push_back(
+          add(steps, {"check/" + lower_case(kind), "check that the cluster accepts the " + kind,
+                      "nothing should change for a workload that would be refused",
+                      plan::TryObject{for_trial(object, situation)}}));
+    }
+  }
+  plan::Ids ready = checks;
+  if (situation.image_needs_push) {
+    ready.push_back(add(steps, {"image", "push the image",
+                                situation.offline ? "whether the registry has it is unknown"
+                                                  : "the registry does not have these files yet",
+                                plan::PushImage{spec.image}, checks}));
+  }
+  for (plan::Step step : situation.preparations) {
+    step.after.insert(step.after.end(), checks.begin(), checks.end());
+    ready.push_back(add(steps, std::move(step)));
+  }
+  if (const auto& job = situation.namesake; job && job->kind != "service") {
+    const plan::DeleteObject removal{{objects::job_set, job->name_space, job->name}, job->id, true};
+    ready.push_back(
+        add(steps, {"replace", "delete the earlier workload " + spec.name,
+                    fmt::format("it has the same name, and is {}", to_string(job->state.status)),
+                    removal, ready, true}));
+  }
+  if (change) {
+    change->after = ready;
+    add(steps, std::move(*change));
+  }
+  return steps;
+}
+
+plan::Plan plan_service(const Spec& spec, const Serving& serving, const Json& deployment,
+                        const Served& served) {
+  Json service = build_service(spec, serving);
+  service["metadata"]["ownerReferences"] = one({{"apiVersion", objects::deployment.api_version},
+                                                {"kind", objects::deployment.name},
+                                                {"name", spec.name},
+                                                {"uid", objects::uid_of(deployment)},
+                                                {"blockOwnerDeletion", true}});
+  if (includes(served.service, service)) return {};
+  plan::Plan steps = plan_companions(one_replica(spec), deployment);
+  // Last, so that where it exists, the rest does too.
+  plan::Ids companions;
+  for (const plan::Step& step : steps) companions.push_back(step.id);
+  add(steps, {"service/" + spec.name, "apply service/" + spec.name,
+              fmt::format("it leads port {} to the ready replicas", serving.port),
+              plan::ApplyObject{service}, companions});
+  return steps;
+}
+
+}  // namespace slipway::workload
