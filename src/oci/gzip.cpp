@@ -1,7 +1,5 @@
 #include "oci/gzip.hpp"
 
-#include <zlib.h>
-
 #include <array>
 
 namespace slipway::oci {

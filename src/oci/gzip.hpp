@@ -1,10 +1,10 @@
 #pragma once
 
+#include <zlib.h>
+
 #include <memory>
 
 #include "oci/blob_file.hpp"
-
-struct z_stream_s;
 
 namespace slipway::oci {
 
@@ -21,7 +21,7 @@ class Gzip {
   void compress_stretch(int flush);
 
   BlobFile& output_;
-  std::unique_ptr<z_stream_s, void (*)(z_stream_s*)> stream_;
+  std::unique_ptr<z_stream, void (*)(z_stream*)> stream_;
   std::string stretch_;
   std::string compressed_;
 };

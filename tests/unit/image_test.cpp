@@ -1,3 +1,7 @@
+#include <fmt/format.h>
+
+#include <set>
+
 #include "expect.hpp"
 #include "image/dockerignore.hpp"
 #include "image/hazards.hpp"
