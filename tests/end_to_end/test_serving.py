@@ -31,7 +31,7 @@ def answer_at(sandbox, address, hardware="v5p-16"):
     return sandbox("workload", "logs", "ask", "--follow").stdout
 
 
-def test_replicas_queue_answer_roll_on_and_go(demo):
+def test_replicas_queue_answer_roll_on_and_go(demo, tmp_path):
     demo.submit("hog", "sleep 999", "--num-slices", "2")
     demo.await_workload("hog", status="Running")
     first = ("--replicas", "2", "--env", "WORD=one", "--env", "OLD=set")
@@ -50,11 +50,15 @@ def test_replicas_queue_answer_roll_on_and_go(demo):
 
     second = ("--replicas", "2", "--env", "WORD=two")
     assert "--force" in serve(demo, *second, how=demo.error)
-    with demo.start("workload", "logs", "chat", "--follow") as follower:
+    log = tmp_path / "log"
+    with (
+        log.open("w") as sink,
+        demo.start("workload", "logs", "chat", "--follow", stdout=sink) as follower,
+    ):
         try:
-            assert any("one-set" in line for line in follower.stdout)
+            eventually(lambda: "one-set" in log.read_text())
             assert serve(demo, *second, "--force")["id"] == made["id"]
-            assert any("two-none" in line for line in follower.stdout)
+            eventually(lambda: "two-none" in log.read_text())
             await_ready(demo, 2)
             demo("workload", "delete", "chat")
             assert "was deleted" in follower.communicate(timeout=90)[1]
