@@ -1,11 +1,53 @@
-#include "cli/command.hpp"
+#include "cli/storage_changes.hpp"
+#include "cli/target.hpp"
+#include "live/storage.hpp"
 
 namespace slipway::cli {
+namespace {
+
+ExitCode detach(const Arguments& arguments) {
+  const std::string name = storage_name(arguments);
+  arguments.forbid_together("revoke-access", "context");
+  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  return carry_out_removal(arguments, session, [&] {
+    const storage::Inventory inventory = live::read_inventory(session);
+    storage::Draft draft = plan_detach(name, inventory);
+    if (arguments.has("revoke-access")) {
+      const std::string bucket = bucket_behind(name, inventory);
+      plan_revoke(draft, bucket, session.target().project,
+                  live::read_bucket_policy(session, bucket));
+    }
+    return draft;
+  });
+}
+
+// Any type but Filestore must be named, so that no script written for xpk deletes a bucket.
+ExitCode destroy(const Arguments& arguments) {
+  const std::string name = storage_name(arguments);
+  const storage::Type type = storage::type_named(arguments.text("type"));
+  check_source_name(type, name);
+  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  return carry_out_removal(arguments, session, [&] {
+    const storage::Found found = live::find_own_source(session, type, name);
+    return plan_delete(found, live::read_inventory(session));
+  });
+}
+
+}  // namespace
 
 Command storage_detach() {
-  return {"storage detach", "Not built yet", {}, [](const Arguments&) -> ExitCode {
-            throw Error("cannot run this command", "it is not built yet");
-          }};
+  const Flags own = {
+      storage_name_flag("The Storage's name"),
+      {"revoke-access", "", "Also take the bucket's roles from xpk-sa, in all of the project"}};
+  return {"storage detach", "Remove a Storage from the cluster, and keep its data",
+          own + context_flags() + change_flags(), detach};
+}
+
+Command storage_delete() {
+  const Flags own = {storage_name_flag("The name of the instance, bucket or disk"),
+                     storage_type_flag(storage::filestore.name)};
+  return {"storage delete", "Delete a file system, a bucket or a disk, with all its data",
+          own + cluster_flags() + change_flags(), destroy};
 }
 
 }  // namespace slipway::cli

@@ -1,11 +1,23 @@
-#include "cli/command.hpp"
+#include "cli/target.hpp"
+#include "storage/volumes.hpp"
+#include "support/console.hpp"
 
 namespace slipway::cli {
+namespace {
+
+ExitCode run(const Arguments& arguments) {
+  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  const auto records = storage::records_of(session.kube().list({storage::storage_kind}));
+  Json summaries = Json::array();
+  for (const storage::Record& record : records) summaries.push_back(summary_of(record));
+  console::print(arguments.wants_json() ? pretty_json(summaries) + "\n" : records_table(records));
+  return ExitCode::success;
+}
+
+}  // namespace
 
 Command storage_list() {
-  return {"storage list", "Not built yet", {}, [](const Arguments&) -> ExitCode {
-            throw Error("cannot run this command", "it is not built yet");
-          }};
+  return {"storage list", "List the storage that is attached to the cluster", context_flags(), run};
 }
 
 }  // namespace slipway::cli

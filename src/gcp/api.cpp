@@ -11,6 +11,15 @@
 namespace slipway::gcp {
 namespace {
 
+constexpr std::pair<const char*, const char*> storage_roles[] = {
+    {"storage.buckets.", "roles/storage.admin"},
+    {"storage.objects.", "roles/storage.admin"},
+    {"file.instances.", "roles/file.editor"},
+    {"lustre.instances.", "roles/lustre.admin"},
+    {"parallelstore.instances.", "roles/parallelstore.admin"},
+    {"servicenetworking.", "roles/compute.networkAdmin"},
+    {"compute.globalAddresses.", "roles/compute.networkAdmin"}};
+
 // The most particular of the codes that the envelope may carry.
 std::string reason_of(const Json& error) {
   for (const char* list : {"details", "errors"}) {
@@ -30,6 +39,10 @@ std::string advice(int status, const std::string& reason, const std::string& mes
     return "ask for more quota, or for fewer slices, another zone or another capacity type";
   }
   if (status != 403) return status >= 500 ? "run the command again; it resumes" : "";
+  for (const auto& [permission, role] : storage_roles) {
+    if (!message.contains(permission)) continue;
+    return fmt::format("check --project, or ask its owner to grant {} to {}", role, identity);
+  }
   const char* role =
       message.contains("compute.")          ? "roles/compute.instanceAdmin.v1"
       : message.contains("serviceusage.")   ? "roles/serviceusage.serviceUsageConsumer"
@@ -89,7 +102,7 @@ Json Api::send(http::Request request, const std::string& path, const Json& body)
   if (!response.ok()) {
     throw explain_refusal(response, attempt_of(request, path), login.identity);
   }
-  return parse_json(response.body, "Google's reply");
+  return response.status == 204 ? Json() : parse_json(response.body, "Google's reply");
 }
 
 Json Api::call(const std::string& method, const std::string& path, const Json& body) {

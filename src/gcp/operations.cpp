@@ -5,7 +5,9 @@
 #include <nlohmann/json.hpp>
 
 #include "http/retry.hpp"
+#include "http/url.hpp"
 #include "support/encoding.hpp"
+#include "support/parallel.hpp"
 #include "support/poll.hpp"
 #include "support/text.hpp"
 
@@ -18,6 +20,14 @@ constexpr Duration patience = 2h;
 constexpr Duration patience_to_start = 30min;
 constexpr int most_faults_in_a_row = 30;
 
+// Cloud Storage answers a change with its result, and not with an operation.
+bool is_immediate(const std::string& path) { return path.starts_with("storage/"); }
+
+// The newer services call it a state.
+std::string status_of(const Json& resource) {
+  return text_field(resource, {resource.contains("state") ? "state" : "status"});
+}
+
 std::string name_of(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 std::string collection_of(const std::string& path) { return path.substr(0, path.rfind('/')); }
 
@@ -25,8 +35,9 @@ std::string collection_of(const std::string& path) { return path.substr(0, path.
 // services are named by their whole path.
 std::string operation_path(const std::string& path, const Json& operation) {
   const std::string name = text_field(operation, {"name"});
-  if (name.contains('/')) return path.substr(0, path.find("projects/")) + name;
-  const auto scope = std::min(path.find("/locations/"), path.find("/regions/"));
+  if (name.contains('/')) return path.substr(0, path.find('/', path.find('/') + 1) + 1) + name;
+  const auto scope =
+      std::min({path.find("/locations/"), path.find("/regions/"), path.find("/zones/")});
   if (scope == std::string::npos) {
     return path.substr(0, path.find("/global/")) + "/global/operations/" + name;
   }
@@ -105,6 +116,31 @@ Json start(Api& api, const std::string& method, const std::string& path, const J
   return operation;
 }
 
+std::string query_to_create(const std::string& path) {
+  // Given the same id, Compute Engine answers a resent request with the first one's operation.
+  if (path.starts_with("compute/")) return "?requestId=" + random_uuid();
+  if (collection_of(path).ends_with("/instances")) return "?instanceId=" + name_of(path);
+  return path.contains('?') ? path.substr(path.find('?')) : "";
+}
+
+// Only an empty bucket can be deleted. A page at a time, so that memory stays small.
+void empty_bucket(Api& api, const std::string& path) {
+  std::string token;
+  do {
+    const Json page = api.get_if_present(
+        http::with_query(path + "/o", {{"versions", "true"}, {"pageToken", token}}));
+    std::vector<Task> deletions;
+    for (const Json& object : field(page, {"items"})) {
+      const std::string version =
+          http::with_query(path + "/o/" + http::percent_encode(text_field(object, {"name"})),
+                           {{"generation", text_field(object, {"generation"})}});
+      deletions.emplace_back([&api, version] { start(api, "DELETE", version, nullptr, 404); });
+    }
+    run_together(deletions);
+    token = text_field(page, {"nextPageToken"});
+  } while (!token.empty());
+}
+
 }  // namespace
 
 std::optional<std::string> failure_of(const Json& operation) {
@@ -120,6 +156,7 @@ std::optional<std::string> failure_of(const Json& operation) {
 }
 
 void await_operation(Api& api, const std::string& path, Json operation, const std::string& verb) {
+  if (is_immediate(path)) return;
   const std::string location = operation_path(path, operation);
   persist(path, patience, [&] {
     if (!is_done(operation)) operation = api.get(location);
@@ -131,11 +168,9 @@ void await_operation(Api& api, const std::string& path, Json operation, const st
 }
 
 bool create(Api& api, const std::string& path, const Json& body) {
-  // Given the same id, Compute Engine answers a resent request with the first one's operation.
-  const std::string id = path.starts_with("compute/") ? "?requestId=" + random_uuid() : "";
-  const Json operation = start(api, "POST", collection_of(path) + id, body, 409);
+  const Json operation = start(api, "POST", collection_of(path) + query_to_create(path), body, 409);
   if (operation.is_null()) {
-    await_ready(api, path);
+    await_ready(api, path.substr(0, path.find('?')));
     return false;
   }
   await_operation(api, path, operation, "create");
@@ -162,6 +197,7 @@ void update(Api& api, const std::string& method, const std::string& path, const 
 }
 
 void remove(Api& api, const std::string& path) {
+  if (collection_of(path) == "storage/storage/v1/b") empty_bucket(api, path);
   const Json operation = start(api, "DELETE", path, nullptr, 404);
   if (!operation.is_null()) await_operation(api, path, operation, "delete");
 }
@@ -169,8 +205,8 @@ void remove(Api& api, const std::string& path) {
 void await_ready(Api& api, const std::string& path) {
   persist(path, patience, [&] {
     const Json resource = api.get(path);
-    const std::string status = text_field(resource, {"status"});
-    if (status == "ERROR" || status == "STOPPING" || status == "INVALID") {
+    const std::string status = status_of(resource);
+    if (status == "ERROR" || status == "STOPPING" || status == "INVALID" || status == "FAILED") {
       std::string cause = "its status is " + status;
       for (const Json& condition : field(resource, {"conditions"})) {
         cause += "; " + text_field(condition, {"message"});
@@ -183,8 +219,10 @@ void await_ready(Api& api, const std::string& path) {
 
 void await_gone(Api& api, const std::string& path) {
   // Any other status belongs to a successor that somebody has made in the meantime.
-  persist(path, patience,
-          [&] { return text_field(api.get_if_present(path), {"status"}) != "STOPPING"; });
+  persist(path, patience, [&] {
+    const std::string status = status_of(api.get_if_present(path));
+    return status != "STOPPING" && status != "DELETING";
+  });
 }
 
 }  // namespace slipway::gcp

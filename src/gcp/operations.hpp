@@ -17,10 +17,12 @@ class NoCapacity : public Error {
 };
 
 // False if it was there already, and so may differ from `body`.
+// A bucket's path ends in "?project=P".
 bool create(Api& api, const std::string& path, const Json& body);
 // `has_happened` is asked before the change is sent again, when it is not known to have arrived.
 void update(Api& api, const std::string& method, const std::string& path, const Json& body,
             const std::function<bool(const Json& resource)>& has_happened);
+// A bucket goes with all that is in it.
 void remove(Api& api, const std::string& path);
 
 // Waits for an operation that a call on `path` returned. `verb` words its failure.

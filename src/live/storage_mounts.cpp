@@ -1,7 +1,88 @@
 #include "live/storage_mounts.hpp"
 
-namespace slipway::live {
+#include <fmt/format.h>
 
-storage::Mounts observe_mounts(Session&, const storage::Use&, bool) { return {}; }
+#include "live/storage.hpp"
+#include "objects/conventions.hpp"
+#include "support/console.hpp"
+#include "support/parallel.hpp"
+
+namespace slipway::live {
+namespace {
+
+std::vector<storage::Record> guessed_records(const storage::Use& use) {
+  std::vector<storage::Record> records;
+  for (const std::string& name : use.names) {
+    if (std::ranges::contains(records, name, &storage::Record::name)) continue;
+    records.push_back({.name = name,
+                       .mount_point = plan::unknown + "/" + name,
+                       .volume = name + "-pv",
+                       .claim = name + "-pvc"});
+  }
+  return records;
+}
+
+std::vector<storage::Record> read_records(Session& session, const storage::Use& use) {
+  const auto read = [&] { return session.kube().list({storage::storage_kind}); };
+  if (!use.names.empty()) return storage::records_of(read());
+  const auto list = if_allowed(read);
+  if (!list) console::warn("you may not list the cluster's Storages, so none is mounted");
+  return storage::records_of(list.value_or(Json()));
+}
+
+void read_policy(Session& session, storage::Mounted& mounted) {
+  const std::string& name = mounted.record.name;
+  // A context is reached with no call to Google, and says nothing of its project.
+  if (mounted.volume && session.target().context.empty()) {
+    if (storage::driver_of(*mounted.volume) != storage::gcsfuse.driver) return;
+    const std::string bucket = storage::bucket_of(storage::handle_of(*mounted.volume));
+    // The driver's word for all the buckets that the account may read.
+    if (bucket == "_") return;
+    mounted.bucket_policy = if_allowed([&] { return read_bucket_policy(session, bucket); });
+    if (mounted.bucket_policy && mounted.bucket_policy->is_null()) {
+      throw Error("cannot mount storage " + name, fmt::format("its bucket {} is gone", bucket),
+                  "make it again, or run `slipway storage detach`");
+    }
+  }
+  if (mounted.bucket_policy) return;
+  console::warn(
+      fmt::format("cannot check that the workload may use the bucket of storage {}", name));
+}
+
+void read_storage(Session& session, const storage::Use& use, storage::Mounted& mounted) {
+  const auto get = [&](const objects::Ref& ref) {
+    return if_allowed([&] { return session.kube().get_if_present(ref); });
+  };
+  const storage::Record& record = mounted.record;
+  const std::string copy = storage::copy_name(record.volume, use.name_space);
+  run_together({[&] {
+                  mounted.volume = get({storage::volume_kind, "", record.volume});
+                  if (record.type == storage::gcsfuse.name) read_policy(session, mounted);
+                },
+                [&] { mounted.claim = get({storage::claim_kind, use.name_space, record.claim}); },
+                [&] { mounted.copy = get({storage::volume_kind, "", copy}).value_or(Json()); }});
+}
+
+}  // namespace
+
+storage::Mounts observe_mounts(Session& session, const storage::Use& use, bool offline) {
+  for (const std::string& name : use.names) storage::check_object_name("storage", name);
+  auto storages = chosen_storages(use, offline ? guessed_records(use) : read_records(session, use));
+  const std::string& project = session.target().project;
+  std::string project_number;
+  if (!offline && !storages.empty()) {
+    std::vector<Task> reads;
+    bool has_bucket = false;
+    for (storage::Mounted& mounted : storages) {
+      reads.emplace_back([&] { read_storage(session, use, mounted); });
+      has_bucket = has_bucket || mounted.record.type == storage::gcsfuse.name;
+    }
+    if (has_bucket && session.target().context.empty()) {
+      reads.emplace_back([&] { project_number = session.project_number(); });
+    }
+    run_together(reads);
+  }
+  return plan_mounts(use, storages, project, project_number);
+}
 
 }  // namespace slipway::live

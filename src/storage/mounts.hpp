@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plan/step.hpp"
+#include "storage/volumes.hpp"
 
 // What a workload's pods need in order to mount Storages.
 namespace slipway::storage {
@@ -29,5 +29,26 @@ struct Mounts {
   // All must succeed before the workload is created.
   plan::Plan steps;
 };
+
+// A Storage that is to be mounted, and what was read about it. Null is "does not exist".
+struct Mounted {
+  Record record;
+  // Unset offline, or if the user may not read them.
+  std::optional<Json> volume;
+  // In the workload's namespace.
+  std::optional<Json> claim;
+  // The volume's copy for that namespace.
+  Json copy;
+  std::optional<Json> bucket_policy;
+};
+
+// The named and the auto-mounted ones. Throws for a name that is not there.
+std::vector<Mounted> chosen_storages(const Use& use, std::vector<Record> records);
+std::string copy_name(const std::string& volume, const std::string& name_space);
+bool share_a_folder(const Record& one, const Record& other);
+
+// Throws if the pods could not mount them.
+Mounts plan_mounts(const Use& use, const std::vector<Mounted>& storages, const std::string& project,
+                   const std::string& project_number);
 
 }  // namespace slipway::storage

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "live/session.hpp"
+#include "storage/plans.hpp"
+
+// Reading what the storage commands decide on.
+namespace slipway::live {
+
+storage::Surroundings observe_for_attach(Session& session, const storage::Request& request,
+                                         bool offline);
+storage::Inventory read_inventory(Session& session);
+
+// The source of that name in the session's project, in or around its zone.
+storage::Found find_own_source(Session& session, const storage::Type& type,
+                               const std::string& name);
+
+// Null if there is no such bucket.
+Json read_bucket_policy(Session& session, const std::string& bucket);
+
+// Nothing if the user may not read it.
+std::optional<Json> if_allowed(const std::function<Json()>& read);
+
+}  // namespace slipway::live

@@ -1,1 +1,0 @@
-// Keeps the layer from being empty. Delete this file with its first real one.

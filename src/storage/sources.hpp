@@ -1,0 +1,70 @@
+#pragma once
+
+#include "plan/step.hpp"
+#include "storage/request.hpp"
+
+// The buckets, instances and disks that hold the data.
+namespace slipway::storage {
+
+// On a source that `storage create` made; it holds the Storage's name.
+inline const std::string made_label = "slipway-storage";
+
+struct Source {
+  Type type;
+  std::string project;
+  // A zone or a region; empty for a bucket.
+  std::string location;
+  std::string name;
+
+  std::string path() const;
+  // "Filestore instance data".
+  std::string title() const;
+  // Whether a volume with this CSI driver and handle lies on it.
+  bool holds(const std::string& driver, const std::string& handle) const;
+};
+
+// Where a source of that name may be, the likelier place first. `zone` may be a region or empty;
+// the zones of GKE's `cluster` then stand in.
+std::vector<Source> candidates(const Type& type, const std::string& project,
+                               const std::string& zone, const std::string& name,
+                               const Json& cluster);
+
+// A volume's handle may have a colon and more after its bucket.
+std::string bucket_of(const std::string& handle);
+
+// "READY", "CREATING" and so on. A bucket has none.
+std::string state_of(const Json& resource);
+bool is_usable(const Json& resource);
+std::int64_t size_of(const Type& type, const Json& resource);
+
+struct Network {
+  // Under Shared VPC this is not the cluster's.
+  std::string project;
+  std::string name;
+
+  std::string link() const { return "projects/" + project + "/global/networks/" + name; }
+};
+Network network_of(const std::string& project, const Json& cluster);
+
+Source new_source(const Request& request, const Json& cluster);
+Json source_body(const Request& request, const Source& source, const Json& cluster);
+
+// Private service access, by which a network reaches the instances that Google runs elsewhere.
+struct Peering {
+  std::string project_number;
+  Json connections;
+  // The range and the rule that slipway would have made.
+  Json address;
+  Json firewall;
+};
+bool needs_peering(const Request& request, const Network& network);
+std::string connections_path();
+std::string numbered_link(const Network& network, const std::string& project_number);
+std::string address_path(const Network& network);
+std::string firewall_path(const Network& network, const Type& type);
+
+// An instance must wait for the step "peering". A network that has such access is left alone.
+void plan_peering(plan::Plan& steps, const Type& type, const Network& network,
+                  const Peering& peering, const plan::Ids& after);
+
+}  // namespace slipway::storage

@@ -1,0 +1,234 @@
+"""Each type of storage from its making to its deletion, with workloads that use it."""
+
+import json
+
+import pytest
+
+from harness.cli import eventually
+from harness.google_client import Google
+from harness.sandbox import google_calls
+from harness.xpk_storage import xpk_storage
+
+SHARED = {
+    "gcsfuse": (),
+    "gcpfilestore": ("--size=1Ti", "--tier=BASIC_HDD", "--vol=share"),
+    "parallelstore": ("--size=12000",),
+    "lustre": ("--size=18000", "--throughput=1000", "--vol=lfs"),
+}
+OURS = "storages,persistentvolumes,persistentvolumeclaims"
+
+
+@pytest.fixture
+def cluster(demo):
+    """The demo cluster, which has no storage afterwards."""
+    yield demo
+    demo.clear()
+    for storage in demo.json("storage", "list"):
+        demo("storage", "detach", storage["name"])
+
+
+def words(verb, name, kind, *flags):
+    return ("storage", verb, name, f"--type={kind}", f"--mount-point=/{name}", *flags)
+
+
+def succeed(cluster, name, command, *flags, **options):
+    cluster.submit(name, command, *flags, **options)
+    cluster("workload", "wait", name, "--timeout=120", *[f for f in flags if "--namespace" in f])
+    return cluster("workload", "logs", name, *[f for f in flags if "--namespace" in f]).stdout
+
+
+def pod_of(cluster, name):
+    return cluster.get("jobset", name)["spec"]["replicatedJobs"][0]["template"]["spec"]["template"]
+
+
+def members_of(cluster, bucket):
+    policy = Google(cluster)("GET", f"storage/storage/v1/b/{bucket}/iam")
+    return {
+        (binding["role"], member.partition("/subject/")[2])
+        for binding in policy["bindings"]
+        for member in binding["members"]
+        if member.startswith("principal://")
+    }
+
+
+def test_each_shared_type_is_made_written_read_detached_and_deleted(cluster):
+    for kind, flags in SHARED.items():
+        create = words("create", kind, kind, *flags)
+        changes = cluster.google_changes()
+        assert cluster.json(*create, "--dry-run")["steps"]
+        assert cluster.google_changes() == changes
+        cluster(*create)
+        assert cluster.json(*create)["steps"] == []
+    assert [storage["name"] for storage in cluster.json("storage", "list")] == sorted(SHARED)
+
+    each = f"for kind in {' '.join(SHARED)}; do"
+    succeed(cluster, "write", f"{each} echo kept-on-$kind > /$kind/note || exit 1; done")
+
+    records = [
+        {"metadata": {"name": record["metadata"]["name"]}, "spec": record["spec"]}
+        for record in cluster.get("storages")["items"]
+    ]
+    table, (volumes, annotations) = xpk_storage(
+        ("table", {"objects": records}), ("pod_parts", {"objects": records})
+    )
+    assert cluster("storage", "list").stdout == table
+    pod = pod_of(cluster, "write")
+    assert [v for v in pod["spec"]["volumes"] if "persistentVolumeClaim" in v] == [
+        {**volume, "persistentVolumeClaim": {"claimName": volume["name"] + "c"}}
+        for volume in volumes
+    ]
+    assert set(annotations) <= {f'{k}: "{v}"' for k, v in pod["metadata"]["annotations"].items()}
+
+    # The writer's pods have ended, but still hold the claims.
+    for kind in SHARED:
+        cluster("storage", "detach", kind)
+        cluster(*words("attach", kind, kind, "--readonly=true", "--auto-mount=false"))
+    assert "EXIT_CODE=0" in cluster("workload", "logs", "write").stdout
+    named = [f"--storage={kind}" for kind in SHARED]
+    log = succeed(cluster, "read", f"{each} ! touch /$kind/new && cat /$kind/note; done", *named)
+    assert all(f"kept-on-{kind}" in log for kind in SHARED)
+
+    for kind in SHARED:
+        delete = ("storage", "delete", kind, f"--type={kind}")
+        changes = cluster.google_changes()
+        assert cluster.json(*delete, "--dry-run")["steps"][-1]["needs_consent"]
+        assert cluster.json(*delete, stdin="n\n")["steps"] == []
+        assert "--force" in cluster.error(*delete)
+        assert cluster.google_changes() == changes
+        cluster(*delete, stdin="y\n")
+    assert not set(SHARED) & set(cluster.resources())
+    assert cluster.get(OURS)["items"] == []
+
+
+def test_a_disk_serves_one_node_at_a_time(cluster):
+    cluster(*words("create", "disk", "pd", "--size=10", "--disk-type=pd-balanced"))
+    two_hosts = ("--tpu-type=v5p-16", "--docker-image=python:3.10", "--command=true")
+    assert "on 2 nodes" in cluster.error("workload", "create", "--workload=w", *two_hosts)
+
+    one_host = ("--tpu-type", "v5p-8")
+    cluster("cluster", "create", *one_host, "--spot", "--group=small")
+    try:
+        succeed(cluster, "write", "echo kept-$((6 * 7)) > /disk/note", hardware=one_host)
+        assert "kept-42" in succeed(cluster, "read", "cat /disk/note", hardware=one_host)
+    finally:
+        cluster("cluster", "release", "--group=small", "--force")
+    cluster("storage", "detach", "disk")
+    assert "disk" in cluster.resources()
+    cluster("storage", "delete", "disk", "--type=pd", "--force")
+    assert "disk" not in cluster.resources()
+
+
+def test_storage_in_use_is_neither_detached_nor_deleted(cluster):
+    cluster(*words("create", "busy", "gcsfuse"))
+    cluster.submit("user", "sleep 600")
+    eventually(lambda: cluster.pods("user"))
+    assert "mounted by user" in cluster.error("storage", "detach", "busy")
+    delete = ("storage", "delete", "busy", "--force")
+    assert "mounted by user" in cluster.error(*delete, "--type=gcsfuse")
+    metadata = cluster.get("pvc", "busy-pvc")["metadata"]
+    assert metadata["finalizers"]
+    assert "deletionTimestamp" not in metadata
+
+    cluster.clear()
+    # Under xpk these words could never delete a bucket.
+    assert "--type gcsfuse" in cluster.error(*delete)
+    cluster(*delete, "--type=gcsfuse")
+
+
+def test_another_namespace_gets_its_claim_and_its_role_before_the_job(cluster):
+    cluster(*words("create", "team-data", "gcsfuse"))
+    queue = {
+        "apiVersion": "kueue.x-k8s.io/v1beta2",
+        "kind": "LocalQueue",
+        "metadata": {"name": "multislice-queue", "namespace": "storage-team"},
+        "spec": {"clusterQueue": "cluster-queue"},
+    }
+    cluster.kubectl("create", "namespace", "storage-team")
+    cluster.kubectl("apply", "-f", "-", stdin=json.dumps(queue))
+    job = ("job", "echo hello > /team-data/note", "--namespace=storage-team")
+    try:
+        steps = cluster.submit(*job, "--dry-run")["steps"]
+        (job_set,) = [step for step in steps if step["id"] == "jobset/job"]
+        ours = {step["id"] for step in steps if step["id"].startswith("storage/")}
+        assert len(ours) == 3
+        assert ours <= set(job_set["after"])
+        succeed(cluster, *job)
+        steps = cluster.submit("next", *job[1:], "--dry-run")["steps"]
+        assert not [step for step in steps if step["id"].startswith("storage/")]
+        assert members_of(cluster, "team-data") == {
+            ("roles/storage.objectUser", f"ns/{name}/sa/xpk-sa")
+            for name in ("default", "storage-team")
+        }
+        cluster("storage", "detach", "team-data", "--revoke-access")
+        assert members_of(cluster, "team-data") == set()
+        assert cluster.get(OURS, "--all-namespaces")["items"] == []
+    finally:
+        cluster("workload", "delete", "--force", "--namespace=storage-team")
+        cluster.kubectl("delete", "-f", "-", "--wait=false", stdin=json.dumps(queue))
+    cluster("storage", "delete", "team-data", "--type=gcsfuse", "--force")
+
+
+def test_a_killed_create_is_taken_up_again(cluster):
+    create = words("create", "killed", "gcpfilestore", "--size=1024")
+
+    def posts():
+        calls = cluster.google_changes()
+        return [call for call in calls if call["query"].get("instanceId") == "killed"]
+
+    with cluster.start(*create) as process:
+        eventually(posts)
+        process.kill()
+    cluster(*create)
+    assert len(posts()) == 1
+    eventually(lambda: cluster.get("pvc", "killed-pvc")["status"]["phase"] == "Bound")
+    assert "already exists" in cluster.error(*create, "--size=2048")
+    cluster("storage", "delete", "killed", "-f")
+    assert "was not found" in cluster.error(*words("attach", "killed", "gcpfilestore"))
+
+
+def test_a_manifest_that_the_cluster_refuses_changes_nothing(cluster, tmp_path):
+    attach = words("attach", "typo", "pd", "--readonly=true")
+    steps = cluster.json(*attach, "--dry-run", "--offline")["steps"]
+    objects = [s["object"] for s in steps if s["id"].startswith("persistentvolume")]
+    text = "\n---\n".join(json.dumps(one) for one in objects).replace("<unknown>", "1Gi")
+    file = tmp_path / "manifest.yaml"
+    file.write_text(text.replace("volumeName", "volumeNmae"))
+    assert "volumeNmae" in cluster(*attach, "--manifest", file, expect=1).stderr
+    assert cluster.get(OURS)["items"] == []
+    file.write_text(text)
+    assert cluster.json(*attach, "--manifest", file)["manifest"] == str(file)
+    assert cluster.json(*attach, "--manifest", file)["steps"] == []
+
+
+def test_a_submission_without_storage_asks_google_nothing_about_it(cluster):
+    before = len(google_calls(cluster.state))
+    cluster.submit("plain", "true", "--dry-run")
+    services = {call["service"] for call in google_calls(cluster.state)[before:]}
+    assert services == {"container"}
+
+
+def test_the_guides_fifth_example_mounts_a_bucket_on_each_nic(cluster):
+    cluster(*words("create", "gcs", "gcsfuse", "--multi-nic"))
+    ironwood = ("--tpu-type", "tpu7x-2x2x2")
+    cluster("cluster", "create", *ironwood, "--on-demand", "--group=ironwood")
+    try:
+        command = (
+            'touch "/gcs$WORKLOAD_NIC_PREFERRED_NUMA/from-$WORKLOAD_NIC_PREFERRED_NUMA" && '
+            "until test -e /gcs0/from-1 -a -e /gcs1/from-0; do sleep 0.1; done"
+        )
+        flags = ("--use-parallel-containers", "--unprivileged")
+        cluster.submit("nics", command, *flags, hardware=ironwood)
+        cluster("workload", "wait", "nics", "--timeout=120")
+    finally:
+        cluster("cluster", "release", "--group=ironwood", "--force")
+    pod = pod_of(cluster, "nics")["spec"]
+    assert pod["hostNetwork"]
+    assert len(pod["containers"]) == 2
+    for index, volume in enumerate(v["csi"] for v in pod["volumes"] if "csi" in v):
+        assert volume["volumeAttributes"].items() >= {
+            ("bucketName", "gcs"),
+            ("multiNICIndex", str(index)),
+            ("mountOptions", "implicit-dirs"),
+            ("hostNetworkPodKSA", "true"),
+        }
+    cluster("storage", "delete", "gcs", "--type=gcsfuse", "--force")

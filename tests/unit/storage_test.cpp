@@ -1,0 +1,275 @@
+#include "expect.hpp"
+#include "storage/mounts.hpp"
+#include "storage/plans.hpp"
+
+namespace slipway::storage {
+namespace {
+
+Strings ids_of(const plan::Plan& steps) {
+  Strings ids;
+  for (const plan::Step& step : steps) ids.push_back(step.id);
+  return ids;
+}
+
+Json list_of(const std::vector<Json>& items) { return {{"items", items}}; }
+
+Request request_for(const Type& type, const std::string& name = "data") {
+  Request request{name, type, false, "p", "us-east5-a", "c", name, "/" + name};
+  request.size_gib = 12000;
+  request.tier = "ZONAL";
+  request.throughput = 1000;
+  return request;
+}
+
+// A cluster with every driver, and a source that is ready.
+Surroundings surroundings_for(const Request& request) {
+  Surroundings seen{.project_number = "1", .definition = Json::object()};
+  seen.cluster = json(R"({"name": "c", "location": "us-east5", "network": "net",
+    "currentMasterVersion": "1.35.2-gke.1442000", "workloadIdentityConfig": {"workloadPool": "w"}})");
+  for (const Type& type : types) seen.cluster["addonsConfig"][type.addon]["enabled"] = true;
+  seen.found.source = new_source(request, seen.cluster);
+  seen.found.resource = source_body(request, seen.found.source, seen.cluster);
+  seen.found.resource["mountPoint"] = "10.0.0.2@tcp:/default";
+  if (request.type == filestore) seen.found.resource["networks"][0]["ipAddresses"][0] = "10.0.0.2";
+  seen.bucket_policy = Json::object();
+  return seen;
+}
+
+// Attaches it, as far as the cluster's objects go.
+struct Attached {
+  explicit Attached(const Request& asked) : request(asked), seen(surroundings_for(asked)) {
+    for (const plan::Step& step : plan_attach(request, seen).steps) {
+      const auto* apply = std::get_if<plan::ApplyObject>(&step.action);
+      if (apply != nullptr) seen.objects[objects::ref_of(apply->object).path()] = apply->object;
+    }
+    seen.storages = list_of({storage_object(record_for(request), "c")});
+    seen.bucket_policy = nullptr;
+    claim()["metadata"]["finalizers"][0] = "kubernetes.io/pvc-protection";
+  }
+  Json& volume() { return seen.objects[objects_to_read(request)[0].path()]; }
+  Json& claim() { return seen.objects[objects_to_read(request)[1].path()]; }
+  Inventory inventory() { return {seen.storages, list_of({volume()}), list_of({claim()})}; }
+  Mounted mounted() {
+    return {record_for(request), std::make_optional(volume()), std::make_optional(claim())};
+  }
+
+  Request request;
+  Surroundings seen;
+};
+
+Json pod_in(const std::string& phase) {
+  Json pod = json(R"({"metadata": {"name": "train-0", "namespace": "default"},
+    "spec": {"volumes": [{"persistentVolumeClaim": {"claimName": "data-pvc"}}]}})");
+  pod["status"]["phase"] = phase;
+  return pod;
+}
+
+TEST(StorageRequest, SizesHaveUnits) {
+  for (const char* text : {"2560", "2560GB", "2560Gi", "2560 GiB", "2.5TB", "2.5Ti", "2.5t"}) {
+    EXPECT_EQ(parse_size_gib(text), 2560) << text;
+  }
+  for (const char* text : {"", "0", "-1", "1.5", "1,024", "1e3", "5Mi", "nan", "inf", "big"}) {
+    EXPECT_REFUSED(parse_size_gib(text), "whole number of GiB") << text;
+  }
+}
+
+TEST(StorageRequest, LongAndDottedNamesGetLabelsOfTheirOwn) {
+  EXPECT_EQ(as_label("data-pv"), "data-pv");
+  EXPECT_NE(as_label("a.b"), as_label("a-b"));
+  EXPECT_EQ(as_label(std::string(70, 'a') + "1").size(), 63);
+  EXPECT_NE(as_label(std::string(70, 'a') + "1"), as_label(std::string(70, 'a') + "2"));
+}
+
+TEST(StorageSource, HoldsOnlyItsOwnVolumes) {
+  const Source source{filestore, "p", "z-1-a", "data"};
+  EXPECT_TRUE(
+      source.holds(filestore.driver, "projects/p/locations/z-1-a/instances/data/volumes/v"));
+  EXPECT_TRUE(source.holds(filestore.driver, "modeInstance/z-1-a/data/v"));
+  EXPECT_FALSE(
+      source.holds(filestore.driver, "projects/p/locations/z-1-a/instances/data2/volumes/v"));
+  EXPECT_FALSE(source.holds(filestore.driver, "modeInstance/z-1-b/data/v"));
+  EXPECT_FALSE(source.holds(lustre.driver, "p/z-1-a/data"));
+  const Source bucket{gcsfuse, "p", "", "data"};
+  EXPECT_TRUE(bucket.holds(gcsfuse.driver, "data:second"));
+  EXPECT_FALSE(bucket.holds(gcsfuse.driver, "data2"));
+}
+
+TEST(StorageAttach, EachRoundTakesOnlyWhatIsKnown) {
+  Request request = request_for(lustre);
+  request.creates = true;
+  Surroundings seen = surroundings_for(request);
+  const Json ready = std::exchange(seen.found.resource, Json());
+  EXPECT_EQ(ids_of(plan_attach(request, seen).ready_steps()),
+            Strings({"range", "peering", "source"}));
+
+  seen.peering = {"1", json("[{}]"), json(R"({"address": "10.0.0.0", "prefixLength": 20})")};
+  seen.found.resource = ready;
+  seen.found.resource.erase("mountPoint");
+  seen.found.resource["state"] = "CREATING";
+  const plan::Plan second = plan_attach(request, seen).ready_steps();
+  ASSERT_EQ(ids_of(second), Strings({"firewall", "source"}));
+  EXPECT_EQ(std::get<plan::CreateResource>(second[0].action).body["sourceRanges"][0],
+            "10.0.0.0/20");
+  EXPECT_TRUE(std::holds_alternative<plan::AwaitResource>(second[1].action));
+
+  seen.peering.firewall = Json::object();
+  seen.found.resource = ready;
+  EXPECT_EQ(
+      ids_of(plan_attach(request, seen).ready_steps()),
+      Strings({"persistentvolume/data-pv", "persistentvolumeclaim/data-pvc", "storage/data"}));
+}
+
+TEST(StorageAttach, ANetworksOwnPeeringIsLeftAlone) {
+  plan::Plan steps;
+  plan_peering(steps, lustre, {"p", "net"}, {"1", json("[{}]")}, {});
+  EXPECT_TRUE(steps.empty());
+}
+
+TEST(StorageAttach, FilestoreOnASharedNetworkIsPeered) {
+  const Request request = request_for(filestore);
+  const Json cluster = json(R"({"networkConfig": {"network": "projects/host/global/networks/n"}})");
+  const Json joined = source_body(request, new_source(request, cluster), cluster)["networks"][0];
+  EXPECT_EQ(joined["network"], "projects/host/global/networks/n");
+  EXPECT_EQ(joined["connectMode"], "PRIVATE_SERVICE_ACCESS");
+}
+
+TEST(StorageAttach, CreateTakesUpOnlyItsOwnSource) {
+  Attached data(request_for(filestore));
+  data.request.creates = true;
+  EXPECT_TRUE(plan_attach(data.request, data.seen).steps.empty());
+  data.request.size_gib = 1024;
+  EXPECT_REFUSED(plan_attach(data.request, data.seen), "already exists | fileShares");
+  data.seen.found.resource.erase("labels");
+  EXPECT_REFUSED(plan_attach(data.request, data.seen), "this command did not make it");
+}
+
+TEST(StorageAttach, NewSettingsReplaceTheStorageButANewSourceDoesNot) {
+  Attached data(request_for(gcsfuse));
+  data.request.readonly = true;
+  data.request.mount_options = {"only-dir=a"};
+  EXPECT_EQ(ids_of(plan_attach(data.request, data.seen).steps),
+            Strings({"options/data-pv", "replace", "storage/data"}));
+  data.seen.found.source.name = "other";
+  EXPECT_REFUSED(plan_attach(data.request, data.seen), "it leads to data, not other");
+}
+
+TEST(StorageAttach, AVolumeWhoseClaimWasDeletedIsFreed) {
+  Attached data(request_for(lustre));
+  data.volume()["spec"]["claimRef"]["uid"] = "old";
+  data.claim() = nullptr;
+  EXPECT_EQ(ids_of(plan_attach(data.request, data.seen).steps),
+            Strings({"persistentvolumeclaim/data-pvc", "free/data-pv"}));
+}
+
+TEST(StorageAttach, TurningOnADriverRecreatesNoNode) {
+  for (const Type& type : {gcsfuse, lustre}) {
+    Attached data(request_for(type));
+    data.seen.cluster.erase("addonsConfig");
+    data.seen.cluster["nodePools"] = json(R"([{"name": "c-np-0"}])");
+    const Draft draft = plan_attach(data.request, data.seen);
+    EXPECT_EQ(ids_of(draft.steps), Strings({"update/addonsConfig"}));
+    ASSERT_EQ(draft.warnings.size(), 1);
+    EXPECT_TRUE(draft.warnings[0].contains("recreat"));
+  }
+}
+
+TEST(StorageAttach, AnInstanceOnTheOldLustrePortNeedsNoFlag) {
+  Attached data(request_for(lustre));
+  data.seen.found.resource["gkeSupportEnabled"] = true;
+  const plan::Plan steps = plan_attach(data.request, data.seen).steps;
+  ASSERT_EQ(steps.size(), 1);
+  EXPECT_TRUE(steps[0].reason.contains("enableLegacyLustrePort"));
+}
+
+TEST(StorageAttach, RefusesWhatWouldBreakEveryWorkload) {
+  Attached data(request_for(gcsfuse));
+  Request other = request_for(gcsfuse, "other");
+  other.mount_point = "/data/";
+  EXPECT_REFUSED(plan_attach(other, data.seen), "every workload has storage data there");
+  data.request.multi_nic = true;
+  data.seen.cluster["currentMasterVersion"] = "1.35.2-gke.999000";
+  EXPECT_REFUSED(plan_attach(data.request, data.seen), "needs GKE 1.35.2-gke.1442000");
+}
+
+TEST(StorageDetach, AClaimIsReleasedOnlyOnceItIsGoingAndItsPodsHaveEnded) {
+  Attached data(request_for(gcsfuse));
+  Inventory inventory = data.inventory();
+  inventory.pods = list_of({pod_in("Succeeded")});
+  EXPECT_EQ(ids_of(plan_detach("data", inventory).ready_steps()),
+            Strings({"persistentvolumeclaim/data-pvc/default"}));
+  inventory.claims["items"][0]["metadata"]["deletionTimestamp"] = "now";
+  EXPECT_EQ(ids_of(plan_detach("data", inventory).ready_steps()),
+            Strings({"release/default/data-pvc", "persistentvolume/data-pv", "storage/data"}));
+  for (const char* phase : {"Pending", "Running", "Unknown"}) {
+    inventory.pods = list_of({pod_in("Succeeded"), pod_in(phase)});
+    EXPECT_REFUSED(plan_detach("data", inventory), "in use | it is mounted by train-0");
+  }
+}
+
+TEST(StorageDetach, QueuedWorkCountsAsUse) {
+  Inventory inventory = Attached(request_for(gcsfuse)).inventory();
+  Json job_set = json(R"({"metadata": {"name": "queued", "namespace": "default"}})");
+  job_set["spec"]["replicatedJobs"][0]["template"]["spec"]["template"] = pod_in("");
+  inventory.job_sets = list_of({job_set});
+  EXPECT_REFUSED(plan_detach("data", inventory), "mounted by queued");
+  inventory.job_sets["items"][0]["status"]["terminalState"] = "Completed";
+  EXPECT_EQ(plan_detach("data", inventory).steps.size(), 3);
+}
+
+TEST(StorageDetach, KeepsDataThatKubernetesWouldDelete) {
+  Attached data(request_for(disk));
+  data.volume()["spec"]["persistentVolumeReclaimPolicy"] = "Delete";
+  const plan::Plan steps = plan_detach("data", data.inventory()).steps;
+  EXPECT_EQ(steps.at(0).id, "retain/data-pv");
+  EXPECT_EQ(steps.at(1).after, Strings({"retain/data-pv"}));
+}
+
+TEST(StorageDetach, KeepsAVolumeThatAnotherStorageShares) {
+  Attached data(request_for(gcsfuse));
+  Record twin = record_for(data.request);
+  twin.name = "twin";
+  data.seen.storages["items"].push_back(storage_object(twin, "c"));
+  EXPECT_EQ(ids_of(plan_detach("data", data.inventory()).steps), Strings({"storage/data"}));
+}
+
+TEST(StorageDelete, AlwaysAsksAndSparesALongerName) {
+  Attached longer(request_for(filestore, "data2"));
+  const plan::Plan steps =
+      plan_delete(surroundings_for(request_for(filestore)).found, longer.inventory()).steps;
+  ASSERT_EQ(ids_of(steps), Strings({"source"}));
+  EXPECT_TRUE(steps[0].needs_consent);
+}
+
+TEST(StorageMounts, RefusesPodsThatCouldNeverStart) {
+  const Use use{{}, "default", "", 2};
+  Mounted one = Attached(request_for(disk)).mounted();
+  EXPECT_REFUSED(plan_mounts(use, {one}, "p", "1"), "on 2 nodes");
+  one = Attached(request_for(gcsfuse)).mounted();
+  Mounted other = Attached(request_for(lustre, "other")).mounted();
+  other.record.mount_point = "/data";
+  EXPECT_REFUSED(plan_mounts(use, {one, other}, "p", "1"), "both are mounted at /data");
+  (*one.claim)["metadata"]["deletionTimestamp"] = "now";
+  EXPECT_REFUSED(plan_mounts(use, {one}, "p", "1"), "being detached");
+  one.volume.emplace();
+  EXPECT_REFUSED(plan_mounts(use, {one}, "p", "1"), "data-pv is gone");
+  EXPECT_REFUSED(chosen_storages({{"date"}}, {one.record}), "the cluster has data");
+}
+
+TEST(StorageMounts, AnotherNamespaceAndAccountGetTheirOwnClaimAndRole) {
+  Mounted data = Attached(request_for(gcsfuse)).mounted();
+  data.record.readonly = true;
+  data.claim.emplace();
+  data.bucket_policy.emplace(Json::object());
+  const Mounts mounts = plan_mounts({{}, "team", "trainer"}, {data}, "p", "1");
+  ASSERT_EQ(ids_of(mounts.steps),
+            Strings({"storage/persistentvolume/data-pv.team",
+                     "storage/persistentvolumeclaim/data-pvc", "storage/grant/data/read"}));
+  const auto& grant = std::get<plan::GrantRoles>(mounts.steps[2].action);
+  EXPECT_EQ(grant.member,
+            "principal://iam.googleapis.com/projects/1/locations/global/workloadIdentityPools/"
+            "p.svc.id.goog/subject/ns/team/sa/trainer");
+  EXPECT_EQ(grant.roles, Strings({"roles/storage.objectViewer"}));
+}
+
+}  // namespace
+}  // namespace slipway::storage
