@@ -32,29 +32,36 @@ eventually() {
     sleep 0.2
   done
 }
-train_is() { slipway workload list --workload train -o json | grep -q "\"reason\": \"$1\""; }
+workload_is() { [[ $(slipway workload list --workload "$1" -o json) == *"\"$2\""* ]]; }
 
 say "Two TPU slices come up. Google and the chips are simulated; Kubernetes, Kueue and JobSet are real."
-show slipway cluster create --tpu-type v5p-16 --num-slices 2 --spot
+show slipway cluster create --tpu-type v5p-16 --num-slices 2 --spot --enable-gcsfuse-csi-driver
 show slipway cluster describe
+
+say "A bucket is made, which every workload will mount. In the sandbox it is a folder."
+show slipway storage create checkpoints --type gcsfuse --mount-point /checkpoints
+bucket=$(slipway sandbox status -o json | sed -nE 's/.*"folder": "(.*bucket\.checkpoints.*)".*/\1/p')
 
 say "A JAX model trains on all four hosts."
 show slipway workload create --workload train --tpu-type v5p-16 --num-slices 2 \
-  --script-dir examples/jax-train --env SECONDS_PER_STEP=0.05 --command 'python train.py'
+  --script-dir examples/jax-train --env CHECKPOINT_DIR=/checkpoints \
+  --env AWAIT_SIGTERM_AT_STEP=80 --command 'python train.py'
 touch "$scratch/train.log"
 echo '$ slipway workload logs train --follow &'
 slipway workload logs train --follow | tee "$scratch/train.log" | sed -u -E 's/^(.{96}).+/\1 .../' &
 follower=$!
-eventually grep -q '^step 1:' "$scratch/train.log"
+eventually grep -q '^step 80:' "$scratch/train.log"
 
-say "A more urgent job displaces it."
+say "A more urgent job displaces it. On SIGTERM, it saves a checkpoint."
 show slipway workload create --workload urgent --tpu-type v5p-16 --num-slices 2 --priority high \
-  --docker-image python:3.10 --command 'echo urgent work; sleep 3'
-eventually train_is Preempted
+  --docker-image python:3.10 --command 'until [ -e /checkpoints/done ]; do sleep 0.2; done'
+eventually workload_is urgent Running
+eventually workload_is train Preempted
 show slipway workload list
+touch "$bucket/done"
 show slipway workload wait urgent --timeout 120
 
-say "Training is readmitted, and finishes."
+say "Training is readmitted, resumes from the checkpoint, and finishes."
 show slipway workload wait train --timeout 120
 wait "$follower"
 
@@ -65,12 +72,13 @@ for slice in 0 1; do
   done
 done
 
-say "One process, with all the rows, gets the same weights."
-JAX_PLATFORMS=cpu python examples/jax-train/train.py >"$scratch/single.log"
+say "One process, with all the rows and no interruption, gets the same weights."
+CHECKPOINT_DIR='' JAX_PLATFORMS=cpu python examples/jax-train/train.py >"$scratch/single.log"
 python examples/compare_weights.py "$scratch/train.log" "$scratch/single.log"
 
 say "Everything is deleted."
 show slipway workload delete --force
+show slipway storage delete checkpoints --type gcsfuse --force
 show slipway cluster delete --force
 show slipway sandbox status
 echo "The demo took $SECONDS seconds."

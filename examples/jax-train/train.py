@@ -2,6 +2,7 @@
 
 The same file runs on TPU slices, in the sandbox and as one process on a laptop. Each host makes
 only its own shard of the data, and the result does not depend on how many hosts there are.
+With CHECKPOINT_DIR, a folder that all hosts share, it saves on SIGTERM and resumes from there.
 """
 
 import json
@@ -10,6 +11,7 @@ import signal
 import sys
 import threading
 import time
+from pathlib import Path
 
 import jax
 import jax.numpy as jnp
@@ -24,8 +26,9 @@ FEATURES = 8
 HIDDEN = 16
 STEPS = 200
 LEARNING_RATE = 0.1
-# This model is tiny. Slowing it down leaves time to watch it, or to interrupt it.
-SECONDS_PER_STEP = float(os.environ.get("SECONDS_PER_STEP", "0"))
+CHECKPOINT_DIR = os.environ.get("CHECKPOINT_DIR")
+# This model is so tiny that it would finish before anyone could interrupt it.
+AWAIT_SIGTERM_AT_STEP = int(os.environ.get("AWAIT_SIGTERM_AT_STEP", "0"))
 
 
 def join_the_other_hosts() -> None:
@@ -46,14 +49,38 @@ def join_the_other_hosts() -> None:
     )
 
 
+def save(step: int, weights: Weights) -> None:
+    """Every host has all the weights, so one writes them. The rename makes that all or nothing."""
+    if not CHECKPOINT_DIR or jax.process_index() != 0:
+        return
+    partial = Path(CHECKPOINT_DIR) / "partial.json"
+    lists = {name: np.asarray(values).tolist() for name, values in weights.items()}
+    partial.write_text(json.dumps({"step": step, "weights": lists}))
+    partial.replace(partial.with_name("checkpoint.json"))
+    print(f"saved a checkpoint at step {step}", flush=True)
+
+
+def resume_or_start() -> tuple[int, dict[str, np.ndarray]]:
+    """The number of steps that are done, and the weights after them."""
+    if not CHECKPOINT_DIR or not (file := Path(CHECKPOINT_DIR) / "checkpoint.json").exists():
+        return 0, first_weights()
+    saved = json.loads(file.read_text())
+    print(f"resuming from step {saved['step']}", flush=True)
+    weights = {name: np.array(values, np.float32) for name, values in saved["weights"].items()}
+    return saved["step"], weights
+
+
+def any_host_was(told_to_stop: threading.Event) -> bool:
+    """All hosts get the same answer, and so stop at the same step."""
+    return bool(multihost_utils.process_allgather(np.array(told_to_stop.is_set())).any())
+
+
 def stop_together(told_to_stop: threading.Event) -> None:
-    """Ends all hosts at the same step once any has had SIGTERM.
+    """Ends this host once all are ready to end.
 
     A host that just left would make its peers abort, which looks like a failure of theirs. For the
     same reason each waits for its own signal, which comes when the workload is taken down.
     """
-    if not multihost_utils.process_allgather(np.array(told_to_stop.is_set())).any():
-        return
     jax.distributed.shutdown()
     told_to_stop.wait(timeout=60)
     sys.exit(128 + signal.SIGTERM)
@@ -101,16 +128,18 @@ def main() -> None:
     inputs, targets = jax.make_array_from_process_local_data(
         NamedSharding(mesh, PartitionSpec("data")), make_examples(rows)
     )
-    weights = jax.make_array_from_process_local_data(
-        NamedSharding(mesh, PartitionSpec()), first_weights()
-    )
+    done, start = resume_or_start()
+    weights = jax.make_array_from_process_local_data(NamedSharding(mesh, PartitionSpec()), start)
 
-    for step in range(1, STEPS + 1):
+    for step in range(done + 1, STEPS + 1):
         weights, loss = jax.block_until_ready(train_step(weights, inputs, targets))
         if step == 1 or step % 40 == 0:
             print(f"step {step}: loss {float(loss):.5f}", flush=True)
-        time.sleep(SECONDS_PER_STEP)
-        stop_together(told_to_stop)
+        while step == AWAIT_SIGTERM_AT_STEP and not any_host_was(told_to_stop):
+            time.sleep(0.1)
+        if any_host_was(told_to_stop):
+            save(step, weights)
+            stop_together(told_to_stop)
 
     flat = np.concatenate([np.asarray(weights[name]).ravel() for name in sorted(weights)])
     print("weights:", json.dumps([round(float(value), 7) for value in flat]), flush=True)

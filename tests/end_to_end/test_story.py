@@ -25,7 +25,7 @@ def test_the_demo(tmp_path):
 
     in_order = [
         r"Cluster demo is ready, with 2 slices of v5p-16 \(simulated\)",
-        r"step 1: ",
+        r"step 80: ",
         r"^train .* Queued +Preempted",
         r"^urgent .* Succeeded",
         r"^train .* Succeeded",
@@ -38,6 +38,12 @@ def test_the_demo(tmp_path):
         assert found, f"{pattern} is missing or out of order in:\n{story}"
         rest = rest[found.end() :]
     assert re.findall(r"EXIT_CODE=(\d+)", story) == ["143", "0"]
+    # The second attempt repeats no step.
+    assert re.findall(r"(saved|resuming).* step (\d+)", story) == [
+        ("saved", "80"),
+        ("resuming", "80"),
+    ]
+    assert re.findall(r"step (\d+): ", story) == ["1", "40", "80", "120", "160", "200"]
     losses = [float(loss) for loss in re.findall(r"loss ([\d.]+)", story)]
     assert losses[-1] < losses[0] / 5
 
