@@ -12,6 +12,7 @@
 #include "plan/progress.hpp"
 #include "support/console.hpp"
 #include "support/parallel.hpp"
+#include "support/text.hpp"
 #include "support/yaml.hpp"
 #include "workload/job_set.hpp"
 #include "workload/site.hpp"
@@ -81,8 +82,11 @@ void observe(Prepared& prepared, live::Session& session, const storage::Use& use
 }
 
 void write_manifest(const std::string& path, const Json& job_set) {
+  // yaml-cpp leaves these as they are in its quoted text, where readers refuse or fold them.
+  std::string text = replace_all(to_yaml(job_set), "\x7f", "\\x7f");
+  text = replace_all(replace_all(text, "\u2028", "\\L"), "\u2029", "\\P");
   std::ofstream file(path);
-  file << to_yaml(job_set) << std::flush;
+  file << text << std::flush;
   if (!file) throw system_error("cannot write " + path, "check --output-manifest-file");
 }
 
@@ -185,7 +189,15 @@ Submitted submit_workload(const Arguments& arguments, live::Session& session, Sp
     }
   }
   live::Materials materials = prepared.image ? prepared.image->materials() : live::Materials{};
-  const Outcome outcome = carry_out(arguments, session, steps, materials);
+  const Outcome outcome = [&] {
+    try {
+      return carry_out(arguments, session, steps, materials);
+    } catch (const Error& error) {
+      if (!error.next().empty()) throw;
+      throw Error(error.what(), error.cause(),
+                  "check any patch; --dry-run -o json shows all that is sent", error.exit_code());
+    }
+  }();
   if (outcome == Outcome::previewed) return {};
   if (outcome == Outcome::declined) throw declined_error();
   carry_out_sequel(session, plan_sequel(prepared, materials.created), spec.name);

@@ -135,7 +135,10 @@ Json pathways_head(const Spec& spec) {
     for (Json& container : servers) container["restartPolicy"] = "Always";
     pod["spec"]["initContainers"] = std::move(servers);
     Json container = client(spec);
-    add_user_volumes(pod, spec, {&container});
+    // Only nodes with chips have a RAM disk.
+    Spec heads = spec;
+    heads.ram_disk.clear();
+    add_user_volumes(pod, heads, {&container});
     pod["spec"]["containers"] = one(std::move(container));
   }
   if (!spec.pathways.head_patch.is_null()) apply_patch(pod, spec.pathways.head_patch);

@@ -2,14 +2,17 @@
 
 import base64
 import json
+import random
 import re
 import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from harness.cli import eventually
 from harness.peers import live_xpk
 from harness.sandbox import TWO_SLICES
+from harness.workloads import CASES, job_set_in, our_plans, random_text
 
 AWKWARD = 'a  "b" \'c\' \\n $$ $HOME ${x} `id` $(a b) {"k": [1]} # é\t☃\nenv: -\n'
 
@@ -31,6 +34,18 @@ def test_command_and_variables_arrive_byte_for_byte(demo):
     assert base64.b64decode(raw).decode() == AWKWARD
     assert (greeting, last) == ("hi you, $(NOBODY)", "EXIT_CODE=0")
     assert demo.json("workload", "logs", "text")[3]["line"] == greeting
+
+
+def test_random_text_arrives_byte_for_byte(demo):
+    source = random.Random(11)
+    script = "".join(random_text(source) for _ in range(100))
+    values = {f"V{n}": random_text(source) for n in range(100)}
+    command = f"base64 -w0 <<'THE END'\n{script}\nTHE END\necho; env -0 | base64 -w0; echo"
+    demo.submit("any", command, *(f"--env={name}={value}" for name, value in values.items()))
+    demo("workload", "wait", "any")
+    arrived, env = (base64.b64decode(line).decode() for line in log_of(demo, "any")[1:3])
+    assert arrived == script + "\n"
+    assert {f"{name}={value}" for name, value in values.items()} <= set(env.split("\0"))
 
 
 def test_each_slice_has_a_pool_and_each_worker_an_address_that_its_peers_find(demo):
@@ -125,6 +140,8 @@ def test_a_name_is_reused_only_with_consent(demo):
     assert "--force" in demo.error(*again)
     demo(*again, stdin="n\n", expect=1)
     assert "larger than the cluster" in demo.error(*again, "--force", "--num-slices=3")
+    refusal = demo(*again, "--force", "--pod-patch={spec: {hostIpc: true}}", expect=1).stderr
+    assert re.search("unknown field .*hostIpc.*\n next: check any patch", refusal)
     assert demo.workload("same")["id"] == first["id"]
 
     assert demo.json(*again, stdin="y\n")["id"] != first["id"]
@@ -149,7 +166,9 @@ def test_deleting_by_name_never_asks_and_by_filter_always_does(demo):
         (["--tpu-type", "v6e-16"], "it has v5p-16"),
         (["--cluster", "demi"], "project local has demo in us-east5"),
         (["--zone", "europe-west4-b"], "project local has demo in us-east5"),
-        (["--namespace", "kube-public"], "no LocalQueue"),
+        (["--namespace", "nowhere"], "cannot use namespace nowhere"),
+        (["--queue", "other"], "it has multislice-queue"),
+        (["--secret-env", "A=gone"], "has no secret/gone"),
     ],
 )
 def test_a_workload_that_cannot_run_changes_nothing(demo, tmp_path, flags, words):
@@ -172,27 +191,122 @@ def test_a_user_without_rights_is_told_who_they_are_and_what_to_ask_for(demo, tm
     assert "roles/container.developer" in message
 
 
-def test_the_queue_admits_pods_that_ask_for_cpu_and_memory(demo):
-    words = ["workload", "create", "--workload=big", "--tpu-type=v5p-16", "--docker-image=x"]
-    (step,) = demo.json(*words, "--command=true", "--dry-run")["steps"]
+def test_secrets_volumes_requests_and_an_account_in_a_namespace_of_its_own(demo):
+    here = ("--namespace", "vision")
+    demo.kubectl("create", "namespace", "vision")
+    demo.kubectl("create", "secret", "generic", "hub", "--from-literal=token=t0p", *here)
+    demo.kubectl("create", "configmap", "settings", "--from-literal=rate=0.1", *here)
+    demo.kubectl("create", "serviceaccount", "trainer", *here)
+    flags = "--secret-env=TOKEN=hub:token --secret-files=hub:/keys --mount=configmap/settings:/conf"
+    flags += " --service-account=trainer --cpu=10 --memory=100Gi --unprivileged --label=team=vision"
+    command = 'echo "$TOKEN $(cat /keys/token) $(cat /conf/rate)"'
+    demo.submit("own", command, *flags.split(), *here)
+    demo("workload", "wait", "own", *here, "--context", demo.context)
+    assert log_of(demo, "own", *here)[1] == "t0p t0p 0.1"
+    pod, _ = demo.get("pods", "-l", "team=vision", *here)["items"]
+    assert pod["spec"]["serviceAccountName"] == "trainer"
+    assert pod["spec"]["containers"][0]["resources"]["requests"]["memory"] == "100Gi"
+    as_xpk_sa = "--as=system:serviceaccount:vision:xpk-sa"
+    assert demo.kubectl("auth", "can-i", "list", "pods", as_xpk_sa, *here) == "yes\n"
+
     assert demo.json("workload", "list") == []
-    pod = step["object"]["spec"]["replicatedJobs"][0]["template"]["spec"]["template"]["spec"]
-    pod["containers"][0]["resources"]["requests"] = {"cpu": "10", "memory": "100Gi"}
-    demo.kubectl("create", "-f", "-", stdin=json.dumps(step["object"]))
-    demo("workload", "wait", "big", "--timeout", "90", "--context", demo.context)
+    words = ["workload", "create", "--workload=w", "--tpu-type=v5p-16", "--docker-image=x"]
+    assert len(demo.json(*words, "--command=true", "--dry-run", *here)["steps"]) == 1
+    demo("workload", "delete", "own", *here)
+    assert demo.json("workload", "list", *here) == []
+
+
+def test_a_time_limit_ends_one_workload_and_the_stack_trace_sidecar_ends_with_another(demo):
+    demo.submit("slow", "sleep 600", "--max-run-seconds=2")
+    demo.submit("traced", "echo stuck > /tmp/debugging/trace", "--deploy-stacktrace-sidecar")
+    assert demo.json("workload", "wait", "slow", expect=125)["reason"] == "TimedOut"
+    demo("workload", "wait", "traced")
+    assert log_of(demo, "traced", "--container=stacktrace-explorer") == ["stuck"]
+    assert "it has jax-tpu" in demo.error("workload", "logs", "traced", "--container=x", expect=2)
+
+
+def test_pathways_is_listed_followed_awaited_and_deleted(demo):
+    words = ["workload", "create-pathways", "--tpu-type=v5p-16"]
+    assert "no pool cpu-np" in demo.error(*words, "--workload=w", "--headless")
+
+    # A whole head is larger than a node of the default pool.
+    words += ["--pathways-head-pool=default-pool", "--pathways-head-patch"]
+    servers = [{"name": name, "resources": None} for name in ("pathways-proxy", "pathways-rm")]
+    demo(*words, json.dumps({"spec": {"containers": servers}}), "--workload=open", "--headless")
+    words += [json.dumps({"spec": {"initContainers": servers}}), "--cpu=1", "--memory=1Gi"]
+    demo(*words, "--workload=bad", "--docker-image=x", "--command=echo $JAX_BACKEND_TARGET; exit 3")
+
+    assert "the head exited with 3" in demo("workload", "wait", "bad", expect=125).stderr
+    assert log_of(demo, "bad")[1] == "grpc://bad-pathways-head-0-0.bad:29000"
+    run = demo.await_workload("open", status="Running")
+    assert (run["kind"], run["slices"], run["hosts"]) == ("pathways", 1, 2)
+    for flags, pod in (((), "open-pathways-head-0-0-"), (("--worker=1",), "open-worker-0-1-")):
+        demo.await_log("open", pod, "-o", "json", *flags)
+    demo("workload", "delete", "open")
+    eventually(lambda: not demo.pods("open"))
+
+
+GUIDE = {
+    "two": ("v4-2x2x4", "--cpu=10 --memory=407Gi", 4, [4]),
+    "three": ("ct5lp-hightpu-8t", "", 1, [8]),
+    "four": ("tpu7x-2x2x2", "--use-parallel-containers --unprivileged", 2, [2, 2]),
+}
+
+
+def test_the_guides_examples_and_a_gpu_workload_are_scheduled(demo):
+    for name, (device, *_) in GUIDE.items():
+        aligned = ["--topology-manager=best-effort"] if name == "four" else []
+        demo("cluster", "create", f"--group={name}", f"--tpu-type={device}", "--spot", *aligned)
+    gpus = ("--device-type=l4-2", "--num-nodes=2")
+    demo("cluster", "create", "--group=gpus", *gpus, "--spot")
+    try:
+        for name, (device, flags, *_) in GUIDE.items():
+            command = "echo shape $TPU_TOPOLOGY; sleep 600"
+            demo.submit(name, command, *flags.split(), hardware=("--tpu-type", device))
+        demo.submit("gpu", "echo $NODE_RANK/$NNODES $JAX_COORDINATOR_ADDRESS", hardware=gpus)
+        for name, (*_, hosts, chips) in GUIDE.items():
+            demo.await_workload(name, status="Running")
+            pods = [pod["spec"] for pod in demo.pods(name)]
+            assert len({pod["nodeName"] for pod in pods}) == hosts
+            requests = [each["resources"]["requests"] for each in pods[0]["containers"]]
+            assert [int(each["google.com/tpu"]) for each in requests] == chips
+        demo.await_log("four", "shape 2x2x2", "--container=jax-tpu-2")
+        assert demo.json("workload", "wait", "gpu")["hosts"] == 2
+        assert log_of(demo, "gpu", "--worker=1")[1] == "1/2 gpu-slice-job-0-0.gpu"
+    finally:
+        demo.clear()
+        demo("cluster", "release", "--force", *(f"--group={name}" for name in (*GUIDE, "gpus")))
+
+
+def test_the_api_server_and_its_webhooks_accept_every_combination(demo):
+    objects = []
+    for steps in our_plans():
+        objects.append(job_set_in(steps))
+        # A JobSet's own check leaves its Jobs and their pods for later.
+        for job in objects[-1]["spec"]["replicatedJobs"]:
+            spec = {"completionMode": "Indexed", **job["template"]["spec"]}
+            objects.append(
+                {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "j"}, "spec": spec}
+            )
+        objects += [s["object"] for s in steps if s["id"].startswith("resourceclaimtemplate/")]
+    words = ("create", "--dry-run=server", "--validate=strict", "-o", "name", "-f", "-")
+    accepted = demo.kubectl(*words, stdin="\n".join(map(json.dumps, objects))).splitlines()
+    assert len(accepted) == len(objects)
+    assert accepted.count("jobset.jobset.x-k8s.io/w") == len(CASES) >= 150
+    assert "resourceclaimtemplate.resource.k8s.io/w-nics" in accepted
 
 
 def test_real_xpk_finds_what_it_needs_in_our_cluster(demo, tmp_path):
-    xpk = live_xpk(demo, tmp_path)
-    demo.submit("ours", "sleep 600")
-    xpk(
-        "workload",
-        "create",
-        "--workload=theirs",
-        "--tpu-type=v5p-16",
-        "--docker-image=x",
-        "--command=true",
-    )
+    xpk, another = (live_xpk(demo, tmp_path / name) for name in "ab")
+    for name in ("ours", "doomed"):
+        demo.submit(name, "sleep 600")
+    # Each of xpk's changes takes ten seconds, so they run together.
+    with ThreadPoolExecutor() as pool:
+        deletion = pool.submit(another, "workload", "delete", "--workload=doomed")
+        words = ("--workload=theirs", "--tpu-type=v5p-16", "--docker-image=x", "--command=true")
+        xpk("workload", "create", *words)
+        deletion.result()
     assert re.search(r"^ours ", xpk("workload", "list"), re.M)
     assert demo.json("workload", "wait", "theirs")["submitter"] is None
     eventually(lambda: "EXIT_CODE=0" in log_of(demo, "theirs"))
+    assert [run["name"] for run in demo.json("workload", "list")] == ["ours", "theirs"]

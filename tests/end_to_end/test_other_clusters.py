@@ -1,0 +1,136 @@
+"""Workloads on clusters of other kinds. Each needs a sandbox of its own, hence the mark."""
+
+import json
+import re
+
+import pytest
+
+from harness.cli import eventually
+from harness.google_client import GKE, Google
+from harness.peers import gcloud_changes_in, gcloud_request, live_xpk, manifests_in, xpk_dry_run
+from harness.sandbox import TWO_SLICES, Sandbox, running
+
+pytestmark = pytest.mark.exhaustive
+
+
+@pytest.fixture
+def sandbox(tmp_path):
+    with running(Sandbox(tmp_path / "sandbox", "c")) as started:
+        yield started
+
+
+def make_as_xpk_does(sandbox):
+    """Sends what gcloud would for xpk's commands, and applies xpk's manifests."""
+    dry_run = xpk_dry_run(
+        "cluster", "create", "--cluster=c", *TWO_SLICES, "--spot", "--zone=us-east5-a"
+    )
+    sandbox("sandbox", "up")
+    google = Google(sandbox)
+    for command in gcloud_changes_in(dry_run):
+        if "create" not in command:
+            continue
+        # The dry run knows no version.
+        words = [word for word in command if not word.endswith("-version=0")]
+        body = gcloud_request(words, {"/clusters/c": {"name": "c", "zone": "us-east5"}})
+        body.pop("parent", None)
+        path = f"{GKE}/clusters" if "cluster" in body else f"{GKE}/clusters/c/nodePools"
+        assert google.change("POST", path, body) is None
+    sandbox("cluster", "use")
+    for release in ("jobset/v0.11.1", "kueue/v0.17.0"):
+        _, manifest = google.send("GET", f"manifests/{release}/manifests.yaml")
+        sandbox.kubectl("apply", "--server-side", "-f", "-", stdin=manifest)
+    objects = [each for each in manifests_in(dry_run) if each["kind"] != "Deployment"]
+
+    def applied():
+        try:
+            return sandbox.kubectl("apply", "-f", "-", stdin="\n".join(map(json.dumps, objects)))
+        except AssertionError:
+            return None  # The webhooks are still starting.
+
+    eventually(applied, 300)
+
+
+def test_a_cluster_that_holds_only_xpks_objects(sandbox, tmp_path):
+    make_as_xpk_does(sandbox)
+    xpk = live_xpk(sandbox, tmp_path)
+    sandbox.submit("ours", "sleep 600")
+    sandbox.await_workload("ours", status="Running")
+    words = ("--tpu-type=v5p-16", "--docker-image=x", "--command=sleep 600")
+    xpk("workload", "create", "--workload=theirs", *words)
+    sandbox.await_workload("theirs", status="Running")
+    assert re.search(r"^ours ", xpk("workload", "list"), re.M)
+    assert "no quota of cpu" in sandbox.error(
+        "workload", "create", "--workload=w", *words, "--cpu=1"
+    )
+
+    nodes = {node["metadata"]["uid"] for node in sandbox.get("nodes")["items"]}
+    steps = sandbox.json("cluster", "create", *TWO_SLICES, "--spot")["steps"]
+    assert [step["id"] for step in steps if "pool" in step["id"]] == []
+    assert {node["metadata"]["uid"] for node in sandbox.get("nodes")["items"]} == nodes
+    runs = sandbox.json("workload", "list")
+    assert [(run["status"], run["restarts"]) for run in runs] == [("Running", 0)] * 2
+
+    sandbox("workload", "delete", "theirs")
+    eventually(lambda: len(sandbox.get("workloads")["items"]) == 1)
+    assert not re.search(r"^theirs ", xpk("workload", "list"), re.M)
+
+
+def run_to_its_end(sandbox, name, hardware, *flags):
+    """Returns the labels of its nodes, and one of its pods."""
+    sandbox.submit(name, "true", *flags, hardware=hardware.split())
+    sandbox("workload", "wait", name, "--timeout=150")
+    pods = sandbox.pods(name)
+    nodes = [sandbox.get("node", pod["spec"]["nodeName"])["metadata"]["labels"] for pod in pods]
+    return nodes, pods[0]
+
+
+def test_nodes_that_gke_makes_and_slices_that_are_cut(sandbox):
+    limits = ("--enable-autoprovisioning", "--autoprovisioning-max-chips=64")
+    sandbox("cluster", "create", "--tpu-type=tpu7x-16", "--spot", *limits)
+    nodes, _ = run_to_its_end(sandbox, "made", "--tpu-type=tpu7x-32")
+    assert [node["cloud.google.com/gke-spot"] for node in nodes] == ["true"] * 4
+    assert "tpu7x-32-2x2x4-placement-policy" in sandbox.resources()
+
+    sandbox("cluster", "create", "--compute-class=mine", "--tpu-type=v5p-16", "--spot")
+    nodes, _ = run_to_its_end(sandbox, "classy", "--tpu-type=v5p-16")
+    assert [node["cloud.google.com/compute-class"] for node in nodes] == ["mine"] * 2
+
+    sandbox("cluster", "create", "--add", "--device-type=l4-1", "--flex")
+    nodes, _ = run_to_its_end(sandbox, "queued", "--device-type=l4-1 --num-nodes=2")
+    assert [node["cloud.google.com/gke-queued"] for node in nodes] == ["true"] * 2
+
+    shape = ("--zone=us-east5-a", "--machine-type=ct6e-standard-4t", "--count=4", "--blocks=1")
+    sandbox("sandbox", "reserve", "r", *shape)
+    sandbox("cluster", "create", "--add", "--tpu-type=v6e-16", "--reservation=r", "--sub-slicing")
+    nodes, _ = run_to_its_end(sandbox, "half", "--tpu-type=v6e-8")
+    one, other = (node["cloud.google.com/gke-tpu-slice-2x4-id"] for node in nodes)
+    assert one == other
+    assert len(run_to_its_end(sandbox, "whole", "--tpu-type=v6e-16")[0]) == 4
+
+
+def test_a_fabric_and_a_tensorboard(sandbox):
+    shape = ("--zone=us-east5-a", "--machine-type=a3-ultragpu-8g", "--count=2", "--blocks=1")
+    sandbox("sandbox", "reserve", "r", *shape)
+    hardware = "--device-type=h200-141gb-8 --num-nodes=2"
+    sandbox(
+        "cluster", "create", *hardware.split(), "--reservation=r", "--create-vertex-tensorboard"
+    )
+    for name in ("first", "second"):
+        flags = ("--use-vertex-tensorboard", "--experiment-name=both")
+        nodes, pod = run_to_its_end(sandbox, name, hardware, *flags)
+    assert len(nodes) == 2
+    interfaces = json.loads(pod["metadata"]["annotations"]["networking.gke.io/interfaces"])
+    networks = sandbox.get("networks.networking.gke.io")["items"]
+    assert {each["network"] for each in interfaces} == {n["metadata"]["name"] for n in networks}
+    assert {"name": "TENSORBOARD_NAME", "value": "c-tb-instance"} in pod["spec"]["containers"][0][
+        "env"
+    ]
+    assert len([c for c in sandbox.google_changes() if "/experiments" in c["path"]]) == 1
+
+
+def test_autopilot(sandbox):
+    sandbox("cluster", "create", "--autopilot", "--tpu-type=v5p-16", "--spot")
+    nodes, pod = run_to_its_end(sandbox, "w", "--tpu-type=v5p-16")
+    assert [node["cloud.google.com/gke-spot"] for node in nodes] == ["true"] * 2
+    assert "hostNetwork" not in pod["spec"]
+    assert pod["spec"]["containers"][0]["securityContext"] == {"privileged": False}
