@@ -41,6 +41,7 @@ std::vector<Command> all_commands() {
           storage_list(),
           storage_detach(),
           storage_delete(),
+          job_submit(),
           job_list(),
           job_logs(),
           job_cancel(),

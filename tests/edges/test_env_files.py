@@ -1,4 +1,4 @@
-"""Env files as people save them give the clean file's variables, or an error that names the line."""
+"""An env file as people save it gives the clean file's variables, or an error naming the line."""
 
 import json
 
@@ -42,7 +42,8 @@ def test_a_file_as_saved_gives_the_clean_files_variables(slipway, file, content)
 def test_values_that_xpk_takes_as_they_are_stay_so(slipway, file):
     values = {"A": '{"k": "v"}', "B": "$HOME/x", "C": "a#b", "D": "$(A)", "E": "C:\\dir", "F": "é"}
     content = "".join(f"{name}={value}\n" for name, value in values.items())
-    assert variables(slipway, file, content) == values
+    # Kubernetes reads $$ as one $.
+    assert variables(slipway, file, content) == values | {"B": "$$HOME/x"}
 
 
 def test_a_bare_name_copies_the_callers_value(slipway, file):

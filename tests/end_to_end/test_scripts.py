@@ -65,7 +65,8 @@ def test_a_scripts_day(demo, tmp_path):
         return queue["admitted"], queue["pending"]
 
     eventually(lambda: usage() == (1, 1))
-    row = r"\nQUEUE +ADMITTED_WORKLOADS +PENDING_WORKLOADS +2xv5p-16:google.com/tpu.*\n{} +1 +1 +16/16"
+    header = "QUEUE +ADMITTED_WORKLOADS +PENDING_WORKLOADS +2xv5p-16:google.com/tpu.*"
+    row = "\n" + header + "\n{} +1 +1 +16/16"
     assert re.search("Cluster Queues usage" + row.format("cluster-queue"), xpk("info").stdout)
     local = "Local Queues usage" + row.format("multislice-queue")
     eventually(lambda: re.match(local, xpk("info").stdout))
@@ -155,3 +156,37 @@ def test_the_inspectors_report_is_whole_private_and_holds_no_secret(demo, tmp_pa
     assert 'section "JobSet config for absent" failed' in failed.stderr
     (path,) = re.fullmatch(r"The report is in (.*)\n", failed.stdout).groups()
     assert "nominalQuota" in Path(path).read_text()
+
+
+def test_a_project_number_that_is_given_is_not_looked_up(demo):
+    words = ("cluster", "create", *TWO_SLICES, "--managed-mldiagnostics", "--dry-run")
+    assert "424242-compute@" not in demo(*words, "-o", "json").stdout
+    assert "424242-compute@" in demo(*words, "--project-number=424242", "-o", "json").stdout
+
+
+def test_adapting_from_the_toolkit_makes_no_cluster(demo):
+    words = ("cluster", "create", *TWO_SLICES, "--spot", "--cluster=new", "--dry-run")
+    assert "nodePools" in demo(*words, "-o", "json").stdout
+    assert "cluster new" in demo.error(*words, "--adapt-from-ct")
+
+
+def test_gclusters_job_commands(demo):
+    def job(*words, **options):
+        return demo("job", *words, "-c", "demo", "-l", "us-east5", "-plocal", **options).stdout
+
+    submit = ("submit", "-i", "python:3.10", "--compute-type", "ct5p-hightpu-4t")
+    # The shape comes from the cluster. As in gcluster, any exit code restarts the job once.
+    words = ("-n", "bad", "-e", "echo hello; exit 3", "--await-job-completion", "--output=json")
+    run = json.loads(job(*submit, *words, expect=125))
+    assert (run["status"], run["restarts"]) == ("Failed", 1)
+    assert "hello\n" in job("logs", "bad", "-f")
+    job(*submit, "-n", "long", "-e", "sleep 600", "--timeout=0s", expect=124)
+    demo.await_workload("long", status="Running")
+
+    header, *rows = (line.split() for line in job("list").splitlines())
+    assert header == ["NAME", "STATUS", "CREATION_TIME", "COMPLETION_TIME"]
+    assert [(*row[:2], len(row)) for row in rows] == [("bad", "Failed", 4), ("long", "Running", 3)]
+    for flag, name in {"--status=Running": "long", "--name-contains=ba": "bad"}.items():
+        assert [run["name"] for run in json.loads(job("list", flag, "-o", "json"))] == [name]
+    job("cancel", "long")
+    assert [run["name"] for run in demo.json("workload", "list")] == ["bad"]
