@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>
 #include <thread>
@@ -10,20 +11,23 @@
 #include "http/url.hpp"
 #include "kube/watch.hpp"
 #include "live/runs.hpp"
+#include "live/services.hpp"
 #include "objects/conventions.hpp"
 #include "support/console.hpp"
 #include "support/lines.hpp"
 #include "workload/log_cursor.hpp"
-#include "workload/pods.hpp"
+#include "workload/replicas.hpp"
 
 namespace slipway::live {
 namespace {
 
 using workload::LogSource;
 
-std::string selector_of(const workload::Run& run, Worker worker) {
-  return fmt::format("{}={},{}={},{}={}", objects::label::job_set, run.name, objects::label::slice,
-                     worker.slice, objects::label::worker, worker.index);
+std::string selector_of(const workload::Run& run, const Worker& worker) {
+  const std::string job = worker.job.empty() ? "" : "," + workload::job_label + "=" + worker.job;
+  return fmt::format("{}={},{}={},{}={}{}", objects::label::job_set, run.name,
+                     objects::label::slice, worker.slice, objects::label::worker, worker.index,
+                     job);
 }
 
 // One request for a pod's log, from the cursor on. False if the sink wants no more.
@@ -56,8 +60,12 @@ bool stream(kube::Client& kube, const workload::Run& run, const LogSource& sourc
 
 class Follower {
  public:
-  Follower(kube::Client& kube, const workload::Run& run, Worker worker, const LineSink& sink)
-      : kube_(kube), tracker_(kube, run), selector_(selector_of(run, worker)), sink_(sink) {}
+  Follower(kube::Client& kube, const workload::Run& run, const Worker& worker, const LineSink& sink)
+      : kube_(kube),
+        tracker_(kube, run),
+        selector_(selector_of(run, worker)),
+        container_(worker.container),
+        sink_(sink) {}
 
   void run() {
     while (true) {
@@ -84,7 +92,7 @@ class Follower {
   std::optional<LogSource> next_source(Duration patience) {
     std::vector<LogSource> unread;
     const auto has_unread = [&](const Json& pods) {
-      unread = log_sources(pods, tracker_.run());
+      unread = log_sources(pods, tracker_.run(), container_);
       std::erase_if(unread, [&](const LogSource& source) { return done_.contains(source.uid); });
       return !unread.empty();
     };
@@ -130,6 +138,7 @@ class Follower {
   kube::Client& kube_;
   RunTracker tracker_;
   std::string selector_;
+  std::string container_;
   const LineSink& sink_;
   std::map<std::string, workload::LogCursor> cursors_;
   std::set<std::string> done_;
@@ -149,18 +158,58 @@ Error no_log(const workload::Run& run) {
           "add --follow to wait for it"};
 }
 
+// Stays with one pod for as long as that lasts, and ends when the workload is deleted.
+void follow_replica(kube::Client& kube, const workload::Run& run, const Worker& worker,
+                    const LineSink& sink) {
+  console::note(to_sentence(run));
+  std::map<std::string, workload::LogCursor> cursors;
+  for (std::string followed;; std::this_thread::sleep_for(1s)) {
+    try {
+      const objects::Ref deployment{objects::deployment, run.name_space, run.name};
+      if (objects::uid_of(kube.get_if_present(deployment)) != run.id) break;
+      const auto sources = workload::replica_logs(replica_pods(kube, run), worker.container);
+      auto source = std::ranges::find(sources, followed, &LogSource::uid);
+      if (source == sources.end()) {
+        if (worker.slice >= std::ssize(sources)) continue;
+        source = sources.begin() + worker.slice;
+        if (!followed.empty()) console::note("--- another replica, in pod " + source->pod + " ---");
+        followed = source->uid;
+      }
+      if (!stream(kube, run, *source, !source->ended, cursors[followed], sink)) return;
+    } catch (const Error& error) {
+      // The pod may have gone, or be between two tries.
+      const auto* refusal = dynamic_cast<const http::StatusError*>(&error);
+      const int status = refusal != nullptr ? refusal->status() : 0;
+      if (status != 400 && status != 404 && !http::is_transient(error)) throw;
+    }
+  }
+  console::note(fmt::format("Workload {} was deleted.", run.name));
+}
+
+void read_replica(kube::Client& kube, const workload::Run& run, const Worker& worker,
+                  const LineSink& sink) {
+  const auto sources = workload::replica_logs(replica_pods(kube, run), worker.container);
+  if (worker.slice >= std::ssize(sources)) throw no_log(run);
+  workload::LogCursor cursor;
+  stream(kube, run, sources.at(worker.slice), false, cursor, sink);
+}
+
 }  // namespace
 
-void read_log(kube::Client& kube, const workload::Run& run, Worker worker, const LineSink& sink) {
+void read_log(kube::Client& kube, const workload::Run& run, const Worker& worker,
+              const LineSink& sink) {
+  if (run.kind == "service") return read_replica(kube, run, worker, sink);
   const Json pods =
       kube.list({objects::pod, run.name_space}, {{"labelSelector", selector_of(run, worker)}});
-  const auto sources = log_sources(field(pods, {"items"}), run);
+  const auto sources = log_sources(field(pods, {"items"}), run, worker.container);
   if (sources.empty()) throw no_log(run);
   workload::LogCursor cursor;
   stream(kube, run, sources.back(), false, cursor, sink);
 }
 
-void follow_log(kube::Client& kube, const workload::Run& run, Worker worker, const LineSink& sink) {
+void follow_log(kube::Client& kube, const workload::Run& run, const Worker& worker,
+                const LineSink& sink) {
+  if (run.kind == "service") return follow_replica(kube, run, worker, sink);
   Follower follower(kube, run, worker, sink);
   follower.run();
   if (!follower.saw_a_pod())

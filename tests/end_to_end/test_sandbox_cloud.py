@@ -6,11 +6,9 @@ from http.client import HTTPException
 import pytest
 
 from harness.cli import eventually
-from harness.google import CLUSTER, GKE, Google
+from harness.google import CLUSTER, COMPUTE, GKE, ZONE, Google
 from harness.sandbox import Sandbox, running
 
-ZONE = "us-east5-a"
-COMPUTE = "compute/compute/v1/projects/local"
 INSTALLERS = "container-engine-accelerators/992db81257553607f1477945f1b3219632991829"
 
 
@@ -270,12 +268,16 @@ def test_policies_buckets_and_tensorboards(google):
     assert google("GET", f"{bucket}/iam/testPermissions?permissions=storage.buckets.get")[
         "permissions"
     ]
-    google("DELETE", bucket)
+    assert google.send("DELETE", bucket) == (204, "")
 
     vertex = "us-east5-aiplatform/v1"
     boards = f"{vertex}/projects/local/locations/us-east5/tensorboards"
     assert not google.change("POST", boards, {"displayName": "runs"})
     (board,) = google("GET", boards)["tensorboards"]
+    experiments = f"{vertex}/{board['name']}/experiments"
+    first = google("POST", f"{experiments}?tensorboardExperimentId=first", {"displayName": "a"})
+    google("POST", f"{experiments}?tensorboardExperimentId=first", {}, expect=409)
+    assert google("GET", f"{experiments}/first") == first
     assert not google.change("DELETE", f"{vertex}/{board['name']}")
     assert google("GET", boards) == {}
 

@@ -6,8 +6,10 @@ import urllib.request
 
 from harness.cli import eventually
 
+ZONE = "us-east5-a"
 GKE = "container/v1beta1/projects/local/locations/us-east5"
 CLUSTER = f"{GKE}/clusters/demo"
+COMPUTE = "compute/compute/v1/projects/local"
 
 
 class Google:
@@ -44,7 +46,7 @@ class Google:
         elif path.startswith("container/"):
             place = f"{GKE}/operations/{operation['name']}"
         else:
-            place = path.partition("projects/")[0] + operation["name"]
+            place = "/".join([*path.split("/")[:2], operation["name"]])
 
         def finished():
             found = self("GET", place)

@@ -56,6 +56,8 @@ std::vector<Machine> make_machines() {
       machines.push_back({fmt::format("{}-highmem-{}", family, cpus), cpus, 8 * cpus});
     }
   }
+  for (const int cpus : {4, 8, 16, 32, 64, 96})
+    machines.push_back({fmt::format("n1-standard-{}", cpus), cpus, 15 * cpus / 4});
   return machines;
 }
 

@@ -11,7 +11,7 @@
 namespace slipway::sandbox {
 namespace {
 
-constexpr std::array<std::string_view, 17> enabled_services{"aiplatform",
+constexpr std::array<std::string_view, 18> enabled_services{"aiplatform",
                                                             "artifactregistry",
                                                             "cloudquotas",
                                                             "cloudresourcemanager",
@@ -26,6 +26,7 @@ constexpr std::array<std::string_view, 17> enabled_services{"aiplatform",
                                                             "lustre",
                                                             "monitoring",
                                                             "parallelstore",
+                                                            "servicenetworking",
                                                             "serviceusage",
                                                             "storage"};
 constexpr std::string_view google_domain = ".googleapis.com";
@@ -151,6 +152,12 @@ Json insert_bucket(const RoutedCall& routed) {
         Code::aborted,
         "Your previous request to create the named bucket succeeded and you already own it.");
   }
+  if (flag_field(spec, {"hierarchicalNamespace", "enabled"}) &&
+      !flag_field(spec, {"iamConfiguration", "uniformBucketLevelAccess", "enabled"})) {
+    throw invalid("Hierarchical namespace buckets must use uniform bucket-level access.");
+  }
+  for (const auto& [key, value] : string_map_field(spec, {"labels"}))
+    check_resource_label("labels", key, value);
   spec.emplace("location", "US");
   spec["kind"] = "storage#bucket";
   spec["projectNumber"] = project_number;
@@ -165,7 +172,7 @@ Json delete_bucket(const RoutedCall& routed) {
   const std::string id = bucket_in(routed).id;
   routed.cloud.iam_policies.erase(policy_holder(routed));
   std::erase_if(routed.cloud.resources, [&](const Resource& each) { return each.id == id; });
-  return Json::object();
+  return nullptr;
 }
 
 Json get_bucket_policy(const RoutedCall& routed) {

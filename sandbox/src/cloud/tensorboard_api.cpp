@@ -1,4 +1,4 @@
-// Vertex AI's API: Tensorboards and their operations.
+// Vertex AI's API: Tensorboards, their experiments and their operations.
 
 #include <algorithm>
 
@@ -84,7 +84,38 @@ Json delete_tensorboard(const RoutedCall& routed) {
                   "The Tensorboard has an operation in progress. Please wait and try again.");
   }
   board.phase = Phase::stopping;
-  return show_operation(routed.cloud, begin_resource_operation(routed, board));
+  Json operation = show_operation(routed.cloud, begin_resource_operation(routed, board));
+  std::erase_if(routed.cloud.resources, [prefix = board.name + "/"](const Resource& each) {
+    return each.kind == "experiment" && each.name.starts_with(prefix);
+  });
+  return operation;
+}
+
+Json create_experiment(const RoutedCall& routed) {
+  const Resource board = tensorboard_in(routed);
+  const std::string id = routed.parameter("tensorboardExperimentId");
+  if (id.empty() || id.size() > 128 || id.starts_with('-') ||
+      id.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos) {
+    throw invalid("The experiment's ID must be 1 to 128 lowercase letters, digits and hyphens.");
+  }
+  Json spec = routed.body("aiplatform.GoogleCloudAiplatformV1TensorboardExperiment");
+  const std::string name = board.name + "/" + id;
+  if (find_resource(routed.cloud, "experiment", board.region, name) != nullptr)
+    throw Refusal(Code::already_exists, "The TensorboardExperiment already exists.");
+  spec["name"] = tensorboard_name(board.region, board.name) + "/experiments/" + id;
+  spec["createTime"] = format_time(routed.time);
+  routed.cloud.resources.push_back({"experiment", name, board.region, new_numeric_id(routed),
+                                    Phase::running, spec, routed.time});
+  return spec;
+}
+
+Json get_experiment(const RoutedCall& routed) {
+  const Resource& board = tensorboard_in(routed);
+  const Resource* experiment = find_resource(routed.cloud, "experiment", board.region,
+                                             board.name + "/" + routed.names.at("experiment"));
+  if (experiment == nullptr)
+    throw Refusal(Code::not_found, "The TensorboardExperiment does not exist.");
+  return experiment->spec;
 }
 
 Json get_vertex_operation(const RoutedCall& routed) {
@@ -104,6 +135,8 @@ std::vector<Route> tensorboard_routes() {
           {"GET", "tensorboards", list_tensorboards, {"filter", "pageSize", "pageToken"}},
           {"GET", "tensorboards/{id}", get_tensorboard},
           {"DELETE", "tensorboards/{id}", delete_tensorboard},
+          {"POST", "tensorboards/{id}/experiments", create_experiment, {"tensorboardExperimentId"}},
+          {"GET", "tensorboards/{id}/experiments/{experiment}", get_experiment},
           {"GET", "tensorboards/{id}/operations/{operation}", get_vertex_operation}};
 }
 
