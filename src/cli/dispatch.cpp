@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cli/commands.hpp"
 #include "cli/parser.hpp"
 #include "cli/xpk_entry.hpp"
 #include "live/sandbox_link.hpp"

@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "cli/commands.hpp"
 #include "cli/job_flags.hpp"
 #include "cli/target.hpp"
 #include "live/runs.hpp"

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "cli/command.hpp"
+
+// Apart from `Command`, so that adding one does not recompile the others.
+namespace slipway::cli {
+
+// Each is defined in the file of its name.
+Command auth_token();
+Command cluster_adapt();
+Command cluster_cacheimage();
+Command cluster_create();
+Command cluster_create_pathways();
+Command cluster_create_ray();
+Command cluster_delete();
+Command cluster_describe();
+Command cluster_export();
+Command cluster_list();
+Command cluster_release();
+Command cluster_upgrade();
+Command cluster_use();
+Command config_get();
+Command config_set();
+Command devices();
+Command doctor();
+Command info();
+Command inspector();
+Command job_cancel();
+Command job_list();
+Command job_logs();
+Command job_submit();
+Command quota();
+Command storage_attach();
+Command storage_create();
+Command storage_delete();
+Command storage_detach();
+Command storage_list();
+Command version();
+Command workload_create();
+Command workload_create_pathways();
+Command workload_delete();
+Command workload_list();
+Command workload_logs();
+Command workload_serve();
+Command workload_wait();
+
+}  // namespace slipway::cli
