@@ -111,23 +111,32 @@ def test_several_creates_at_once_and_a_shrink_that_is_taken_back(storm):
     assert storm.resources() == []
 
 
+def kill_and_resume(sandbox, words, position):
+    """Kills the command as the step at that place in its plan ends, if the plan is so long."""
+    steps = sandbox.json(*words, "--dry-run")["steps"]
+    if position < len(steps):
+        summary = steps[position]["summary"]
+        assert run_until(sandbox, words, summary.__eq__) == summary
+    run_until(sandbox, words, lambda _: False)
+    return len(steps)
+
+
 @pytest.mark.exhaustive
 @pytest.mark.timeout(7200)
 def test_killed_once_at_every_step_from_a_fresh_start(storm):
     """Steps run together, so the test above cannot stop at every one. This does."""
-    plan = storm.json(*create(2), "--dry-run")["steps"]
-    for count in range(1, len(plan) + 1):
+    position, longest, longest_resize = 0, 1, 1
+    while position < longest:
         (storm.state / "google-calls.jsonl").write_text("")
-        for words, slices, ever_made in ((create(2), 2, 2), (create(3), 3, 3), (create(1), 1, 3)):
-            finished = []
-            run_until(
-                storm, words, lambda it, seen=finished, n=count: seen.append(it) or len(seen) == n
-            )
-            storm(*words)
-            assert_converged(storm, slices, ever_made)
-        finished = []
-        run_until(
-            storm, DELETE, lambda it, seen=finished, n=count: seen.append(it) or len(seen) == n
-        )
-        run_until(storm, DELETE, lambda _: False)
+        creation = kill_and_resume(storm, create(2), position)
+        assert_converged(storm, 2, ever_made=2)
+        if position < longest_resize:
+            growth = kill_and_resume(storm, create(3), position)
+            assert_converged(storm, 3, ever_made=3)
+            longest_resize = max(growth, kill_and_resume(storm, create(1), position))
+            assert_converged(storm, 1, ever_made=3)
+        deletion = kill_and_resume(storm, DELETE, position)
         assert storm.resources() == []
+        longest = max(creation, longest_resize, deletion)
+        position += 1
+        print(f"killed at step {position} of {creation}, {longest_resize} and {deletion}")

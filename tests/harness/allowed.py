@@ -185,38 +185,3 @@ OBJECT_RULES = {
         lambda ours, _: ours == "<unknown>",
     ),
 }
-
-
-def one_more_in_front(ours, theirs):
-    return ours[1:] == theirs
-
-
-JOB = "/spec/replicatedJobs/0/template/spec"
-POD = JOB + "/template/spec"
-FREE_RESTART = "a disruption restarts the workload without using up a restart"
-
-JOB_SET_RULES = {
-    "/metadata/namespace": (KUBECTL, only_ours),
-    "/metadata/annotations/slipway~1(format|device|submitter)": (
-        "they hold the format, the device and the submitter",
-        only_ours,
-    ),
-    "/metadata/annotations/alpha.jobset.sigs.k8s.io~1exclusive-topology": (
-        "one pool may hold many such slices",
-        only_theirs,
-        "v6e-4",
-    ),
-    "/spec/failurePolicy/rules": (FREE_RESTART, one_more_in_front),
-    JOB + "/podFailurePolicy/rules": (FREE_RESTART, one_more_in_front),
-    POD + "/imagePullSecrets": ("there is no such secret", exactly(None, [{"name": "None"}])),
-    POD + "/nodeSelector": (
-        "each CPU type has its own quota",
-        exactly({"node.kubernetes.io/instance-type": "n2-standard-32"}, None),
-    ),
-    POD + "/containers/0/command": "the command arrives unchanged, and SIGTERM reaches all of it",
-    POD + "/containers/0/ports": ("GKE exports TPU metrics only where 8431 is declared", only_ours),
-    POD + "/containers/0/env": (
-        "xpk's coordinator address uses it without defining it",
-        one_more_in_front,
-    ),
-}
