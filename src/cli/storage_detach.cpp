@@ -14,6 +14,7 @@ ExitCode detach(const Arguments& arguments) {
     storage::Draft draft = plan_detach(name, inventory);
     if (arguments.has("revoke-access")) {
       const std::string bucket = bucket_behind(name, inventory);
+      check_unused(storage::Source{.type = storage::gcsfuse, .name = bucket}, inventory);
       plan_revoke(draft, bucket, session.target().project,
                   live::read_bucket_policy(session, bucket));
     }

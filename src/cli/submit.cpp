@@ -22,6 +22,15 @@ namespace {
 
 using workload::Spec;
 
+std::vector<storage::Bucket> buckets_of(const Spec& spec) {
+  std::vector<storage::Bucket> buckets;
+  for (const workload::Mount& mount : spec.mounts) {
+    if (mount.source != workload::Mount::Source::bucket) continue;
+    buckets.push_back({mount.name.substr(0, mount.name.find('/')), mount.is_read_only});
+  }
+  return buckets;
+}
+
 void take_mounts(Prepared& prepared, storage::Mounts mounts) {
   Spec& spec = prepared.spec;
   if (mounts.needs_host_network && (!spec.uses_host_network || spec.has_fabric())) {
@@ -146,8 +155,11 @@ Prepared prepare(const Arguments& arguments, live::Session& session, Spec asked,
   if (spec.runs_command()) prepared.image.emplace(arguments, session.target(), platform);
   spec.name_space = chosen_namespace(arguments, session);
   if (arguments.has("reservation")) {
-    spec.purchase.reservation =
-        live::reservation_labels(arguments.text("reservation"), session.target().project);
+    const std::string all = arguments.text("reservation");
+    const std::string first = all.substr(0, all.find(','));
+    if (first != all)
+      console::warn("a pod can select only one reservation, so " + first + " counts");
+    spec.purchase.reservation = live::reservation_labels(first, session.target().project);
   }
   if (arguments.has("use-vertex-tensorboard") && spec.experiment.empty()) {
     const std::string& cluster = session.target().cluster;
@@ -157,7 +169,8 @@ Prepared prepare(const Arguments& arguments, live::Session& session, Spec asked,
   const storage::Use use{.names = arguments.all("storage"),
                          .name_space = spec.name_space,
                          .service_account = spec.service_account,
-                         .nodes = spec.slices * spec.device.hosts + heads};
+                         .nodes = spec.slices * spec.device.hosts + heads,
+                         .buckets = buckets_of(spec)};
   prepared.situation.offline = is_offline(arguments);
   if (prepared.situation.offline) {
     spec.submitter = plan::unknown;

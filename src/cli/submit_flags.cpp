@@ -149,10 +149,6 @@ void take_placement(const Arguments& arguments, Spec& spec) {
     arguments.forbid_together(std::exchange(earlier, flag), flag);
     spec.purchase.type = type;
   }
-  if (arguments.text("reservation").contains(',')) {
-    throw usage_error("cannot use several reservations", "a pod can select only one",
-                      "name one, or let a ComputeClass try them in order");
-  }
 }
 
 void take_access(const Arguments& arguments, Spec& spec) {

@@ -139,7 +139,11 @@ void await_condition(Session& session, const plan::AwaitCondition& step) {
 void try_object(Session& session, const plan::TryObject& step) {
   const auto attempt = [&] { session.kube().create(step.object, kube::Mode::dry_run); };
   if (step.patiently) return once_controllers_answer(attempt);
-  attempt();
+  try {
+    attempt();
+  } catch (const http::StatusError& error) {
+    if (!step.if_allowed || error.status() != 403) throw;
+  }
 }
 
 }  // namespace

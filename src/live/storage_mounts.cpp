@@ -10,6 +10,9 @@
 namespace slipway::live {
 namespace {
 
+// The driver's word for all the buckets that the account may read.
+const std::string any_bucket = "_";
+
 std::vector<storage::Record> guessed_records(const storage::Use& use) {
   std::vector<storage::Record> records;
   for (const std::string& name : use.names) {
@@ -30,23 +33,30 @@ std::vector<storage::Record> read_records(Session& session, const storage::Use& 
   return storage::records_of(list.value_or(Json()));
 }
 
-void read_policy(Session& session, storage::Mounted& mounted) {
-  const std::string& name = mounted.record.name;
-  // A context is reached with no call to Google, and says nothing of its project.
-  if (mounted.volume && session.target().context.empty()) {
-    if (storage::driver_of(*mounted.volume) != storage::gcsfuse.driver) return;
-    const std::string bucket = storage::bucket_of(storage::handle_of(*mounted.volume));
-    // The driver's word for all the buckets that the account may read.
-    if (bucket == "_") return;
-    mounted.bucket_policy = if_allowed([&] { return read_bucket_policy(session, bucket); });
-    if (mounted.bucket_policy && mounted.bucket_policy->is_null()) {
-      throw Error("cannot mount storage " + name, fmt::format("its bucket {} is gone", bucket),
-                  "make it again, or run `slipway storage detach`");
-    }
+// A context is reached with no call to Google, and says nothing of its project.
+std::optional<Json> policy_of(Session& session, const std::string& bucket, const std::string& what,
+                              const std::string& remedy) {
+  std::optional<Json> policy;
+  if (!bucket.empty() && session.target().context.empty()) {
+    policy = if_allowed([&] { return read_bucket_policy(session, bucket); });
   }
-  if (mounted.bucket_policy) return;
-  console::warn(
-      fmt::format("cannot check that the workload may use the bucket of storage {}", name));
+  if (!policy) console::warn("cannot check that the workload may use the bucket of " + what);
+  if (policy && policy->is_null()) {
+    throw Error("cannot mount " + what, fmt::format("its bucket {} does not exist", bucket),
+                remedy);
+  }
+  return policy;
+}
+
+void read_policy(Session& session, storage::Mounted& mounted) {
+  std::string bucket;
+  if (mounted.volume) {
+    if (storage::driver_of(*mounted.volume) != storage::gcsfuse.driver) return;
+    bucket = storage::bucket_of(storage::handle_of(*mounted.volume));
+  }
+  if (bucket == any_bucket) return;
+  mounted.bucket_policy = policy_of(session, bucket, "storage " + mounted.record.name,
+                                    "make it again, or run `slipway storage detach`");
 }
 
 void read_storage(Session& session, const storage::Use& use, storage::Mounted& mounted) {
@@ -65,14 +75,21 @@ void read_storage(Session& session, const storage::Use& use, storage::Mounted& m
 
 }  // namespace
 
-storage::Mounts observe_mounts(Session& session, const storage::Use& use, bool offline) {
+storage::Mounts observe_mounts(Session& session, const storage::Use& asked, bool offline) {
+  storage::Use use = asked;
   for (const std::string& name : use.names) storage::check_object_name("storage", name);
   auto storages = chosen_storages(use, offline ? guessed_records(use) : read_records(session, use));
   const std::string& project = session.target().project;
   std::string project_number;
-  if (!offline && !storages.empty()) {
+  if (!offline) {
     std::vector<Task> reads;
-    bool has_bucket = false;
+    bool has_bucket = !use.buckets.empty();
+    for (storage::Bucket& bucket : use.buckets) {
+      if (bucket.name == any_bucket) continue;
+      reads.emplace_back([&] {
+        bucket.policy = policy_of(session, bucket.name, "gs://" + bucket.name, "check --mount");
+      });
+    }
     for (storage::Mounted& mounted : storages) {
       reads.emplace_back([&] { read_storage(session, use, mounted); });
       has_bucket = has_bucket || mounted.record.type == storage::gcsfuse.name;

@@ -87,6 +87,8 @@ struct TryObject {
   Json object;
   // Outlasts webhooks that are still starting.
   bool patiently = false;
+  // The object only stands for one that a controller will make, so the user may lack the right.
+  bool if_allowed = false;
 };
 struct AwaitCondition {
   objects::Ref ref;

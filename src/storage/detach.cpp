@@ -192,7 +192,21 @@ Objects record_named(const std::string& name, const Inventory& inventory) {
               "see `slipway storage list`");
 }
 
+Objects volumes_on(const Source& source, const Inventory& inventory) {
+  return those_of(inventory.volumes, [&](const Json& volume) {
+    return source.holds(driver_of(volume), handle_of(volume));
+  });
+}
+
 }  // namespace
+
+void check_unused(const Source& source, const Inventory& inventory) {
+  const Objects volumes = volumes_on(source, inventory);
+  const Objects claims = those_of(inventory.claims, [&](const Json& claim) {
+    return has_named(volumes, text_field(claim, {"spec", "volumeName"}));
+  });
+  check_unused(source.title(), inventory, claims, source.type == gcsfuse ? source.name : "");
+}
 
 Draft plan_detach(const std::string& name, const Inventory& inventory) {
   const Objects records = record_named(name, inventory);
@@ -220,20 +234,16 @@ Draft plan_delete(const Found& found, const Inventory& inventory) {
                             source.location.empty() ? "" : " in or around " + source.location),
                 next);
   }
-  const Objects volumes = those_of(inventory.volumes, [&](const Json& volume) {
-    return source.holds(driver_of(volume), handle_of(volume));
-  });
-  const Objects claims = those_of(inventory.claims, [&](const Json& claim) {
-    return has_named(volumes, text_field(claim, {"spec", "volumeName"}));
-  });
-  check_unused(source.title(), inventory, claims, source.type == gcsfuse ? source.name : "");
+  const Objects volumes = volumes_on(source, inventory);
+  check_unused(source, inventory);
 
-  // An interrupted run may have left a record without its volume.
+  // An interrupted run may have left a record without its volume. Only its name then ties it here.
   const Objects all_volumes = those_of(inventory.volumes, [](const Json&) { return true; });
   const Objects records = those_of(inventory.storages, [&](const Json& object) {
     const Record record = record_of(object);
     return has_named(volumes, record.volume) ||
-           (record.type == source.type.name && !has_named(all_volumes, record.volume));
+           (record.name == source.name && record.type == source.type.name &&
+            !has_named(all_volumes, record.volume));
   });
   Draft draft;
   const plan::Ids detached =

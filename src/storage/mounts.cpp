@@ -61,7 +61,7 @@ void add_mount(Mounts& mounts, const Json& volume, const std::string& folder, bo
       {{"name", volume["name"]}, {"mountPath", folder}, {"readOnly", readonly}});
 }
 
-void mount_on_each_nic(Mounts& mounts, const Mounted& storage) {
+void mount_inline(Mounts& mounts, const Mounted& storage) {
   const Record& record = storage.record;
   const Json& source = required_volume(storage);
   StringMap attributes = string_map_field(source, {"spec", "csi", "volumeAttributes"});
@@ -73,13 +73,21 @@ void mount_on_each_nic(Mounts& mounts, const Mounted& storage) {
   }
   int nic = 0;
   for (const std::string& folder : folders_of(record)) {
-    attributes["multiNICIndex"] = std::to_string(nic);
-    Json volume = {{"name", as_label(fmt::format("{}-nic{}", record.name, nic++))}};
+    if (record.multi_nic) attributes["multiNICIndex"] = std::to_string(nic);
+    const std::string suffix = record.multi_nic ? fmt::format("-nic{}", nic++) : "-inline";
+    Json volume = {{"name", as_label(record.name + suffix)}};
     volume["csi"] = {{"driver", gcsfuse.driver}, {"readOnly", record.readonly}};
     volume["csi"]["volumeAttributes"] = attributes;
     add_mount(mounts, volume, folder, record.readonly);
   }
-  mounts.needs_host_network = true;
+  mounts.needs_host_network |= record.multi_nic;
+}
+
+// The kubelet takes two volumes with one handle for the same, and never starts the pod.
+bool is_second_volume_of_a_bucket(const Mounted& storage, const Mounted& earlier) {
+  return storage.record.type == gcsfuse.name && storage.volume && earlier.volume &&
+         storage.record.volume != earlier.record.volume &&
+         handle_of(*storage.volume) == handle_of(*earlier.volume);
 }
 
 // A volume has one claim, and a claim serves one namespace. So another gets a copy of both.
@@ -161,19 +169,26 @@ bool share_a_folder(const Record& one, const Record& other) {
 Mounts plan_mounts(const Use& use, const std::vector<Mounted>& storages, const std::string& project,
                    const std::string& project_number) {
   Mounts mounts;
-  if (storages.empty()) return mounts;
+  if (storages.empty() && use.buckets.empty()) return mounts;
   mounts.service_account = use.service_account.empty() ? usual_account : use.service_account;
+  const Access access{project, project_number, use.name_space, mounts.service_account};
+  for (const Bucket& bucket : use.buckets) {
+    if (!bucket.policy) continue;
+    plan_access(mounts.steps, access, bucket.name, bucket.readonly, *bucket.policy, {});
+  }
   for (const Mounted& storage : storages) {
     const Record& record = storage.record;
+    bool is_inline = record.multi_nic;
     for (const Mounted* other = storages.data(); other != &storage; ++other) {
+      is_inline |= is_second_volume_of_a_bucket(storage, *other);
       if (!share_a_folder(other->record, record)) continue;
       throw Error(fmt::format("cannot mount both {} and {}", other->record.name, record.name),
                   "both are mounted at " + record.mount_point,
                   "attach one of them again with another --mount-point");
     }
     check_mountable(use, storage);
-    if (record.multi_nic) {
-      mount_on_each_nic(mounts, storage);
+    if (is_inline) {
+      mount_inline(mounts, storage);
     } else {
       plan_claim(mounts.steps, use, storage);
       mount_claim(mounts, record);
@@ -188,8 +203,8 @@ Mounts plan_mounts(const Use& use, const std::vector<Mounted>& storages, const s
       mounts.pod_annotations[fmt::format("gke-gcsfuse/{}-limit", resource)] = "0";
     }
     if (!storage.bucket_policy) continue;
-    plan_access(mounts.steps, {project, project_number, use.name_space, mounts.service_account},
-                bucket_of(handle_of(*storage.volume)), record.readonly, *storage.bucket_policy, {});
+    plan_access(mounts.steps, access, bucket_of(handle_of(*storage.volume)), record.readonly,
+                *storage.bucket_policy, {});
   }
   return mounts;
 }

@@ -8,6 +8,14 @@ namespace slipway::storage {
 // xpk runs a pod that mounts anything as this account.
 inline const std::string usual_account = "xpk-sa";
 
+// One that is mounted without a Storage.
+struct Bucket {
+  std::string name;
+  bool readonly = true;
+  // Unset until it is read.
+  std::optional<Json> policy;
+};
+
 struct Use {
   // Those of --storage. The auto-mounted ones are added.
   std::vector<std::string> names;
@@ -16,6 +24,7 @@ struct Use {
   std::string service_account;
   // How many nodes mount the volumes at once.
   int nodes = 1;
+  std::vector<Bucket> buckets;
 };
 
 struct Mounts {

@@ -59,6 +59,7 @@ struct Inventory {
 };
 
 // These throw while unfinished work uses the storage.
+void check_unused(const Source& source, const Inventory& inventory);
 Draft plan_detach(const std::string& name, const Inventory& inventory);
 Draft plan_delete(const Found& found, const Inventory& inventory);
 

@@ -34,6 +34,12 @@ std::string chosen_share(const Request& request, const Source& source, const std
               "its volume is " + own, "leave out --vol");
 }
 
+std::string access_mode_of(const Request& request) {
+  if (!request.access_mode.empty()) return request.access_mode;
+  if (request.type != disk) return "ReadWriteMany";
+  return request.readonly ? "ReadOnlyMany" : "ReadWriteOnce";
+}
+
 // The part of a volume's spec that tells the driver what to mount.
 Json csi_of(const Request& request, const Source& source, const Json& resource) {
   const Type& type = request.type;
@@ -70,6 +76,8 @@ Json csi_of(const Request& request, const Source& source, const Json& resource) 
   } else {
     csi["volumeHandle"] = long_name;
     csi["fsType"] = "ext4";
+    // The access mode alone would let the first node take the disk for writing.
+    if (access_mode_of(request) == "ReadOnlyMany") csi["readOnly"] = true;
   }
   if (!attributes.empty()) csi["volumeAttributes"] = attributes;
   return csi;
@@ -85,12 +93,6 @@ Json affinity_of(const Source& source, const Json& resource) {
   Json affinity;
   affinity["required"]["nodeSelectorTerms"][0]["matchExpressions"][0] = rule;
   return affinity;
-}
-
-std::string access_mode_of(const Request& request) {
-  if (!request.access_mode.empty()) return request.access_mode;
-  if (request.type != disk) return "ReadWriteMany";
-  return request.readonly ? "ReadOnlyMany" : "ReadWriteOnce";
 }
 
 Json filestore_class(const std::string& name, const Json& resource, const Network& network) {

@@ -6,6 +6,7 @@
 
 #include "objects/conventions.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
 #include "workload/gpu.hpp"
 #include "workload/shell.hpp"
 
@@ -18,6 +19,17 @@ Json from_field(const std::string& name, const std::string& path) {
   Json variable = {{"name", name}};
   variable["valueFrom"]["fieldRef"]["fieldPath"] = path;
   return variable;
+}
+
+// The user's value takes the place of ours, but may refer to it. The GPU driver stays on the path.
+std::string beside_ours(const std::string& name, const std::string& value, const Json& ours) {
+  const auto found = std::ranges::find(ours, name, name_in);
+  if (found == ours.end() || !found->contains("value")) return value;
+  const std::string our_value = text_field(*found, {"value"});
+  const std::string reference = "$(" + name + ")";
+  if (value.contains(reference)) return replace_all(value, reference, our_value);
+  if (name != "LD_LIBRARY_PATH" || value.contains(our_value)) return value;
+  return value.empty() ? our_value : value + ":" + our_value;
 }
 
 // The user's own XLA_FLAGS stay beside the one for dumps.
@@ -47,7 +59,7 @@ Json variables(const Spec& spec, Json ours) {
     theirs.back()["valueFrom"]["secretKeyRef"] = {{"name", secret}, {"key", key}};
   }
   for (const auto& [name, value] : user_variables(spec)) {
-    theirs.push_back(literal(name, container_value(value)));
+    theirs.push_back(literal(name, container_value(beside_ours(name, value, ours))));
   }
   Json result = Json::array();
   for (const Json& variable : ours) {

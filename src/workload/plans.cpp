@@ -21,29 +21,48 @@ Spec under_another_name(Spec spec, const std::string& taken_id) {
   return spec;
 }
 
+// A JobSet is accepted without a look at its pods, so each of its Jobs is tried too.
+plan::Ids plan_checks(plan::Plan& steps, const Json& job_set) {
+  const std::string reason = "nothing should change for a workload that would be refused";
+  plan::Ids checks = {add(steps, {"check", "check that the cluster accepts the workload", reason,
+                                  plan::TryObject{job_set}})};
+  const objects::Ref ref = objects::ref_of(job_set);
+  for (const Json& replicated : field(job_set, {"spec", "replicatedJobs"})) {
+    const std::string name = text_field(replicated, {"name"});
+    Json job = objects::make({{"batch/v1", "Job"}, ref.name_space, ref.name + "-" + name}, nullptr);
+    job["spec"] = field(replicated, {"template", "spec"});
+    job["spec"].emplace("completionMode", "Indexed");
+    checks.push_back(add(steps, {"check/" + name,
+                                 "check that the cluster accepts the pods of " + name,
+                                 reason,
+                                 plan::TryObject{.object = job, .if_allowed = true},
+                                 {"check"}}));
+  }
+  return checks;
+}
+
 }  // namespace
 
 plan::Plan plan_submit(const Spec& spec, const Situation& situation) {
   const auto& namesake = situation.namesake;
+  const bool is_patched = !spec.patch.is_null() || !spec.pathways.head_patch.is_null();
   plan::Plan steps;
+  plan::Ids checks;
   if (!situation.offline &&
-      (namesake || situation.image_needs_push || !situation.preparations.empty())) {
-    const Json trial = build_job_set(namesake ? under_another_name(spec, namesake->id) : spec);
-    add(steps,
-        {"check", "check that the cluster accepts the workload",
-         "nothing should change for a workload that would be refused", plan::TryObject{trial}});
+      (namesake || is_patched || situation.image_needs_push || !situation.preparations.empty())) {
+    checks =
+        plan_checks(steps, build_job_set(namesake ? under_another_name(spec, namesake->id) : spec));
   }
   if (situation.image_needs_push) {
-    add(steps, {"image",
-                "push the image",
+    add(steps, {"image", "push the image",
                 situation.offline ? "whether the registry has it is unknown"
                                   : "the registry does not have these files yet",
-                plan::PushImage{spec.image},
-                {"check"}});
+                plan::PushImage{spec.image}, checks});
   }
-  plan::Ids ready = {"check", "image"};
+  plan::Ids ready = checks;
+  ready.emplace_back("image");
   for (plan::Step step : situation.preparations) {
-    step.after.emplace_back("check");
+    step.after.insert(step.after.end(), checks.begin(), checks.end());
     ready.push_back(add(steps, std::move(step)));
   }
   if (namesake) {

@@ -211,11 +211,14 @@ plan::Plan plan_service(const Spec& spec, const Serving& serving, const Json& de
                                                 {"name", spec.name},
                                                 {"uid", objects::uid_of(deployment)},
                                                 {"blockOwnerDeletion", true}});
-  if (includes(served.service, service)) return {};
   plan::Plan steps = plan_companions(one_replica(spec), deployment);
-  // Last, so that where it exists, the rest does too.
+  // The Service comes last and names the rest, so that where it is as wanted, they are too.
   plan::Ids companions;
   for (const plan::Step& step : steps) companions.push_back(step.id);
+  if (!companions.empty()) {
+    service["metadata"]["annotations"]["slipway/companions"] = compact_json(companions);
+  }
+  if (includes(served.service, service)) return {};
   add(steps, {"service/" + spec.name, "apply service/" + spec.name,
               fmt::format("it leads port {} to the ready replicas", serving.port),
               plan::ApplyObject{service}, companions});

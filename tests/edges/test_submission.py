@@ -4,6 +4,8 @@ import base64
 import random
 import re
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from urllib.parse import unquote
 
 import pytest
@@ -138,6 +140,22 @@ def test_a_shared_reservation_is_selected_by_its_parts(slipway):
     prefix = "cloud.google.com/reservation-"
     wanted = {prefix + "project": "other", prefix + "name": "r", prefix + "blocks": "b"}
     assert wanted.items() <= pod["spec"]["nodeSelector"].items()
+    several = (*TPU, f"--reservation={path},second")
+    assert pods_in(slipway.offline_steps(*several)) == [pod]
+    assert "only one reservation" in slipway(*several, *OFFLINE).stderr
+
+
+@pytest.mark.parametrize(
+    ("given", "wanted"),
+    [
+        ("/opt", "/opt:/usr/local/nvidia/lib64"),
+        ("$(LD_LIBRARY_PATH):/opt", "/usr/local/nvidia/lib64:/opt"),
+    ],
+)
+def test_the_gpu_driver_stays_on_the_library_path(slipway, given, wanted):
+    flags = ("--device-type=h200-141gb-8", f"--env=LD_LIBRARY_PATH={given}")
+    (pod,) = pods_in(slipway.offline_steps(*CREATE, *flags))
+    assert by_name(pod["spec"]["containers"][0]["env"])["LD_LIBRARY_PATH"]["value"] == wanted
 
 
 @pytest.mark.parametrize(
@@ -155,7 +173,6 @@ def test_a_shared_reservation_is_selected_by_its_parts(slipway):
         ((*TPU, "--memory=400"), "with a unit"),
         ((*TPU, "--cpu=many"), "number of CPUs"),
         ((*TPU, "--spot", "--flex"), "exclude each other"),
-        ((*TPU, "--reservation=a,b"), "only one"),
         ((*TPU, "--pod-patch={hostIPC: true}"), "`metadata`, `spec` or both"),
         ((*TPU, "--debug-dump-gcs=/tmp"), "gs://BUCKET"),
         ((*PATHWAYS, "--workload", "w" * 23), "the limit is 22"),
@@ -250,6 +267,28 @@ def test_a_namespace_is_set_up_as_far_as_the_user_may(slipway):
     with ScriptedCluster(queue("google.com/tpu"), forbidden=[("POST", "localqueues")]) as server:
         assert "ask an administrator" in submit(slipway, server, *TPU, how=slipway.error)
         assert not writes(server)
+    with ScriptedCluster(queue("google.com/tpu"), forbidden=[("POST", "jobs")]) as server:
+        submit(slipway, server, *TPU)
+        assert any(request.path.endswith("/jobs") for request in server.requests)
+        assert "JobSet" in writes(server)
+
+
+def test_two_submissions_at_once_each_reach_their_own_cluster(slipway):
+    objects = [*queue("google.com/tpu"), local_queue("multislice-queue")]
+    with ScriptedCluster(objects) as one, ScriptedCluster(objects) as other:
+        servers = {"one": one, "other": other}
+        config = {
+            "current-context": "one",
+            "clusters": [{"name": n, "cluster": {"server": s.url}} for n, s in servers.items()],
+            "users": [{"name": "u", "user": {"token": "plain"}}],
+            "contexts": [{"name": n, "context": {"cluster": n, "user": "u"}} for n in servers],
+        }
+        file = Path(slipway.env["KUBECONFIG"])
+        file.write_text(yaml.safe_dump(config))
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(lambda n: slipway(*TPU, f"--workload={n}", f"--context={n}"), servers))
+        assert [writes(s)["JobSet"]["metadata"]["name"] for s in servers.values()] == [*servers]
+        assert yaml.safe_load(file.read_text()) == config
 
 
 def test_gb200_gets_a_compute_domain_or_a_warning(slipway):

@@ -1,16 +1,14 @@
 """One Ray cluster of two slices gains each add-on in turn, and is upgraded."""
 
 import json
-import subprocess
 import threading
-from functools import cache
 from http.client import HTTPConnection
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
 
-from harness.cli import ROOT, eventually
+from harness.cli import eventually
+from harness.peers import go_module
 from harness.sandbox import TWO_SLICES, Sandbox, running
 from harness.server import HANG_UP
 
@@ -83,11 +81,8 @@ def planned(sandbox, *words):
     return sandbox.json(*words, "--dry-run")["steps"]
 
 
-@cache
 def kuberays_definition():
-    download = [ROOT / "tools" / "with-env", "go", "mod", "download", "-json", KUBERAY]
-    module = json.loads(subprocess.run(download, cwd="/", capture_output=True, check=True).stdout)
-    return Path(module["Dir"]) / "config" / "crd" / "bases" / "ray.io_rayclusters.yaml"
+    return go_module(KUBERAY) / "config" / "crd" / "bases" / "ray.io_rayclusters.yaml"
 
 
 def test_the_ray_cluster_passes_kuberays_real_definition(ray):

@@ -6,6 +6,7 @@ import pytest
 
 from harness.cli import eventually
 from harness.google import Google
+from harness.peers import live_xpk
 from harness.sandbox import google_calls
 from harness.xpk_storage import xpk_storage
 
@@ -166,6 +167,45 @@ def test_another_namespace_gets_its_claim_and_its_role_before_the_job(cluster):
         cluster("workload", "delete", "--force", "--namespace=storage-team")
         cluster.kubectl("delete", "-f", "-", "--wait=false", stdin=json.dumps(queue))
     cluster("storage", "delete", "team-data", "--type=gcsfuse", "--force")
+
+
+def test_a_bucket_is_mounted_twice_or_without_a_storage_and_keeps_its_access_in_use(cluster):
+    cluster(*words("create", "whole", "gcsfuse"))
+    cluster(*words("attach", "again", "gcsfuse", "--bucket=whole"))
+    assert "seen" in succeed(cluster, "both", "echo seen > /whole/note && cat /again/note")
+    claims = [v for v in pod_of(cluster, "both")["spec"]["volumes"] if "persistentVolumeClaim" in v]
+    assert len(claims) == 1
+    cluster("storage", "detach", "again", "--revoke-access")
+    attach = words("attach", "whole", "gcsfuse", "--auto-mount=false")
+    mount = ("bare", "cat /b/note; sleep 600", "--mount=gs://whole:/b")
+    for plan in (
+        cluster.json(*attach, "--dry-run", "--project-number=424242"),
+        cluster.submit(*mount, "--dry-run", "--project-number=424242"),
+    ):
+        assert "/projects/424242/" in json.dumps(plan)
+
+    cluster(*attach)
+    cluster.kubectl("create", "serviceaccount", "reader")
+    cluster.submit(*mount, "--service-account=reader")
+    cluster.await_log("bare", "seen")
+    assert ("roles/storage.objectViewer", "ns/default/sa/reader") in members_of(cluster, "whole")
+    assert "mounted by bare" in cluster.error("storage", "detach", "whole", "--revoke-access")
+    cluster.clear()
+    cluster.kubectl("delete", "serviceaccount", "reader")
+    cluster("storage", "delete", "whole", "--type=gcsfuse", "--force")
+    typo = ("workload", "create", "--workload=w", "--tpu-type=v5p-16", "--docker-image=x")
+    assert "does not exist" in cluster.error(*typo, "--command=true", mount[2])
+
+
+def test_real_xpk_lists_and_mounts_our_storage(cluster, tmp_path):
+    cluster(*words("create", "share", "gcpfilestore", "--size=1024"))
+    xpk = live_xpk(cluster, tmp_path)
+    assert cluster("storage", "list").stdout in xpk("storage", "list")
+    job = ("--workload=theirs", "--tpu-type=v5p-16", "--docker-image=x")
+    xpk("workload", "create", *job, "--command=echo from-xpk > /share/note")
+    cluster("workload", "wait", "theirs", "--timeout=120")
+    assert "from-xpk" in succeed(cluster, "ours", "cat /share/note")
+    cluster("storage", "delete", "share", "--force")
 
 
 def test_a_killed_create_is_taken_up_again(cluster):

@@ -8,9 +8,10 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import yaml
 
 from harness.cli import eventually
-from harness.peers import live_xpk
+from harness.peers import go_module, live_xpk
 from harness.sandbox import TWO_SLICES
 from harness.workloads import CASES, job_set_in, our_plans, random_text
 
@@ -142,6 +143,9 @@ def test_a_name_is_reused_only_with_consent(demo):
     assert "larger than the cluster" in demo.error(*again, "--force", "--num-slices=3")
     refusal = demo(*again, "--force", "--pod-patch={spec: {hostIpc: true}}", expect=1).stderr
     assert re.search("unknown field .*hostIpc.*\n next: check any patch", refusal)
+    # JobSet's webhook lets a container without an image through; only its Job is refused.
+    misnamed = "--pod-patch={spec: {containers: [{name: misnamed}]}}"
+    assert "image: Required" in demo(*again, "--force", misnamed, expect=1).stderr
     assert demo.workload("same")["id"] == first["id"]
 
     assert demo.json(*again, stdin="y\n")["id"] != first["id"]
@@ -294,6 +298,30 @@ def test_the_api_server_and_its_webhooks_accept_every_combination(demo):
     assert len(accepted) == len(objects)
     assert accepted.count("jobset.jobset.x-k8s.io/w") == len(CASES) >= 150
     assert "resourceclaimtemplate.resource.k8s.io/w-nics" in accepted
+
+
+def test_the_oldest_job_set_knows_every_field():
+    """xpk installs this release, which the sandbox does not run."""
+    folder = go_module("sigs.k8s.io/jobset@v0.10.1") / "config" / "components" / "crd" / "bases"
+    text = (folder / "jobset.x-k8s.io_jobsets.yaml").read_text()
+    (version,) = yaml.load(text, yaml.CSafeLoader)["spec"]["versions"]
+
+    def unknown(value, schema, path=""):
+        if isinstance(value, list):
+            for item in value:
+                yield from unknown(item, schema["items"], path)
+        elif "properties" in schema:
+            for key, child in value.items():
+                if key in schema["properties"]:
+                    yield from unknown(child, schema["properties"][key], f"{path}.{key}")
+                else:
+                    yield f"{path}.{key}"
+        elif value not in schema.get("enum", [value]):
+            yield f"{path}={value}"
+
+    schema = version["schema"]["openAPIV3Schema"]
+    assert list(unknown({"spec": {"typo": 1}}, schema)) == [".spec.typo"]
+    assert {path for steps in our_plans() for path in unknown(job_set_in(steps), schema)} == set()
 
 
 def test_real_xpk_finds_what_it_needs_in_our_cluster(demo, tmp_path):

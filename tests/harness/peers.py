@@ -1,6 +1,7 @@
 """xpk and gcloud as oracles, kept on loopback, with their answers cached by version and input."""
 
 import atexit
+import fcntl
 import functools
 import hashlib
 import json
@@ -16,7 +17,7 @@ from pathlib import Path
 
 import yaml
 
-from harness.cli import CACHE_HOME, DEAD_PROXY
+from harness.cli import CACHE_HOME, DEAD_PROXY, ROOT
 from harness.server import Server, google_error, script
 
 CACHE = CACHE_HOME / "slipway" / "dev" / "peers"
@@ -124,13 +125,22 @@ def live_xpk(sandbox, folder):
 def conda_prefix(name, *packages):
     """A folder that holds these packages of conda-forge, installed on first use."""
     prefix = CACHE / name
-    if not (prefix / ".complete").exists():
-        conda = next(filter(None, map(shutil.which, ["micromamba", "mamba", "conda"])))
-        shutil.rmtree(prefix, ignore_errors=True)
-        options = ["--quiet", "--yes", "--override-channels", "--channel", "conda-forge"]
-        subprocess.run([conda, "create", *options, "--prefix", prefix, *packages], check=True)
-        (prefix / ".complete").touch()
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with (CACHE / f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (prefix / ".complete").exists():
+            conda = next(filter(None, map(shutil.which, ["micromamba", "mamba", "conda"])))
+            shutil.rmtree(prefix, ignore_errors=True)
+            options = ["--quiet", "--yes", "--override-channels", "--channel", "conda-forge"]
+            subprocess.run([conda, "create", *options, "--prefix", prefix, *packages], check=True)
+            (prefix / ".complete").touch()
     return prefix
+
+
+@functools.cache
+def go_module(name):
+    download = [ROOT / "tools" / "with-env", "go", "mod", "download", "-json", name]
+    return Path(json.loads(subprocess.check_output(download, cwd="/"))["Dir"])
 
 
 def installed_gcloud():

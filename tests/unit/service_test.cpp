@@ -25,6 +25,21 @@ TEST(Service, OnlyAChangeThatStopsAReplicaNeedsConsent) {
   EXPECT_EQ(outcome({.replicas = 2, .port = 81}), "roll workload chat on to 2 replicas?");
 }
 
+TEST(Service, ANewClaimIsMadeThoughThePortIsTheSame) {
+  Spec spec = a_spec("v6e-4", {});
+  spec.site.claims_nics = true;
+  const Json deployment = build_deployment(spec, {});
+  const auto served_after = [&](const plan::Plan& steps) {
+    return Served{deployment, std::get<plan::ApplyObject>(steps.back().action).object};
+  };
+  const Served served = served_after(plan_service(spec, {}, deployment, {}));
+  spec.uses_host_network = false;
+  const plan::Plan steps = plan_service(spec, {}, deployment, served);
+  ASSERT_EQ(steps.size(), 2);
+  EXPECT_EQ(steps[0].id, "resourceclaimtemplate/chat-nics");
+  EXPECT_TRUE(plan_service(spec, {}, deployment, served_after(steps)).empty());
+}
+
 TEST(Service, AReplicaIsTheSameHoweverManyThereAre) {
   for (const char* device : {"v5p-16", "gb200-4", "l4-1", "n2-standard-32-1"}) {
     const auto replica = [&](int replicas) -> Json {

@@ -240,6 +240,24 @@ TEST(StorageDelete, AlwaysAsksAndSparesALongerName) {
   EXPECT_TRUE(steps[0].needs_consent);
 }
 
+TEST(StorageDelete, TakesAStorageWithoutItsVolumeOnlyByName) {
+  Inventory inventory = Attached(request_for(filestore, "other")).inventory();
+  inventory.volumes = inventory.claims = list_of({});
+  const auto deleting = [&](const std::string& name) {
+    return ids_of(
+        plan_delete(surroundings_for(request_for(filestore, name)).found, inventory).steps);
+  };
+  EXPECT_EQ(deleting("data"), Strings({"source"}));
+  EXPECT_EQ(deleting("other"), Strings({"storage/other", "source"}));
+}
+
+TEST(StorageAttach, AReadOnlyDiskIsAttachedAsSuch) {
+  Request request = request_for(disk);
+  EXPECT_FALSE(flag_field(Attached(request).volume(), {"spec", "csi", "readOnly"}));
+  request.readonly = true;
+  EXPECT_TRUE(flag_field(Attached(request).volume(), {"spec", "csi", "readOnly"}));
+}
+
 TEST(StorageMounts, RefusesPodsThatCouldNeverStart) {
   const Use use{{}, "default", "", 2};
   Mounted one = Attached(request_for(disk)).mounted();
