@@ -16,6 +16,7 @@ slipway_layer(objects slipway_support)
 slipway_layer(image slipway_support)
 slipway_layer(plan slipway_objects)
 slipway_layer(workload slipway_catalog slipway_plan)
+slipway_layer(runfile slipway_workload slipway_image)
 slipway_layer(storage slipway_cluster)
 slipway_layer(gcloud slipway_support)
 slipway_layer(preflight slipway_catalog slipway_plan)
@@ -32,7 +33,7 @@ slipway_layer(oci slipway_http slipway_image LibArchive::LibArchive ZLIB::ZLIB)
 
 # Where the two meet: reading the world for the deciders, and carrying out their plans.
 slipway_layer(live slipway_cluster slipway_storage slipway_terraform slipway_gcp slipway_kube
-  slipway_oci)
+  slipway_oci slipway_runfile)
 slipway_layer(cli slipway_live slipway_gcloud CLI11::CLI11)
 slipway_program(slipway SOURCES main.cpp LINK slipway_cli)
 

@@ -59,6 +59,7 @@ ChosenImage::ChosenImage(const Arguments& arguments, const live::Target& target,
     throw usage_error(fmt::format("cannot ship \"{}\"", folder_.string()), "it is not a folder",
                       "check --script-dir");
   }
+  if (arguments.has("ignore-rules")) ignore_rules_ = arguments.text("ignore-rules");
   destination_ = destination_of(arguments, target);
   base_ = image::parse_reference(arguments.text("base-docker-image"));
   name_ = fmt::format("{}/{}@{}", destination_.registry, destination_.repository, plan::unknown);
@@ -75,7 +76,8 @@ void ChosenImage::build(live::Session& session, const std::string& architecture)
                            .base = base_,
                            .destination = destination_,
                            .architecture = architecture_.empty() ? architecture : architecture_,
-                           .will_push = !is_dry_run_};
+                           .will_push = !is_dry_run_,
+                           .ignore_rules = ignore_rules_};
   build_ = std::make_unique<oci::Build>(session.registries(), recipe);
   console::set_status_line("");
   name_ = build_->name().text();

@@ -35,6 +35,8 @@ class ChosenImage {
 
   std::string name_;
   Path folder_;
+  // A command that has another ignore file passes its rules as the argument `ignore-rules`.
+  std::optional<std::string> ignore_rules_;
   image::Reference base_;
   image::Reference destination_;
   std::string architecture_;

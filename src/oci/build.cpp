@@ -59,7 +59,7 @@ Build::Build(const Access& access, const Recipe& recipe)
   const image::FileTime listed = now().time_since_epoch();
   image::Entries entries;
   image::Image base;
-  run_together({[&] { entries = list_folder(recipe.folder); },
+  run_together({[&] { entries = list_folder(recipe.folder, recipe.ignore_rules); },
                 [&] { base = fetch_base(base_, recipe.base.version, recipe.architecture); }});
   base_layers_ = image::layers_of(try_parse_json(base.manifest));
 

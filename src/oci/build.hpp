@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "oci/layer.hpp"
 #include "oci/repository.hpp"
 
@@ -12,6 +14,8 @@ struct Recipe {
   std::string architecture;
   // Asking whether one may push can create the repository, so a dry run does not ask.
   bool will_push = true;
+  // Rules as in a .dockerignore, to use instead of the folder's own.
+  std::optional<std::string> ignore_rules;
 };
 
 // A folder on top of a base image. Its digest is known before any push.

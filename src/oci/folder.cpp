@@ -65,8 +65,9 @@ void add_children(image::Entries& entries, const Path& root, const std::string& 
 
 }  // namespace
 
-image::Entries list_folder(const Path& folder) {
-  const image::IgnoreRules rules(read_file_if_present(folder / ".dockerignore").value_or(""));
+image::Entries list_folder(const Path& folder, const std::optional<std::string>& ignore_rules) {
+  const image::IgnoreRules rules(
+      ignore_rules ? *ignore_rules : read_file_if_present(folder / ".dockerignore").value_or(""));
   image::Entries entries;
   add_children(entries, folder, "", rules);
   return entries;

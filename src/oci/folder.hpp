@@ -6,6 +6,7 @@
 namespace slipway::oci {
 
 // What the folder ships, less what its .dockerignore hides, in a fixed order. Opens no other file.
-image::Entries list_folder(const Path& folder);
+// `ignore_rules` stand in for that file.
+image::Entries list_folder(const Path& folder, const std::optional<std::string>& ignore_rules = {});
 
 }  // namespace slipway::oci

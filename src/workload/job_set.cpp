@@ -89,14 +89,16 @@ void add_pathways(Json& job_set, const Spec& spec) {
 
 Json workload_metadata(const Spec& spec) {
   StringMap labels = spec.labels;
+  for (const auto& [key, value] : spec.object_labels) labels[key] = value;
   labels[objects::label::queue] = spec.queue.empty() ? objects::local_queue_name : spec.queue;
   labels[objects::label::workload] = spec.name;
   if (spec.most_seconds > 0) {
     labels["kueue.x-k8s.io/max-exec-time-seconds"] = std::to_string(spec.most_seconds);
   }
-  const StringMap annotations = {{objects::annotation::format, "1"},
-                                 {objects::annotation::device, spec.device.name},
-                                 {objects::annotation::submitter, spec.submitter}};
+  StringMap annotations = spec.object_annotations;
+  annotations[objects::annotation::format] = "1";
+  annotations[objects::annotation::device] = spec.device.name;
+  annotations[objects::annotation::submitter] = spec.submitter;
   return {{"name", spec.name},
           {"namespace", spec.name_space},
           {"labels", labels},
@@ -106,7 +108,7 @@ Json workload_metadata(const Spec& spec) {
 Json build_job_set(const Spec& spec) {
   Json job_set = objects::make({objects::job_set}, nullptr);
   job_set["metadata"] = workload_metadata(spec);
-  job_set["spec"]["ttlSecondsAfterFinished"] = spec.ttl_seconds;
+  if (spec.ttl_seconds >= 0) job_set["spec"]["ttlSecondsAfterFinished"] = spec.ttl_seconds;
   job_set["spec"]["failurePolicy"] = failure_policy(spec);
   (spec.kind == Kind::pathways ? add_pathways : add_slices)(job_set, spec);
   return job_set;

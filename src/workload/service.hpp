@@ -10,6 +10,8 @@ inline const objects::Kind service_kind{"v1", "Service"};
 struct Serving {
   int replicas = 1;
   int port = 8000;
+  // Those after the first.
+  std::vector<int> more_ports;
   // Empty asks only that the port is open.
   std::string readiness_path;
   // The nodes of an inference collection: their labels, and their pools where those do not tell.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -31,6 +32,8 @@ struct Mount {
   std::string name;
   std::string path;
   bool is_read_only = true;
+  // Only the init containers see it.
+  bool is_for_init = false;
 };
 
 // What Storages add to a pod, as Kubernetes writes it.
@@ -89,6 +92,51 @@ struct Site {
   bool limits_locked_memory = false;
 };
 
+// Parts of a pod in Kubernetes' own terms, as a file or a preset wrote them. They are added to what
+// slipway builds: lists are joined, and an entry takes the place of one with the same name.
+struct Additions {
+  // To each main container.
+  Json container;
+  // To the pod template, with `metadata` and `spec`.
+  Json pod;
+  // Containers that run before the main one, and beside it. They get its volumes too.
+  Json init;
+  Json sidecars;
+
+  bool operator==(const Additions&) const = default;
+};
+
+// A second place for a folder that is mounted already.
+struct Alias {
+  // Where that volume is mounted, and the folder in it, which is made if need be.
+  std::string mount_path;
+  std::string folder;
+  std::string path;
+};
+
+// What sets one trial of a sweep apart.
+struct Trial {
+  // The program and its arguments, as the kubelet would take them.
+  std::vector<std::string> words;
+  std::vector<Variable> variables;
+};
+
+// Single-pod trials, which run as one Indexed Job.
+struct Sweep {
+  std::vector<Trial> trials;
+  int concurrency = 1;
+  // How many may fail before the rest are given up; negative for any number.
+  int most_failures = -1;
+};
+
+// What torch.distributed needs to know. Each pod is one node.
+struct Torch {
+  // torchrun's processes on each node: a number, "auto", "cpu" or "gpu". Empty for one a GPU.
+  std::string processes;
+  // The first pod's, where they are not those of the others.
+  std::optional<Additions> master;
+};
+
 enum class Kind { job, pathways, service };
 
 // What to run, however it was asked for. One builder turns it into Kubernetes objects.
@@ -99,10 +147,15 @@ struct Spec {
   // For GPUs there is one slice, and `device.hosts` is the number of nodes.
   Device device;
   int slices = 1;
+  // Its pods take only what they ask for, on any node that the queue gives them. Then `device` is
+  // no row of the catalog: it has a name, a kind, `hosts` pods and `chips_per_host` GPUs in each.
+  bool shares_hosts = false;
   std::string image;
   std::vector<std::string> pull_secrets;
   // Bash text.
   std::string command;
+  // Instead of that, `additions.container` or the image says what runs, with no shell round it.
+  bool has_own_program = false;
   // In order, since a value may refer to an earlier one.
   std::vector<Variable> variables;
   std::vector<SecretVariable> secret_variables;
@@ -119,6 +172,9 @@ struct Spec {
   int max_restarts = 0;
   // Beyond those that always restart.
   std::set<int> restart_exit_codes;
+  // Any failure is worth one of those restarts, whatever its exit code.
+  bool restarts_on_any_code = false;
+  // Negative to keep it until it is deleted.
   int ttl_seconds = 43200;
   int grace_seconds = 30;
   // Zero for no limit.
@@ -136,7 +192,13 @@ struct Spec {
   bool is_privileged = true;
   bool uses_host_network = true;
   StringMap labels;
+  // These two are for the object that stands for the workload, and not for its pods.
+  StringMap object_labels;
+  StringMap object_annotations;
   std::vector<Mount> mounts;
+  // Attached Storages to mount, beside those of --storage.
+  std::vector<std::string> storages;
+  std::vector<Alias> aliases;
   Attachments attachments;
   // Where checkpoints go in memory; empty for nowhere.
   std::string ram_disk;
@@ -149,6 +211,14 @@ struct Spec {
   Json patch;
   // The Vertex experiment that its metrics go to; empty for none.
   std::string experiment;
+
+  Additions additions;
+  // Where the shipped folder is to appear, if it is not shipped in `image` itself, and the image
+  // that holds it instead.
+  std::string uploads_folder;
+  std::string uploads_image;
+  std::optional<Sweep> sweep;
+  std::optional<Torch> torch;
 
   Pathways pathways;
   std::string submitter;
