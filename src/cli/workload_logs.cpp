@@ -42,7 +42,7 @@ ExitCode run(const Arguments& arguments) {
   const auto print = [&](const std::string& pod, const std::vector<std::string>& lines) {
     std::string text;
     for (const auto& line : lines) text += (json ? compact_json(entry_of(pod, line)) : line) + "\n";
-    return console::print(text);
+    return console::print_raw(text);
   };
   (arguments.has("follow") ? live::follow_log : live::read_log)(session.kube(), run, worker, print);
   return ExitCode::success;

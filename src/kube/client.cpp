@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <future>
 #include <nlohmann/json.hpp>
 
 #include "http/retry.hpp"
 #include "http/url.hpp"
+#include "support/json_fields.hpp"
 #include "support/text.hpp"
 
 namespace slipway::kube {
@@ -45,6 +47,11 @@ http::StatusError explain_refusal(const http::Response& response, const std::str
            advice(response.status, message)},
           response.status,
           text_field(status, {"reason"})};
+}
+
+bool is_built_in(const objects::Kind& kind) {
+  const std::string group = kind.api_version.substr(0, kind.api_version.find('/'));
+  return !group.contains('.') || group.ends_with(".k8s.io");
 }
 
 template <class Read>
@@ -130,6 +137,31 @@ Json Client::list(const objects::Ref& ref, const StringMap& selectors) {
   });
 }
 
+Json Client::list(const objects::Ref& ref, const StringMap& selectors,
+                  const std::vector<std::string>& fields) {
+  const JsonFields of_page({"metadata"});
+  const JsonFields of_items(fields, "items");
+  const auto fetch = [&](const std::string& from) {
+    StringMap query = selectors;
+    query.insert({{"limit", "500"}, {"continue", from}});
+    return send({.url = http::with_query(ref.path(), query)}, "list " + ref.label()).body;
+  };
+  return null_if_absent([&] {
+    Json all = {{"items", Json::array()}};
+    for (std::string page = fetch("");;) {
+      all["metadata"] = field(of_page.parse(page, "the cluster's reply"), {"metadata"});
+      const std::string from = text_field(all, {"metadata", "continue"});
+      // The server works on the next page while this one is read.
+      std::future<std::string> next;
+      if (!from.empty()) next = std::async(std::launch::async, fetch, from);
+      Json kept = of_items.parse(page, "the cluster's reply");
+      for (Json& item : kept["items"]) all["items"].push_back(std::move(item));
+      if (from.empty()) return all;
+      page = next.get();
+    }
+  });
+}
+
 Json Client::create(const Json& object, Mode mode) {
   const auto ref = objects::ref_of(object);
   StringMap query = write_options;
@@ -151,8 +183,9 @@ void Client::apply(const Json& object) {
 }
 
 void Client::patch(const objects::Ref& ref, const Json& changes) {
-  auto request = with_body("PATCH", http::with_query(ref.path(), write_options),
-                           "application/strategic-merge-patch+json", changes);
+  const char* type = is_built_in(ref.kind) ? "application/strategic-merge-patch+json"
+                                           : "application/merge-patch+json";
+  auto request = with_body("PATCH", http::with_query(ref.path(), write_options), type, changes);
   request.repeatable = true;
   send(request, "change " + ref.label());
 }

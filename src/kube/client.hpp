@@ -36,10 +36,15 @@ class Client {
   // `selectors` are the query's labelSelector and fieldSelector.
   Json list(const objects::Ref& ref, const StringMap& selectors = {});
 
+  // The same, with only these fields of each item: see support/json_fields.hpp. Long lists then
+  // cost little time and memory.
+  Json list(const objects::Ref& ref, const StringMap& selectors,
+            const std::vector<std::string>& fields);
+
   Json create(const Json& object, Mode mode = Mode::for_real);
   // Server-side apply, which takes over any field that another tool set.
   void apply(const Json& object);
-  // A strategic merge patch, which only built-in kinds take.
+  // A strategic merge patch for a built-in kind, and a JSON merge patch for any other.
   void patch(const objects::Ref& ref, const Json& changes);
   // Deletes that very object, and not a later one of its name. Succeeds if it is gone already.
   // With `dependents_first`, the object stays until all that it owns has gone.

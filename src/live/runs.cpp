@@ -53,8 +53,14 @@ std::vector<workload::Run> list_runs(kube::Client& kube, const std::string& name
   Json job_sets;
   Json queued;
   std::vector<workload::Run> services;
-  run_together({[&] { job_sets = kube.list({objects::job_set, name_space}); },
-                [&] { queued = kube.list({objects::kueue_workload, name_space}); },
+  run_together({[&] {
+                  job_sets =
+                      kube.list({objects::job_set, name_space}, {}, workload::job_set_fields());
+                },
+                [&] {
+                  queued = kube.list({objects::kueue_workload, name_space}, {},
+                                     workload::kueue_workload_fields());
+                },
                 [&] { services = list_services(kube, name_space); }});
   auto runs = join(job_sets, queued);
   runs.insert(runs.end(), services.begin(), services.end());
@@ -79,6 +85,11 @@ workload::Run require_run(kube::Client& kube, const std::string& name_space,
                             : fmt::format("the nearest names are {}",
                                           fmt::join(nearest(name, names, 3), ", ")),
               "see them with `slipway workload list`; a finished one goes after its TTL");
+}
+
+std::string current_user(kube::Client& kube) {
+  const Json review = kube.create(objects::make({objects::self_review}, nullptr));
+  return text_field(review, {"status", "userInfo", "username"});
 }
 
 RunTracker::RunTracker(kube::Client& kube, workload::Run run) : kube_(kube), run_(std::move(run)) {

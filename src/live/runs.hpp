@@ -17,6 +17,9 @@ std::optional<workload::Run> find_run(kube::Client& kube, const std::string& nam
 workload::Run require_run(kube::Client& kube, const std::string& name_space,
                           const std::string& name);
 
+// The user's name as the cluster knows it, which is what a workload records as its submitter.
+std::string current_user(kube::Client& kube);
+
 // Keeps up with one job, and tells the user of each change in its state.
 class RunTracker {
  public:

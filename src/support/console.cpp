@@ -37,13 +37,28 @@ std::string coloured(std::string_view word, int colour) {
 
 }  // namespace
 
-bool print(std::string_view bytes) {
+bool print_raw(std::string_view bytes) {
   if (write_all(STDOUT_FILENO, bytes)) return true;
   if (errno == EPIPE) return false;
   throw system_error("cannot write the output");
 }
 
-void print_json(const Json& document) { print(pretty_json(document) + "\n"); }
+bool print(std::string_view text) {
+  std::string harmless;
+  for (auto tab = text.find('\t'); tab != std::string_view::npos; tab = text.find('\t')) {
+    harmless += printable(text.substr(0, tab)) + '\t';
+    text.remove_prefix(tab + 1);
+  }
+  return print_raw(harmless + printable(text));
+}
+
+void print_json(const Json& document) { print_raw(pretty_json(document) + "\n"); }
+
+bool print_json_line(const Json& document) {
+  return print_raw(document.dump(-1, ' ', true, Json::error_handler_t::replace) + "\n");
+}
+
+bool stdout_is_terminal() { return ::isatty(STDOUT_FILENO) == 1; }
 
 std::string format_table(const Table& rows) {
   Table cells = rows;

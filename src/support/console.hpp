@@ -10,9 +10,16 @@
 // stdout carries a command's result; everything else goes to stderr. Safe from any thread.
 namespace slipway::console {
 
-// Writes the bytes to stdout as they are. False once the reader has gone.
-bool print(std::string_view bytes);
+// These write to stdout. False means that the reader has gone.
+// `print` lets no control character through but line feeds and tabs, so that text from a cluster
+// cannot drive the terminal.
+bool print(std::string_view text);
 void print_json(const Json& document);
+// One document of a stream.
+bool print_json_line(const Json& document);
+// The bytes as they are, for a program's own output.
+bool print_raw(std::string_view bytes);
+bool stdout_is_terminal();
 
 // Left-aligned columns, three spaces apart, as xpk prints them. The first row is the header.
 using Table = std::vector<std::vector<std::string>>;

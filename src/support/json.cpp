@@ -30,7 +30,8 @@ std::string compact_json(const Json& value) {
 }
 
 std::string pretty_json(const Json& value) {
-  return value.dump(2, ' ', false, Json::error_handler_t::replace);
+  // In ASCII, since JSON would otherwise leave DEL and the C1 controls bare.
+  return value.dump(2, ' ', true, Json::error_handler_t::replace);
 }
 
 bool is_utf8(const std::string& text) { return try_parse_json(compact_json(text)) == text; }

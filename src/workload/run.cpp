@@ -28,6 +28,10 @@ void add_job(Run& run, const Json& job, const Json& statuses) {
       std::max<std::int64_t>(1, integer_field(job, {"template", "spec", "parallelism"}));
   run.slices += replicas;
   run.hosts += replicas * hosts_each;
+  for (const Json& container : field(pod, {"containers"})) {
+    for (const char* chip : {"google.com/tpu", "nvidia.com/gpu"})
+      run.chips += replicas * hosts_each * integer_field(container, {"resources", "limits", chip});
+  }
   for (const Json& status : statuses) {
     if (field(status, {"name"}) != field(job, {"name"})) continue;
     run.hosts_done += hosts_each * integer_field(status, {"succeeded"});
@@ -40,6 +44,33 @@ std::string or_none(const std::string& text) { return text.empty() ? "<none>" : 
 
 }  // namespace
 
+std::vector<std::string> job_set_fields() {
+  const std::string job = "spec replicatedJobs ";
+  const std::string pod = job + "template spec template spec ";
+  return {"metadata name",
+          "metadata namespace",
+          "metadata uid",
+          "metadata creationTimestamp",
+          "metadata labels",
+          "metadata annotations slipway/*",
+          "spec suspend",
+          "spec coordinator",
+          job + "name",
+          job + "replicas",
+          job + "template spec parallelism",
+          pod + "priorityClassName",
+          pod + "containers name",
+          pod + "containers image",
+          pod + "containers resources limits",
+          "status"};
+}
+
+std::vector<std::string> kueue_workload_fields() {
+  return {"metadata name",     "metadata ownerReferences uid",
+          "spec active",       "spec maximumExecutionTimeSeconds",
+          "status conditions", "status schedulingStats"};
+}
+
 Run run_of(const Json& job_set, const Json& kueue_workload) {
   const Json& metadata = field(job_set, {"metadata"});
   Run run{.name = objects::name_of(job_set),
@@ -50,7 +81,19 @@ Run run_of(const Json& job_set, const Json& kueue_workload) {
           .device = text_field(metadata, {"annotations", objects::annotation::device}),
           .restarts = integer_field(job_set, {"status", "restarts"}),
           .restarts_counted = integer_field(job_set, {"status", "restartsCountTowardsMax"}),
-          .state = state_of(job_set, kueue_workload)};
+          .state = state_of(job_set, kueue_workload),
+          .queue = objects::label_of(job_set, objects::label::queue),
+          .queue_entry = objects::name_of(kueue_workload),
+          .most_seconds = integer_field(kueue_workload, {"spec", "maximumExecutionTimeSeconds"}),
+          .labels = string_map_field(metadata, {"labels"})};
+  for (const auto& item : field(metadata, {"annotations"}).items()) {
+    if (item.key().starts_with("slipway/"))
+      run.annotations[item.key()] = text_field(item.value(), {});
+  }
+  if (objects::condition_holds(kueue_workload, "Admitted")) {
+    const Json& admission = objects::condition(kueue_workload, "Admitted");
+    run.admitted = text_field(admission, {"lastTransitionTime"});
+  }
   for (const Json& job : field(job_set, {"spec", "replicatedJobs"})) {
     add_job(run, job, field(job_set, {"status", "replicatedJobsStatus"}));
   }

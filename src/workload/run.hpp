@@ -28,7 +28,23 @@ struct Run {
   std::int64_t restarts_counted = 0;
   std::int64_t preemptions = 0;
   State state;
+  // Its LocalQueue, and the name of its Kueue Workload once it has one.
+  std::string queue;
+  std::string queue_entry;
+  // TPU chips or GPUs, in all.
+  std::int64_t chips = 0;
+  // When it last won its quota; empty while it has none. A finished run keeps it.
+  std::string admitted;
+  // Zero is no limit.
+  std::int64_t most_seconds = 0;
+  StringMap labels;
+  // Only those under slipway/.
+  StringMap annotations;
 };
+
+// What `run_of` reads of each object, as kube::Client::list takes it.
+std::vector<std::string> job_set_fields();
+std::vector<std::string> kueue_workload_fields();
 
 Run run_of(const Json& job_set, const Json& kueue_workload);
 
@@ -37,7 +53,7 @@ std::vector<Run> runs_of(const Json& job_sets, const Json& kueue_workloads);
 
 Json to_json(const Run& run);
 
-// xpk's columns, in xpk's order, since scripts read them.
+// xpk's columns come first, in xpk's order, since scripts read them.
 std::string to_table(const std::vector<Run>& runs);
 
 // "train: Queued (Preempted): ...".

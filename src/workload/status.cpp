@@ -87,6 +87,8 @@ State waiting(const Json& kueue_workload) {
 
 std::string to_string(Status status) {
   switch (status) {
+    case Status::awaiting_approval:
+      return "AwaitingApproval";
     case Status::queued:
       return "Queued";
     case Status::provisioning:
@@ -107,6 +109,10 @@ std::string to_string(Status status) {
 
 bool is_finished(Status status) { return status == Status::succeeded || status == Status::failed; }
 
+bool awaits_approval(const Json& job_set) {
+  return objects::label_of(job_set, objects::label::queue).ends_with("-approval");
+}
+
 State state_of(const Json& job_set, const Json& kueue_workload) {
   if (condition_holds(job_set, "Completed")) {
     return {Status::succeeded, "Completed", "all workers exited with 0",
@@ -126,12 +132,19 @@ State state_of(const Json& job_set, const Json& kueue_workload) {
   if (kueue_workload.is_null() && objects::label_of(job_set, objects::label::queue).empty()) {
     return {Status::suspended, "Deactivated", "it is suspended, and in no queue"};
   }
+  if (awaits_approval(job_set)) {
+    return {Status::awaiting_approval, "AwaitingApproval",
+            "it holds no quota until it is approved"};
+  }
   return waiting(kueue_workload);
 }
 
 bool passes(Status status, const std::string& filter) {
   if (filter == "RUNNING") return status == Status::starting || status == Status::running;
-  if (filter == "QUEUED") return status == Status::queued || status == Status::provisioning;
+  if (filter == "QUEUED") {
+    return status == Status::awaiting_approval || status == Status::queued ||
+           status == Status::provisioning;
+  }
   if (filter == "FINISHED") return is_finished(status);
   if (filter == "FAILED") return status == Status::failed;
   if (filter == "SUCCESSFUL") return status == Status::succeeded;

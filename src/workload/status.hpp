@@ -6,7 +6,16 @@
 
 namespace slipway::workload {
 
-enum class Status { queued, provisioning, starting, running, suspended, succeeded, failed };
+enum class Status {
+  awaiting_approval,
+  queued,
+  provisioning,
+  starting,
+  running,
+  suspended,
+  succeeded,
+  failed,
+};
 
 std::string to_string(Status status);
 bool is_finished(Status status);
@@ -19,6 +28,9 @@ struct State {
   // When this became so, if that is recorded.
   std::string since;
 };
+
+// Whether the JobSet is parked in a held queue until someone approves it.
+bool awaits_approval(const Json& job_set);
 
 // What is true of a run, from its JobSet and from its Kueue Workload, which may be null.
 State state_of(const Json& job_set, const Json& kueue_workload);
