@@ -1,8 +1,10 @@
 #pragma once
 
 #include "cli/image_flags.hpp"
+#include "history/record.hpp"
 #include "live/groundwork.hpp"
-#include "workload/plans.hpp"
+#include "live/offer.hpp"
+#include "workload/service.hpp"
 
 // From a command line to a submitted workload.
 namespace slipway::cli {
@@ -38,6 +40,25 @@ struct Submitted {
   // Where to watch it.
   std::vector<std::string> links;
 };
+
+// The queue of that name, or with none the namespace's, and what its runs may name.
+live::Offer offer_of(const Arguments& arguments, live::Session& session, const std::string& queue);
+
+struct Submission {
+  workload::Spec spec;
+  // For a service, whose spec is not yet sized for its replicas.
+  std::optional<workload::Serving> serving;
+  // Set by a caller that has applied its presets and connections to the spec already. Otherwise
+  // those of --preset, --connection and the queue are applied.
+  std::optional<live::Offer> offer;
+  history::Origin origin;
+  bool asks_approval = false;
+  // Such as linux/arm64; empty for the device's.
+  std::string platform;
+};
+
+// The one way into a queue: checks the fit, parks the run if it needs approval, and records it.
+Submitted submit(const Arguments& arguments, live::Session& session, Submission submission);
 
 // Also writes --output-manifest-file. Throws if the user declines.
 Submitted submit_workload(const Arguments& arguments, live::Session& session, workload::Spec spec,

@@ -8,6 +8,7 @@
 #include "addons/addons.hpp"
 #include "catalog/device.hpp"
 #include "plan/paths.hpp"
+#include "queues/queue.hpp"
 
 namespace slipway::cluster {
 
@@ -80,6 +81,8 @@ struct Request {
   // The queue's quota of "cpu" and "memory".
   StringMap host_limits;
   addons::Wanted addons;
+  // Those that the cluster's file declares. Others are left as they are.
+  std::vector<queues::Queue> queues;
 };
 
 // Throws a usage error for what is wrong whatever the state of the world.

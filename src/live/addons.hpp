@@ -15,6 +15,8 @@ std::vector<addons::Belonging> read_belongings(Session& session, const Json& clu
 // cannot be read. Throws if one of Google's registries says that there is no such image.
 std::string read_digest(Session& session, const image::Reference& image);
 
+// The IAM policy of a project or a bucket.
+Json read_iam_policy(Session& session, const std::string& resource);
 void grant_roles(Session& session, const plan::GrantRoles& step);
 void provide_tensorboard(Session& session, const plan::ProvideTensorboard& step);
 

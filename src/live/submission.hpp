@@ -16,6 +16,10 @@ struct Destination {
   std::string location;
   // The `data` of xpk's metadata ConfigMap.
   Json metadata;
+  // The List of them; null if the user may not read it.
+  Json cluster_queues;
+  // The namespace has more records of runs than are kept.
+  bool has_surplus_records = false;
   bool lacks_priority = false;
   // What the namespace lacks of its queue, xpk's account and their roles.
   std::vector<Json> missing;

@@ -9,6 +9,8 @@ namespace slipway::objects {
 inline const std::string default_namespace = "default";
 inline const std::string cluster_queue_name = "cluster-queue";
 inline const std::string local_queue_name = "multislice-queue";
+// A run that awaits approval names this LocalQueue. There is none, so Kueue gives it no quota.
+inline const std::string approval_queue_name = "awaiting-approval";
 inline const std::string resources_map_suffix = "-resources-configmap";
 inline const std::string metadata_map_suffix = "-metadata-configmap";
 
@@ -20,6 +22,8 @@ inline const std::string job_set = "jobset.sigs.k8s.io/jobset-name";
 inline const std::string job_set_uid = "jobset.sigs.k8s.io/jobset-uid";
 inline const std::string slice = "jobset.sigs.k8s.io/job-index";
 inline const std::string worker = "batch.kubernetes.io/job-completion-index";
+// On a run's record.
+inline const std::string record = "slipway/record";
 }  // namespace label
 
 namespace annotation {
@@ -28,6 +32,14 @@ inline const std::string format = "slipway/format";
 inline const std::string submitter = "slipway/submitter";
 inline const std::string device = "slipway/device";
 inline const std::string request = "slipway/request";
+// The uuid by which a run's record is found.
+inline const std::string run = "slipway/run";
+// The queue that a run joins once it is approved.
+inline const std::string queue = "slipway/queue";
+inline const std::string approved_by = "slipway/approved-by";
+inline const std::string approved_at = "slipway/approved-at";
+// On a ClusterQueue: what `queue create` was asked for.
+inline const std::string settings = "slipway/settings";
 }  // namespace annotation
 
 struct Priority {

@@ -58,6 +58,8 @@ struct GrantRoles {
   std::string resource;
   std::string member;
   std::vector<std::string> roles;
+  // Takes the member out of them instead.
+  bool revokes = false;
 };
 // Makes the Tensorboard unless one has its display name, and notes its id in the ConfigMap.
 struct ProvideTensorboard {
@@ -71,6 +73,8 @@ struct ApplyObject {
 // Fails if the name is taken.
 struct CreateObject {
   Json object;
+  // It only tells of the plan's work, so a refusal is no more than a warning.
+  bool is_record = false;
 };
 struct PatchObject {
   objects::Ref ref;

@@ -110,7 +110,7 @@ std::string to_string(Status status) {
 bool is_finished(Status status) { return status == Status::succeeded || status == Status::failed; }
 
 bool awaits_approval(const Json& job_set) {
-  return objects::label_of(job_set, objects::label::queue).ends_with("-approval");
+  return objects::label_of(job_set, objects::label::queue) == objects::approval_queue_name;
 }
 
 State state_of(const Json& job_set, const Json& kueue_workload) {

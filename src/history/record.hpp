@@ -1,0 +1,44 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string>
+#include <vector>
+
+#include "objects/object.hpp"
+#include "support/time.hpp"
+
+// A run's record, which outlives its JobSet. It is a ConfigMap in the run's namespace that has only
+// annotations, so that no pod can mount what its submitter may still change.
+namespace slipway::history {
+
+// What only the submitting command knows.
+struct Origin {
+  // 32 hex digits. One is drawn if this is empty.
+  std::string uuid;
+  // Polyaxon's, which groups runs.
+  std::string project;
+  // The name that the user gave, where that is not the workload's.
+  std::string title;
+  std::string description;
+  std::vector<std::string> tags;
+  // The resolved operation, and its parameters by name. Null for a workload that flags describe.
+  Json operation;
+  Json params;
+  std::vector<std::string> presets;
+  std::vector<std::string> connections;
+  // The uuid of the run that this one repeats.
+  std::string restart_of;
+};
+
+objects::Ref record_ref(const std::string& name_space, const std::string& uuid);
+
+// What is written down about `object`, a JobSet or a Deployment, with its secrets masked.
+Json submission_of(const Origin& origin, const Json& object, const std::string& created);
+Origin origin_in(const Json& submission);
+
+Json build_record(Json submission);
+
+// Masks the values whose names say that they are secret, wherever else they appear too.
+Json without_secrets(Json value);
+
+}  // namespace slipway::history

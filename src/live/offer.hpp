@@ -1,0 +1,26 @@
+#pragma once
+
+#include "live/session.hpp"
+#include "queues/queue.hpp"
+#include "runfile/platform.hpp"
+
+// What the platform team has set up for those who submit.
+namespace slipway::live {
+
+struct Offer {
+  // Nothing for a LocalQueue that slipway did not make, and offline.
+  std::optional<queues::Queue> queue;
+  // Where its runs go.
+  std::string name_space;
+  runfile::Platform platform;
+  // The cluster as GKE reports it; null for a kubeconfig context, and offline.
+  Json gke;
+};
+
+// Connects, and gives the cluster as GKE reports it; null for a kubeconfig context.
+Json reach_cluster(Session& session);
+
+// The queue of that name, or else the namespace's. What the user may not read counts as absent.
+Offer read_offer(Session& session, const std::string& queue, Json gke);
+
+}  // namespace slipway::live
