@@ -25,6 +25,7 @@ SERVICES = {
         "TestIamPermissionsRequest GetIamPolicyRequest SetIamPolicyRequest",
     ),
     "storage": ("v1", "v1", "Bucket Policy"),
+    "logging": ("v2", "v2", "ListLogEntriesRequest"),
     "aiplatform": (
         "v1",
         "v1",

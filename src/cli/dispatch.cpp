@@ -168,7 +168,7 @@ bool asks_for_json(const Words& words) {
   const bool has_short_form =
       words.empty() || words[0] != "job" || !std::ranges::contains(words, "submit");
   bool asks = false;
-  for (std::size_t i = 0; i < words.size(); ++i) {
+  for (std::size_t i = 0; i < words.size() && words[i] != "--"; ++i) {
     std::string word = words[i];
     if ((word == "-o" || word == "--output") && i + 1 < words.size()) word += "=" + words[++i];
     if (word.starts_with("--output=") || (has_short_form && word.starts_with("-o"))) {

@@ -55,6 +55,8 @@ class Reader {
         place(word);
       } else if (word == "--") {
         flags_ended = true;
+      } else if (is_run_of_switches(word)) {
+        for (const char letter : word.substr(1)) read_flag({'-', letter});
       } else {
         read_flag(word);
       }
@@ -67,6 +69,14 @@ class Reader {
   }
 
  private:
+  // As in "-it".
+  bool is_run_of_switches(const std::string& word) const {
+    return spellings_.flag(word) == nullptr && std::ranges::all_of(word.substr(1), [&](char c) {
+             const Flag* flag = spellings_.flag({'-', c});
+             return flag != nullptr && flag->value.empty();
+           });
+  }
+
   void read_flag(const std::string& word) {
     const auto sign = word.find('=');
     std::string typed = word.substr(0, sign);
@@ -143,7 +153,9 @@ class Reader {
         flags_, [&](const Flag& it) { return it.positional && !placed_.contains(it.name); });
     const std::string before = next_ < 2 ? "" : words_[next_ - 2];
     const auto glued = spellings_.glued_in(before);
-    if (flag != flags_.end()) {
+    if (flag != flags_.end() && flag->many) {
+      given_[flag->name].push_back(word);
+    } else if (flag != flags_.end()) {
       placed_[flag->name] = word;
     } else if (glued && before.ends_with(*glued)) {
       throw run_together_error(before, *glued);
@@ -160,7 +172,13 @@ class Reader {
   }
 
   void join_placed() {
+    const auto rest =
+        std::ranges::find_if(flags_, [](const Flag& it) { return it.positional && it.many; });
     for (const auto& [name, word] : placed_) {
+      if (given_.contains(name) && rest != flags_.end()) {
+        given_[rest->name].insert(given_[rest->name].begin(), word);
+        continue;
+      }
       if (given_.contains(name) && given_[name].back() != word) {
         throw usage_error(
             fmt::format("cannot use both \"{}\" and --{} {}", word, name, given_[name].back()),

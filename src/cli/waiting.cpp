@@ -37,16 +37,18 @@ Waited wait_for(live::Session& session, const std::string& name, const Arguments
   while (!tracker.is_finished() && clock.elapsed() < timeout) {
     tracker.await_change(timeout - clock.elapsed());
   }
+  return verdict_on(session, tracker.run(), timeout);
+}
 
-  const workload::Run& run = tracker.run();
+Waited verdict_on(live::Session& session, const workload::Run& run, Duration timeout) {
   if (run.state.status == workload::Status::succeeded) return {run, ExitCode::success};
   if (run.state.status == workload::Status::failed) {
-    console::report({fmt::format("workload {} failed", name), run.state.message,
+    console::report({fmt::format("workload {} failed", run.name), run.state.message,
                      what_to_look_at(session.kube(), run)});
     return {run, ExitCode::workload_failed};
   }
   console::report(
-      {fmt::format("workload {} did not finish within {}", name, format_duration(timeout)),
+      {fmt::format("workload {} did not finish within {}", run.name, format_duration(timeout)),
        fmt::format("it is {}: {}", to_string(run.state.status), run.state.message),
        "it goes on; wait again, or delete it"});
   return {run, ExitCode::timed_out};

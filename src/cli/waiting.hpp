@@ -14,6 +14,9 @@ struct Waited {
   ExitCode exit_code;
 };
 
+// The end of a wait for `run`, which has finished or else outlasted `timeout`.
+Waited verdict_on(live::Session& session, const workload::Run& run, Duration timeout);
+
 // Reports a failure or a timeout on stderr, and leaves stdout to the caller.
 Waited wait_for(live::Session& session, const std::string& name, const Arguments& arguments);
 

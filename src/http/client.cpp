@@ -12,6 +12,7 @@
 #include "http/retry.hpp"
 #include "http/transfer.hpp"
 #include "http/url.hpp"
+#include "http/websocket.hpp"
 #include "support/console.hpp"
 #include "support/secrets.hpp"
 
@@ -111,22 +112,47 @@ double chance() {
 Client::Client(bool trace) : trace_(trace), driver_(std::make_unique<Driver>()) {}
 Client::~Client() = default;
 
+// A WebSocket is driven by its own thread, and shares no connection.
+Response Client::upgrade(const Request& request) {
+  constexpr int switching_protocols = 101;
+  Transfer transfer(request);
+  transfer.finish(curl_easy_perform(transfer.handle()));
+  if (transfer.status() < 300) {
+    if (transfer.result().status != switching_protocols) {
+      throw Error("cannot open a WebSocket to " + origin_of(request.url), "it gave a plain reply",
+                  "check that any proxy on the way passes WebSockets");
+    }
+    WebSocket socket(transfer.handle());
+    request.on_socket(socket);
+    return {.status = 200};
+  }
+  // libcurl drops the body of a refusal, which a plain request gets again.
+  Request plain = request;
+  plain.on_socket = nullptr;
+  Response refusal = send_once(plain);
+  if (refusal.status == transfer.status()) return refusal;
+  return {.status = transfer.status(), .body = "it would not open a WebSocket"};
+}
+
 Response Client::send_once(const Request& request) {
+  if (request.on_socket) return upgrade(request);
   Transfer transfer(request);
   driver_->start(transfer);
+  bool wanted = true;
   try {
-    while (const auto piece = transfer.next_piece()) {
+    while (wanted && !request.stop.stop_requested()) {
+      const auto piece = transfer.next_piece();
+      if (!piece) break;
       driver_->resume(transfer);
-      if (!request.on_data(*piece)) {
-        driver_->abandon(transfer);
-        return {.status = 200};
-      }
+      wanted = request.on_data(*piece);
     }
   } catch (...) {
     driver_->abandon(transfer);
     throw;
   }
-  return transfer.result();
+  if (wanted && !request.stop.stop_requested()) return transfer.result();
+  driver_->abandon(transfer);
+  return {.status = 200};
 }
 
 Response Client::send(const Request& request) {

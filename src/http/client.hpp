@@ -20,6 +20,7 @@ class Client {
  private:
   class Driver;
   Response send_once(const Request& request);
+  Response upgrade(const Request& request);
 
   bool trace_;
   std::unique_ptr<Driver> driver_;

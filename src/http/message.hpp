@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <stop_token>
 #include <string>
 
 #include "support/error.hpp"
@@ -10,6 +11,8 @@
 #include "support/time.hpp"
 
 namespace slipway::http {
+
+class WebSocket;
 
 // How to reach and trust one server. All certificates and keys are PEM.
 struct Route {
@@ -45,6 +48,12 @@ struct Request {
   int most_attempts = 6;
   // Takes a successful reply's body as it arrives, on the caller's thread. False hangs up.
   std::function<bool(std::string_view)> on_data;
+  // Hangs up on a stream that `on_data` is waiting for.
+  std::stop_token stop;
+  // On a shared HTTP/2 connection, a server may send megabytes of each stream ahead of its reader.
+  bool own_connection = false;
+  // Makes this a WebSocket, which lasts until the function returns.
+  std::function<void(WebSocket&)> on_socket;
 };
 
 struct Response {

@@ -31,7 +31,7 @@ bool should_retry(const Request& request, const TransportError& error) {
   if (error.stage() == TransportError::Stage::unreached) return true;
   // Part of a stream may have been delivered; only its reader knows where to resume.
   return error.stage() == TransportError::Stage::cut_off && is_repeatable(request) &&
-         !request.on_data;
+         !request.on_data && !request.on_socket;
 }
 
 bool is_transient(const std::exception& error) {

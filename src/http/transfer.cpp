@@ -14,6 +14,8 @@ using Stage = TransportError::Stage;
 
 // A slow reader of a stream holds the sender back, rather than filling memory.
 constexpr std::size_t most_unread_bytes = std::size_t{4} << 20;
+// Streams with connections of their own come by the hundred.
+constexpr std::size_t most_unread_bytes_alone = std::size_t{32} << 10;
 
 // conda-forge's libcurl would look in its own environment, which users do not have.
 std::string system_authorities() {
@@ -63,6 +65,7 @@ Transfer::Transfer(const Request& request) : request_(request) {
       });
   set_route();
   set_body();
+  if (request.on_socket) set_upgrade();
 
   headers_.reset(curl_slist_append(nullptr, "Expect:"));
   for (const auto& [name, value] : request.headers) {
@@ -87,7 +90,9 @@ void Transfer::set_route() {
   if (route.proxy) set(CURLOPT_PROXY, route.proxy->c_str());
   if (!route.proxy && is_loopback(request_.url)) set(CURLOPT_PROXY, "");
   // Requests made together then share one HTTP/2 connection and one handshake.
-  set(CURLOPT_PIPEWAIT, request_.url.starts_with("https:") ? 1L : 0L);
+  const bool shares = !request_.own_connection && !request_.on_socket;
+  set(CURLOPT_PIPEWAIT, shares && request_.url.starts_with("https:") ? 1L : 0L);
+  if (!shares) set(CURLOPT_HTTP_VERSION, static_cast<long>(CURL_HTTP_VERSION_1_1));
   const std::string system = system_authorities();
   set(CURLOPT_CAPATH, static_cast<const char*>(nullptr));
   set(CURLOPT_CAINFO, route.authority.empty() ? system.c_str() : nullptr);
@@ -125,6 +130,14 @@ void Transfer::set_body() {
   }
 }
 
+void Transfer::set_upgrade() {
+  constexpr long as_websocket = 2;
+  set(CURLOPT_URL, ("ws" + request_.url.substr(std::string_view("http").size())).c_str());
+  set(CURLOPT_PROTOCOLS_STR, "ws,wss");
+  set(CURLOPT_FOLLOWLOCATION, 0L);
+  set(CURLOPT_CONNECT_ONLY, as_websocket);
+}
+
 int Transfer::status() const {
   long status = 0;
   curl_easy_getinfo(handle(), CURLINFO_RESPONSE_CODE, &status);
@@ -138,7 +151,8 @@ std::size_t Transfer::receive(std::string_view bytes) {
     return bytes.size();
   }
   const std::scoped_lock lock(mutex_);
-  if (unread_.size() > most_unread_bytes) return CURL_WRITEFUNC_PAUSE;
+  const auto most = request_.own_connection ? most_unread_bytes_alone : most_unread_bytes;
+  if (unread_.size() > most) return CURL_WRITEFUNC_PAUSE;
   unread_ += bytes;
   changed_.notify_one();
   return bytes.size();
@@ -152,7 +166,7 @@ void Transfer::finish(CURLcode code) {
 
 std::optional<std::string> Transfer::next_piece() {
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return outcome_ || !unread_.empty(); });
+  changed_.wait(lock, request_.stop, [&] { return outcome_ || !unread_.empty(); });
   if (unread_.empty()) return std::nullopt;
   return std::exchange(unread_, {});
 }

@@ -20,9 +20,11 @@ class Transfer {
   CURL* handle() const { return handle_.get(); }
   void finish(CURLcode code);
 
-  // For the caller: the next piece of a streamed body, or nothing once the exchange has ended.
+  // For the caller: the next piece of a streamed body, or nothing once the exchange has ended or
+  // is to stop.
   std::optional<std::string> next_piece();
   Response result();
+  int status() const;
 
  private:
   template <class Value>
@@ -32,7 +34,7 @@ class Transfer {
   void set_blob(CURLoption option, const std::string& bytes);
   void set_route();
   void set_body();
-  int status() const;
+  void set_upgrade();
   std::size_t receive(std::string_view bytes);
 
   const Request& request_;
@@ -44,7 +46,7 @@ class Transfer {
   Response response_;
 
   std::mutex mutex_;
-  std::condition_variable changed_;
+  std::condition_variable_any changed_;
   std::string unread_;
   std::optional<CURLcode> outcome_;
 };

@@ -21,7 +21,7 @@ class Watch {
         satisfied_(satisfied) {}
 
   // Follows changes on one connection, for at most `time`. True once satisfied.
-  bool follow(Duration time) {
+  bool follow(Duration time, const std::stop_token& stop) {
     if (version_.empty() && relist()) return true;
     if (version_.empty() || time <= 0ms) return false;
     const auto seconds = std::chrono::ceil<std::chrono::seconds>(std::min<Duration>(time, 5min));
@@ -44,7 +44,8 @@ class Watch {
                   .timeout = seconds + 10s,
                   .stall_timeout = 0s,
                   .most_attempts = 1,
-                  .on_data = on_data},
+                  .on_data = on_data,
+                  .stop = stop},
                  "watch " + collection_.label());
     return done;
   }
@@ -85,12 +86,13 @@ class Watch {
 }  // namespace
 
 bool watch_until(Client& client, const objects::Ref& ref, const std::string& label_selector,
-                 Duration patience, const Satisfied& satisfied) {
+                 Duration patience, const Satisfied& satisfied, const std::stop_token& stop) {
   Watch watch(client, ref, label_selector, satisfied);
   const Stopwatch clock;
-  return poll_until(patience, [&] {
+  const bool ended = poll_until(patience, [&] {
     try {
-      return watch.follow(patience - clock.elapsed());
+      return stop.stop_requested() || watch.follow(patience - clock.elapsed(), stop) ||
+             stop.stop_requested();
     } catch (const Error& error) {
       const auto* refusal = dynamic_cast<const http::StatusError*>(&error);
       const bool expired = refusal != nullptr && refusal->status() == 410;
@@ -99,6 +101,7 @@ bool watch_until(Client& client, const objects::Ref& ref, const std::string& lab
       return false;
     }
   });
+  return ended && !stop.stop_requested();
 }
 
 }  // namespace slipway::kube

@@ -10,7 +10,8 @@ using Satisfied = std::function<bool(const Json& current)>;
 // Shows `satisfied` the matching objects now and after each change, until it says yes or
 // `patience` has passed; returns which. A broken watch resumes where it was, and an expired one
 // starts again from a fresh list. If `ref` has a name, only that object is watched.
+// `stop` ends the wait early.
 bool watch_until(Client& client, const objects::Ref& ref, const std::string& label_selector,
-                 Duration patience, const Satisfied& satisfied);
+                 Duration patience, const Satisfied& satisfied, const std::stop_token& stop = {});
 
 }  // namespace slipway::kube
