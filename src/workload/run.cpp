@@ -40,6 +40,15 @@ void add_job(Run& run, const Json& job, const Json& statuses) {
   }
 }
 
+// A waiting run's priority is changed in its queue alone, by value.
+void take_priority(Run& run, std::int64_t value) {
+  const auto is_its_own = [&](const objects::Priority& it) { return run.priority == it.name; };
+  if (!run.priority.empty() && std::ranges::none_of(objects::priorities, is_its_own)) return;
+  for (const objects::Priority& priority : objects::priorities) {
+    if (priority.value == value) run.priority = priority.name;
+  }
+}
+
 std::string or_none(const std::string& text) { return text.empty() ? "<none>" : text; }
 
 }  // namespace
@@ -58,6 +67,7 @@ std::vector<std::string> job_set_fields() {
           job + "name",
           job + "replicas",
           job + "template spec parallelism",
+          job + "template spec completions",
           pod + "priorityClassName",
           pod + "containers name",
           pod + "containers image",
@@ -66,9 +76,9 @@ std::vector<std::string> job_set_fields() {
 }
 
 std::vector<std::string> kueue_workload_fields() {
-  return {"metadata name",     "metadata ownerReferences uid",
-          "spec active",       "spec maximumExecutionTimeSeconds",
-          "status conditions", "status schedulingStats"};
+  return {"metadata name",         "metadata ownerReferences uid",     "spec active",
+          "spec priority",         "spec maximumExecutionTimeSeconds", "status conditions",
+          "status schedulingStats"};
 }
 
 Run run_of(const Json& job_set, const Json& kueue_workload) {
@@ -101,6 +111,11 @@ Run run_of(const Json& job_set, const Json& kueue_workload) {
     if (text_field(entry, {"reason"}) == "Preempted")
       run.preemptions += integer_field(entry, {"count"});
   }
+  const std::string kind = text_field(metadata, {"annotations", "slipway/kind"});
+  if (!kind.empty()) run.kind = kind;
+  if (awaits_approval(job_set))
+    run.queue = text_field(metadata, {"annotations", objects::annotation::queue});
+  take_priority(run, integer_field(kueue_workload, {"spec", "priority"}));
   if (run.state.since.empty()) run.state.since = run.created;
   return run;
 }
@@ -129,6 +144,7 @@ Json to_json(const Run& run) {
           {"kind", run.kind},
           {"namespace", run.name_space},
           {"submitter", text_or_null(run.submitter)},
+          {"queue", text_or_null(run.queue)},
           {"status", to_string(run.state.status)},
           {"reason", run.state.reason},
           {"message", run.state.message},
@@ -139,20 +155,24 @@ Json to_json(const Run& run) {
           {"image", run.image},
           {"slices", run.slices},
           {"hosts", run.hosts},
+          {"chips", run.chips},
           {"restarts", run.restarts},
           {"restarts_counted", run.restarts_counted},
           {"preemptions", run.preemptions}};
 }
 
-std::string to_table(const std::vector<Run>& runs) {
+std::string to_table(const std::vector<Run>& runs, bool with_submitter) {
   console::Table rows = {{"Jobset Name", "Created Time", "Priority", "TPU/GPU VMs Needed",
                           "TPU/GPU VMs Running/Ran", "TPU/GPU VMs Done", "Status", "Status Message",
-                          "Status Time"}};
+                          "Status Time", "Submitter"}};
   for (const Run& run : runs) {
     rows.push_back({run.name, run.created, or_none(run.priority), std::to_string(run.hosts),
                     std::to_string(run.hosts_started), std::to_string(run.hosts_done),
                     to_string(run.state.status), run.state.reason + ": " + run.state.message,
-                    run.state.since});
+                    run.state.since, or_none(run.submitter)});
+  }
+  if (!with_submitter) {
+    for (auto& row : rows) row.pop_back();
   }
   return console::format_table(rows);
 }

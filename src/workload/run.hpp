@@ -12,7 +12,7 @@ struct Run {
   // Names are reused; this is not.
   std::string id;
   std::string name_space;
-  // "job", "pathways" or "service".
+  // "job", "pathways", "service", "sweep" or "pytorchjob".
   std::string kind = "job";
   std::string submitter;
   std::string created;
@@ -28,7 +28,8 @@ struct Run {
   std::int64_t restarts_counted = 0;
   std::int64_t preemptions = 0;
   State state;
-  // Its LocalQueue, and the name of its Kueue Workload once it has one.
+  // The LocalQueue that it is in or will join once approved, and the name of its Kueue Workload
+  // once it has one.
   std::string queue;
   std::string queue_entry;
   // TPU chips or GPUs, in all.
@@ -54,7 +55,7 @@ std::vector<Run> runs_of(const Json& job_sets, const Json& kueue_workloads);
 Json to_json(const Run& run);
 
 // xpk's columns come first, in xpk's order, since scripts read them.
-std::string to_table(const std::vector<Run>& runs);
+std::string to_table(const std::vector<Run>& runs, bool with_submitter = true);
 
 // "train: Queued (Preempted): ...".
 std::string to_sentence(const Run& run);

@@ -50,6 +50,13 @@ State placed(const Json& job_set, const std::string& since) {
   for (const Json& job : field(job_set, {"status", "replicatedJobsStatus"})) {
     up += integer_field(job, {"ready"}) + integer_field(job, {"succeeded"});
   }
+  // A sweep's pods come and go, so that its Job is seldom ready as a whole.
+  if (text_field(job_set, {"metadata", "annotations", "slipway/kind"}) == "sweep") {
+    for (const Json& job : field(job_set, {"status", "replicatedJobsStatus"})) {
+      if (integer_field(job, {"active"}) > 0 && !flag_field(job_set, {"spec", "suspend"}))
+        return {Status::running, "PodsReady", "its trials are under way", since};
+    }
+  }
   const auto restarts = integer_field(job_set, {"status", "restarts"});
   const std::string history = restarts > 0 ? ", after " + count_of(restarts, "restart") : "";
   if (up >= wanted && !flag_field(job_set, {"spec", "suspend"})) {
@@ -63,8 +70,9 @@ State placed(const Json& job_set, const std::string& since) {
 
 // Kueue leaves Evicted true until the workload next wins quota.
 State waiting(const Json& kueue_workload) {
-  if (condition_holds(kueue_workload, "Evicted")) {
-    const Json& eviction = condition(kueue_workload, "Evicted");
+  const Json& eviction = condition(kueue_workload, "Evicted");
+  const bool was_resumed = text_field(eviction, {"reason"}).starts_with("Deactivated");
+  if (condition_holds(kueue_workload, "Evicted") && !was_resumed) {
     if (text_field(eviction, {"reason"}) == "Preempted") {
       return {Status::queued, "Preempted",
               "displaced by other work; it starts again when there is room", time_of(eviction)};
@@ -72,7 +80,10 @@ State waiting(const Json& kueue_workload) {
     return {Status::queued, "Evicted", text_field(eviction, {"message"}), time_of(eviction)};
   }
   const Json& reservation = condition(kueue_workload, "QuotaReserved");
-  if (reservation.is_null())
+  const bool is_outdated = condition_holds(kueue_workload, "Evicted") &&
+                           (condition_holds(kueue_workload, "QuotaReserved") ||
+                            field(reservation, {"message"}) == field(eviction, {"message"}));
+  if (reservation.is_null() || is_outdated)
     return {Status::queued, "Submitted", "the queue has not reached it yet"};
   if (condition_holds(kueue_workload, "QuotaReserved")) {
     return {Status::provisioning, "AdmissionChecks",
