@@ -20,12 +20,18 @@ struct Flags {
 };
 
 void add_fault_flags(CLI::App& command, FaultRequest& fault) {
-  command.add_option("FAULT", fault.fault, "stockout, quota, flaky-api, preempt or node-down")
+  command
+      .add_option("FAULT", fault.fault,
+                  "stockout, quota, flaky-api, preempt, maintenance or node-down")
       ->required();
   command.add_flag("--clear", fault.clear, "End the fault");
   command.add_option("--cluster", fault.cluster,
                      "For a node's fault, when there are several clusters");
   command.add_option("--node", fault.node, "By default an accelerator node that runs a pod");
+  command
+      .add_option("--notice", fault.notice,
+                  "The seconds that maintenance gives pods to end (default 300)")
+      ->check(CLI::Range(2, longest_notice));
   command.add_option("--zone", fault.zone,
                      "Where a stockout or quota applies (default everywhere)");
   command.add_option("--capacity", fault.capacity, "Limit a stockout to one capacity type")

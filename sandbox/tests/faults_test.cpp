@@ -9,7 +9,7 @@ namespace {
 FaultOutcome inject(FakeProject& project, const FaultRequest& request,
                     const std::set<std::string>& busy = {}) {
   check_fault_request(request);
-  return inject_fault(fault_target(project.cloud, request), request, busy, project.time);
+  return inject_fault(project.cloud, request, busy, project.time);
 }
 
 TEST(Faults, RefuseWhatDoesNotApply) {

@@ -130,6 +130,8 @@ Json show_operation(const RoutedCall& routed, const Operation& operation) {
        link_to(routed, resource_name(operation.location) + "/operations/" + operation.name)},
       {"targetLink",
        link_to(routed, resource_name(operation.location, operation.cluster, operation.pool))}};
+  if (!operation.node.empty())
+    shown["targetLink"] = text_field(shown, {"targetLink"}) + "/node/" + operation.node;
   if (operation.done) shown["endTime"] = format_time(operation.ended);
   if (!operation.error.empty()) {
     shown["statusMessage"] = operation.error;
@@ -294,6 +296,7 @@ Pool& pool_to_change(Cluster& cluster, const std::string& name) {
 void refuse_clash(const Cloud& cloud, const Cluster& cluster, std::string_view pool) {
   for (const auto& other : cloud.operations) {
     if (other.done || other.cluster != cluster.name || other.location != cluster.location) continue;
+    if (other.change == Change::repair_nodes) continue;
     if (pool.empty() || other.pool.empty() || other.pool == pool) {
       throw Refusal(Code::failed_precondition,
                     fmt::format("Cluster is running incompatible operation {}.", other.name),

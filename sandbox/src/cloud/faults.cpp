@@ -9,6 +9,7 @@
 #include "cloud/names.hpp"
 #include "cloud/nodes.hpp"
 #include "cloud/project_faults.hpp"
+#include "cloud/repairs.hpp"
 #include "support/error.hpp"
 
 namespace slipway::sandbox {
@@ -16,8 +17,9 @@ namespace {
 
 constexpr std::string_view preempt = "preempt";
 constexpr std::string_view node_down = "node-down";
-constexpr std::array<std::string_view, 5> not_simulated{"maintenance", "slow-node",
-                                                        "missing-device", "dns", "iam"};
+constexpr std::string_view maintenance = "maintenance";
+constexpr std::array<std::string_view, 4> not_simulated{"slow-node", "missing-device", "dns",
+                                                        "iam"};
 
 bool is_spot(const Pool& pool) { return flag_field(pool.spec, {"config", "spot"}); }
 
@@ -60,7 +62,7 @@ Victim chosen_victim(Cluster& cluster, const FaultRequest& request,
       // The first pool comes last, because the controllers run there.
       const std::tuple rank(!pool.topology.empty(), busy_nodes.contains(node.name),
                             &pool != &cluster.pools.front());
-      if (node.down || (best.node != nullptr && rank <= best_rank)) continue;
+      if (node.down || node.notice > 0 || (best.node != nullptr && rank <= best_rank)) continue;
       best = {&pool, &node};
       best_rank = rank;
     }
@@ -73,14 +75,18 @@ Victim chosen_victim(Cluster& cluster, const FaultRequest& request,
                    : "repair its nodes with `slipway sandbox inject node-down --clear`");
 }
 
-// GKE recreates the whole of a multi-host slice when it loses one host.
-std::vector<std::string> recreate(Pool& pool, std::vector<std::string> names, Time time) {
-  if (is_multi_host(pool)) names = names_of(pool.nodes);
-  retire_nodes(pool, names, time);
+// One host's maintenance takes its whole slice.
+std::vector<std::string> give_notice(const Victim& victim, int seconds) {
+  std::vector<std::string> names;
+  for (Node& node : victim.pool->nodes) {
+    if (&node != victim.node && !is_multi_host(*victim.pool)) continue;
+    node.notice = seconds;
+    names.push_back(node.name);
+  }
   return names;
 }
 
-FaultOutcome repair(Cluster& cluster, const FaultRequest& request, Time time) {
+FaultOutcome repair(Cloud& cloud, Cluster& cluster, const FaultRequest& request, Time time) {
   if (!request.node.empty()) named_victim(cluster, request);
   FaultOutcome outcome;
   for (auto& pool : cluster.pools) {
@@ -91,7 +97,8 @@ FaultOutcome repair(Cluster& cluster, const FaultRequest& request, Time time) {
       }
     }
     if (down.empty()) continue;
-    std::ranges::move(recreate(pool, down, time), std::back_inserter(outcome.nodes));
+    std::ranges::move(begin_repair(cloud, cluster, pool, down, time),
+                      std::back_inserter(outcome.nodes));
   }
   return outcome;
 }
@@ -99,20 +106,22 @@ FaultOutcome repair(Cluster& cluster, const FaultRequest& request, Time time) {
 }  // namespace
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FaultRequest, fault, cluster, node, zone, clear,
-                                                capacity, machine_type, after, metric, limit)
+                                                capacity, machine_type, after, metric, limit,
+                                                notice)
 
 Json fault_request_to_json(const FaultRequest& request) { return request; }
 
 FaultRequest fault_request_from_json(const Json& sent) { return sent.get<FaultRequest>(); }
 
 void check_fault_request(const FaultRequest& request) {
-  const bool on_node = request.fault == preempt || request.fault == node_down;
+  const bool on_node =
+      request.fault == preempt || request.fault == node_down || request.fault == maintenance;
   if (!on_node && !is_project_fault(request)) {
     throw usage_error("cannot inject " + request.fault,
                       std::ranges::contains(not_simulated, request.fault)
                           ? "that fault is not simulated"
                           : "there is no such fault",
-                      "inject stockout, quota, flaky-api, preempt or node-down");
+                      "inject stockout, quota, flaky-api, preempt, maintenance or node-down");
   }
   const bool stockout = request.fault == "stockout";
   const bool quota = request.fault == "quota";
@@ -130,14 +139,15 @@ void check_fault_request(const FaultRequest& request) {
   check("--machine-type", !request.machine_type.empty(), stockout);
   check("--after", request.after != 0, stockout && !request.clear);
   check("--metric", !request.metric.empty(), quota);
+  check("--notice", request.notice != 0, request.fault == maintenance);
   check("--limit", request.limit >= 0, quota && !request.clear);
   if (!request.zone.empty() && !is_zone(request.zone) && !(quota && is_region(request.zone))) {
     throw usage_error("cannot inject " + request.fault, request.zone + " is not a zone",
                       "name one such as us-east5-a");
   }
-  if (request.clear && request.fault == preempt) {
-    throw usage_error("--clear does not apply to preempt",
-                      "preempted nodes are replaced without it", "leave out --clear");
+  if (request.clear && on_node && request.fault != node_down) {
+    throw usage_error("--clear does not apply to " + request.fault,
+                      "its nodes are replaced without it", "leave out --clear");
   }
 }
 
@@ -167,13 +177,17 @@ Cluster& fault_target(Cloud& cloud, const FaultRequest& request) {
                     "name one with --cluster, or one of its nodes with --node");
 }
 
-FaultOutcome inject_fault(Cluster& cluster, const FaultRequest& request,
+FaultOutcome inject_fault(Cloud& cloud, const FaultRequest& request,
                           const std::set<std::string>& busy_nodes, Time time) {
-  if (request.clear) return repair(cluster, request, time);
+  Cluster& cluster = fault_target(cloud, request);
+  if (request.clear) return repair(cloud, cluster, request, time);
   const Victim victim = request.node.empty() ? chosen_victim(cluster, request, busy_nodes)
                                              : named_victim(cluster, request);
   const std::string name = victim.node->name;
-  if (request.fault == preempt) return {name, recreate(*victim.pool, {name}, time)};
+  if (request.fault == preempt)
+    return {name, begin_repair(cloud, cluster, *victim.pool, {name}, time)};
+  if (request.fault == maintenance)
+    return {name, give_notice(victim, request.notice > 0 ? request.notice : longest_notice)};
   victim.node->down = true;
   return {name, {name}};
 }

@@ -19,7 +19,12 @@ struct FaultRequest {
   std::string metric;
   // Negative when it was not given.
   std::int64_t limit = -1;
+  // In seconds. Zero when it was not given.
+  int notice = 0;
 };
+
+// The TPU guide's five minutes.
+inline constexpr int longest_notice = 300;
 
 Json fault_request_to_json(const FaultRequest& request);
 FaultRequest fault_request_from_json(const Json& sent);
@@ -38,7 +43,7 @@ void check_fault_request(const FaultRequest& request);
 Cluster& fault_target(Cloud& cloud, const FaultRequest& request);
 
 // `busy_nodes` are those that run a user's pod, which makes them the better choice.
-FaultOutcome inject_fault(Cluster& cluster, const FaultRequest& request,
+FaultOutcome inject_fault(Cloud& cloud, const FaultRequest& request,
                           const std::set<std::string>& busy_nodes, Time time);
 
 // The faults that last until they are cleared.

@@ -28,17 +28,18 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Change, {{Change::create_cluster, "CREATE_CLUSTER"}
                                       {Change::manage_pool, "SET_NODE_POOL_MANAGEMENT"},
                                       {Change::delete_cluster, "DELETE_CLUSTER"},
                                       {Change::create_pool, "CREATE_NODE_POOL"},
-                                      {Change::delete_pool, "DELETE_NODE_POOL"}})
+                                      {Change::delete_pool, "DELETE_NODE_POOL"},
+                                      {Change::repair_nodes, "AUTO_REPAIR_NODES"}})
 
 // A field that an older sandbox did not store takes its default.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Node, name, zone, down, request)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Node, name, zone, down, request, notice)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Pool, name, phase, spec, topology, nodes, leaving,
                                                 left_at, partition, sizes, error)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Cluster, name, location, id, version, phase, spec,
                                                 created, slot, port, authority, pools)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Operation, name, change, location, cluster, pool,
                                                 started, due, ended, done, error, spec, version,
-                                                recreates, shortage)
+                                                recreates, shortage, node)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Resource, kind, name, region, id, phase, spec,
                                                 created)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ResourceOperation, name, id, deletes, kind, region,

@@ -26,6 +26,8 @@ struct Node {
   std::string request;
   // When the autoscaler last saw a use for it. Not stored.
   Time needed_at;
+  // Above zero while its host is to be maintained: how many seconds its pods have to end.
+  int notice = 0;
 };
 
 struct Pool {
@@ -78,6 +80,7 @@ enum class Change {
   resize_pool,
   manage_pool,
   delete_pool,
+  repair_nodes,
 };
 
 struct Operation {
@@ -99,6 +102,8 @@ struct Operation {
   std::string version;
   bool recreates = false;
   std::string shortage;
+  // The node that a repair is for.
+  std::string node;
 };
 
 // Anything else that can be created: a network, a policy, a bucket.

@@ -136,6 +136,15 @@ void add_position(const Cluster& cluster, const Pool& pool, const Node& node, in
     add_sub_slices(pool, slice, index, labels);
 }
 
+// As "Manage GKE node disruption for GPUs and TPUs" has it.
+void add_maintenance(const Node& node, Json& described) {
+  described["noticeSeconds"] = node.notice;
+  described["labels"][gke("active-node-maintenance")] = "ONGOING";
+  Json& taint = described["taints"].emplace_back();
+  taint["key"] = gke("impending-node-termination");
+  taint["effect"] = "NoSchedule";
+}
+
 }  // namespace
 
 Json describe_pool(const Pool& pool) {
@@ -174,6 +183,7 @@ Json describe_nodes(const Cluster& cluster) {
       labels["topology.kubernetes.io/region"] = region_of(node.zone);
       if (!node.request.empty()) labels["autoscaling.gke.io/provisioning-request"] = node.request;
       add_position(cluster, pool, node, index++, labels);
+      if (node.notice > 0) add_maintenance(node, described);
     }
   }
   return nodes;

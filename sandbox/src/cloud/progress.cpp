@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "cloud/nodes.hpp"
+#include "cloud/repairs.hpp"
 
 namespace slipway::sandbox {
 namespace {
@@ -54,12 +55,42 @@ class Stepper {
       changed_ = true;
     }
     for (auto& pool : cluster.pools) {
+      maintain(cluster, pool, view);
       if (pool.phase != Phase::running || pool.leaving.empty()) continue;
       if (time_ < pool.left_at + replacement_pause || !have_left(pool, view, time_)) continue;
       pool.leaving.clear();
       fit_to_size(cloud_, cluster, pool, time_);
       changed_ = true;
     }
+  }
+
+  // The hosts of a slice go down together, once the pods of all have ended.
+  void maintain(const Cluster& cluster, Pool& pool, const ClusterView& view) {
+    std::vector<std::string> due;
+    for (const Node& node : pool.nodes) {
+      if (node.notice == 0) continue;
+      if (node.down || view.drained_nodes.contains(node.name)) {
+        due.push_back(node.name);
+      } else if (is_multi_host(pool)) {
+        return;
+      }
+    }
+    if (due.empty()) return;
+    begin_repair(cloud_, cluster, pool, due, time_);
+    changed_ = true;
+  }
+
+  // A repair runs beside other operations, which may take its pool away. True once it has ended.
+  bool follow_repair(Operation& operation) {
+    Cluster* cluster = find_cluster(cloud_, operation.location, operation.cluster);
+    Pool* pool = cluster == nullptr ? nullptr : find_pool(*cluster, operation.pool);
+    if (pool == nullptr || pool->phase == Phase::stopping || pool->phase == Phase::error) {
+      operation.error = "The node pool was lost before the repair ended.";
+      return true;
+    }
+    if (operation.shortage.empty()) return is_settled(*pool, view_of(*cluster));
+    run_short(operation, *pool);
+    return true;
   }
 
   // Gives the pool the nodes that it should have. True once they are Ready and the old ones gone.
@@ -132,6 +163,8 @@ class Stepper {
         if (observed_.clusters.contains(cluster.key())) return false;
         cloud_.clusters.erase(cloud_.clusters.begin() + (&cluster - cloud_.clusters.data()));
         return true;
+      case Change::repair_nodes:
+        break;
     }
     return false;
   }
@@ -143,15 +176,20 @@ class Stepper {
     return "The sandbox's nodes did not follow within " + format_duration(longest_overrun) + ".";
   }
 
-  void step(Operation& operation) {
+  // True once it has ended.
+  bool follow_change(Operation& operation) {
     Cluster& cluster = *find_cluster(cloud_, operation.location, operation.cluster);
     Pool* pool = find_pool(cluster, operation.pool);
     operation.error = failure_of(operation, cluster);
-    if (!operation.error.empty()) {
-      (pool != nullptr ? pool->phase : cluster.phase) = Phase::error;
-    } else if (time_ < operation.due || !carry_out(operation, cluster, pool)) {
-      return;
-    }
+    if (operation.error.empty())
+      return time_ >= operation.due && carry_out(operation, cluster, pool);
+    (pool != nullptr ? pool->phase : cluster.phase) = Phase::error;
+    return true;
+  }
+
+  void step(Operation& operation) {
+    const bool repairs = operation.change == Change::repair_nodes;
+    if (!(repairs ? follow_repair(operation) : follow_change(operation))) return;
     operation.done = true;
     operation.ended = time_;
     changed_ = true;

@@ -19,6 +19,9 @@ struct ClusterView {
   std::set<std::string> features;
   std::set<std::string> ready_nodes;
   std::set<std::string> leaving_nodes;
+  // Those that show the marks of maintenance, and those of them whose pods have all ended.
+  std::set<std::string> marked_nodes;
+  std::set<std::string> drained_nodes;
 };
 
 struct Observed {

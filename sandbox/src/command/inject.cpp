@@ -21,6 +21,10 @@ std::string describe(const FaultRequest& request, const Json& result) {
   if (request.clear && nodes.empty()) {
     return fmt::format("Nothing to repair in cluster {}.\n", cluster);
   }
+  if (result.contains("failure")) {
+    return fmt::format("Cluster {} has lost {}, and the repair fails: {}\n", cluster,
+                       fmt::join(nodes, ", "), text_field(result, {"failure"}));
+  }
   if (request.clear) {
     return fmt::format("Repaired cluster {} by replacing {}.\n", cluster, fmt::join(nodes, ", "));
   }
@@ -30,6 +34,13 @@ std::string describe(const FaultRequest& request, const Json& result) {
         cluster);
   }
   const std::string slice = fmt::format(", and with it all {} hosts of its slice", nodes.size());
+  if (request.fault == "maintenance") {
+    return fmt::format(
+        "Maintenance takes node {} of cluster {}{}. Pods have up to {}s to end, and replacements "
+        "follow.\n",
+        node, cluster, nodes.size() > 1 ? slice : "",
+        request.notice > 0 ? request.notice : longest_notice);
+  }
   return fmt::format("Preempted node {} of cluster {}{}. Replacements follow in a moment.\n", node,
                      cluster, nodes.size() > 1 ? slice : "");
 }

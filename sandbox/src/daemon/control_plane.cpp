@@ -199,6 +199,8 @@ void ControlPlane::read_ready_nodes() {
   const Json ready = read_stored(setup_.ready_file());
   view_.ready_nodes = name_set(field(ready, {"nodes"}));
   view_.leaving_nodes = name_set(field(ready, {"leaving"}));
+  view_.marked_nodes = name_set(field(ready, {"marked"}));
+  view_.drained_nodes = name_set(field(ready, {"drained"}));
 }
 
 ClusterView ControlPlane::observe() {

@@ -23,12 +23,15 @@ bool shows_fault(Cloud& cloud, const Observed& observed, const Cluster& target,
   const auto found = observed.clusters.find(target.key());
   if (cluster == nullptr || found == observed.clusters.end()) return true;
   const ClusterView& view = found->second;
-  const auto is_ready = [&](const std::string& node) { return view.ready_nodes.contains(node); };
+  const auto is_untouched = [&](const std::string& node) {
+    return view.ready_nodes.contains(node) &&
+           (request.fault != "maintenance" || !view.marked_nodes.contains(node));
+  };
   const auto is_repaired = [&](const Pool& pool) {
     return pool.phase != Phase::running || is_settled(pool, view);
   };
   return request.clear ? std::ranges::all_of(cluster->pools, is_repaired)
-                       : std::ranges::none_of(outcome.nodes, is_ready);
+                       : std::ranges::none_of(outcome.nodes, is_untouched);
 }
 
 }  // namespace
@@ -74,7 +77,7 @@ Json Project::inject(const FaultRequest& request) {
   lock.unlock();
   const auto busy = busy_nodes(setup_of(target));
   lock.lock();
-  const FaultOutcome outcome = inject_fault(fault_target(cloud_, request), request, busy, now());
+  const FaultOutcome outcome = inject_fault(cloud_, request, busy, now());
   save();
   if (!changed_.wait_for(lock, longest_fault_wait, [&] {
         return shows_fault(cloud_, observed_, target, request, outcome);
@@ -88,6 +91,10 @@ Json Project::inject(const FaultRequest& request) {
                  {"cleared", request.clear},
                  {"nodes", outcome.nodes}};
   if (!outcome.node.empty()) result["node"] = outcome.node;
+  for (const Operation& operation : cloud_.operations) {
+    if (!operation.shortage.empty() && std::ranges::contains(outcome.nodes, operation.node))
+      result["failure"] = operation.shortage;
+  }
   return result;
 }
 

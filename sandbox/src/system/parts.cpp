@@ -5,6 +5,7 @@
 
 #include <future>
 #include <nlohmann/json.hpp>
+#include <span>
 
 #include "support/console.hpp"
 #include "support/encoding.hpp"
@@ -23,6 +24,7 @@ constexpr std::array<std::string_view, 6> packages{"kubernetes-server=1.34.3",
                                                    "crane=0.21.2",
                                                    "bubblewrap",
                                                    "go-nocgo=1.26.3"};
+constexpr std::string_view prometheus_package = "prometheus=2.34.0";
 
 // Runs a slow program, showing that it is still at work. Returns its stdout.
 std::string run_step(const std::string& doing, const Program& program) {
@@ -54,11 +56,12 @@ Path find_conda() {
               "install one of them; micromamba is a single file and needs no root");
 }
 
-void install_packages(const Path& folder) {
+void install_packages(const Path& folder, std::span<const std::string_view> wanted,
+                      std::string_view titles) {
   Program conda{{find_conda(), "create", "--quiet", "--yes", "--prefix", folder,
                  "--override-channels", "--channel", "conda-forge"}};
-  conda.arguments.insert(conda.arguments.end(), packages.begin(), packages.end());
-  console::note("Fetching Kubernetes, etcd, crane, bubblewrap and Go from conda-forge, once");
+  conda.arguments.insert(conda.arguments.end(), wanted.begin(), wanted.end());
+  console::note(fmt::format("Fetching {} from conda-forge, once", titles));
   run_step("fetching packages", conda);
 }
 
@@ -118,9 +121,21 @@ Path Parts::manifests(const Controller& controller) const {
   return program(controller).parent_path() / "manifests.yaml";
 }
 
+Path Parts::prometheus() const {
+  return root / replace_all(prometheus_package, "=", "-") / "bin" / "prometheus";
+}
+
+void fetch_prometheus(const Parts& parts) {
+  const Path folder = parts.prometheus().parent_path().parent_path();
+  fill_once(folder,
+            [&] { install_packages(folder, std::array{prometheus_package}, "Prometheus"); });
+}
+
 void fetch_parts(const Parts& parts) {
   const Path tools = parts.bin().parent_path();
-  fill_once(tools, [&] { install_packages(tools); });
+  fill_once(tools, [&] {
+    install_packages(tools, packages, "Kubernetes, etcd, crane, bubblewrap and Go");
+  });
   for (const auto& controller : controllers) {
     const Path manifests = parts.manifests(controller);
     fill_once(manifests.parent_path(), [&] {

@@ -33,10 +33,13 @@ struct Parts {
   Path bin() const;
   Path program(const Controller& controller) const;
   Path manifests(const Controller& controller) const;
+  Path prometheus() const;
 };
 
 // Fetches whatever is missing. When nothing is, it only reads.
 void fetch_parts(const Parts& parts);
+// The same for Prometheus, which only metrics need.
+void fetch_prometheus(const Parts& parts);
 
 // The module's own manifests name a staging image; this puts the release's in its place.
 std::string with_release_image(std::string_view manifests, const Controller& controller);

@@ -51,6 +51,8 @@ type Node struct {
 	// Env is what the device plugin gives to containers that request TPUs.
 	Env   map[string]string `json:"env"`
 	State string            `json:"state"`
+	// NoticeSeconds is set while the host is to be maintained: how long its pods have to end.
+	NoticeSeconds int `json:"noticeSeconds"`
 	// Marks is Labels and Taints as one comparable text.
 	Marks string `json:"-"`
 }

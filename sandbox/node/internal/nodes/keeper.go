@@ -124,12 +124,18 @@ func (k *Keeper) reconcile(ctx context.Context) {
 	k.publishNICs(ctx, observed)
 
 	current := reportOf(k.wanted, observed)
-	k.publish(current)
-	if len(current.Leaving) == 0 {
+	if len(current.Leaving)+len(current.Marked) == 0 {
+		k.publish(current)
 		return
 	}
 	k.stale.Store(true) // No Node event says that the last pod has ended.
 	busy := k.Pods.BusyNodes()
+	for _, name := range current.Marked {
+		if !busy[name] {
+			current.Drained = append(current.Drained, name)
+		}
+	}
+	k.publish(current)
 	var drained []*v1.Node
 	for _, name := range current.Leaving {
 		if !busy[name] {

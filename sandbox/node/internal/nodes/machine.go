@@ -1,6 +1,8 @@
 package nodes
 
 import (
+	"time"
+
 	v1 "k8s.io/api/core/v1"
 
 	"slipway/node/internal/config"
@@ -29,6 +31,8 @@ type Machine struct {
 	State     State
 	Capacity  v1.ResourceList
 	DeviceEnv map[string]string
+	// Notice is how long maintenance lets its pods take to end. It is zero in any other shutdown.
+	Notice time.Duration
 }
 
 // machinesOf derives each machine's state. Removed machines are remembered because the scheduler
@@ -49,8 +53,11 @@ func machinesOf(wanted map[string]config.Node, observed map[string]*v1.Node, bef
 		state := Up
 		if spec.Down() {
 			state = Down
+		} else if spec.NoticeSeconds > 0 {
+			state = ShuttingDown
 		}
-		machines[name] = Machine{State: state, Capacity: spec.Capacity, DeviceEnv: spec.Env}
+		machines[name] = Machine{State: state, Capacity: spec.Capacity, DeviceEnv: spec.Env,
+			Notice: time.Duration(spec.NoticeSeconds) * time.Second}
 	}
 	return machines
 }

@@ -128,6 +128,9 @@ type report struct {
 	Version int      `json:"version"`
 	Nodes   []string `json:"nodes"`
 	Leaving []string `json:"leaving"`
+	// Marked nodes show that their maintenance is due. Drained ones also have no pod left.
+	Marked  []string `json:"marked,omitempty"`
+	Drained []string `json:"drained,omitempty"`
 }
 
 func reportOf(wanted map[string]config.Node, observed map[string]*v1.Node) report {
@@ -137,6 +140,9 @@ func reportOf(wanted map[string]config.Node, observed map[string]*v1.Node) repor
 			r.Leaving = append(r.Leaving, name)
 		} else if readiness(observed[name]) == v1.ConditionTrue {
 			r.Nodes = append(r.Nodes, name)
+		}
+		if spec := wanted[name]; spec.NoticeSeconds > 0 && observed[name].Annotations[marksAnnotation] == spec.Marks {
+			r.Marked = append(r.Marked, name)
 		}
 	}
 	return r

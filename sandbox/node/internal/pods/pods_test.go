@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"slipway/node/internal/image"
+	"slipway/node/internal/nodes"
 	"slipway/node/internal/podstatus"
 )
 
@@ -27,18 +28,22 @@ func parse[T any](t *testing.T, text string) *T {
 }
 
 func TestGracePeriod(t *testing.T) {
+	up, preempted := nodes.Machine{State: nodes.Up}, nodes.Machine{State: nodes.ShuttingDown}
+	maintained := nodes.Machine{State: nodes.ShuttingDown, Notice: 5 * time.Minute}
 	for _, c := range []struct {
-		pod          string
-		shuttingDown bool
-		seconds      time.Duration
+		pod     string
+		machine nodes.Machine
+		seconds time.Duration
 	}{
-		{`{}`, false, 30},
-		{`{}`, true, 15},
-		{`spec: {terminationGracePeriodSeconds: 5}`, true, 5},
-		{`{metadata: {deletionGracePeriodSeconds: 7}, spec: {terminationGracePeriodSeconds: 60}}`, false, 7},
-		{`metadata: {deletionGracePeriodSeconds: 0}`, false, 2},
+		{`{}`, up, 30},
+		{`{}`, preempted, 15},
+		{`{}`, maintained, 30},
+		{`spec: {terminationGracePeriodSeconds: 3600}`, maintained, 300},
+		{`spec: {terminationGracePeriodSeconds: 5}`, preempted, 5},
+		{`{metadata: {deletionGracePeriodSeconds: 7}, spec: {terminationGracePeriodSeconds: 60}}`, up, 7},
+		{`metadata: {deletionGracePeriodSeconds: 0}`, up, 2},
 	} {
-		if got := gracePeriod(parse[v1.Pod](t, c.pod), c.shuttingDown); got != c.seconds*time.Second {
+		if got := gracePeriod(parse[v1.Pod](t, c.pod), c.machine); got != c.seconds*time.Second {
 			t.Errorf("%+v: got %v", c, got)
 		}
 	}

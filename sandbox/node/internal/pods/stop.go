@@ -20,14 +20,14 @@ const (
 )
 
 // gracePeriod returns the time between SIGTERM and SIGKILL.
-func gracePeriod(pod *v1.Pod, nodeShuttingDown bool) time.Duration {
+func gracePeriod(pod *v1.Pod, machine nodes.Machine) time.Duration {
 	grace := v1.DefaultTerminationGracePeriodSeconds * time.Second
 	if seconds := cmp.Or(pod.DeletionGracePeriodSeconds, pod.Spec.TerminationGracePeriodSeconds); seconds != nil {
 		const year = 365 * 24 * 60 * 60 // Keeps the product below from overflowing.
 		grace = time.Duration(min(*seconds, year)) * time.Second
 	}
-	if nodeShuttingDown {
-		grace = min(grace, shutdownGrace)
+	if machine.State == nodes.ShuttingDown {
+		grace = min(grace, cmp.Or(machine.Notice, shutdownGrace))
 	}
 	return max(grace, minimumGrace)
 }
@@ -45,7 +45,7 @@ func (w *worker) reasonToStop() (grace time.Duration, stop bool) {
 		}
 	}
 	unwanted := w.gone || w.pod.DeletionTimestamp != nil || podstatus.Terminal(w.pod.Status.Phase)
-	return gracePeriod(w.pod, shuttingDown), done || unwanted || w.verdict != nil
+	return gracePeriod(w.pod, w.machine), done || unwanted || w.verdict != nil
 }
 
 func (w *worker) pastDeadline() bool {
