@@ -40,7 +40,7 @@ Connection storage_connection(const std::string& name, const std::string& mount_
 struct Platform {
   std::vector<Preset> presets;
   std::vector<Connection> connections;
-  // The queue's own, which is applied after those that a run names. Empty for none.
+  // The queue's own, which is applied before those that a run names. Empty for none.
   std::string default_preset;
   // False where the cluster was not read. A name that is not above is then passed over.
   bool is_known = true;
@@ -52,9 +52,11 @@ struct Applied {
   std::vector<std::string> connections;
   // What was passed over because the platform is not known: "preset gpu", "connection data".
   std::vector<std::string> unknown;
+  // A file or a preset says `isApproved: false`.
+  bool asks_approval = false;
 };
 
-// For a workload that flags describe: applies `presets`, the default preset, `connections` and the
+// For a workload that flags describe: applies the default preset, `presets`, `connections` and the
 // connections that those presets name. A preset's hardware counts only if `spec.device` has no
 // name yet.
 Applied apply_platform(workload::Spec& spec, const Platform& platform,

@@ -15,4 +15,15 @@ std::vector<std::string> container_names(const Spec& spec);
 // What each pod asks for, in units of the device's resource.
 double request_per_pod(const Spec& spec);
 
+// A Secret, ConfigMap or PersistentVolumeClaim without which a pod cannot start.
+struct Named {
+  std::string kind;
+  std::string name;
+  // Empty if any content will do.
+  std::string key;
+};
+
+// Those that `spec.additions` need.
+std::vector<Named> objects_named_by(const Spec& spec);
+
 }  // namespace slipway::workload
