@@ -191,8 +191,10 @@ Site::Slicing slicing_of(const Flavor& flavor, const Device& device) {
     return Site::Slicing::none;
   }
   if (flavor.topology == "super-slice-topology") return Site::Slicing::super;
+  // Beside auto-provisioned TPUs, no flavor names its shape.
+  const std::string& whole = labels[node_label::tpu_topology];
   const bool is_part = flavor.topology == "sub-slice-topology" && device.hosts > 1 &&
-                       device.chips() <= chips_in_topology(labels[node_label::tpu_topology]);
+                       (whole.empty() || device.chips() <= chips_in_topology(whole));
   return is_part ? Site::Slicing::sub : Site::Slicing::none;
 }
 

@@ -123,6 +123,7 @@ void select_hardware(Json& pod, const Spec& spec) {
   }
   if (spec.site.slicing == Site::Slicing::sub) {
     labels[node_label::tpu_topology] = spec.site.parent_topology;
+    if (spec.site.parent_topology.empty()) labels.erase(node_label::tpu_topology);
     pod["metadata"]["annotations"]["kueue.x-k8s.io/podset-required-topology"] =
         fmt::format("cloud.google.com/gke-tpu-slice-{}-id", device.topology);
   } else if (spec.site.slicing == Site::Slicing::super) {

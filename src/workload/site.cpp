@@ -75,7 +75,7 @@ class Settler {
   void take_flavor(const Flavor& flavor) {
     site_.slicing = slicing_of(flavor, spec_.device);
     site_.has_topology = !flavor.topology.empty();
-    if (site_.slicing == Site::Slicing::sub) {
+    if (site_.slicing == Site::Slicing::sub && flavor.labels.contains(node_label::tpu_topology)) {
       site_.parent_topology = flavor.labels.at(node_label::tpu_topology);
     }
     // The names of the slices that GKE makes for it hold the workload's.

@@ -33,6 +33,7 @@ def xpk_commands():
 
 
 COMMANDS = xpk_commands()
+NAMED_STORAGE = [f"storage {verb}" for verb in ("attach", "create", "delete", "detach")]
 
 
 def value_for(flag):
@@ -62,8 +63,8 @@ def test_every_abbreviation_means_what_it_means_to_xpk(slipway, command):
     words, notes = [], []
     for flag in COMMANDS[command]:
         for prefix, spelling in flag["prefixes"]:
-            # People who type this one mean a service account, so it is refused.
-            if prefix != "--sa":
+            # People who type these mean a service account and a Storage's name.
+            if prefix != "--sa" and not (prefix == "--name" and command in NAMED_STORAGE):
                 words += [prefix, *value_for(flag)]
                 notes.append(f"{prefix} is taken as {spelling}")
     assert slipway(*command.split(), *words, "--help").stderr.splitlines() == notes

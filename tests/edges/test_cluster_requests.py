@@ -22,7 +22,7 @@ TPUS = "--tpu-type=v5p-16 --spot"
         (f"{TPUS} --fallback=", "it is empty"),
         ("--tpu-type=v5p-16 --fallback=spot", "a first choice"),
         ("--tpu-type=v5p-16 --reservation=r --fallback=us-central1-b", "one zone only"),
-        ("--tpu-type=v5p-16 --reservation=", "it needs a name"),
+        ("--tpu-type=v5p-16 --reservation=a,,b", "does not name a reservation"),
         ("--tpu-type=v5p-16 --reservation=a/../b", "a/../b"),
         (f"{TPUS} --compute-class=k --fallback=us-central1-b", "could split the slices"),
         (f"{TPUS} --compute-class=k --gvisor", "GKE makes the pools"),
@@ -82,8 +82,8 @@ def test_patches_have_the_last_word_and_can_take_a_default_away(slipway):
 
 
 def test_xpks_general_flags_are_taken_and_an_idle_one_is_said_to_be(slipway):
-    result = slipway(*OFFLINE, *TPUS.split(), "--project-number=1", "--no-skip-validation")
-    assert re.findall(r"warning: (\S+) has no effect", result.stderr) == ["--project-number"]
+    result = slipway(*OFFLINE, *TPUS.split(), "--project-number=1", "--skip-validation")
+    assert re.findall(r"warning: (\S+) has no effect", result.stderr) == ["--skip-validation"]
     assert "add --dry-run" in slipway.error(*OFFLINE, *TPUS.split(), "--no-dry-run", expect=2)
 
 

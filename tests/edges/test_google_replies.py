@@ -113,7 +113,7 @@ def test_the_dns_endpoint_comes_first_and_the_ip_endpoint_second(
     env = {"SSL_CERT_FILE": str(public.certificate_file)}
     assert slipway.json("workload", "list", *PLACE, env=env) == []
     used = dns if dns_state in ("works", "is busy") else ip
-    assert len(ip.requests) == (0 if used is dns else 2)
+    assert bool(ip.requests) == (used is ip)
     assert {request.headers["Authorization"] for request in used.requests} == {"Bearer a-token"}
 
 

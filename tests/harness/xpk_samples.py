@@ -108,7 +108,13 @@ USES = [
 ]
 USES_ON = {
     # Adapting checks these against the pools, so their effect on this cluster is a refusal.
-    "cluster adapt": ["--num-nodes=3", "--sub-slicing", "--super-slicing", "--num-cubes=2"],
+    "cluster adapt": [
+        "--num-slices=3",
+        "--num-nodes=3",
+        "--sub-slicing",
+        "--super-slicing",
+        "--num-cubes=2",
+    ],
     "cluster cacheimage": ["--device-type=l4-1", "--device-type=l4-1 --tpu-type=v6e-16"],
     "cluster create-pathways": ["--pathways-gce-machine-type=n2-standard-80"],
     "workload create-pathways": ["--colocated-python-sidecar-image=side"],
