@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "objects/conventions.hpp"
+#include "support/json.hpp"
 
 // A queue is a share of the cluster's capacity, made available to a team.
 namespace slipway::queues {
