@@ -49,6 +49,20 @@ Json with_roles(Json policy, const plan::GrantRoles& grant) {
   return policy;
 }
 
+Json without_roles(Json policy, const plan::GrantRoles& grant) {
+  Json bindings = Json::array();
+  for (Json binding : field(policy, {"bindings"})) {
+    const auto is_its = [&](const std::string& role) { return is_plain_binding(binding, role); };
+    if (std::ranges::any_of(grant.roles, is_its) && field(binding, {"members"}).is_array()) {
+      std::erase(binding["members"].get_ref<Json::array_t&>(), Json(grant.member));
+    }
+    if (!field(binding, {"members"}).empty()) bindings.push_back(std::move(binding));
+  }
+  policy["bindings"] = bindings;
+  policy["version"] = 3;
+  return policy;
+}
+
 void plan_grant(plan::Plan& steps, const std::string& feature, plan::GrantRoles grant,
                 const Json& policy, const plan::Ids& after) {
   grant.roles = missing_roles(policy, grant);

@@ -16,6 +16,7 @@ std::vector<std::string> missing_roles(const Json& policy, const plan::GrantRole
 
 // The policy to write back, with its etag and all its other bindings.
 Json with_roles(Json policy, const plan::GrantRoles& grant);
+Json without_roles(Json policy, const plan::GrantRoles& grant);
 
 // Grants what `policy` lacks. `feature` is what needs it.
 void plan_grant(plan::Plan& steps, const std::string& feature, plan::GrantRoles grant,

@@ -5,6 +5,7 @@
 #include "cli/cluster_file.hpp"
 #include "cli/group_flags.hpp"
 #include "cli/provision.hpp"
+#include "cli/queue_flags.hpp"
 #include "cli/settings_flags.hpp"
 #include "cli/target.hpp"
 #include "cluster/bodies.hpp"
@@ -90,7 +91,28 @@ ExitCode adapt_from_toolkit(const Arguments& arguments) {
   return adapt(rest);
 }
 
-ExitCode create_from(const Arguments& arguments, const std::vector<Arguments>& added) {
+void take_queues(const std::vector<Arguments>& entries, cluster::Request& request) {
+  for (const Arguments& entry : entries) {
+    const queues::Queue queue = chosen_queue(entry);
+    validate(queue);
+    if (std::ranges::contains(request.queues, queue.name, &queues::Queue::name)) {
+      throw usage_error("cannot use the file's queues", queue.name + " is there twice",
+                        "rename one");
+    }
+    request.queues.push_back(queue);
+  }
+}
+
+// A queue's account can use its roles only through Workload Identity.
+Arguments with_what_queues_need(const ClusterFile& file) {
+  const auto has_roles = [](const Arguments& it) { return it.has("role") || it.has("bucket"); };
+  if (std::ranges::none_of(file.queues, has_roles)) return file.cluster;
+  return file.cluster.over(Arguments({{"enable-workload-identity", {"true"}}}, {}));
+}
+
+ExitCode create_from(const ClusterFile& file) {
+  const Arguments arguments = with_what_queues_need(file);
+  const std::vector<Arguments>& added = file.added;
   live::Session session(zonal_target(arguments), arguments.has("verbose"));
   const live::Target& target = session.target();
   if (target.zone.empty()) {
@@ -111,6 +133,7 @@ ExitCode create_from(const Arguments& arguments, const std::vector<Arguments>& a
     if (!entry.has("auto-upgrade"))
       cluster::overlay(request.groups.back().settings, chosen_auto_upgrade(arguments));
   }
+  take_queues(file.queues, request);
   finish(arguments, request);
   return provision(arguments, session, request);
 }
@@ -119,7 +142,7 @@ ExitCode create(const Arguments& arguments, const std::string& required = "") {
   const ClusterFile file = arguments.has("file") ? read_cluster_file(arguments, request_flags())
                                                  : ClusterFile{arguments};
   if (!required.empty()) file.cluster.required(required);
-  if (!arguments.has("adapt-from-ct")) return create_from(file.cluster, file.added);
+  if (!arguments.has("adapt-from-ct")) return create_from(file);
   arguments.forbid_together("adapt-from-ct", "file");
   return adapt_from_toolkit(arguments);
 }

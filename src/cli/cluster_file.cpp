@@ -7,6 +7,7 @@
 
 #include "cli/group_flags.hpp"
 #include "cli/parser.hpp"
+#include "cli/queue_flags.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
 #include "support/yaml.hpp"
@@ -49,7 +50,8 @@ class Reader {
 
   Given given_by(const Json& mapping, const Flags& flags) const {
     if (!mapping.is_object()) {
-      throw mistake("an entry of `add` is not a mapping", "write it as `- tpu-type: v6e-16`");
+      throw mistake("an entry of `add` or `queues` is not a mapping",
+                    "write it as `- tpu-type: v6e-16` or `- name: vision`");
     }
     Given given;
     for (const auto& item : mapping.items()) {
@@ -85,7 +87,8 @@ class Reader {
   std::vector<std::string> values_of(const Flag& flag, const Json& value) const {
     if (flag.value.empty())
       return is_on(flag, value) ? std::vector<std::string>{"true"} : std::vector<std::string>();
-    if (flag.name == "auto-upgrade") return {is_on(flag, value) ? "on" : "off"};
+    if (flag.name == "auto-upgrade" || flag.name == "lend")
+      return {is_on(flag, value) ? "on" : "off"};
     const bool repeats = flag.many || flag.name == "maintenance-exclusion";
     const bool is_text = flag.value == "TEXT";
     const bool takes_list = repeats || is_text || flag.value == "NAMES" || flag.value == "LIST" ||
@@ -106,6 +109,19 @@ class Reader {
   std::string path_;
 };
 
+// `quota: {v5p-16: 1}` is the flag's v5p-16=1.
+Json with_amounts_as_lists(Json queue) {
+  for (const char* key : {"quota", "borrow"}) {
+    if (!field(queue, {key}).is_object()) continue;
+    Json list = Json::array();
+    for (const auto& [device, count] : string_map_field(queue, {key})) {
+      list.push_back(fmt::format("{}={}", device, count));
+    }
+    queue[key] = list;
+  }
+  return queue;
+}
+
 }  // namespace
 
 ClusterFile read_cluster_file(const Arguments& command_line, const Flags& flags) {
@@ -116,7 +132,12 @@ ClusterFile read_cluster_file(const Arguments& command_line, const Flags& flags)
     throw reader.mistake("`add` is not a list",
                          "put each further device under it as `- tpu-type: v6e-16`");
   }
+  const Json teams = field(document, {"queues"});
+  if (!teams.is_null() && !teams.is_array()) {
+    throw reader.mistake("`queues` is not a list", "put each queue under it as `- name: vision`");
+  }
   document.erase("add");
+  document.erase("queues");
 
   ClusterFile file{command_line.over(Arguments(reader.given_by(document, flags), flags))};
   const Flags entry_flags = group_flags() + Flags{{"zone", "ZONE"}};
@@ -124,6 +145,11 @@ ClusterFile read_cluster_file(const Arguments& command_line, const Flags& flags)
     Given given = reader.given_by(entry, entry_flags);
     given["add"] = {"true"};
     file.added.emplace_back(given, entry_flags);
+  }
+  for (const Json& entry : teams) {
+    const Given given = reader.given_by(with_amounts_as_lists(entry), queue_flags());
+    if (!given.contains("name")) throw reader.mistake("a queue has no name", "add `name: vision`");
+    file.queues.emplace_back(given, queue_flags());
   }
   return file;
 }

@@ -10,6 +10,8 @@ struct ClusterFile {
   Arguments cluster;
   // Each entry of `add`.
   std::vector<Arguments> added;
+  // Each entry of `queues`.
+  std::vector<Arguments> queues;
 };
 
 // `flags` are those that the top level may set. Mistakes are usage errors that name the key.

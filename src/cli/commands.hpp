@@ -44,4 +44,10 @@ Command workload_logs();
 Command workload_serve();
 Command workload_wait();
 
+// Families, in ops.cpp, queue.cpp and shelves.cpp.
+std::vector<Command> ops_commands();
+std::vector<Command> queue_commands();
+std::vector<Command> preset_commands();
+std::vector<Command> connection_commands();
+
 }  // namespace slipway::cli

@@ -17,7 +17,7 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-std::vector<Command> all_commands() {
+std::vector<Command> single_commands() {
   return {cluster_create(),
           cluster_create_pathways(),
           cluster_create_ray(),
@@ -57,6 +57,15 @@ std::vector<Command> all_commands() {
           {"sandbox", "Rehearse on this machine: up, down, status, reset, inject"},
           auth_token(),
           version()};
+}
+
+std::vector<Command> all_commands() {
+  std::vector<Command> commands = single_commands();
+  for (const auto family : {ops_commands, queue_commands, preset_commands, connection_commands}) {
+    const std::vector<Command> more = family();
+    commands.insert(std::ranges::find(commands, "info", &Command::name), more.begin(), more.end());
+  }
+  return commands;
 }
 
 void print_overview(const std::vector<Command>& commands, const std::string& group) {

@@ -11,6 +11,7 @@
 #include "gcp/operations.hpp"
 #include "live/clusters.hpp"
 #include "live/preflight.hpp"
+#include "live/queues.hpp"
 #include "plan/executor.hpp"
 #include "plan/view.hpp"
 #include "support/console.hpp"
@@ -73,6 +74,17 @@ class Provisioner {
     return live::observe_for_create(session_, request_);
   }
 
+  Draft drafted(const cluster::Observed& observed) {
+    Draft draft = plan_create(request_, observed, search_);
+    using enum live::Sight;
+    live::plan_declared(draft.steps, session_, request_.queues,
+                        observed.object({objects::cluster_queue}),
+                        observed.offline           ? nothing
+                        : observed.nodes.is_null() ? google
+                                                   : all);
+    return draft;
+  }
+
   void warn_once(const std::string& text) {
     if (warnings_.insert(text).second) console::warn(text);
   }
@@ -87,7 +99,7 @@ class Provisioner {
 
   ExitCode check_drift() {
     arguments_.forbid_together("fail-on-drift", "offline");
-    const Draft draft = plan_create(request_, observe());
+    const Draft draft = drafted(observe());
     for (const std::string& line : draft.drift) warn_once(line);
     print_plan(arguments_, draft.steps, {{"drift", draft.drift}});
     if (draft.steps.empty() && draft.drift.empty()) return ExitCode::success;
@@ -110,7 +122,7 @@ class Provisioner {
   Draft checked_draft(const cluster::Observed& observed) {
     preflight::Findings blockers;
     while (true) {
-      Draft draft = plan_create(request_, observed, search_);
+      Draft draft = drafted(observed);
       if (!arguments_.has("skip-preflight") && !arguments_.has("context")) {
         for (Finding& finding :
              live::check_plan(session_, draft.steps, observed.cluster, observed.offline)) {

@@ -5,90 +5,23 @@
 #include <algorithm>
 #include <fstream>
 
-#include "cli/changes.hpp"
 #include "cli/target.hpp"
 #include "http/url.hpp"
-#include "live/storage_mounts.hpp"
+#include "live/history.hpp"
+#include "live/runs.hpp"
+#include "live/services.hpp"
 #include "plan/progress.hpp"
+#include "queues/approval.hpp"
 #include "support/console.hpp"
-#include "support/parallel.hpp"
+#include "support/encoding.hpp"
 #include "support/text.hpp"
 #include "support/yaml.hpp"
 #include "workload/job_set.hpp"
-#include "workload/site.hpp"
 
 namespace slipway::cli {
 namespace {
 
 using workload::Spec;
-
-std::vector<storage::Bucket> buckets_of(const Spec& spec) {
-  std::vector<storage::Bucket> buckets;
-  for (const workload::Mount& mount : spec.mounts) {
-    if (mount.source != workload::Mount::Source::bucket) continue;
-    buckets.push_back({mount.name.substr(0, mount.name.find('/')), mount.is_read_only});
-  }
-  return buckets;
-}
-
-void take_mounts(Prepared& prepared, storage::Mounts mounts) {
-  Spec& spec = prepared.spec;
-  if (mounts.needs_host_network && (!spec.uses_host_network || spec.has_fabric())) {
-    throw Error("cannot mount a volume for each NIC", "the pods are not on their host's network",
-                "attach the bucket as one volume, or run the pods on the host's network");
-  }
-  spec.attachments = {mounts.volumes, mounts.volume_mounts, mounts.pod_annotations};
-  if (!mounts.service_account.empty()) spec.service_account = mounts.service_account;
-  if (spec.service_account.empty() && spec.has_fabric()) {
-    spec.service_account = workload::usual_account;
-  }
-  prepared.situation.preparations = std::move(mounts.steps);
-}
-
-void take_destination(Spec& spec, const live::Destination& destination) {
-  spec.submitter = destination.submitter;
-  spec.queue = destination.queue;
-  if (destination.lacks_priority && spec.priority != Spec{}.priority) {
-    throw Error("cannot run at priority " + spec.priority, "the cluster has no such PriorityClass",
-                "leave --priority out, or run `slipway cluster adapt`");
-  }
-  if (destination.lacks_priority) spec.priority.clear();
-  for (const auto& warning : settle(spec, destination.capacity)) console::warn(warning);
-}
-
-void take_experiment(Prepared& prepared, live::Session& session, const Json& metadata) {
-  Spec& spec = prepared.spec;
-  if (spec.experiment.empty()) return;
-  prepared.experiment = live::observe_experiment(session, spec.experiment, metadata);
-  for (const workload::Variable& variable : prepared.experiment.variables) {
-    if (std::ranges::contains(spec.variables, variable.name, &workload::Variable::name)) continue;
-    spec.variables.push_back(variable);
-  }
-}
-
-// Packing a folder can take long, so it waits until the workload is known to fit.
-void observe(Prepared& prepared, live::Session& session, const storage::Use& use) {
-  Spec& spec = prepared.spec;
-  const Json gke = session.target().context.empty() ? session.require_cluster() : Json();
-  if (!gke.is_null()) session.connect_to(gke);
-  live::Destination destination;
-  storage::Mounts mounts;
-  run_together({[&] { destination = live::observe_destination(session, spec, gke); },
-                [&] { mounts = live::observe_mounts(session, use, false); },
-                [&] {
-                  if (prepared.image) prepared.image->check(session);
-                }});
-  take_destination(spec, destination);
-  take_mounts(prepared, std::move(mounts));
-  take_experiment(prepared, session,
-                  destination.metadata.is_null() ? Json::object() : destination.metadata);
-  prepared.location = destination.location;
-  prepared.situation.namesake = destination.namesake;
-  const plan::Plan groundwork = live::plan_groundwork(session, spec, destination);
-  plan::Plan& steps = prepared.situation.preparations;
-  steps.insert(steps.begin(), groundwork.begin(), groundwork.end());
-  if (prepared.image) prepared.image->build(session, spec.device.architecture);
-}
 
 void write_manifest(const std::string& path, const Json& job_set) {
   // yaml-cpp leaves these as they are in its quoted text, where readers refuse or fold them.
@@ -145,74 +78,52 @@ std::vector<std::string> links_to(const Prepared& prepared, const live::Target& 
   return links;
 }
 
-}  // namespace
-
-Prepared prepare(const Arguments& arguments, live::Session& session, Spec asked,
-                 const std::string& platform) {
-  validate(asked);
-  Prepared prepared{.spec = std::move(asked)};
-  Spec& spec = prepared.spec;
-  if (spec.runs_command()) prepared.image.emplace(arguments, session.target(), platform);
-  spec.name_space = chosen_namespace(arguments, session);
-  if (arguments.has("reservation")) {
-    const std::string all = arguments.text("reservation");
-    const std::string first = all.substr(0, all.find(','));
-    if (first != all)
-      console::warn("a pod can select only one reservation, so " + first + " counts");
-    spec.purchase.reservation = live::reservation_labels(first, session.target().project);
-  }
-  if (arguments.has("use-vertex-tensorboard") && spec.experiment.empty()) {
-    const std::string& cluster = session.target().cluster;
-    spec.experiment = cluster.empty() ? spec.name : cluster + "-" + spec.name;
-  }
-  const int heads = spec.kind == workload::Kind::pathways && spec.runs_command() ? 1 : 0;
-  const storage::Use use{.names = arguments.all("storage"),
-                         .name_space = spec.name_space,
-                         .service_account = spec.service_account,
-                         .nodes = spec.slices * spec.device.hosts + heads,
-                         .buckets = buckets_of(spec)};
-  prepared.situation.offline = is_offline(arguments);
-  if (prepared.situation.offline) {
-    spec.submitter = plan::unknown;
-    settle_unseen(spec);
-    take_mounts(prepared, live::observe_mounts(session, use, true));
-    take_experiment(prepared, session, nullptr);
-  } else {
-    observe(prepared, session, use);
-  }
-  if (prepared.image) spec.image = prepared.image->name();
-  prepared.situation.image_needs_push = prepared.image && prepared.image->needs_push();
-  return prepared;
+// Null for a step that has none.
+Json* object_of(plan::Step& step) {
+  if (auto* action = std::get_if<plan::CreateObject>(&step.action)) return &action->object;
+  if (auto* action = std::get_if<plan::TryObject>(&step.action)) return &action->object;
+  if (auto* action = std::get_if<plan::ApplyObject>(&step.action)) return &action->object;
+  return nullptr;
 }
 
-Submitted submit_workload(const Arguments& arguments, live::Session& session, Spec asked,
-                          const std::string& platform) {
-  Prepared prepared = prepare(arguments, session, std::move(asked), platform);
-  const Spec& spec = prepared.spec;
+bool is_enforced(const Submission& submission) {
+  const auto& offer = submission.offer;
+  return offer && offer->queue && offer->queue->requires_approval();
+}
+
+Submitted submit_job(const Arguments& arguments, live::Session& session, Prepared& prepared,
+                     const Submission& submission) {
+  Spec& spec = prepared.spec;
+  if (submission.asks_approval || is_enforced(submission)) {
+    spec.object_annotations[objects::annotation::queue] =
+        spec.queue.empty() ? objects::local_queue_name : spec.queue;
+    spec.queue = objects::approval_queue_name;
+  }
   plan::Plan steps = plan_submit(spec, prepared.situation);
   Json job_set = build_job_set(spec);
+  if (is_enforced(submission)) {
+    const StringMap digests = live::read_digests(session, queues::tagged_images(job_set));
+    queues::pin_images(job_set, digests);
+    for (plan::Step& step : steps) {
+      if (Json* object = object_of(step)) queues::pin_images(*object, digests);
+    }
+  }
   if (arguments.has("output-manifest-file")) {
     write_manifest(arguments.text("output-manifest-file"), job_set);
   }
+  const std::string id = "jobset/" + spec.name;
   if (arguments.has("dry-run")) {
     job_set["metadata"]["uid"] = plan::unknown;
     for (plan::Step step : plan_sequel(prepared, job_set)) {
-      step.after = {"jobset/" + spec.name};
+      step.after = {id};
       add(steps, std::move(step));
     }
   }
   live::Materials materials = prepared.image ? prepared.image->materials() : live::Materials{};
-  const Outcome outcome = [&] {
-    try {
-      return carry_out(arguments, session, steps, materials);
-    } catch (const Error& error) {
-      if (!error.next().empty()) throw;
-      throw Error(error.what(), error.cause(),
-                  "check any patch; --dry-run -o json shows all that is sent", error.exit_code());
-    }
-  }();
-  if (outcome == Outcome::previewed) return {};
-  if (outcome == Outcome::declined) throw declined_error();
+  if (carry_out_recorded(arguments, session, std::move(steps), id, submission.origin,
+                         prepared.situation.namesake, materials) == Outcome::previewed) {
+    return {};
+  }
   carry_out_sequel(session, plan_sequel(prepared, materials.created), spec.name);
 
   Submitted submitted{workload::run_of(materials.created, nullptr),
@@ -227,16 +138,127 @@ Submitted submit_workload(const Arguments& arguments, live::Session& session, Sp
   return submitted;
 }
 
+Submitted submit_service(const Arguments& arguments, live::Session& session, Prepared& prepared,
+                         const Submission& submission, const workload::Serving& serving) {
+  const Spec& spec = prepared.spec;
+  if (submission.asks_approval || is_enforced(submission)) {
+    throw Error(fmt::format("service {} cannot wait for approval", spec.name),
+                "its replicas are queued one by one, and it can be changed while it runs",
+                "submit it to a queue that requires none, and do not ask for approval");
+  }
+  workload::Served served;
+  if (!prepared.situation.offline) {
+    served = live::observe_served(session.kube(), spec.name_space, spec.name);
+  }
+  check_name_is_free(served);
+  const std::string id = "deployment/" + spec.name;
+  plan::Plan steps = plan_serve(spec, serving, prepared.situation, served);
+  if (arguments.has("dry-run")) {
+    Json owner = served.deployment;
+    if (owner.is_null())
+      (owner = build_deployment(spec, serving))["metadata"]["uid"] = plan::unknown;
+    for (plan::Step step : plan_service(spec, serving, owner, served)) {
+      step.after.push_back(id);
+      add(steps, std::move(step));
+    }
+  }
+  live::Materials materials = prepared.image ? prepared.image->materials() : live::Materials{};
+  if (carry_out_recorded(arguments, session, steps, id, submission.origin,
+                         prepared.situation.namesake, materials) == Outcome::previewed) {
+    return {};
+  }
+  served = live::observe_served(session.kube(), spec.name_space, spec.name);
+  const plan::Plan sequel = plan_service(spec, serving, served.deployment, served);
+  carry_out(arguments, session, sequel, materials);
+  return {.run = live::require_run(session.kube(), spec.name_space, spec.name),
+          .address = fmt::format("{}.{}.svc:{}", spec.name, spec.name_space, serving.port),
+          .is_unchanged = steps.empty() && sequel.empty()};
+}
+
+// Beside the step that makes the run, and not before it, so that it costs no time.
+objects::Ref plan_record(plan::Plan& steps, plan::Step& maker, history::Origin origin,
+                         bool is_dry_run) {
+  Json& object = *object_of(maker);
+  if (origin.uuid.empty()) origin.uuid = is_dry_run ? plan::unknown : random_hex(16);
+  if (origin.uuid != plan::unknown) {
+    object["metadata"]["annotations"][objects::annotation::run] = origin.uuid;
+  }
+  Json submission = submission_of(origin, object, now());
+  if (is_dry_run) submission["created"] = submission["milliseconds"] = plan::unknown;
+  const Json record = history::build_record(std::move(submission));
+  add(steps, {"record", "record the run", "its history is to outlive it",
+              plan::CreateObject{.object = record, .is_record = true}, maker.after});
+  return objects::ref_of(record);
+}
+
+}  // namespace
+
+Outcome carry_out_recorded(const Arguments& arguments, live::Session& session, plan::Plan steps,
+                           const std::string& id, history::Origin origin,
+                           const std::optional<workload::Run>& replaced,
+                           live::Materials& materials) {
+  const bool is_dry_run = arguments.has("dry-run");
+  objects::Ref record;
+  std::vector<history::Entry> ended;
+  if (const auto maker = std::ranges::find(steps, id, &plan::Step::id); maker != steps.end()) {
+    record = plan_record(steps, *maker, std::move(origin), is_dry_run);
+    if (replaced && !is_dry_run) ended = live::read_entries(session.kube(), {*replaced});
+  }
+  Outcome outcome{};
+  try {
+    outcome = carry_out(arguments, session, steps, materials);
+  } catch (const Error& error) {
+    const auto* failure = dynamic_cast<const plan::Failure*>(&error);
+    if (failure != nullptr && failure->by_step().contains(id)) {
+      live::withdraw_record(session.kube(), record);
+    }
+    if (!error.next().empty()) throw;
+    throw Error(error.what(), error.cause(),
+                "check any patch; --dry-run -o json shows all that is sent", error.exit_code());
+  }
+  if (outcome == Outcome::declined) throw declined_error();
+  if (!ended.empty()) live::write_outcomes(session.kube(), std::move(ended), "Replaced");
+  return outcome;
+}
+
+Submitted submit(const Arguments& arguments, live::Session& session, Submission submission) {
+  Prepared prepared = prepare(arguments, session, submission);
+  Submitted submitted = submission.serving ? submit_service(arguments, session, prepared,
+                                                            submission, *submission.serving)
+                                           : submit_job(arguments, session, prepared, submission);
+  if (submitted.run && prepared.has_surplus_records) {
+    live::prune_history(session.kube(), prepared.spec.name_space);
+  }
+  return submitted;
+}
+
+Submitted submit_workload(const Arguments& arguments, live::Session& session, Spec spec,
+                          const std::string& platform) {
+  return submit(arguments, session, {.spec = std::move(spec), .platform = platform});
+}
+
 ExitCode report_submission(const Arguments& arguments, const Submitted& submitted) {
   if (!submitted.run) return ExitCode::success;
+  const workload::Run& run = *submitted.run;
+  const std::string& address = submitted.address;
   if (arguments.wants_json()) {
-    console::print_json(to_json(*submitted.run));
+    Json document = to_json(run);
+    if (!address.empty()) document["address"] = address;
+    console::print_json(document);
     return ExitCode::success;
   }
-  console::print(fmt::format("Workload {} is submitted.\n", submitted.run->name));
+  console::print(fmt::format(
+      "Workload {} is {}.{}\n", run.name, submitted.is_unchanged ? "unchanged" : "submitted",
+      address.empty() ? "" : " Its address in the cluster is " + address + "."));
   for (const auto& link : submitted.links) console::note(link);
-  console::note(fmt::format("Next: slipway workload logs {} --follow{}", submitted.run->name,
-                            as_flags(arguments)));
+  std::string place = as_flags(arguments);
+  if (!arguments.has("namespace") && run.name_space != objects::default_namespace) {
+    place += " --namespace " + run.name_space;
+  }
+  if (run.state.status == workload::Status::awaiting_approval) {
+    console::note(fmt::format("It waits for: slipway ops approve {}{}", run.id, place));
+  }
+  console::note(fmt::format("Next: slipway workload logs {} --follow{}", run.name, place));
   return ExitCode::success;
 }
 

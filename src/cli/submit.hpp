@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cli/changes.hpp"
 #include "cli/image_flags.hpp"
 #include "history/record.hpp"
 #include "live/groundwork.hpp"
@@ -18,28 +19,8 @@ Flags create_pathways_flags();
 // Reads whichever of those flags the command has. Throws usage errors, and makes no call.
 workload::Spec spec_of(const Arguments& arguments, bool is_pathways = false);
 
-struct Prepared {
-  // With all that the cluster decides.
-  workload::Spec spec;
-  workload::Situation situation;
-  // Headless Pathways has none.
-  std::optional<ChosenImage> image;
-  live::Experiment experiment;
-  // The cluster's zone or region, where that is known.
-  std::string location;
-};
-
-// Reads the cluster unless offline, checks that the workload fits, and packs its image.
-// Changes nothing. `platform`, such as linux/arm64, is optional.
-Prepared prepare(const Arguments& arguments, live::Session& session, workload::Spec spec,
-                 const std::string& platform = "");
-
-struct Submitted {
-  // Nothing on a dry run, whose plan has been printed.
-  std::optional<workload::Run> run;
-  // Where to watch it.
-  std::vector<std::string> links;
-};
+// Where no flag names the hardware, adds that of --preset or of the preset of --queue.
+Arguments with_preset_hardware(const Arguments& arguments);
 
 // The queue of that name, or with none the namespace's, and what its runs may name.
 live::Offer offer_of(const Arguments& arguments, live::Session& session, const std::string& queue);
@@ -57,12 +38,44 @@ struct Submission {
   std::string platform;
 };
 
-// The one way into a queue: checks the fit, parks the run if it needs approval, and records it.
-Submitted submit(const Arguments& arguments, live::Session& session, Submission submission);
+struct Prepared {
+  // With all that the cluster decides.
+  workload::Spec spec;
+  workload::Situation situation;
+  // Headless Pathways has none.
+  std::optional<ChosenImage> image;
+  live::Experiment experiment;
+  // The cluster's zone or region, where that is known.
+  std::string location;
+  bool has_surplus_records = false;
+};
 
+// Reads the cluster unless offline, checks that the workload fits, and packs its image.
+// Changes nothing in the cluster. The submission gains what its queue and presets add.
+Prepared prepare(const Arguments& arguments, live::Session& session, Submission& submission);
+
+struct Submitted {
+  // Nothing on a dry run, whose plan has been printed.
+  std::optional<workload::Run> run;
+  // Where to watch it.
+  std::vector<std::string> links;
+  // A service's, in the cluster.
+  std::string address;
+  bool is_unchanged = false;
+};
+
+// The one way into a queue: checks the fit, parks the run if it needs approval, and records it.
 // Also writes --output-manifest-file. Throws if the user declines.
+Submitted submit(const Arguments& arguments, live::Session& session, Submission submission);
 Submitted submit_workload(const Arguments& arguments, live::Session& session, workload::Spec spec,
                           const std::string& platform = "");
+
+// Carries out a plan whose step `id` makes a run, and writes that run's record at the same time.
+// `replaced` is the run that the plan takes away.
+Outcome carry_out_recorded(const Arguments& arguments, live::Session& session, plan::Plan steps,
+                           const std::string& id, history::Origin origin,
+                           const std::optional<workload::Run>& replaced,
+                           live::Materials& materials);
 
 // Prints the result, if there is one.
 ExitCode report_submission(const Arguments& arguments, const Submitted& submitted);

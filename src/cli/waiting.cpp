@@ -4,6 +4,7 @@
 
 #include <limits>
 
+#include "live/history.hpp"
 #include "live/runs.hpp"
 #include "objects/conventions.hpp"
 #include "support/console.hpp"
@@ -41,6 +42,7 @@ Waited wait_for(live::Session& session, const std::string& name, const Arguments
 }
 
 Waited verdict_on(live::Session& session, const workload::Run& run, Duration timeout) {
+  live::write_outcomes(session.kube(), live::read_entries(session.kube(), {run}));
   if (run.state.status == workload::Status::succeeded) return {run, ExitCode::success};
   if (run.state.status == workload::Status::failed) {
     console::report({fmt::format("workload {} failed", run.name), run.state.message,

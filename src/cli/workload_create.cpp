@@ -4,7 +4,8 @@
 namespace slipway::cli {
 namespace {
 
-ExitCode run(const Arguments& arguments) {
+ExitCode run(const Arguments& typed) {
+  const Arguments arguments = with_preset_hardware(typed);
   const workload::Spec spec = spec_of(arguments);
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
   return report_submission(arguments, submit_workload(arguments, session, spec));

@@ -1,6 +1,7 @@
 #include "cli/changes.hpp"
 #include "cli/filters.hpp"
 #include "cli/target.hpp"
+#include "live/history.hpp"
 #include "live/runs.hpp"
 #include "workload/plans.hpp"
 
@@ -18,10 +19,23 @@ std::vector<workload::Run> chosen_runs(live::Session& session, const Arguments& 
   return filtered({live::require_run(session.kube(), session.name_space(), name)}, arguments);
 }
 
+bool has_gone(live::Session& session, const history::Entry& entry) {
+  const auto run = live::find_run(session.kube(), entry.text("namespace"), entry.text("name"));
+  return !run || run->id != entry.id();
+}
+
 ExitCode run(const Arguments& arguments) {
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
-  return carry_out_deletion(
-      arguments, session, plan_delete(chosen_runs(session, arguments), arguments.has("workload")));
+  const auto runs = chosen_runs(session, arguments);
+  std::vector<history::Entry> entries;
+  if (!arguments.has("dry-run")) entries = live::read_entries(session.kube(), runs);
+  const plan::Plan steps = plan_delete(runs, arguments.has("workload"));
+  const ExitCode code = carry_out_deletion(arguments, session, steps);
+  // The user may have declined.
+  if (!entries.empty() && (arguments.has("workload") || has_gone(session, entries.front()))) {
+    live::write_outcomes(session.kube(), entries, "Deleted");
+  }
+  return code;
 }
 
 }  // namespace

@@ -4,7 +4,6 @@
 #include "cli/hardware.hpp"
 #include "cli/submit.hpp"
 #include "cli/target.hpp"
-#include "live/runs.hpp"
 #include "live/services.hpp"
 #include "objects/conventions.hpp"
 #include "support/console.hpp"
@@ -24,58 +23,22 @@ workload::Serving serving_of(const Arguments& arguments) {
   return serving;
 }
 
-void report(const Arguments& arguments, const workload::Run& run, int port, bool changed) {
-  const std::string address = fmt::format("{}.{}.svc:{}", run.name, run.name_space, port);
-  if (arguments.wants_json()) {
-    Json document = to_json(run);
-    document["address"] = address;
-    return console::print_json(document);
-  }
-  console::print(fmt::format("Workload {} is {}. Its address in the cluster is {}.\n", run.name,
-                             changed ? "submitted" : "unchanged", address));
-  console::note(
-      fmt::format("Next: slipway workload logs {} --follow{}", run.name, as_flags(arguments)));
-}
-
-ExitCode run(const Arguments& arguments) {
-  workload::Serving serving = serving_of(arguments);
-  const workload::Spec asked = sized_for(spec_of(arguments), serving);
+ExitCode run(const Arguments& typed) {
+  workload::Serving serving = serving_of(typed);
+  const Arguments arguments = with_preset_hardware(typed);
+  // A preset's count is of slices or nodes, and a service's is of replicas.
+  const workload::Spec spec = spec_of(arguments.without("num-slices").without("num-nodes"));
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
-  const bool offline = is_offline(arguments);
   if (arguments.has("collection")) {
-    choose_collection(session, arguments.text("collection"), asked.device, offline, serving);
+    choose_collection(session, arguments.text("collection"), spec.device, is_offline(arguments),
+                      serving);
   }
-  workload::Served served;
-  if (!offline) served = live::observe_served(session.kube(), session.name_space(), asked.name);
-  check_name_is_free(served);
-  if (asked.device.kind == DeviceKind::tpu && asked.device.hosts > 1) {
+  if (spec.device.kind == DeviceKind::tpu && spec.device.hosts > 1) {
     console::warn(fmt::format("{} has {} hosts, and each replica takes one of them by itself",
-                              asked.device.name, asked.device.hosts));
+                              spec.device.name, spec.device.hosts));
   }
-
-  Prepared prepared = prepare(arguments, session, asked);
-  const workload::Spec& spec = prepared.spec;
-  plan::Plan steps = plan_serve(spec, serving, prepared.situation, served);
-  if (arguments.has("dry-run")) {
-    Json owner = served.deployment;
-    if (owner.is_null())
-      (owner = build_deployment(spec, serving))["metadata"]["uid"] = plan::unknown;
-    for (plan::Step step : plan_service(spec, serving, owner, served)) {
-      step.after.push_back("deployment/" + spec.name);
-      add(steps, std::move(step));
-    }
-  }
-  live::Materials materials = prepared.image ? prepared.image->materials() : live::Materials{};
-  const Outcome outcome = carry_out(arguments, session, steps, materials);
-  if (outcome == Outcome::previewed) return ExitCode::success;
-  if (outcome == Outcome::declined) throw declined_error();
-
-  served = live::observe_served(session.kube(), spec.name_space, spec.name);
-  const plan::Plan sequel = plan_service(spec, serving, served.deployment, served);
-  carry_out(arguments, session, sequel, materials);
-  report(arguments, live::require_run(session.kube(), spec.name_space, spec.name), serving.port,
-         !steps.empty() || !sequel.empty());
-  return ExitCode::success;
+  return report_submission(arguments,
+                           submit(arguments, session, {.spec = spec, .serving = serving}));
 }
 
 }  // namespace

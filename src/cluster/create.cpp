@@ -201,8 +201,8 @@ class Planner {
         std::ranges::any_of(groups_, [](const Slices& it) { return !it.resize.added.empty(); });
     if (!adds) {
       Ids gains = plan_all_gains(cluster);
-      plan_all_losses(cluster +
-                      plan_quota(draft_, request_.name, holdings_, hosts, observed_, gains));
+      plan_all_losses(cluster + plan_quota(draft_, request_.name, holdings_, hosts, observed_,
+                                           gains, request_.queues));
       return gains;
     }
     // Slices that make way for others must go first, to free their names and Google's quota.
@@ -212,7 +212,7 @@ class Planner {
     const Ids lowered =
         loses ? plan_lower_quota(draft_, request_.name, recorded_, remaining, observed_) : Ids();
     Ids gains = plan_all_gains(cluster + plan_all_losses(cluster + lowered));
-    plan_quota(draft_, request_.name, holdings_, hosts, observed_, gains);
+    plan_quota(draft_, request_.name, holdings_, hosts, observed_, gains, request_.queues);
     return gains;
   }
 

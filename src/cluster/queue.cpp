@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "queues/shares.hpp"
 #include "support/error.hpp"
 
 namespace slipway::cluster {
@@ -169,7 +170,8 @@ Json flavor_object(const std::string& name, const Json& spec) {
 
 Json cluster_queue_for(const std::vector<Flavor>& flavors, const HostQuota& hosts,
                        const Observed& observed) {
-  Json spec = field(observed.object(cluster_queue), {"spec"});
+  Json whole = queues::undivided(observed.object(cluster_queue));
+  Json& spec = whole["spec"];
   if (spec.is_null()) {
     spec = {{"namespaceSelector", Json::object()},
             {"preemption",
@@ -183,7 +185,7 @@ Json cluster_queue_for(const std::vector<Flavor>& flavors, const HostQuota& host
   } else {
     spec.erase("admissionChecksStrategy");
   }
-  return objects::make(cluster_queue, {{"spec", spec}});
+  return whole;
 }
 
 std::vector<Json> queue_supports(const std::vector<Flavor>& flavors, const HostQuota& hosts) {
@@ -222,8 +224,8 @@ Json local_queue() {
 }
 
 std::vector<objects::Ref> queue_objects_to_observe() {
-  return {cluster_queue,  {objects::resource_flavor},    {topology}, {admission_check},
-          flex_start_ref, objects::ref_of(local_queue())};
+  return {{objects::cluster_queue}, {objects::resource_flavor},    {topology}, {admission_check},
+          flex_start_ref,           objects::ref_of(local_queue())};
 }
 
 std::vector<std::string> flavors_in_queue(const Observed& observed) {

@@ -4,6 +4,7 @@
 
 #include "cluster/controllers.hpp"
 #include "cluster/records.hpp"
+#include "queues/shares.hpp"
 
 namespace slipway::cluster {
 namespace {
@@ -13,14 +14,28 @@ std::string plan_wanted(Draft& draft, const Observed& observed, const Json& want
   return plan_object(draft.steps, observed.object(objects::ref_of(wanted)), wanted, after);
 }
 
-std::string plan_queue(Draft& draft, const Json& wanted, const Observed& observed,
-                       const plan::Ids& after) {
-  Json present = observed.object(cluster_queue);
-  // A check that is to go makes no field of `wanted` differ.
-  const JsonPath checks = {"spec", "admissionChecksStrategy"};
-  if (field(present, checks) != field(wanted, checks) && !present.is_null())
-    present["spec"] = nullptr;
-  return plan_object(draft.steps, present, wanted, after);
+Json list_of(const Observed& observed, const objects::Kind& kind) {
+  const std::string prefix = objects::Ref{kind}.path() + "/";
+  Json list;
+  for (const auto& [path, object] : observed.objects) {
+    if (path.starts_with(prefix) && !object.is_null()) list["items"].push_back(object);
+  }
+  return list;
+}
+
+// `declared` queues take the place of those that the cluster has under their names.
+queues::Division divided(const std::vector<Flavor>& flavors, const HostQuota& hosts,
+                         const Observed& observed, const std::vector<queues::Queue>& declared) {
+  Json known = list_of(observed, objects::resource_flavor);
+  for (const Json& object : queue_supports(flavors, hosts)) {
+    const objects::Ref ref = objects::ref_of(object);
+    if (ref.kind.name == objects::resource_flavor.name && observed.object(ref).is_null()) {
+      known["items"].push_back(object);
+    }
+  }
+  const auto present = queues::queues_in(list_of(observed, objects::cluster_queue));
+  return divide(cluster_queue_for(flavors, hosts, observed), known,
+                with_declared(present, declared));
 }
 
 // Written only over the record that the plan was made from. Another run's groups would be lost
@@ -53,7 +68,8 @@ void plan_local_queue(Draft& draft, const Observed& observed, const plan::Ids& a
 }  // namespace
 
 plan::Ids plan_quota(Draft& draft, const std::string& cluster_name, const Holdings& holdings,
-                     const HostQuota& hosts, const Observed& observed, const plan::Ids& after) {
+                     const HostQuota& hosts, const Observed& observed, const plan::Ids& after,
+                     const std::vector<queues::Queue>& declared) {
   const plan::Ids kueue = {ready_step(pinned_kueue)};
   const std::vector<Flavor> flavors = flavors_of(holdings, observed);
   plan::Ids before_queue = after + kueue;
@@ -79,8 +95,13 @@ plan::Ids plan_quota(Draft& draft, const std::string& cluster_name, const Holdin
              "the cluster no longer has it", plan::PatchObject{resources_ref, patch}, record}));
   }
 
-  announcements.push_back(
-      plan_queue(draft, cluster_queue_for(flavors, hosts, observed), observed, record));
+  const queues::Division division = divided(flavors, hosts, observed, declared);
+  for (const std::string& shortfall : division.shortfalls) {
+    draft.warn(shortfall, "it gets the rest when the cluster has it");
+  }
+  announcements = announcements + plan_division(draft.steps, division,
+                                                list_of(observed, objects::cluster_queue),
+                                                record + plan::Ids{"cluster"});
   plan_local_queue(draft, observed, kueue);
   return announcements;
 }
@@ -98,20 +119,29 @@ plan::Ids plan_lower_quota(Draft& draft, const std::string& cluster_name, const 
   const auto names = flavors_in_queue(observed);
   std::erase_if(flavors, [&](const Flavor& it) { return !std::ranges::contains(names, it.name); });
 
+  const plan::Ids kueue = {ready_step(pinned_kueue)};
   plan::Ids ids;
-  for (const Json& object : {resources_map(cluster_name, lowered), holdings_object(lowered),
-                             cluster_queue_for(flavors, {}, observed)}) {
+  for (const Json& object : {resources_map(cluster_name, lowered), holdings_object(lowered)}) {
     const objects::Ref ref = objects::ref_of(object);
     Json& present = observed.objects[ref.path()];
-    const char* part = object.contains("spec") ? "spec" : "data";
-    if (includes(field(present, {part}), object[part])) continue;
-    present[part].update(object[part]);
+    if (includes(field(present, {"data"}), object["data"])) continue;
+    present["data"].update(object["data"]);
     present.erase("metadata");
-    ids.push_back(add(draft.steps, {"lower/" + ref.label(),
-                                    "lower " + ref.label(),
-                                    "some slices are about to go",
-                                    plan::ApplyObject{object},
-                                    {ready_step(pinned_kueue)}}));
+    ids.push_back(
+        add(draft.steps, {"lower/" + ref.label(), "lower " + ref.label(),
+                          "some slices are about to go", plan::ApplyObject{object}, kueue}));
+  }
+  const queues::Division division = divided(flavors, {}, observed, {});
+  plan::Plan lowerings;
+  plan_division(lowerings, division, list_of(observed, objects::cluster_queue), {}, "lower/");
+  for (plan::Step step : lowerings) {
+    const Json& object = std::get<plan::ApplyObject>(step.action).object;
+    const objects::Ref ref = objects::ref_of(object);
+    observed.objects[ref.path()].update(object);
+    step.summary = "lower " + ref.label();
+    step.reason = "some slices are about to go";
+    step.after = step.after + kueue;
+    ids.push_back(add(draft.steps, std::move(step)));
   }
   return ids;
 }

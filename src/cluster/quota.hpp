@@ -9,9 +9,11 @@
 namespace slipway::cluster {
 
 // Writes the holdings into the queue, xpk's ConfigMaps and slipway's record, once `after` is done.
-// Returns the steps that announce how many slices there are.
+// The teams' queues, `declared` ones included, get their shares. Returns the steps that announce
+// how many slices there are.
 plan::Ids plan_quota(Draft& draft, const std::string& cluster_name, const Holdings& holdings,
-                     const HostQuota& hosts, const Observed& observed, const plan::Ids& after);
+                     const HostQuota& hosts, const Observed& observed, const plan::Ids& after,
+                     const std::vector<queues::Queue>& declared = {});
 
 // The same, ahead of a later `plan_quota`: lowers what is promised to what `remaining` can give, in
 // case the new slices never come. `observed` is changed to match.

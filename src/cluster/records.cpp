@@ -91,4 +91,14 @@ std::vector<Json> fixed_objects() {
   return result;
 }
 
+std::vector<Json> namespace_objects(const std::string& name_space) {
+  std::vector<Json> result = fixed_objects();
+  std::erase_if(result, [](const Json& it) { return objects::ref_of(it).name_space.empty(); });
+  for (Json& object : result) {
+    object["metadata"]["namespace"] = name_space;
+    if (object.contains("subjects")) object["subjects"][0]["namespace"] = name_space;
+  }
+  return result;
+}
+
 }  // namespace slipway::cluster

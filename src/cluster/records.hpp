@@ -22,5 +22,7 @@ Json stale_devices_patch(const Json& present, const Json& wanted);
 
 // The priority classes, and the account and role with which pods find their peers.
 std::vector<Json> fixed_objects();
+// Those of them that any other namespace needs as well.
+std::vector<Json> namespace_objects(const std::string& name_space);
 
 }  // namespace slipway::cluster

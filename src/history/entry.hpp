@@ -29,6 +29,10 @@ struct Entry {
 std::vector<Entry> entries_of(const Json& records, const std::vector<workload::Run>& runs);
 Entry entry_of(const Json& record, const std::optional<workload::Run>& run);
 
+bool is_newer(const Entry& one, const Entry& other);
+
+// Whether it has had pods, whose place its record may not have for good.
+bool lacks_placement(const Entry& entry);
 // Notes where the run's pods are, and which image they got. `pods` and `nodes` are arrays.
 void take_placement(Entry& entry, const Json& pods, const Json& nodes);
 // Notes that an unfinished run is being taken away. `reason` is "Stopped", "Deleted" or "Replaced".

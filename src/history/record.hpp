@@ -11,6 +11,10 @@
 // annotations, so that no pod can mount what its submitter may still change.
 namespace slipway::history {
 
+// What was submitted, which never changes, and the latest that is known of it. Both are JSON.
+inline const std::string submission_annotation = "slipway/submission";
+inline const std::string outcome_annotation = "slipway/outcome";
+
 // What only the submitting command knows.
 struct Origin {
   // 32 hex digits. One is drawn if this is empty.
@@ -33,7 +37,7 @@ struct Origin {
 objects::Ref record_ref(const std::string& name_space, const std::string& uuid);
 
 // What is written down about `object`, a JobSet or a Deployment, with its secrets masked.
-Json submission_of(const Origin& origin, const Json& object, const std::string& created);
+Json submission_of(const Origin& origin, const Json& object, Time time);
 Origin origin_in(const Json& submission);
 
 Json build_record(Json submission);

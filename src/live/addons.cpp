@@ -179,10 +179,17 @@ std::string read_digest(Session& session, const image::Reference& image) {
   }
 }
 
+Json read_iam_policy(Session& session, const std::string& resource) {
+  return read_policy(session.google(), resource);
+}
+
 void grant_roles(Session& session, const plan::GrantRoles& step) {
   converge("the IAM policy of " + plan::last_part(step.resource), [&] {
     const Json policy = read_policy(session.google(), step.resource);
-    if (!addons::missing_roles(policy, step).empty()) {
+    const auto missing = addons::missing_roles(policy, step);
+    if (step.revokes && missing != step.roles) {
+      write_policy(session.google(), step.resource, addons::without_roles(policy, step));
+    } else if (!step.revokes && !missing.empty()) {
       write_policy(session.google(), step.resource, addons::with_roles(policy, step));
     }
     return true;

@@ -170,7 +170,8 @@ cluster::Observed observe_for_release(Session& session) {
 }
 
 std::string name_in_context(Session& session) {
-  const Json maps = session.kube().list({objects::config_map, objects::default_namespace});
+  const Json maps = session.kube().list({objects::config_map, objects::default_namespace},
+                                        {{"labelSelector", "!" + objects::label::record}});
   for (const Json& map : field(maps, {"items"})) {
     const std::string name = objects::name_of(map);
     if (!name.ends_with(objects::resources_map_suffix)) continue;

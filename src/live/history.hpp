@@ -9,15 +9,22 @@ namespace slipway::live {
 // The namespace's runs, newest first. Changes nothing.
 std::vector<history::Entry> read_history(kube::Client& kube, const std::string& name_space);
 
-// Adds the placement of the runs that have moved on since their records were written.
+// These entries are all of one namespace.
 void read_placements(kube::Client& kube, std::vector<history::Entry>& entries);
 
-// Brings the records of one namespace up to date, then removes the runs that are no longer kept.
+// Brings the records of a whole namespace up to date, and removes the runs that are past keeping.
 void tend_history(kube::Client& kube, std::vector<history::Entry>& entries);
+void prune_history(kube::Client& kube, const std::string& name_space);
 
-// Copies the state of these runs into their records. With a `reason`, they are about to be deleted.
-void note_runs(kube::Client& kube, const std::vector<workload::Run>& runs,
-               const std::string& reason = "");
+// The entries of those of the runs that have a record, with their placement.
+std::vector<history::Entry> read_entries(kube::Client& kube, std::vector<workload::Run> runs);
+
+// With a `reason`, the runs have just been taken away.
+void write_outcomes(kube::Client& kube, std::vector<history::Entry> entries,
+                    const std::string& reason = "");
+
+// For a run that was not submitted after all.
+void withdraw_record(kube::Client& kube, const objects::Ref& ref);
 
 // Counts the records, and fetches none.
 bool has_surplus_records(kube::Client& kube, const std::string& name_space);

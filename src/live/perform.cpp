@@ -12,6 +12,7 @@
 #include "live/drain.hpp"
 #include "objects/conventions.hpp"
 #include "plan/differences.hpp"
+#include "support/console.hpp"
 #include "support/encoding.hpp"
 #include "support/parallel.hpp"
 #include "support/poll.hpp"
@@ -109,6 +110,14 @@ Json create_once(Session& session, Json object) {
   }
 }
 
+void create_record(Session& session, const Json& record) {
+  try {
+    session.kube().create(record);
+  } catch (const Error& error) {
+    console::warn("the run will leave no record: " + error.cause());
+  }
+}
+
 void remove(Session& session, const plan::DeleteObject& step) {
   session.kube().remove(step.ref, step.uid, step.until_gone);
   const auto gone = [&](const Json& current) {
@@ -149,29 +158,31 @@ void try_object(Session& session, const plan::TryObject& step) {
 }  // namespace
 
 void perform(Session& session, const plan::Action& action, Materials& materials) {
-  std::visit(
-      plan::Overloaded{
-          [&](const plan::CreateResource& a) { create_resource(session, a); },
-          [&](const plan::UpdateResource& a) { update_resource(session, a); },
-          [&](const plan::ApplyManifest& a) { install(session, a); },
-          [&](const plan::DrainPool& a) { drain(session.kube(), a); },
-          [&](const plan::GrantRoles& a) { grant_roles(session, a); },
-          [&](const plan::ProvideTensorboard& a) { provide_tensorboard(session, a); },
-          [&](const plan::DeleteResource& a) { gcp::remove(session.google(), a.path); },
-          [&](const plan::AwaitResource& a) {
-            (a.until_gone ? gcp::await_gone : gcp::await_ready)(session.google(), a.path);
-          },
-          [&](const plan::InstallController& a) { install(session, a); },
-          [&](const plan::ApplyObject& a) { apply(session, a.object); },
-          [&](const plan::CreateObject& a) { materials.created = create_once(session, a.object); },
-          [&](const plan::PatchObject& a) {
-            once_controllers_answer([&] { session.kube().patch(a.ref, a.patch); });
-          },
-          [&](const plan::DeleteObject& a) { remove(session, a); },
-          [&](const plan::TryObject& a) { try_object(session, a); },
-          [&](const plan::AwaitCondition& a) { await_condition(session, a); },
-          [&](const plan::PushImage&) { materials.image->push(); }},
-      action);
+  std::visit(plan::Overloaded{
+                 [&](const plan::CreateResource& a) { create_resource(session, a); },
+                 [&](const plan::UpdateResource& a) { update_resource(session, a); },
+                 [&](const plan::ApplyManifest& a) { install(session, a); },
+                 [&](const plan::DrainPool& a) { drain(session.kube(), a); },
+                 [&](const plan::GrantRoles& a) { grant_roles(session, a); },
+                 [&](const plan::ProvideTensorboard& a) { provide_tensorboard(session, a); },
+                 [&](const plan::DeleteResource& a) { gcp::remove(session.google(), a.path); },
+                 [&](const plan::AwaitResource& a) {
+                   (a.until_gone ? gcp::await_gone : gcp::await_ready)(session.google(), a.path);
+                 },
+                 [&](const plan::InstallController& a) { install(session, a); },
+                 [&](const plan::ApplyObject& a) { apply(session, a.object); },
+                 [&](const plan::CreateObject& a) {
+                   if (a.is_record) return create_record(session, a.object);
+                   materials.created = create_once(session, a.object);
+                 },
+                 [&](const plan::PatchObject& a) {
+                   once_controllers_answer([&] { session.kube().patch(a.ref, a.patch); });
+                 },
+                 [&](const plan::DeleteObject& a) { remove(session, a); },
+                 [&](const plan::TryObject& a) { try_object(session, a); },
+                 [&](const plan::AwaitCondition& a) { await_condition(session, a); },
+                 [&](const plan::PushImage&) { materials.image->push(); }},
+             action);
 }
 
 }  // namespace slipway::live

@@ -6,11 +6,13 @@
 
 #include "cluster/queue.hpp"
 #include "cluster/records.hpp"
+#include "live/history.hpp"
 #include "live/runs.hpp"
 #include "objects/conventions.hpp"
 #include "support/console.hpp"
 #include "support/parallel.hpp"
 #include "workload/gpu.hpp"
+#include "workload/pod.hpp"
 
 namespace slipway::live {
 namespace {
@@ -32,7 +34,7 @@ class Reads {
     });
   }
   void run() {
-    run_together(tasks_);
+    run_together(tasks_, 32);
     if (!fit_is_unknown_) return;
     console::warn("you may not read the cluster's quota, so the fit is not fully checked");
   }
@@ -97,7 +99,9 @@ void read_records(Session& session, const Device& device, Destination& destinati
   std::string name = session.target().cluster;
   Json maps = Json::array({nullptr, nullptr, nullptr});
   if (name.empty()) {
-    maps = field(session.kube().list({objects::config_map, objects::default_namespace}), {"items"});
+    maps = field(session.kube().list({objects::config_map, objects::default_namespace},
+                                     {{"labelSelector", "!" + objects::label::record}}),
+                 {"items"});
     for (const Json& map : maps) {
       const std::string its = objects::name_of(map);
       if (!its.ends_with(objects::resources_map_suffix)) continue;
@@ -161,19 +165,10 @@ Json choose_queue(kube::Client& kube, const Spec& spec, Json& to_make) {
   return to_make;
 }
 
-std::vector<Json> accounts_and_roles(const std::string& name_space) {
-  std::vector<Json> result = cluster::fixed_objects();
-  std::erase_if(result, [](const Json& it) { return objects::ref_of(it).name_space.empty(); });
-  for (Json& object : result) {
-    object["metadata"]["namespace"] = name_space;
-    if (object.contains("subjects")) object["subjects"][0]["namespace"] = name_space;
-  }
-  return result;
-}
-
 // A pod that lacks one of these waits for it, and holds its chips meanwhile.
 void require_named_objects(Reads& reads, kube::Client& kube, const Spec& spec) {
-  const auto require = [&](const char* kind, const std::string& name, const std::string& key = "") {
+  const auto require = [&](const std::string& kind, const std::string& name,
+                           const std::string& key = "") {
     reads.attempt([&kube, key, ref = objects::Ref{{"v1", kind}, spec.name_space, name}] {
       const Json object = kube.get_if_present(ref);
       if (!object.is_null() && (key.empty() || field(object, {"data"}).contains(key))) return;
@@ -185,6 +180,7 @@ void require_named_objects(Reads& reads, kube::Client& kube, const Spec& spec) {
     });
   };
   for (const auto& it : spec.secret_variables) require("Secret", it.secret, it.key);
+  for (const auto& it : objects_named_by(spec)) require(it.kind, it.name, it.key);
   for (const workload::Mount& mount : spec.mounts) {
     using enum workload::Mount::Source;
     if (mount.source == secret) require("Secret", mount.name);
@@ -199,7 +195,10 @@ void require_named_objects(Reads& reads, kube::Client& kube, const Spec& spec) {
 void read_capacity(Reads& reads, Session& session, const Spec& spec, Destination& destination) {
   kube::Client& kube = session.kube();
   workload::Capacity& capacity = destination.capacity;
-  reads.attempt([&] { read_records(session, spec.device, destination); }, true);
+  // A team may read the records only by name, which a context does not give. Its quota is its
+  // limit.
+  const bool is_a_teams = !spec.queue.empty() && spec.name_space != objects::default_namespace;
+  reads.attempt([&] { read_records(session, spec.device, destination); }, !is_a_teams);
   reads.attempt([&] { capacity.flavors = kube.list({objects::resource_flavor}); }, true);
   if (!capacity.pools) reads.attempt([&] { capacity.pools = pools_in_nodes(kube, spec.device); });
   if (spec.has_fabric()) {
@@ -223,12 +222,13 @@ Destination observe_destination(Session& session, const Spec& spec, const Json& 
   kube::Client& kube = session.kube();
   Json queue;
   Json new_queue;
-  Json cluster_queues;
+  Json& cluster_queues = destination.cluster_queues;
   Reads reads;
   reads.add([&] { destination.namesake = find_run(kube, spec.name_space, spec.name); });
   reads.attempt([&] { queue = choose_queue(kube, spec, new_queue); }, true);
   reads.attempt([&] { cluster_queues = kube.list({objects::cluster_queue}); }, true);
   read_capacity(reads, session, spec, destination);
+  reads.add([&] { destination.has_surplus_records = has_surplus_records(kube, spec.name_space); });
   reads.attempt([&] {
     const Json review = kube.create(objects::make({objects::self_review}, nullptr));
     destination.submitter = text_field(review, {"status", "userInfo", "username"});
@@ -239,7 +239,7 @@ Destination observe_destination(Session& session, const Spec& spec, const Json& 
         kube.get_if_present({objects::priority_class, "", spec.priority}).is_null();
   });
   require_named_objects(reads, kube, spec);
-  const std::vector<Json> wanted = accounts_and_roles(spec.name_space);
+  const std::vector<Json> wanted = cluster::namespace_objects(spec.name_space);
   std::vector<Json> missing(wanted.size());
   for (std::size_t i = 0; i < wanted.size(); ++i) {
     reads.attempt([&, i] {

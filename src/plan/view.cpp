@@ -52,7 +52,7 @@ Json describe(const Action& action) {
           [](const ApplyManifest& a) { return Json{{"action", "install"}, {"manifest", a.url}}; },
           [](const DrainPool& a) { return Json{{"action", "drain"}, {"pool", a.pool}}; },
           [](const GrantRoles& a) {
-            return Json{{"action", "grant"},
+            return Json{{"action", a.revokes ? "revoke" : "grant"},
                         {"resource", a.resource},
                         {"member", a.member},
                         {"roles", a.roles}};

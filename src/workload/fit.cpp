@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "catalog/catalog.hpp"
+#include "objects/conventions.hpp"
 #include "objects/object.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -150,6 +151,15 @@ void check_quota(const Spec& spec, const Capacity& capacity, const std::vector<F
   const double needed = request_per_pod(spec) * hosts_of(spec);
   const bool may_borrow = !text_field(capacity.cluster_queue, {"spec", "cohortName"}).empty();
   if (may_borrow || needed <= largest) return;
+  const std::string queue = objects::name_of(capacity.cluster_queue);
+  if (queue != objects::cluster_queue_name &&
+      field(capacity.cluster_queue, {"metadata", "annotations"})
+          .contains(objects::annotation::settings)) {
+    throw Error(fmt::format("workload {} is larger than queue {}", spec.name, queue),
+                fmt::format("it needs {} of {}, and the queue can have {}, borrowing included",
+                            needed, resource, largest),
+                "ask for less, or for more quota: `slipway queue update " + queue + " --quota`");
+  }
   throw too_large(spec,
                   fmt::format("it needs {} of {}, and the queue's whole quota is {}", needed,
                               resource, largest),

@@ -14,11 +14,25 @@ objects::Ref ref_of(const Run& run) {
 }
 
 // A JobSet's jobs cannot change, so a replacement is tried under another name, of equal length.
-Spec under_another_name(Spec spec, const std::string& taken_id) {
-  const std::string name = spec.name;
-  spec.name = ("q" + replace_all(taken_id + taken_id, "-", "")).substr(0, name.size());
-  if (spec.name == name) spec.name[0] = 'z';
+std::string another_name(const Run& namesake) {
+  const std::string& id = namesake.id;
+  std::string name = ("q" + replace_all(id + id, "-", "")).substr(0, namesake.name.size());
+  if (name == namesake.name) name[0] = 'z';
+  return name;
+}
+
+Spec under_another_name(Spec spec, const Run& namesake) {
+  spec.name = another_name(namesake);
   return spec;
+}
+
+plan::Step replacement_of(const Run& namesake, const plan::Ids& after) {
+  return {"replace",
+          "delete the earlier workload " + namesake.name,
+          fmt::format("it has the same name, and is {}", to_string(namesake.state.status)),
+          plan::DeleteObject{ref_of(namesake), namesake.id, true},
+          after,
+          true};
 }
 
 // A JobSet is accepted without a look at its pods, so each of its Jobs is tried too.
@@ -51,7 +65,7 @@ plan::Plan plan_submit(const Spec& spec, const Situation& situation) {
   if (!situation.offline &&
       (namesake || is_patched || situation.image_needs_push || !situation.preparations.empty())) {
     checks =
-        plan_checks(steps, build_job_set(namesake ? under_another_name(spec, namesake->id) : spec));
+        plan_checks(steps, build_job_set(namesake ? under_another_name(spec, *namesake) : spec));
   }
   if (situation.image_needs_push) {
     add(steps, {"image", "push the image",
@@ -65,11 +79,7 @@ plan::Plan plan_submit(const Spec& spec, const Situation& situation) {
     step.after.insert(step.after.end(), checks.begin(), checks.end());
     ready.push_back(add(steps, std::move(step)));
   }
-  if (namesake) {
-    add(steps, {"replace", "delete the earlier workload " + spec.name,
-                fmt::format("it has the same name, and is {}", to_string(namesake->state.status)),
-                plan::DeleteObject{ref_of(*namesake), namesake->id, true}, ready, true});
-  }
+  if (namesake) add(steps, replacement_of(*namesake, ready));
   ready.emplace_back("replace");
   const bool is_gpu = spec.device.kind == DeviceKind::gpu;
   add(steps,
@@ -79,6 +89,22 @@ plan::Plan plan_submit(const Spec& spec, const Situation& situation) {
                    spec.device.name, spec.priority.empty() ? "the default" : spec.priority,
                    situation.offline ? "; whether it fits is unknown" : ""),
        plan::CreateObject{build_job_set(spec)}, ready});
+  return steps;
+}
+
+plan::Plan plan_repeat(const Json& job_set, const std::optional<Run>& namesake) {
+  plan::Plan steps;
+  if (namesake) {
+    Json trial = job_set;
+    trial["metadata"]["name"] = another_name(*namesake);
+    add(steps, replacement_of(*namesake, plan_checks(steps, trial)));
+  }
+  const std::string name = objects::name_of(job_set);
+  add(steps, {"jobset/" + name,
+              "submit workload " + name,
+              "it repeats an earlier run",
+              plan::CreateObject{job_set},
+              {"replace"}});
   return steps;
 }
 

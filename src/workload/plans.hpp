@@ -22,6 +22,9 @@ struct Situation {
 // JobSet, and the old one goes last.
 plan::Plan plan_submit(const Spec& spec, const Situation& situation);
 
+// The same for a JobSet that is built already, and whose image is there.
+plan::Plan plan_repeat(const Json& job_set, const std::optional<Run>& namesake);
+
 // The objects that `owner` is to own, and that can therefore only follow it.
 plan::Plan plan_companions(const Spec& spec, const Json& owner);
 

@@ -98,6 +98,9 @@ Run run_of_service(const Json& deployment, const Json& pods, const Json& kueue_w
           .priority = text_field(pod_spec, {"priorityClassName"}),
           .device = text_field(metadata, {"annotations", objects::annotation::device}),
           .image = text_field(main_container(pod_spec), {"image"})};
+  run.queue = objects::label_of(deployment, objects::label::queue);
+  run.annotations = string_map_field(metadata, {"annotations"});
+  std::erase_if(run.annotations, [](const auto& it) { return !it.first.starts_with("slipway/"); });
   run.slices = run.hosts = integer_field(deployment, {"spec", "replicas"});
   std::vector<const Json*> own;
   for (const Json& pod : pods) {

@@ -1,0 +1,157 @@
+// The `ops` commands that read.
+#include "cli/ops.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "cli/target.hpp"
+#include "history/view.hpp"
+#include "live/history.hpp"
+#include "live/runs.hpp"
+#include "live/storage.hpp"
+#include "queues/queue.hpp"
+#include "support/console.hpp"
+#include "support/parallel.hpp"
+
+namespace slipway::cli {
+namespace {
+
+using history::Entry;
+
+Flag project_flag() {
+  return {.name = "run-project",
+          .value = "NAME",
+          .help = "Only this Polyaxon project's runs",
+          .alias = "-p"};
+}
+
+std::set<std::string> namespaces_of(const Arguments& arguments, live::Session& session) {
+  std::set<std::string> spaces = {session.name_space()};
+  if (arguments.has("namespace")) return spaces;
+  const auto list = live::if_allowed([&] { return session.kube().list({objects::cluster_queue}); });
+  for (const queues::Queue& queue : queues::queues_in(list.value_or(Json()))) {
+    if (!queue.is_default()) spaces.insert(queue.name_space);
+  }
+  return spaces;
+}
+
+// Reading is also when records learn how their runs have ended.
+std::vector<Entry> read_runs(const Arguments& arguments, live::Session& session) {
+  const std::set<std::string> spaces = namespaces_of(arguments, session);
+  std::vector<Entry> all;
+  std::mutex mutex;
+  std::size_t refusals = 0;
+  std::vector<Task> reads;
+  reads.reserve(spaces.size());
+  for (const std::string& space : spaces) {
+    reads.emplace_back([&] {
+      try {
+        std::vector<Entry> entries = live::read_history(session.kube(), space);
+        if (!arguments.has("dry-run")) live::tend_history(session.kube(), entries);
+        const std::scoped_lock lock(mutex);
+        std::ranges::move(entries, std::back_inserter(all));
+      } catch (const http::StatusError& error) {
+        const std::scoped_lock lock(mutex);
+        if (error.status() != 403 || ++refusals == spaces.size()) throw;
+      }
+    });
+  }
+  run_together(reads);
+  // Polyaxon writes a project as [OWNER/]NAME.
+  const auto bare = [](const std::string& project) {
+    return project.substr(project.find('/') + 1);
+  };
+  std::erase_if(all, [&](const Entry& entry) {
+    return arguments.has("run-project") &&
+           bare(entry.text("project")) != bare(arguments.text("run-project"));
+  });
+  std::ranges::stable_sort(all, history::is_newer);
+  return all;
+}
+
+ExitCode list(const Arguments& arguments) {
+  const history::Query query(arguments.text("query"));
+  const std::size_t limit = arguments.has("limit") ? arguments.integer("limit", 1, 1'000'000) : 0;
+  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  std::vector<Entry> entries = read_runs(arguments, session);
+  std::erase_if(entries, [&](const Entry& entry) { return !query.holds(entry); });
+  if (limit > 0 && entries.size() > limit) entries.resize(limit);
+  if (!arguments.wants_json()) {
+    console::print(to_table(entries));
+    return ExitCode::success;
+  }
+  Json summaries = Json::array();
+  for (const Entry& entry : entries) summaries.push_back(summary_of(entry));
+  console::print_json(summaries);
+  return ExitCode::success;
+}
+
+ExitCode get(const Arguments& arguments) {
+  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  Entry entry = chosen_run(arguments, session);
+  // An approver must see what would run, and not what its submitter wrote down.
+  if (const Json object = read_workload(session.kube(), entry); !object.is_null()) {
+    const Json actual = submission_of(history::origin_in(entry.submission), object, now());
+    for (const char* key : {"manifest", "service_account"}) entry.submission[key] = actual[key];
+  }
+  console::print(arguments.wants_json() ? pretty_json(details_of(entry)) + "\n"
+                                        : details_text(entry));
+  return ExitCode::success;
+}
+
+ExitCode statuses(const Arguments& arguments) {
+  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  const Entry entry = chosen_run(arguments, session);
+  console::print(arguments.wants_json() ? pretty_json(statuses_of(entry)) + "\n"
+                                        : statuses_table(entry));
+  return ExitCode::success;
+}
+
+}  // namespace
+
+Flags ops_flags() {
+  return Flags{{.name = "uid",
+                .value = "RUN",
+                .help = "Its name, or the start of its uuid or id (default your latest)",
+                .alias = "-uid",
+                .positional = true},
+               project_flag()} +
+         workload_flags();
+}
+
+Entry chosen_run(const Arguments& arguments, live::Session& session) {
+  const std::vector<Entry> entries = read_runs(arguments, session);
+  if (arguments.has("uid")) return history::find(entries, arguments.required("uid"));
+  const std::string user = live::current_user(session.kube());
+  for (const Entry& entry : entries) {
+    if (entry.text("submitter") == user) return entry;
+  }
+  throw Error("no run was named", "there is none that " + user + " submitted",
+              "name one from `slipway ops ls`");
+}
+
+Json read_workload(kube::Client& kube, const Entry& entry) {
+  if (!entry.run) return nullptr;
+  const workload::Run& run = *entry.run;
+  Json object = kube.get_if_present(
+      {run.kind == "service" ? objects::deployment : objects::job_set, run.name_space, run.name});
+  return objects::uid_of(object) == run.id ? std::move(object) : Json();
+}
+
+std::vector<Command> ops_commands() {
+  const Flags filters = {
+      project_flag(),
+      {.name = "query",
+       .value = "TERMS",
+       .help = "Such as 'status:running|failed, tags:~old'",
+       .alias = "-q"},
+      {.name = "limit", .value = "N", .help = "Only the newest N", .alias = "-l"}};
+  std::vector<Command> commands = {
+      {"ops ls", "List runs, past ones included", filters + workload_flags(), list},
+      {"ops get", "Show what a run resolved to, where it ran and how it ended", ops_flags(), get},
+      {"ops statuses", "Show what a run has been through", ops_flags(), statuses}};
+  std::ranges::move(ops_changes(), std::back_inserter(commands));
+  return commands;
+}
+
+}  // namespace slipway::cli

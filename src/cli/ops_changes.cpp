@@ -1,0 +1,194 @@
+// The `ops` commands that change a run.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cli/ops.hpp"
+#include "cli/results.hpp"
+#include "cli/submit.hpp"
+#include "cli/target.hpp"
+#include "history/restart.hpp"
+#include "history/view.hpp"
+#include "live/history.hpp"
+#include "live/runs.hpp"
+#include "live/storage.hpp"
+#include "queues/approval.hpp"
+#include "support/encoding.hpp"
+#include "workload/parse.hpp"
+
+namespace slipway::cli {
+namespace {
+
+using history::Entry;
+using workload::Status;
+
+Arguments with_yes_as_force(const Arguments& arguments) {
+  return arguments.has("yes") ? arguments.over(Arguments({{"force", {"true"}}}, {})) : arguments;
+}
+
+const workload::Run& present_run(const Entry& entry, const std::string& verb) {
+  if (entry.run && !entry.is_over()) return *entry.run;
+  throw Error(fmt::format("cannot {} {}", verb, entry.text("name")),
+              "it is over, with the status " + entry.status(),
+              "run it again with `slipway ops restart`");
+}
+
+objects::Ref record_of(const Entry& entry) {
+  return history::record_ref(entry.text("namespace"), entry.text("uuid"));
+}
+
+ExitCode approve(const Arguments& arguments) {
+  arguments.required("uid");
+  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  Entry entry = chosen_run(arguments, session);
+  const workload::Run run = present_run(entry, "approve");
+  const std::string user = live::current_user(session.kube());
+  plan::Plan steps;
+  if (run.state.status == Status::awaiting_approval) {
+    entry.approved_by = user;
+    entry.approved_at = format_time(now());
+    entry.outcome["status"] = to_string(Status::queued);
+    entry.outcome["reason"] = "Approved";
+    entry.outcome["message"] = "it has joined its queue";
+    add(steps, {"approve", "approve run " + run.name,
+                fmt::format("{} submitted it to queue {}", run.submitter, run.queue),
+                plan::PatchObject{{objects::job_set, run.name_space, run.name},
+                                  queues::approval_patch(run.id, run.queue, entry.approved_by,
+                                                         entry.approved_at)}});
+  } else if (entry.approved_by.empty()) {
+    throw Error("cannot approve " + run.name,
+                "it does not await approval, and is " + entry.status(),
+                "see those that do with `slipway ops ls -q status:AwaitingApproval`");
+  }
+  const Json note = queues::approval_note(entry.approved_by, entry.approved_at);
+  if (!entry.record.is_null() && entry.approved_by == user &&
+      !field(entry.record, {"annotations"}).contains(objects::annotation::approved_by)) {
+    add(steps, {"record",
+                "record the approval",
+                "it is to outlive the run",
+                plan::PatchObject{record_of(entry), note},
+                {"approve"}});
+  }
+  carry_out_change(arguments, session, steps,
+                   fmt::format("Run {} is approved by {}.", run.name, entry.approved_by),
+                   summary_of(entry));
+  return ExitCode::success;
+}
+
+ExitCode stop(const Arguments& typed) {
+  const Arguments arguments = with_yes_as_force(typed);
+  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  Entry entry = chosen_run(arguments, session);
+  plan::Plan steps;
+  if (entry.run && !entry.is_over()) steps = workload::plan_delete({*entry.run}, true);
+  for (plan::Step& step : steps) step.needs_consent = true;
+  take_end(entry, "Stopped", format_time(now()));
+  const std::string done = fmt::format("Run {} is over: {}.", entry.text("name"), entry.status());
+  if (carry_out_change(arguments, session, steps, done, summary_of(entry))) {
+    live::write_outcomes(session.kube(), {entry});
+  }
+  return ExitCode::success;
+}
+
+ExitCode destroy(const Arguments& typed) {
+  const Arguments arguments = with_yes_as_force(typed);
+  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  const Entry entry = chosen_run(arguments, session);
+  plan::Plan steps;
+  if (entry.run) steps = workload::plan_delete({*entry.run}, true);
+  if (!entry.record.is_null()) {
+    add(steps, {"record",
+                "delete the record of " + entry.text("name"),
+                "it is to leave the history",
+                plan::DeleteObject{record_of(entry), text_field(entry.record, {"uid"})},
+                {"jobset/" + entry.text("name")}});
+  }
+  for (plan::Step& step : steps) step.needs_consent = true;
+  return carry_out_deletion(arguments, session, steps);
+}
+
+// What the queue requires now counts, and so does what the run asked for then.
+void park_if_needed(live::Session& session, const Entry& entry, Json& job_set) {
+  const auto list = live::if_allowed([&] { return session.kube().list({objects::cluster_queue}); });
+  const std::vector<queues::Queue> all = queues::queues_in(list.value_or(Json()));
+  const auto queue = std::ranges::find(all, entry.text("namespace"), &queues::Queue::name_space);
+  if (queue == all.end() || !queue->requires_approval()) return;
+  job_set["metadata"]["annotations"][objects::annotation::queue] = queue->name;
+  job_set["metadata"]["labels"][objects::label::queue] = objects::approval_queue_name;
+  queues::pin_images(job_set, live::read_digests(session, queues::tagged_images(job_set)));
+}
+
+ExitCode restart(const Arguments& typed) {
+  const Arguments arguments = with_yes_as_force(typed);
+  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  kube::Client& kube = session.kube();
+  const Entry entry = chosen_run(arguments, session);
+  history::Repeat repeat =
+      repeat_of(entry, read_workload(kube, entry), random_hex(16), live::current_user(kube));
+  const objects::Ref ref = objects::ref_of(repeat.job_set);
+  const std::string queue = entry.text("queue");
+  objects::check_label_name("workload", ref.name);
+  if (kube.get_if_present(
+              {objects::local_queue, ref.name_space, workload::object_name("queue", queue)})
+          .is_null()) {
+    throw Error("cannot restart " + entry.text("name"), fmt::format("its queue {} has gone", queue),
+                "submit it again, to another queue");
+  }
+  park_if_needed(session, entry, repeat.job_set);
+
+  const auto namesake = live::find_run(kube, ref.name_space, ref.name);
+  live::Materials materials;
+  if (carry_out_recorded(arguments, session, plan_repeat(repeat.job_set, namesake), ref.label(),
+                         repeat.origin, namesake, materials) == Outcome::previewed) {
+    return ExitCode::success;
+  }
+  return report_submission(arguments, {workload::run_of(materials.created, nullptr)});
+}
+
+ExitCode prioritize(const Arguments& arguments) {
+  const std::string level = arguments.required("priority");
+  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  Entry entry = chosen_run(arguments, session);
+  const workload::Run run = present_run(entry, "prioritize");
+  if (!run.admitted.empty() || run.queue_entry.empty()) {
+    throw Error(
+        "cannot prioritize " + run.name,
+        run.admitted.empty() ? "it has no place of its own in a queue" : "it has its quota already",
+        "see `slipway ops statuses`; only a job that waits can be moved");
+  }
+  plan::Plan steps;
+  for (const objects::Priority& priority : objects::priorities) {
+    if (level != priority.name || level == run.priority) continue;
+    Json patch;
+    patch["spec"]["priority"] = priority.value;
+    add(steps,
+        {"prioritize", fmt::format("give run {} {} priority", run.name, level),
+         "it has " + (run.priority.empty() ? "none" : run.priority),
+         plan::PatchObject{{objects::kueue_workload, run.name_space, run.queue_entry}, patch}});
+  }
+  entry.outcome["priority"] = level;
+  carry_out_change(arguments, session, steps,
+                   fmt::format("Run {} has {} priority.", run.name, level), summary_of(entry));
+  return ExitCode::success;
+}
+
+}  // namespace
+
+std::vector<Command> ops_changes() {
+  // Which run is meant can only be read, so there is no --offline.
+  Flags changing = ops_flags() + change_flags();
+  std::erase_if(changing, [](const Flag& flag) { return flag.name == "offline"; });
+  const Flags asking = changing + Flags{{.name = "yes", .help = "The same", .alias = "-y"}};
+  std::erase_if(changing, [](const Flag& flag) { return flag.name == "force"; });
+  Flag level{"priority", "LEVEL", "Higher goes first, and displaces lower"};
+  for (const objects::Priority& priority : objects::priorities)
+    level.choices.emplace_back(priority.name);
+  return {{"ops approve", "Let a run that awaits approval join its queue", changing, approve},
+          {"ops prioritize", "Change the priority of a run that waits", Flags{level} + changing,
+           prioritize},
+          {"ops stop", "End a run, and keep its record", asking, stop},
+          {"ops restart", "Submit a run again, just as it resolved", asking, restart},
+          {"ops delete", "Delete a run and its record", asking, destroy}};
+}
+
+}  // namespace slipway::cli

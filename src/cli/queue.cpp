@@ -1,0 +1,209 @@
+// `queue create`, `update`, `list`, `describe` and `delete`.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cli/queue_flags.hpp"
+#include "cli/results.hpp"
+#include "cli/target.hpp"
+#include "live/offer.hpp"
+#include "live/queues.hpp"
+#include "live/runs.hpp"
+#include "queues/shares.hpp"
+#include "queues/shelf.hpp"
+#include "queues/view.hpp"
+#include "support/console.hpp"
+#include "support/text.hpp"
+
+namespace slipway::cli {
+namespace {
+
+using live::Sight;
+using queues::Queue;
+
+std::string name_of(const Arguments& arguments) {
+  std::string name = arguments.required("name");
+  objects::check_name("queue", name, 40);
+  return name;
+}
+
+std::vector<Queue> without(std::vector<Queue> all, const std::string& name) {
+  std::erase_if(all, [&](const Queue& queue) { return queue.name == name; });
+  return all;
+}
+
+// A cluster that has shrunk may leave a queue short, but no queue command may.
+queues::Division checked_division(const live::QueueLists& lists, const std::vector<Queue>& all,
+                                  bool asks_for_quota) {
+  queues::Division division = divide(lists.whole, lists.flavors, all);
+  const auto before = divide(lists.whole, lists.flavors, lists.queues).shortfalls;
+  for (const std::string& shortfall : division.shortfalls) {
+    if (asks_for_quota && !std::ranges::contains(before, shortfall)) {
+      throw Error("the cluster has too little for that quota", "with it, " + shortfall,
+                  "see `slipway queue list`; lower a quota, use --borrow, or grow the cluster");
+    }
+    console::warn(shortfall);
+  }
+  return division;
+}
+
+void check_preset(kube::Client& kube, const std::string& preset) {
+  if (field(kube.get_if_present(queues::preset_shelf()), {"data"}).contains(preset)) return;
+  throw Error(fmt::format("preset {} was not found", preset), "the cluster does not have it",
+              "check `slipway preset list`, or store it with `slipway preset create`");
+}
+
+plan::Plan plan_offline(live::Session& session, const Queue& queue) {
+  Json whole = queues::undivided(nullptr);
+  whole["spec"]["resourceGroups"] = plan::unknown;
+  plan::Plan steps;
+  plan_division(steps, queues::divide(whole, nullptr, {queue}), nullptr, {});
+  if (queue.is_default()) return steps;
+  live::plan_team(steps, session, queue, observe_team(session, queue, queue, Sight::nothing),
+                  Sight::nothing, {});
+  return steps;
+}
+
+plan::Plan plan_change(live::Session& session, const live::QueueLists& lists, const Queue& before,
+                       const Queue& queue) {
+  std::vector<Queue> all = without(lists.queues, queue.name);
+  all = with_declared(std::move(all), {queue});
+  const queues::Division division = checked_division(lists, all, queue.quota != before.quota);
+  plan::Plan steps;
+  if (queue.is_default()) {
+    plan_division(steps, division, lists.cluster_queues, {});
+    if (queue.state == queues::State::drained && before.state != queue.state) {
+      for (plan::Step& step : steps) {
+        step.reason = "its running work is stopped, and waits";
+        step.needs_consent = true;
+      }
+    }
+    return steps;
+  }
+  const queues::Surroundings seen = observe_team(session, queue, before, Sight::all);
+  const plan::Ids revoked = plan_revocations(steps, before, all, seen, {});
+  live::plan_team(steps, session, queue, seen, Sight::all,
+                  plan_division(steps, division, lists.cluster_queues, revoked));
+  return steps;
+}
+
+ExitCode change(const Arguments& arguments, bool may_be_new) {
+  const std::string name = name_of(arguments);
+  Queue queue = chosen_queue(arguments);
+  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  plan::Plan steps;
+  if (is_offline(arguments)) {
+    validate(queue);
+    steps = plan_offline(session, queue);
+  } else {
+    const Json gke = live::reach_cluster(session);
+    const live::QueueLists lists = live::read_queues(session.kube());
+    const bool is_new = may_be_new && !std::ranges::contains(lists.queues, name, &Queue::name);
+    const Queue before = is_new ? Queue{} : require(lists.queues, name);
+    queue = chosen_queue(arguments, before);
+    validate(queue);
+    check_place(queue, lists.queues, lists.cluster_queues);
+    live::check_workload_identity(queue, gke);
+    if (!arguments.text("preset").empty()) check_preset(session.kube(), queue.preset);
+    steps = plan_change(session, lists, before, queue);
+  }
+  carry_out_change(arguments, session, steps,
+                   fmt::format("Queue {} is {}.", name, to_string(queue.state)), to_json(queue));
+  return ExitCode::success;
+}
+
+void check_is_empty(kube::Client& kube, const Queue& queue) {
+  std::vector<std::string> names;
+  for (const workload::Run& run : live::list_runs(kube, queue.name_space)) {
+    if (run.queue == queue.name && !is_finished(run.state.status)) names.push_back(run.name);
+  }
+  if (names.empty()) return;
+  throw Error("cannot delete queue " + queue.name,
+              fmt::format("it has {}, such as {}", count_of(std::ssize(names), "unfinished run"),
+                          names.front()),
+              "let them end, or stop them with `slipway ops stop`");
+}
+
+ExitCode destroy(const Arguments& arguments) {
+  const std::string name = name_of(arguments);
+  if (name == objects::local_queue_name) {
+    throw usage_error("cannot delete " + name, "the other queues' quota comes from it",
+                      "close it with `slipway queue update " + name + " --state held`");
+  }
+  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  const objects::Ref ref{objects::cluster_queue, "", name};
+  plan::Step removal{.id = ref.label(),
+                     .summary = "delete " + ref.label(),
+                     .reason = "its quota goes back to " + objects::local_queue_name,
+                     .action = plan::DeleteObject{ref}};
+  if (is_offline(arguments)) return carry_out_deletion(arguments, session, {removal});
+
+  const live::QueueLists lists = live::read_queues(session.kube());
+  const std::vector<Queue> rest = without(lists.queues, name);
+  plan::Plan steps;
+  if (rest.size() < lists.queues.size()) {
+    const Queue queue = require(lists.queues, name);
+    check_is_empty(session.kube(), queue);
+    const queues::Surroundings seen = observe_team(session, queue, queue, Sight::all);
+    removal.after = plan_departure(steps, queue, seen);
+    for (const std::string& id : plan_revocations(steps, queue, rest, seen, {})) {
+      removal.after.push_back(id);
+    }
+    for (const Json& item : field(lists.cluster_queues, {"items"})) {
+      if (objects::name_of(item) != name) continue;
+      removal.action = plan::DeleteObject{ref, objects::uid_of(item), true};
+    }
+    add(steps, removal);
+  }
+  // An interrupted run may have left only this to do.
+  plan_division(steps, divide(lists.whole, lists.flavors, rest), lists.cluster_queues,
+                {removal.id});
+  if (steps.empty()) require(lists.queues, name);
+  return carry_out_deletion(arguments, session, steps);
+}
+
+ExitCode list(const Arguments& arguments) {
+  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  const Json cluster_queues = session.kube().list({objects::cluster_queue});
+  Json summaries = Json::array();
+  for (const Queue& queue : queues::queues_in(cluster_queues)) {
+    summaries.push_back(summary_of(queue, cluster_queues));
+  }
+  console::print(arguments.wants_json() ? pretty_json(summaries) + "\n"
+                                        : queues::to_table(summaries));
+  return ExitCode::success;
+}
+
+ExitCode describe(const Arguments& arguments) {
+  const std::string name = name_of(arguments);
+  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  const Json cluster_queues = session.kube().list({objects::cluster_queue});
+  const std::vector<Queue> all = queues::queues_in(cluster_queues);
+  const Json summary = summary_of(require(all, name), cluster_queues);
+  console::print(arguments.wants_json() ? pretty_json(summary) + "\n"
+                                        : queues::details_text(summary));
+  return ExitCode::success;
+}
+
+}  // namespace
+
+std::vector<Command> queue_commands() {
+  const Flag state{"state",
+                   "STATE",
+                   "held starts no run; drained also stops those that run",
+                   "",
+                   {"open", "held", "drained"}};
+  const Flags changing = queue_flags() + Flags{state} + context_flags() + change_flags();
+  const Flags named = Flags{queue_name_flag()} + context_flags();
+  return {{"queue create", "Give a team a share of the cluster, with its namespace and account",
+           changing, [](const Arguments& arguments) { return change(arguments, true); }},
+          {"queue update", "Change a queue's settings, or hold, drain or open it", changing,
+           [](const Arguments& arguments) { return change(arguments, false); }},
+          {"queue list", "List the queues", context_flags(), list},
+          {"queue describe", "Show a queue's settings and how much of its quota is used", named,
+           describe},
+          {"queue delete", "Give a queue's quota back, and keep its namespace",
+           named + change_flags(), destroy}};
+}
+
+}  // namespace slipway::cli

@@ -1,0 +1,94 @@
+#include "live/offer.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "image/manifest.hpp"
+#include "live/storage.hpp"
+#include "queues/shelf.hpp"
+#include "support/parallel.hpp"
+
+namespace slipway::live {
+namespace {
+
+// Another team's settings may be of a later format, and are none of this run's business.
+std::optional<queues::Queue> queue_among(const Json& cluster_queues, const std::string& name,
+                                         const std::string& name_space) {
+  Json concerned;
+  for (const Json& item : field(cluster_queues, {"items"})) {
+    const std::string serves = text_field(
+        item, {"spec", "namespaceSelector", "matchLabels", "kubernetes.io/metadata.name"});
+    if (serves.empty() || objects::name_of(item) == name || serves == name_space) {
+      concerned["items"].push_back(item);
+    }
+  }
+  return queues::choose(queues::queues_in(concerned), name, name_space);
+}
+
+}  // namespace
+
+Json reach_cluster(Session& session) {
+  if (!session.target().context.empty()) return nullptr;
+  Json gke = session.require_cluster();
+  session.connect_to(gke);
+  return gke;
+}
+
+Offer read_offer(Session& session, const std::string& queue, Json gke) {
+  Offer offer{.name_space = session.name_space(), .gke = std::move(gke)};
+  kube::Client& kube = session.kube();
+  const auto read = [&](const objects::Ref& ref) {
+    const auto get = [&] { return ref.name.empty() ? kube.list(ref) : kube.get_if_present(ref); };
+    return if_allowed(get).value_or(Json());
+  };
+  Json presets;
+  Json connections;
+  Json storages;
+  const auto read_queue = [&] {
+    const bool is_anywhere = !queue.empty() && session.target().name_space.empty();
+    offer.queue =
+        queue_among(read({objects::cluster_queue}), queue, is_anywhere ? "" : offer.name_space);
+    if (offer.queue && !offer.queue->is_default()) offer.name_space = offer.queue->name_space;
+    connections = read(queues::connection_shelf(offer.name_space));
+  };
+  run_together({read_queue, [&] { presets = read(queues::preset_shelf()); },
+                [&] { storages = read({storage::storage_kind}); }});
+
+  runfile::Platform& platform = offer.platform;
+  if (offer.queue) platform.default_preset = offer.queue->preset;
+  for (const auto& [name, document] : queues::documents_on(presets)) {
+    platform.presets.push_back(runfile::preset_from(name, document));
+  }
+  for (const auto& [name, document] : queues::documents_on(connections)) {
+    platform.connections.push_back(runfile::connection_from(document));
+  }
+  for (const storage::Record& record : storage::records_of(storages)) {
+    if (std::ranges::contains(platform.connections, record.name, &runfile::Connection::name))
+      continue;
+    platform.connections.push_back(runfile::storage_connection(record.name, record.mount_point));
+  }
+  return offer;
+}
+
+StringMap read_digests(Session& session, const std::set<std::string>& images) {
+  StringMap digests;
+  std::vector<Task> reads;
+  reads.reserve(images.size());
+  for (const std::string& name : images) {
+    reads.emplace_back([&session, &name, &digest = digests[name]] {
+      try {
+        const image::Reference reference = image::parse_reference(name);
+        oci::Repository repository(session.registries(), reference, oci::Repository::Use::pull);
+        digest = image::digest_of(repository.get_manifest(reference.version));
+      } catch (const Error& error) {
+        throw Error(fmt::format("cannot find the digest of {}, which approval needs", name),
+                    error.cause(), "check the name, or write it as IMAGE@sha256:DIGEST");
+      }
+    });
+  }
+  run_together(reads);
+  return digests;
+}
+
+}  // namespace slipway::live

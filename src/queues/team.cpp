@@ -1,0 +1,277 @@
+#include "queues/team.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "addons/grants.hpp"
+#include "plan/paths.hpp"
+#include "queues/approval.hpp"
+#include "queues/roles.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace slipway::queues {
+namespace {
+
+using plan::Ids;
+
+bool is_made_of(const std::string& text, std::string_view marks) {
+  return !text.empty() && text.size() <= 222 && std::ranges::all_of(text, [&](unsigned char c) {
+    return std::isalnum(c) != 0 || marks.contains(static_cast<char>(c));
+  });
+}
+
+Json namespace_of(const Queue& queue) {
+  return objects::make({{"v1", "Namespace"}, "", queue.name_space}, nullptr);
+}
+
+Json account_of(const Queue& queue) {
+  return objects::make({objects::service_account, queue.name_space, queue.service_account},
+                       nullptr);
+}
+
+// A held ClusterQueue would leave its cohort, and the chips that it had borrowed would seem free.
+Json local_queue_of(const Queue& queue) {
+  Json result = objects::make({objects::local_queue, queue.name_space, queue.name}, nullptr);
+  result["spec"] = {{"clusterQueue", queue.name}, {"stopPolicy", stop_policy(queue.state)}};
+  return result;
+}
+
+std::vector<plan::GrantRoles> grants_held(const Queue& queue, const Surroundings& surroundings,
+                                          bool is_held) {
+  auto grants = grants_of(queue, surroundings);
+  std::erase_if(grants, [&](const plan::GrantRoles& grant) {
+    const auto policy = surroundings.policies.find(grant.resource);
+    const bool has_it = policy != surroundings.policies.end() &&
+                        addons::missing_roles(policy->second, grant).empty();
+    return has_it != is_held;
+  });
+  return grants;
+}
+
+std::string title_of(const plan::GrantRoles& grant) {
+  return fmt::format("{} on {} {}", grant.roles.front(),
+                     grant.resource.starts_with("storage/") ? "bucket" : "project",
+                     plan::last_part(grant.resource));
+}
+
+class Planner {
+ public:
+  Planner(plan::Plan& steps, const Surroundings& surroundings)
+      : steps_(steps), surroundings_(surroundings) {}
+
+  std::string apply(const Json& object, const Ids& after, const std::string& loss = "") {
+    Json content = object;
+    for (const char* key : {"apiVersion", "kind", "metadata"}) content.erase(key);
+    const Json& stored = present(object);
+    if (includes(stored, content)) return id_of(object);
+    const std::string reason = stored.is_null() ? "it is missing" : "it does not match the request";
+    return add_once(object, "apply", loss.empty() ? reason : loss, plan::ApplyObject{object}, after,
+                    !loss.empty());
+  }
+
+  std::string make(const Json& object, const Ids& after) {
+    return present(object).is_null() ? apply(object, after) : id_of(object);
+  }
+
+  std::string remove(const Json& object, const std::string& reason, const Ids& after,
+                     bool needs_consent) {
+    const Json& stored = present(object);
+    if (stored.is_null()) return id_of(object);
+    return add_once(object, "delete", reason,
+                    plan::DeleteObject{objects::ref_of(object), objects::uid_of(stored)}, after,
+                    needs_consent);
+  }
+
+  const Json& present(const Json& object) const {
+    static const Json none;
+    const auto found = surroundings_.objects.find(objects::ref_of(object).path());
+    return found == surroundings_.objects.end() ? none : found->second;
+  }
+
+ private:
+  static std::string id_of(const Json& object) {
+    const objects::Ref ref = objects::ref_of(object);
+    return ref.name_space.empty() ? ref.label() : ref.name_space + "/" + ref.label();
+  }
+
+  // The queues of one file share roles, and may share a namespace.
+  std::string add_once(const Json& object, const std::string& verb, const std::string& reason,
+                       plan::Action action, const Ids& after, bool needs_consent) {
+    std::string id = id_of(object);
+    if (std::ranges::contains(steps_, id, &plan::Step::id)) return id;
+    return add(steps_, {id, verb + " " + objects::ref_of(object).label(), reason, std::move(action),
+                        after, needs_consent});
+  }
+
+  plan::Plan& steps_;
+  const Surroundings& surroundings_;
+};
+
+}  // namespace
+
+std::string parse_subject(const std::string& text) {
+  const bool has_kind = text.starts_with("user:") || text.starts_with("group:") ||
+                        text.starts_with("serviceaccount:");
+  const std::string name = has_kind ? text.substr(text.find(':') + 1) : text;
+  if (!is_made_of(name, has_kind ? "@.-_+:/#'" : "@.-_+'") ||
+      (text.starts_with("serviceaccount:") && std::ranges::count(name, '/') != 1)) {
+    throw usage_error(fmt::format("\"{}\" names nobody", text.substr(0, 80)),
+                      "it is neither a user's name nor KIND:NAME",
+                      "write ana@example.com, group:NAME or serviceaccount:NAMESPACE/NAME");
+  }
+  if (name == "system:authenticated" || name == "system:unauthenticated" ||
+      name == "system:anonymous") {
+    throw usage_error("cannot give a queue to " + name, "on GKE, that takes in strangers",
+                      "name the team's users or its group");
+  }
+  return has_kind ? text : "user:" + text;
+}
+
+std::string parse_role(const std::string& text) {
+  if (is_made_of(text, "/._-") && text.contains("roles/") && !text.ends_with('/')) return text;
+  throw usage_error(fmt::format("\"{}\" is not an IAM role", text.substr(0, 80)),
+                    "a role's name has roles/ in it", "write it as roles/aiplatform.user");
+}
+
+std::string parse_bucket(const std::string& text) {
+  std::string name = text.starts_with("gs://") ? text.substr(5) : text;
+  const bool writes = name.ends_with(":rw");
+  if (writes || name.ends_with(":ro")) name.resize(name.size() - 3);
+  if (is_made_of(name, "._-") && name == lower_case(name) && !name.starts_with('.')) {
+    return writes ? name + ":rw" : name;
+  }
+  throw usage_error(fmt::format("\"{}\" is not a bucket", text.substr(0, 80)),
+                    "access is given to a whole bucket, by its name",
+                    "write BUCKET to read it, or BUCKET:rw");
+}
+
+void check_place(const Queue& queue, const std::vector<Queue>& others, const Json& cluster_queues) {
+  const auto before = std::ranges::find(others, queue.name, &Queue::name);
+  if (before != others.end() && before->name_space != queue.name_space) {
+    throw Error(fmt::format("cannot move queue {} to namespace {}", queue.name, queue.name_space),
+                fmt::format("its runs, connections and account are in {}", before->name_space),
+                "leave the namespace as it is, or make another queue");
+  }
+  for (const Json& item : field(cluster_queues, {"items"})) {
+    if (objects::name_of(item) != queue.name ||
+        field(item, {"metadata", "annotations"}).contains(objects::annotation::settings)) {
+      continue;
+    }
+    throw Error(fmt::format("the name {} is taken", queue.name),
+                "slipway did not make that ClusterQueue, and leaves it", "choose another name");
+  }
+  for (const Queue& other : others) {
+    if (other.name == queue.name || other.name_space != queue.name_space ||
+        !(other.requires_approval() || queue.requires_approval())) {
+      continue;
+    }
+    throw Error(fmt::format("queues {} and {} cannot share namespace {}", queue.name, other.name,
+                            queue.name_space),
+                "approval is enforced on a whole namespace", "give each a namespace of its own");
+  }
+}
+
+std::vector<objects::Ref> team_refs(const Queue& queue, const Surroundings& surroundings) {
+  const std::vector<Json> own = {namespace_of(queue), account_of(queue), local_queue_of(queue),
+                                 approval_policy(), approval_binding(queue)};
+  std::vector<objects::Ref> refs;
+  for (const auto& part : {own, surroundings.fixtures, cluster_roles({}), role_bindings(queue)}) {
+    std::ranges::transform(part, std::back_inserter(refs), objects::ref_of);
+  }
+  return refs;
+}
+
+std::vector<plan::GrantRoles> grants_of(const Queue& queue, const Surroundings& surroundings) {
+  const std::string member = fmt::format(
+      "principal://iam.googleapis.com/projects/{}/locations/global/workloadIdentityPools/"
+      "{}.svc.id.goog/subject/ns/{}/sa/{}",
+      surroundings.project_number, surroundings.project, queue.name_space, queue.service_account);
+  std::vector<plan::GrantRoles> grants;
+  grants.reserve(queue.roles.size() + queue.buckets.size());
+  for (const std::string& role : queue.roles) {
+    grants.push_back({addons::project_resource(surroundings.project), member, {role}});
+  }
+  for (const std::string& bucket : queue.buckets) {
+    const std::string role =
+        bucket.ends_with(":rw") ? "roles/storage.objectUser" : "roles/storage.objectViewer";
+    grants.push_back({addons::bucket_resource(bucket.substr(0, bucket.find(':'))), member, {role}});
+  }
+  return grants;
+}
+
+Ids plan_revocations(plan::Plan& steps, const Queue& before, const std::vector<Queue>& kept,
+                     const Surroundings& surroundings, const Ids& after) {
+  std::set<std::string> wanted;
+  for (const Queue& queue : kept) {
+    for (const auto& grant : grants_of(queue, surroundings)) {
+      wanted.insert(grant.member + title_of(grant));
+    }
+  }
+  Ids ids;
+  for (plan::GrantRoles grant : grants_held(before, surroundings, true)) {
+    const std::string title = title_of(grant);
+    if (wanted.contains(grant.member + title)) continue;
+    grant.revokes = true;
+    ids.push_back(add(
+        steps, {fmt::format("revoke/{}/{}", before.name, title), "revoke " + title,
+                fmt::format("account {} of namespace {} loses it, in every cluster of the project",
+                            before.service_account, before.name_space),
+                grant, after, true}));
+  }
+  return ids;
+}
+
+std::string plan_team(plan::Plan& steps, const Queue& queue, const Surroundings& surroundings,
+                      const Ids& after) {
+  Planner planner(steps, surroundings);
+  std::string space = planner.make(namespace_of(queue), after);
+  Ids base = after;
+  base.push_back(space);
+  if (queue.requires_approval()) {
+    base.push_back(
+        planner.apply(approval_binding(queue), {planner.apply(approval_policy(), after)}));
+  } else {
+    planner.remove(approval_binding(queue), "the queue's runs will need no approval", after, true);
+  }
+  Ids ready = base;
+  for (const Json& role : cluster_roles(surroundings.records)) {
+    ready.push_back(planner.apply(role, after));
+  }
+  for (const Json& object : surroundings.fixtures) ready.push_back(planner.make(object, ready));
+  ready.push_back(planner.make(account_of(queue), base));
+
+  const Json local = local_queue_of(queue);
+  const Json& before = planner.present(local);
+  const bool drains = queue.state == State::drained && !before.is_null();
+  planner.apply(local, base, drains ? "its running work is stopped, and waits" : "");
+  for (const Json& binding : role_bindings(queue)) {
+    if (binding.contains("subjects")) {
+      planner.apply(binding, ready);
+    } else {
+      planner.remove(binding, "it would name nobody", after, false);
+    }
+  }
+  for (const plan::GrantRoles& grant : grants_held(queue, surroundings, false)) {
+    add(steps, {fmt::format("grant/{}/{}", queue.name, title_of(grant)), "grant " + title_of(grant),
+                fmt::format("account {} of namespace {} is to have it", queue.service_account,
+                            queue.name_space),
+                grant, base});
+  }
+  return space;
+}
+
+Ids plan_departure(plan::Plan& steps, const Queue& queue, const Surroundings& surroundings) {
+  Planner planner(steps, surroundings);
+  const std::string reason = "it is part of queue " + queue.name;
+  Ids ids = {planner.remove(local_queue_of(queue), reason, {}, false)};
+  for (const Json& binding : role_bindings(queue)) {
+    ids.push_back(planner.remove(binding, reason, {}, false));
+  }
+  ids.push_back(planner.remove(approval_binding(queue), reason, ids, false));
+  return ids;
+}
+
+}  // namespace slipway::queues

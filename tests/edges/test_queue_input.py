@@ -1,0 +1,91 @@
+"""Bad input to the queue commands, and what history costs a plain submission."""
+
+import json
+
+import pytest
+
+from harness.workloads import ScriptedCluster
+
+OFFLINE = ("--project=p", "--zone=us-central1-a", "--cluster=c", "--dry-run", "--offline")
+TEAM = ("queue", "create", "team", "--quota=v5p-16=1")
+CREATE = ("workload", "create", "--workload=w", "--docker-image=x", "--command=true")
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (TEAM[:3], "could run nothing"),
+        ((*TEAM, "--quota=v5p-16"), "DEVICE=N"),
+        ((*TEAM, "--quota=v5p-2x2x2=1"), "named twice"),
+        ((*TEAM, "--borrow=v5p-17=1"), "v5p-16"),
+        ((*TEAM, "--member=team:a"), "names nobody"),
+        ((*TEAM, "--member=group:system:authenticated"), "strangers"),
+        ((*TEAM, "--namespace=kube-system"), "its own objects"),
+        ((*TEAM, "--bucket=gs://b/folder"), "whole bucket"),
+        ((*TEAM, "--role=owner"), "roles/"),
+        (("queue", "create", "awaiting-approval", TEAM[3]), "reserved"),
+        (("queue", "update", "multislice-queue", "--approver=ben"), "everybody's"),
+        (("queue", "delete", "multislice-queue"), "--state held"),
+    ],
+)
+def test_bad_flags(slipway, words, message):
+    assert message in slipway.error(*words, *OFFLINE, expect=2)
+
+
+@pytest.mark.parametrize(
+    ("queues", "message"),
+    [
+        ("vision", "not a list"),
+        ("[{quota: v5p-16=1}]", "has no name"),
+        ("[{name: a, qouta: v5p-16=1}]", "the nearest is quota"),
+        ("[{name: a, quota: cpu=1}, {name: a, quota: cpu=2}]", "there twice"),
+    ],
+)
+def test_bad_queues_in_a_file(slipway, tmp_path, queues, message):
+    (tmp_path / "c.yaml").write_text(f"tpu-type: v5p-16\nspot: true\nqueues: {queues}\n")
+    words = ("cluster", "create", "-f", tmp_path / "c.yaml", *OFFLINE)
+    assert message in slipway.error(*words, expect=2)
+
+
+def test_an_offline_plan_shows_what_it_cannot_know(slipway):
+    steps = {step["id"]: step for step in slipway.offline_steps(*TEAM, "--bucket=data:rw")}
+    assert steps["clusterqueue/team"]["object"]["spec"]["resourceGroups"] == "<unknown>"
+    grant = steps["grant/team/roles/storage.objectUser on bucket data"]
+    assert grant["member"].endswith("/p.svc.id.goog/subject/ns/team/sa/team")
+
+
+def test_a_secret_is_not_stored_in_a_connection(slipway, tmp_path):
+    git = {"name": "code", "kind": "git", "schema": {"url": "https://me:hunter22@host/repo"}}
+    (tmp_path / "c.json").write_text(json.dumps(git))
+    error = slipway.error("connection", "create", "-f", tmp_path / "c.json", *OFFLINE, expect=2)
+    assert "Secret" in error
+    assert "hunter22" not in error
+
+
+def cluster(**options):
+    flavor = {"name": "f", "resources": [{"name": "google.com/tpu", "nominalQuota": "64"}]}
+    specs = {
+        ("ClusterQueue", "cluster-queue"): {"resourceGroups": [{"flavors": [flavor]}]},
+        ("LocalQueue", "multislice-queue"): {"clusterQueue": "cluster-queue"},
+    }
+    objects = [{"kind": k, "metadata": {"name": n}, "spec": s} for (k, n), s in specs.items()]
+    return ScriptedCluster(objects, **options)
+
+
+def submit(slipway, server, **options):
+    words = (*CREATE, "--tpu-type=v6e-16", "--context=scripted")
+    return slipway(*words, **server.context(slipway.folder), **options)
+
+
+def test_a_plain_submission_reads_no_preset_and_needs_no_right_to_history(slipway):
+    with cluster(forbidden=[("GET", "configmaps"), ("POST", "configmaps")]) as server:
+        assert "will leave no record" in submit(slipway, server).stderr
+    assert [r for r in server.requests if r.method == "POST" and r.json["kind"] == "JobSet"]
+    reads = [request.target for request in server.requests if request.method == "GET"]
+    assert len(reads) == len(set(reads))
+    assert not [target for target in reads if "presets" in target or "connections" in target]
+
+
+def test_the_record_does_not_hold_up_its_job_set(slipway):
+    steps = {s["id"]: s for s in slipway.offline_steps(*CREATE, "--tpu-type=v6e-16")}
+    assert steps["record"]["after"] == steps["jobset/w"]["after"]

@@ -1,0 +1,331 @@
+"""Queues, presets, connections, approval and history, on a cluster whose file declares queues."""
+
+import copy
+import json
+import subprocess
+
+import pytest
+import yaml
+
+from harness.cli import eventually
+from harness.sandbox import Sandbox, running
+
+CLUSTER = """
+tpu-type: v5p-16
+num-slices: 2
+spot: true
+add:
+  - device-type: l4-1
+    num-nodes: 1
+    on-demand: true
+    custom-nodepool-arguments: --node-labels=for=inference --node-taints=for=inference:NoSchedule
+queues:
+  - name: research
+    quota: {v5p-16: 1}
+    member: [serviceaccount:people/ana]
+    approver: [serviceaccount:people/ben]
+  - name: inference
+    quota: {l4-1: 1}
+    lend: false
+    preset: inference
+    member: [serviceaccount:people/ana]
+    role: [roles/aiplatform.user]
+"""
+PRESET = """
+hardware: {type: l4-1}
+runPatch:
+  connections: [hub]
+  environment:
+    nodeSelector: {for: inference}
+    tolerations: [{key: for, value: inference, effect: NoSchedule}]
+"""
+DRY = ("--tpu-type=v5p-16", "--dry-run")
+QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
+ANA, BEN = (f"system:serviceaccount:people:{name}" for name in ("ana", "ben"))
+
+
+@pytest.fixture(scope="module")
+def admin(tmp_path_factory):
+    with running(Sandbox(tmp_path_factory.mktemp("queues"))) as sandbox:
+        sandbox("cluster", "create", "-f", write(sandbox, "cluster.yaml", CLUSTER))
+        sandbox.kubectl("create", "namespace", "people")
+        yield sandbox
+
+
+def write(sandbox, name, text):
+    (sandbox.folder / name).write_text(text)
+    return sandbox.folder / name
+
+
+class Person:
+    """Someone whom the API server knows by a token of their own."""
+
+    def __init__(self, admin, name):
+        account = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name}}
+        admin.kubectl("apply", "-n", "people", "-f-", stdin=json.dumps(account))
+        config = yaml.safe_load((admin.folder / "kubeconfig").read_text())
+        token = admin.kubectl("create", "token", "-n", "people", name).strip()
+        config["users"][0]["user"] = {"token": token}
+        self.admin = admin
+        self.env = {"KUBECONFIG": str(write(admin, f"{name}.yaml", yaml.safe_dump(config)))}
+
+    def json(self, *words):
+        return self.admin.json(*words, "--context", self.admin.context, env=self.env)
+
+    def error(self, *words):
+        return self.admin.error(*words, "--context", self.admin.context, env=self.env)
+
+    def refusal(self, *words, body=None):
+        """What kubectl is told in the namespace that requires approval; empty if it succeeds."""
+        result = subprocess.run(
+            [self.admin.parts / "kubectl", "--context", self.admin.context, "-nresearch", *words],
+            env=self.admin.env | self.env,
+            input=json.dumps(body),
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+        return result.stderr if result.returncode else ""
+
+
+def create(name, queue, command, *flags):
+    words = ("--workload", name, "--queue", queue, "--docker-image", "python:3.10")
+    return ("workload", "create", *words, "--command", command, *flags)
+
+
+def await_run(who, name, **wanted):
+    def probe():
+        run = who.json("ops", "get", name)
+        if wanted.items() <= run.items():
+            return run
+        assert run["status"] not in ("Succeeded", "Failed"), run
+        return None
+
+    return eventually(probe)
+
+
+def chips(admin):
+    return {
+        queue["name"]: {use["resource"]: use["quota"] for use in queue["usage"] if use["quota"]}
+        for queue in admin.json("queue", "list")
+    }
+
+
+def test_a_team_gets_its_pool_and_connection_from_its_queue_alone(admin):
+    ana = Person(admin, "ana")
+    admin("preset", "create", "inference", "-f", write(admin, "preset.yaml", PRESET))
+    admin.kubectl("create", "secret", "generic", "hub", "-ninference", "--from-literal=HUB=sesame")
+    hub = write(admin, "hub.yaml", "{name: hub, kind: custom, secret: {name: hub}}")
+    admin("connection", "create", "-f", hub, "--queue", "inference")
+    assert [it["name"] for it in ana.json("connection", "list", "-q", "inference")] == ["hub"]
+    assert admin.json("connection", "list") == []
+    assert ana.json("preset", "describe", "inference")["document"]["hardware"] == {"type": "l4-1"}
+    assert "gives it to all its runs" in admin.error("preset", "delete", "inference")
+
+    command = 'echo "${#HUB} letters"'
+    made = ana.json(*create("infer", "inference", command, "--env=MY_TOKEN=in-plain-sight"))
+    run = await_run(ana, "infer", status="Succeeded")
+    assert "6 letters" in str(ana.json("ops", "logs", run["uuid"][:8]))
+    (node,) = admin.get("nodes", "-l", "for=inference")["items"]
+    resolved = {
+        "id": made["id"],
+        "submitter": ANA,
+        "namespace": "inference",
+        "presets": ["inference"],
+        "connections": ["hub"],
+        "service_account": "inference",
+        "pools": [node["metadata"]["labels"]["cloud.google.com/gke-nodepool"]],
+    }
+    assert resolved.items() <= run.items()
+    assert run["image_digest"].startswith("sha256:")
+
+    admin.kubectl("delete", "jobset", "infer", "-ninference")
+    kept = ana.json("ops", "get")
+    assert (resolved | {"status": "Succeeded"}).items() <= kept.items()
+    for text in map(str, (run, kept, admin.get("configmaps", "-A"))):
+        assert "in-plain-sight" not in text
+        assert "sesame" not in text
+
+    assert "larger than queue" in ana.error(*create("big", "inference", "true", "--num-nodes=2"))
+    assert "(HTTP 403)" in ana.error(*create("x", "multislice-queue", "true", "--tpu-type=v5p-16"))
+    assert "(HTTP 403)" in Person(admin, "ben").error("connection", "list", "-q", "inference")
+
+
+def test_quota_is_shared_out_lent_and_taken_back(admin):
+    tpu = "google.com/tpu"
+    before = chips(admin)
+    assert before["multislice-queue"] == before["research"] == {tpu: 8}
+    assert "there is quota for" in admin.error("queue", "create", "vision", "--quota=v5p-16=2")
+    admin.submit("filler", "sleep 600", "--num-slices=2", "-tgps=1")
+    admin.await_workload("filler", status="Running")
+
+    team = ("vision", "--quota=v5p-16=1", "--role=roles/logging.logWriter", "--state=held")
+    admin("queue", "create", *team)
+    assert admin.json("queue", "create", *team)["steps"] == []
+    assert chips(admin) == before | {"multislice-queue": {}, "vision": {tpu: 8}}
+    for flags in (("-f", admin.folder / "cluster.yaml"), ("--tpu-type=v5p-16",)):
+        admin("cluster", "create", *flags, "--fail-on-drift")
+
+    for name in ("first", "second"):
+        admin(*create(name, "vision", "sleep 600", "--tpu-type=v5p-16", "--cpu=1", "-tgps=1"))
+        await_run(admin, name, reason="Inadmissible")
+    admin("ops", "prioritize", "second", "--priority=high")
+    admin("queue", "update", "vision", "--state=open")
+    await_run(admin, "second", status="Running", priority="high")
+    admin.await_workload("filler", reason="Preempted")
+    assert admin.json("ops", "get", "first")["status"] == "Queued"
+    assert admin.json("queue", "describe", "vision")["waiting"] == 1
+
+    admin("workload", "delete", "filler")
+    admin("queue", "update", "vision", "--state=drained", "--force")
+    await_run(admin, "second", status="Queued")
+    assert "2 unfinished runs" in admin.error("queue", "delete", "vision")
+    admin("ops", "stop", "second", "-y")
+    admin("ops", "delete", "first", "-y")
+    runs = admin.json("ops", "ls", "-q", "name:first|second|filler")
+    assert {run["name"]: run["reason"] for run in runs} == {
+        "second": "Stopped",
+        "filler": "Deleted",
+    }
+
+    steps = admin.json("queue", "delete", "vision", "--force")["steps"]
+    assert [step["roles"] for step in steps if step["action"] == "revoke"] == [
+        ["roles/logging.logWriter"]
+    ]
+    assert chips(admin) == before
+    policy = admin.google_changes()[-1]
+    assert "/ns/inference/sa/inference" in str(policy)
+    assert "/ns/vision/" not in str(policy)
+
+
+def test_a_preset_can_ask_for_approval_and_history_is_bounded(admin):
+    admin("preset", "create", "ask", "-f", write(admin, "ask.yaml", "isApproved: false"))
+    admin("queue", "update", "multislice-queue", "--preset=ask")
+    (record,) = (
+        step["object"]
+        for step in admin.json(*create("old", "multislice-queue", "true", *DRY))["steps"]
+        if step["id"] == "record"
+    )
+    stored = json.loads(record["metadata"]["annotations"]["slipway/submission"])
+    old = []
+    for uuid in (f"{n:032}" for n in range(251)):
+        submission = stored | {"uuid": uuid, "created": "2020-01-01T00:00:00Z", "manifest": None}
+        old.append(copy.deepcopy(record))
+        old[-1]["metadata"]["name"] = f"slipway-run-{uuid}"
+        old[-1]["metadata"]["annotations"]["slipway/submission"] = json.dumps(submission)
+    listing = {"apiVersion": "v1", "kind": "List", "items": old}
+    admin.kubectl("create", "--validate=false", "-f-", stdin=json.dumps(listing))
+
+    assert admin.submit("asks", "true")["status"] == "AwaitingApproval"
+    assert len(admin.get("configmaps", "-l", "slipway/record")["items"]) < 10
+    admin("queue", "update", "multislice-queue", "--preset=")
+    admin("ops", "approve", "asks")
+    first = await_run(admin, "asks", status="Succeeded")
+    assert admin.json("ops", "restart", "asks", "-y")["status"] == "AwaitingApproval"
+    assert admin.json("ops", "get", "asks")["restart_of"] == first["uuid"]
+    assert admin.json("ops", "get", first["uuid"])["approved_by"] == first["submitter"]
+    admin("ops", "stop", "asks", "-y")
+
+
+def changed(thing, path, value):
+    """A copy with the value at that path, or with None, without one."""
+    result = place = copy.deepcopy(thing)
+    for key in path[:-1]:
+        place = place[key] if isinstance(key, int) else place.setdefault(key, {})
+    place[path[-1]] = value
+    if value is None:
+        del place[path[-1]]
+    return result
+
+
+def test_only_an_approver_can_approve(admin):
+    ana, ben = Person(admin, "ana"), Person(admin, "ben")
+    made = ana.json(*create("train", "research", "echo approved", "--tpu-type=v5p-16"))
+    assert made["status"] == "AwaitingApproval"
+    (workload,) = eventually(lambda: admin.get("workloads", "-nresearch")["items"])
+    assert "only an approver" in ana.error("ops", "approve", "train")
+
+    # With every right to these kinds, it is the policy and not RBAC that stops her.
+    rights = {"apiGroups": ["", "apps", "batch", "jobset.x-k8s.io", "kueue.x-k8s.io"]}
+    role = {"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "Role"}
+    role |= {"metadata": {"name": "all"}, "rules": [rights | {"resources": ["*"], "verbs": ["*"]}]}
+    admin.kubectl("create", "-nresearch", "-f-", stdin=json.dumps(role))
+    admin.kubectl("create", "rolebinding", "all", "-nresearch", "--role=all", f"--user={ANA}")
+    admin.kubectl("create", "configmap", "code", "-nresearch", "--from-literal=a=1")
+    admin.kubectl("create", "secret", "generic", "keys", "-nresearch", "--from-literal=a=1")
+
+    run = ben.json("ops", "get", "train")
+    job_set = changed(run["manifest"], ("metadata", "name"), "other")
+    job = ("spec", "replicatedJobs", 0, "template")
+    image = (*job, "spec", "template", "spec", "containers", 0, "image")
+    assert ana.refusal("create", "--dry-run=server", "-f-", body=job_set) == ""
+    for path, value, words in [
+        (("metadata", "labels", QUEUE_LABEL), None, "must first wait"),
+        (("metadata", "labels", QUEUE_LABEL), "research", "must first wait"),
+        (("metadata", "annotations", "slipway/approved-by"), BEN, "nobody as its approver"),
+        (("metadata", "annotations", "slipway/submitter"), BEN, "you as its submitter"),
+        ((*job, "metadata", "labels", QUEUE_LABEL), "research", "labels of Kueue's"),
+        (image, "python:3.10", "by digest"),
+    ]:
+        assert words in ana.refusal("create", "-f-", body=changed(job_set, path, value)), path
+
+    def patch(who, what, body, *flags):
+        return who.refusal("patch", what, "--type=merge", "-p", json.dumps(body), *flags)
+
+    entry = "workload/" + workload["metadata"]["name"]
+    record = f"configmap/slipway-run-{run['uuid']}"
+    signed = {"slipway/approved-by": BEN, "slipway/approved-at": "2026-01-01T00:00:00Z"}
+    approval = {"metadata": {"labels": {QUEUE_LABEL: "research"}, "annotations": signed}}
+    only_runs = "takes only runs"
+    for words in [
+        ("run", "bare", "--image=python:3.10"),
+        ("create", "job", "bare", "--image=python:3.10"),
+        ("create", "deployment", "bare", "--image=python:3.10"),
+        ("delete", "secret", "keys"),
+    ]:
+        assert only_runs in ana.refusal(*words), words
+    local = changed(admin.get("localqueue/research", "-nresearch"), ("metadata",), {})
+    local["metadata"]["name"] = "awaiting-approval"
+    assert only_runs in ana.refusal("create", "-f-", body=local)
+    for what, body, words, *flags in [
+        ("jobset/train", approval, "only an approver"),
+        ("jobset/train", {"metadata": {"labels": {QUEUE_LABEL: None}}}, "only an approver"),
+        ("jobset/train", {"spec": {"suspend": False}}, "only an approver"),
+        (entry, {"spec": {"queueName": "research"}}, "suspended and resumed"),
+        (entry, {"spec": {"priority": 1000}}, "suspended and resumed"),
+        (entry, {"status": {"requeueState": {"count": 1}}}, only_runs, "--subresource=status"),
+        ("job/train-slice-job-0", {"spec": {"suspend": False}}, only_runs),
+        ("configmap/code", {"data": {"a": "2"}}, "only a run's record"),
+        ("secret/keys", {"stringData": {"a": "2"}}, only_runs),
+        ("serviceaccount/research", {"metadata": {"annotations": {"a": "b"}}}, only_runs),
+        (record, {"data": {"a": "2"}}, "only a run's record"),
+        (record, {"metadata": {"annotations": signed}}, "who approved"),
+    ]:
+        assert words in patch(ana, what, body, *flags), (what, body)
+    assert patch(ana, entry, {"spec": {"active": False}}, "--dry-run=server") == ""
+
+    forged = changed(approval, ("metadata", "annotations", "slipway/approved-by"), "someone")
+    assert "in your own name" in patch(ben, "jobset/train", forged)
+    altered = approval | {"spec": {"ttlSecondsAfterFinished": 5}}
+    assert "changes nothing else" in patch(ben, "jobset/train", altered)
+    assert {use["used"] for use in ben.json("queue", "describe", "research")["usage"]} == {0}
+    assert not admin.get("pods", "-nresearch")["items"]
+
+    ben.json("ops", "prioritize", "train", "--priority=high")
+    ben.json("ops", "approve", made["id"])
+    assert await_run(ana, "train", status="Succeeded")["approved_by"] == BEN
+    longer = {"spec": {"ttlSecondsAfterFinished": 5}}
+    assert "nobody may alter" in patch(ana, "jobset/train", longer)
+    ana.json("workload", "delete", "train", "--namespace=research")
+    statuses = ana.json("ops", "statuses", "train")
+    assert [it["status"] for it in statuses][:3] == ["AwaitingApproval", "Queued", "Starting"]
+    assert (statuses[1]["message"], statuses[-1]["status"]) == (f"approved by {BEN}", "Succeeded")
+    assert statuses[1]["time"] >= statuses[0]["time"]
+
+    both = "serviceaccount:people/ana,serviceaccount:people/ben"
+    admin("queue", "update", "research", "--approver", both)
+    again = ana.json("ops", "restart", "train")
+    eventually(lambda: "other than its submitter" in ana.error("ops", "approve", again["id"]))
+    ana.json("ops", "stop", "train", "-y")
+    admin("cluster", "create", "-f", admin.folder / "cluster.yaml")
+    assert admin.json("queue", "describe", "research")["approvers"] == [both.split(",")[1]]

@@ -1,0 +1,128 @@
+#include <fmt/format.h>
+
+#include "catalog/catalog.hpp"
+#include "expect.hpp"
+#include "history/restart.hpp"
+#include "history/view.hpp"
+#include "workload/job_set.hpp"
+
+namespace slipway::history {
+namespace {
+
+const Time today = parse_time("2026-06-01T00:00:00Z").value_or(Time());
+const std::string uuid(32, 'a');
+
+Json job_set(const std::string& name, const std::vector<workload::Variable>& variables = {}) {
+  return workload::build_job_set({.name = name,
+                                  .device = device_named("v5p-16"),
+                                  .image = "python:3.10",
+                                  .command = "true",
+                                  .variables = variables,
+                                  .submitter = "ana"});
+}
+
+Json record(const Json& object, const std::string& id = uuid, Time time = today) {
+  return build_record(submission_of({.uuid = id, .tags = {"big"}}, object, time));
+}
+
+workload::Run run_in(workload::Status status, const std::string& id = "id-1") {
+  return {.name = "train",
+          .id = id,
+          .name_space = "default",
+          .state = {status, "Why", "", "2026-06-01T01:00:00Z"},
+          .annotations = {{"slipway/run", uuid}}};
+}
+
+Json saved(Json stored, const Entry& entry) {
+  stored.merge_patch(record_patch(entry));
+  return stored;
+}
+
+TEST(History, NoSecretIsStored) {
+  Json object =
+      job_set("train", {{"HF_TOKEN", "hf_from_env"}, {"PASSWORD", "ab1"}, {"A", "kept-value"}});
+  object["spec"]["extra"] = json(R"(["export WANDB_API_KEY='in-export'; run --api-key after-flag",
+      "--token", "next-item", "git clone https://me:in-url@host/repo", "echo hf_from_env",
+      "curl -H 'Authorization: Bearer in-header'", "use TOKEN=$HF_TOKEN"])");
+  const Origin origin{.uuid = uuid,
+                      .operation = json(R"({"args": ["--x=in-param"]})"),
+                      .params = json(R"({"db_password": "in-param", "lr": 0.1})")};
+  const std::string text = compact_json(build_record(submission_of(origin, object, today)));
+  for (const char* secret : {"hf_from_env", "ab1", "in-export", "after-flag", "next-item", "in-url",
+                             "in-header", "in-param"}) {
+    EXPECT_FALSE(text.contains(secret)) << secret;
+  }
+  for (const char* plain : {"kept-value", "TOKEN=$HF_TOKEN", "@host/repo", "0.1"}) {
+    EXPECT_TRUE(text.contains(plain)) << plain;
+  }
+}
+
+TEST(History, AnOutcomeOutlivesItsWorkloadOnlyIfItWasSeen) {
+  const Json stored = record(job_set("train"));
+  const Json running = saved(stored, entry_of(stored, run_in(workload::Status::running)));
+  EXPECT_EQ(entry_of(running, std::nullopt).status(), "Unknown");
+  const Json failed = saved(running, entry_of(running, run_in(workload::Status::failed)));
+  EXPECT_EQ(entry_of(failed, std::nullopt).status(), "Failed");
+  EXPECT_TRUE(record_patch(entry_of(failed, run_in(workload::Status::failed))).is_null());
+
+  Json list;
+  list["items"].push_back(failed);
+  EXPECT_EQ(entries_of(list, {run_in(workload::Status::failed)}).size(), 1U);
+  EXPECT_EQ(entries_of(list, {run_in(workload::Status::running, "a-copy")}).size(), 2U);
+}
+
+TEST(History, KeepsTheNewestAndAllThatStillRuns) {
+  const Json object = job_set("train");
+  Json list;
+  list["items"].push_back(record(object, uuid, today - std::chrono::days(400)));
+  for (int n = 0; n < 203; ++n) {
+    list["items"].push_back(
+        record(object, fmt::format("{:032}", n), today - std::chrono::hours(n)));
+  }
+  const auto entries = entries_of(list, {run_in(workload::Status::running)});
+  Strings gone;
+  for (const Entry& entry : surplus(entries, today)) gone.push_back(entry.text("uuid").substr(29));
+  EXPECT_EQ(gone, (Strings{"200", "201", "202"}));
+  EXPECT_EQ(surplus(entries, today + std::chrono::days(90) - 90min).size(), 201U);
+}
+
+TEST(History, AHugeRunKeepsItsRecordWithoutItsManifest) {
+  const Json stored = record(job_set("train", {{"A", std::string(300'000, 'x')}}));
+  EXPECT_LT(compact_json(stored).size(), 2000U);
+  EXPECT_REFUSED(repeat_of(entry_of(stored, std::nullopt), nullptr, "b", "ben"), "too large");
+}
+
+TEST(History, ARestartGetsANewUuidAndTheSecretsOfItsJobSet) {
+  const Json object = job_set("mnist-aaaaaa", {{"HF_TOKEN", "hf_secret"}, {"OUT", "/plx/" + uuid}});
+  const Entry entry = entry_of(record(object), std::nullopt);
+  const std::string next(32, 'b');
+  const Repeat repeat = repeat_of(entry, object, next, "ben");
+  EXPECT_EQ(repeat.job_set["spec"],
+            job_set("mnist-bbbbbb", {{"HF_TOKEN", "hf_secret"}, {"OUT", "/plx/" + next}})["spec"]);
+  EXPECT_EQ(objects::name_of(repeat.job_set), "mnist-bbbbbb");
+  EXPECT_EQ(repeat.origin.restart_of, uuid);
+  EXPECT_REFUSED(repeat_of(entry, nullptr, next, "ben"), "looked secret");
+
+  Entry forged = entry;
+  forged.submission["manifest"]["metadata"]["namespace"] = "kube-system";
+  EXPECT_REFUSED(repeat_of(forged, object, next, "ben"), "does not hold its JobSet");
+}
+
+TEST(History, FindsRunsByNameUuidAndQuery) {
+  const std::string other = "aaaab" + std::string(27, 'c');
+  Json list;
+  list["items"].push_back(record(job_set("train")));
+  list["items"].push_back(record(job_set("train"), other, today + 1h));
+  list["items"].push_back(record(job_set("aaaaaaaa"), std::string(32, 'd')));
+  const auto entries = entries_of(list, {});
+  EXPECT_EQ(find(entries, "train").text("uuid"), other);
+  EXPECT_EQ(find(entries, "aaaaaaaa").text("uuid"), uuid);
+  EXPECT_REFUSED(find(entries, "aaaa"), "several runs");
+  EXPECT_REFUSED(find(entries, "trian"), "nearest names are train");
+  EXPECT_TRUE(Query("status:unknown|failed, tags:~small").holds(entries[0]));
+  EXPECT_FALSE(Query("status:unknown, tags:~big").holds(entries[0]));
+  EXPECT_REFUSED(Query{"metrics.loss:<1"}, "FIELD:VALUE");
+}
+
+}  // namespace
+}  // namespace slipway::history

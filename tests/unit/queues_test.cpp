@@ -1,0 +1,156 @@
+#include <rapidcheck.h>
+
+#include "queues/approval.hpp"
+#include "queues/shares.hpp"
+#include "queues/shelf.hpp"
+#include "queues/team.hpp"
+#include "world.hpp"
+
+namespace slipway::cluster {
+namespace {
+
+using queues::Queue;
+using Chips = std::map<std::string, double>;
+
+Queue team(const std::string& name, int slices, const std::string& device = "v5p-16") {
+  return {.name = name, .name_space = name, .quota = {{device, slices}}, .service_account = name};
+}
+
+Request with_teams(int slices, const std::vector<Queue>& teams) {
+  Request wanted = request(slices);
+  wanted.queues = teams;
+  return wanted;
+}
+
+Json cluster_queues(const Observed& world) {
+  Json list;
+  for (const auto& [path, object] : world.objects) {
+    if (text_field(object, {"kind"}) == "ClusterQueue") list["items"].push_back(object);
+  }
+  return list;
+}
+
+double chips_of(const Json& queue) {
+  double chips = 0;
+  for (const Json& flavor : queue["spec"]["resourceGroups"][0]["flavors"]) {
+    chips += objects::parse_quantity(flavor["resources"][0]["nominalQuota"]).value_or(-1);
+  }
+  return chips;
+}
+
+Chips promised(const Observed& world) {
+  Chips chips;
+  const Json list = cluster_queues(world);
+  for (const Json& queue : list["items"]) chips[objects::name_of(queue)] = chips_of(queue);
+  return chips;
+}
+
+double in_all(const Observed& world) {
+  double sum = 0;
+  for (const auto& [name, chips] : promised(world)) sum += chips;
+  return sum;
+}
+
+TEST(Queues, ATeamsQuotaComesOutOfTheDefaultQueueAndARerunChangesNothing) {
+  const Request wanted = with_teams(4, {team("a", 1), team("b", 2)});
+  const Observed world = made(wanted);
+  EXPECT_EQ(promised(world), (Chips{{"a", 8}, {"b", 16}, {"cluster-queue", 8}}));
+  EXPECT_TRUE(steps_of(wanted, world).empty());
+  const Draft without_file = plan_create(request(4), world);
+  EXPECT_TRUE(without_file.steps.empty());
+  EXPECT_TRUE(without_file.drift.empty());
+}
+
+TEST(Queues, AShrinkCutsTheLastQueueAndGrowthGivesItBack) {
+  const Observed small = made(request(2), made(with_teams(4, {team("a", 1), team("b", 2)})));
+  EXPECT_EQ(promised(small), (Chips{{"a", 8}, {"b", 8}, {"cluster-queue", 0}}));
+  EXPECT_EQ(plan_create(request(2), small).findings.at(0).problem,
+            "queue b asks for 2 of v5p-16, and there is quota for 1");
+  EXPECT_EQ(promised(made(request(5), small)), (Chips{{"a", 8}, {"b", 16}, {"cluster-queue", 16}}));
+}
+
+TEST(Queues, NoChipIsEverPromisedTwice) {
+  EXPECT_TRUE(rc::check([] {
+    Observed world;
+    int before = 0;
+    for (int round = 0; round < 3; ++round) {
+      const int slices = *rc::gen::inRange(1, 5);
+      const Queue changed = team(*rc::gen::element<std::string>("a", "b"), *rc::gen::inRange(1, 4));
+      for (const plan::Step& one : steps_of(with_teams(slices, {changed}), world)) {
+        world = after({one}, world);
+        RC_ASSERT(in_all(world) <= 8.0 * std::max(before, slices));
+      }
+      RC_ASSERT(in_all(world) == 8.0 * slices);
+      before = slices;
+    }
+  }));
+}
+
+TEST(Queues, AnotherDeviceLeavesTheTeamsNoneOfTheOldOne) {
+  const Observed world = made(request(2, "v6e-16"), made(with_teams(2, {team("a", 1)})));
+  EXPECT_EQ(promised(world), (Chips{{"a", 0}, {"cluster-queue", 32}}));
+}
+
+TEST(Queues, QuotaThatXpkWroteBackIsTakenAsTheWhole) {
+  Observed world = made(with_teams(2, {team("a", 1)}));
+  Json& shared = world.objects[cluster_queue.path()];
+  EXPECT_EQ(chips_of(queues::undivided(shared)), 16);
+  shared["spec"]["resourceGroups"][0]["flavors"][0]["resources"][0]["nominalQuota"] = "16";
+  EXPECT_EQ(chips_of(queues::undivided(shared)), 16);
+  EXPECT_EQ(promised(made(request(2), world)), (Chips{{"a", 8}, {"cluster-queue", 8}}));
+}
+
+TEST(Queues, ReachIsQuotaAndWhatOthersLendUpToTheLimit) {
+  Queue borrower = team("a", 1);
+  borrower.borrowing = {{"v5p-16", 1}};
+  Queue keeper = team("b", 2);
+  keeper.lends = false;
+  const Json list = cluster_queues(made(with_teams(5, {borrower, keeper})));
+  Chips reach;
+  for (const Json& it : list["items"]) {
+    reach[objects::name_of(it)] = chips_of(queues::within_reach(it, list));
+  }
+  EXPECT_EQ(reach, (Chips{{"a", 16}, {"b", 16}, {"cluster-queue", 24}}));
+}
+
+TEST(Queues, SettingsOfALaterReleaseAreKeptAndALaterFormatIsRefused) {
+  Queue queue = team("a", 1);
+  queue.stored["needs_validation"] = true;
+  Observed world = made(with_teams(2, {team("a", 2)}), made(with_teams(2, {queue})));
+  EXPECT_EQ(queues::queues_in(cluster_queues(world)).at(1).stored["needs_validation"], true);
+  const objects::Ref ref{objects::cluster_queue, "", "a"};
+  world.objects[ref.path()]["metadata"]["annotations"]["slipway/settings"] = R"({"format": 2})";
+  EXPECT_REFUSED(queues::queues_in(cluster_queues(world)), "upgrade slipway");
+}
+
+TEST(Queues, NobodyIsLetInBeforeApprovalIsEnforced) {
+  Queue queue = team("a", 1);
+  queue.members = {"user:ana"};
+  queue.approvers = {"group:leads"};
+  plan::Plan steps;
+  plan_team(steps, queue, {}, {});
+  const std::string rules = "validatingadmissionpolicybinding/slipway-approval-a";
+  EXPECT_TRUE(waits_for(steps, "a/rolebinding/slipway-a.members", rules));
+  EXPECT_TRUE(waits_for(steps, "a/localqueue/a", rules));
+
+  Queue neighbour = team("b", 1);
+  neighbour.name_space = "a";
+  EXPECT_REFUSED(check_place(neighbour, {queue}, nullptr), "enforced on a whole namespace");
+}
+
+TEST(Queues, EveryContainerIsPinned) {
+  Json pod = json(R"({"spec": {"initContainers": [{"image": "git:1"}],
+                               "containers": [{"image": "x"}, {"image": "y@sha256:1"}]}})");
+  EXPECT_EQ(queues::tagged_images(pod), (std::set<std::string>{"git:1", "x"}));
+  queues::pin_images(pod, {{"git:1", "sha256:2"}, {"x", "sha256:3"}});
+  EXPECT_TRUE(queues::tagged_images(pod).empty());
+  EXPECT_EQ(pod["spec"]["initContainers"][0]["image"], "git:1@sha256:2");
+}
+
+TEST(Shelf, RefusesALaterFormat) {
+  EXPECT_REFUSED(queues::documents_on(json(R"({"data": {"a": "{\"format\": 2}"}})")),
+                 "upgrade slipway");
+}
+
+}  // namespace
+}  // namespace slipway::cluster
