@@ -15,7 +15,20 @@ namespace slipway::workload {
 namespace {
 
 bool is_gpu(const Spec& spec) { return spec.device.kind == DeviceKind::gpu; }
-int hosts_of(const Spec& spec) { return spec.slices * spec.device.hosts; }
+// Kueue admits all the trials that run at once together.
+int hosts_of(const Spec& spec) {
+  return spec.sweep ? spec.sweep->concurrency : spec.slices * spec.device.hosts;
+}
+
+bool asks_for(const Spec& spec, const std::string& resource) {
+  const auto asks = [&](const Json& container) {
+    return field(container, {"resources", "requests"}).contains(resource) ||
+           field(container, {"resources", "limits"}).contains(resource);
+  };
+  return spec.requests.contains(resource) || asks(spec.additions.container) ||
+         std::ranges::any_of(spec.additions.init, asks) ||
+         std::ranges::any_of(spec.additions.sidecars, asks);
+}
 
 // GPUs are counted in nodes, and all else in slices.
 std::string size_of(const Spec& spec, std::int64_t hosts) {
@@ -24,6 +37,11 @@ std::string size_of(const Spec& spec, std::int64_t hosts) {
 
 Error too_large(const Spec& spec, std::string cause, std::int64_t hosts_that_fit) {
   const std::string what = fmt::format("workload {} is larger than the cluster", spec.name);
+  if (spec.has_own_program) {
+    return {what, std::move(cause),
+            spec.sweep ? "lower matrix.concurrency, or choose another queue"
+                       : "ask for less in the file or its preset, or choose another queue"};
+  }
   if (spec.kind == Kind::service) {
     return {what, std::move(cause),
             "use fewer --replicas, or grow the cluster with `slipway cluster create`"};
@@ -130,11 +148,13 @@ std::string mismatch(const Spec& spec, const Flavor& flavor) {
   StringMap hardware = node_labels(spec.device);
   hardware[node_label::machine_type] = spec.device.machine_type;
   if (slicing != Site::Slicing::none) hardware.erase(node_label::tpu_topology);
+  if (spec.shares_hosts) hardware.clear();
   for (const auto& [key, value] : flavor.labels) {
     if (hardware.contains(key) && hardware[key] != value) return hardware_in(flavor.labels);
     const bool is_unwanted =
         spec.node_selectors.contains(key) && spec.node_selectors.at(key) != value;
-    const bool is_for_heads = key == node_label::pool && value == Pathways{}.head_pool;
+    const bool is_for_heads = key == node_label::pool && value == Pathways{}.head_pool &&
+                              (is_gpu(spec) || !spec.shares_hosts);
     if (is_unwanted || is_for_heads) return fmt::format("quota only for {}={}", key, value);
   }
   return "";
@@ -169,8 +189,8 @@ void check_quota(const Spec& spec, const Capacity& capacity, const std::vector<F
 // Kueue admits no pod that asks for a resource unless one of the queue's flavors can give it there.
 void check_host_quota(const Spec& spec, const Capacity& capacity, const Flavor& chips) {
   const bool is_head = spec.kind == Kind::pathways;
-  for (const std::string resource : {"cpu", "memory"}) {
-    if (!is_head && !spec.requests.contains(resource)) continue;
+  for (const std::string resource : {"cpu", "memory", "ephemeral-storage"}) {
+    if (!asks_for(spec, resource) && (!is_head || resource == "ephemeral-storage")) continue;
     const auto serves = [&](const Flavor& flavor) {
       if (!is_head) return mismatch(spec, flavor).empty() && flavor.topology == chips.topology;
       const auto pool = flavor.labels.find(node_label::pool);
@@ -182,8 +202,25 @@ void check_host_quota(const Spec& spec, const Capacity& capacity, const Flavor& 
                             objects::name_of(capacity.cluster_queue), resource,
                             is_head ? "a Pathways head" : "the nodes of flavor " + chips.name),
                 is_head ? "run `slipway cluster create-pathways`, or check --pathways-head-pool"
-                        : fmt::format("leave --{0} out, or add {0} to that flavor", resource));
+                        : fmt::format("leave {1}{0} out, or add {0} to that flavor", resource,
+                                      spec.has_own_program ? "" : "--"));
   }
+}
+
+// Such a workload names no hardware, so any pool and flavor that has what it asks for will do.
+void check_shared_hosts(const Spec& spec, const Capacity& capacity, bool has_fixed_pools) {
+  if (has_fixed_pools && pools_for(spec, capacity).empty()) {
+    std::vector<std::string> wants;
+    if (is_gpu(spec)) wants.push_back(count_of(spec.device.chips_per_host, "GPU") + " on a node");
+    for (const auto& [key, value] : spec.node_selectors) wants.push_back(key + "=" + value);
+    throw Error(fmt::format("no node could run workload {}", spec.name),
+                fmt::format("no pool has {}", fmt::join(wants, " and ")),
+                "check the file and its preset, or add a pool with `slipway cluster create --add`");
+  }
+  if (capacity.cluster_queue.is_null()) return;
+  const auto flavors = flavors_for(spec, capacity);
+  if (is_gpu(spec)) check_quota(spec, capacity, flavors);
+  check_host_quota(spec, capacity, flavors.empty() ? Flavor{.name = "none"} : flavors.front());
 }
 
 void check_head_pool(const Spec& spec, const Capacity& capacity) {
@@ -222,13 +259,15 @@ std::vector<NodePool> pools_for(const Spec& spec, const Capacity& capacity) {
   StringMap wanted = node_labels(spec.device);
   // A node of more GPUs can hold a pod of fewer.
   if (!is_gpu(spec)) wanted[node_label::machine_type] = spec.device.machine_type;
+  if (spec.shares_hosts) wanted.clear();
   auto pools = capacity.pools.value_or(std::vector<NodePool>{});
   std::erase_if(pools, [&](const NodePool& pool) {
     // GKE gives its nodes more labels than its account of a pool shows.
     const auto differs = [&](const auto& label) {
       return pool.labels.contains(label.first) && pool.labels.at(label.first) != label.second;
     };
-    return !std::ranges::includes(pool.labels, wanted) ||
+    const bool lacks_gpus = is_gpu(spec) && !pool.labels.contains(node_label::gpu_accelerator);
+    return lacks_gpus || !std::ranges::includes(pool.labels, wanted) ||
            std::ranges::any_of(spec.node_selectors, differs);
   });
   return pools;
@@ -245,6 +284,9 @@ void check_fit(const Spec& spec, const Capacity& capacity) {
                             return slicing_of(flavor, spec.device) != Site::Slicing::none ||
                                    flavor.labels.contains(compute_class_label);
                           });
+  if (spec.shares_hosts) {
+    return check_shared_hosts(spec, capacity, !is_pliable && capacity.lists_all_pools);
+  }
   if (!is_pliable && !capacity.resources.is_null()) check_record(spec, capacity.resources);
   if (!is_pliable && capacity.resources.is_null() && capacity.lists_all_pools) {
     check_pools(spec, capacity);

@@ -174,8 +174,7 @@ void add_fabric(Json& pod, Json& container, const Spec& spec) {
   const Fabric fabric = fabric_of(spec.device);
   Json memory = memory_folder("dshm");
   if (fabric != Fabric::rdma) memory["emptyDir"]["sizeLimit"] = "128Gi";
-  pod["spec"]["volumes"].push_back(std::move(memory));
-  mount(container, "dshm", "/dev/shm");
+  add_shared_memory(pod, std::move(memory), {&container});
   if (fabric == Fabric::tcpx) add_tcpx(pod, container);
   if (fabric == Fabric::tcpxo) add_tcpxo(pod, container);
   if (fabric == Fabric::rdma) {

@@ -19,8 +19,8 @@ Json pod_failure_policy(const Spec& spec) {
   for (int code = 127; code <= 255; ++code) restartable.insert(code);
   Json rules = one({{"action", "FailJob"},
                     {"onPodConditions", one({{"type", "DisruptionTarget"}, {"status", "True"}})}});
-  for (const auto& name :
-       spec.runs_command() ? container_names(spec) : std::vector<std::string>{}) {
+  const bool sorts_codes = spec.runs_command() && !spec.restarts_on_any_code;
+  for (const auto& name : sorts_codes ? container_names(spec) : std::vector<std::string>{}) {
     rules.push_back({{"action", "FailJob"}});
     rules.back()["onExitCodes"] = {
         {"containerName", name}, {"operator", "NotIn"}, {"values", restartable}};
@@ -48,7 +48,7 @@ Json replicated_job(const std::string& name, int replicas, int pods, Json pod) {
 // Two jobs that each held part of a slice would wait for each other for ever. A pool of GPUs or of
 // single-host TPUs is no slice, and where slices are cut or joined, Kueue hands out whole ones.
 bool claims_pools(const Spec& spec) {
-  if (spec.device.kind == DeviceKind::cpu) return true;
+  if (spec.device.kind == DeviceKind::cpu) return !spec.shares_hosts;
   return spec.device.kind == DeviceKind::tpu && spec.device.hosts > 1 &&
          spec.site.slicing == Site::Slicing::none;
 }
@@ -58,6 +58,34 @@ void add_slices(Json& job_set, const Spec& spec) {
   job["template"]["spec"]["podFailurePolicy"] = pod_failure_policy(spec);
   job_set["spec"]["replicatedJobs"] = one(std::move(job));
   if (claims_pools(spec)) job_set["metadata"]["annotations"][exclusive_topology] = node_label::pool;
+}
+
+// The Job controller keeps to the concurrency, and a trial that fails leaves the others running.
+void add_sweep(Json& job_set, const Spec& spec) {
+  const Sweep& sweep = *spec.sweep;
+  Json job = replicated_job("slice-job", 1, sweep.concurrency, pod_template(spec));
+  Json& body = job["template"]["spec"];
+  body.erase("backoffLimit");
+  body["completionMode"] = "Indexed";
+  body["completions"] = sweep.trials.size();
+  body["backoffLimitPerIndex"] = spec.max_restarts;
+  if (sweep.most_failures >= 0) body["maxFailedIndexes"] = sweep.most_failures;
+  Json disrupted = pod_failure_policy(spec)["rules"][0];
+  disrupted["action"] = "Ignore";
+  body["podFailurePolicy"]["rules"] = one(std::move(disrupted));
+  if (spec.most_seconds > 0) body["template"]["spec"]["activeDeadlineSeconds"] = spec.most_seconds;
+  job_set["spec"]["replicatedJobs"] = one(std::move(job));
+  job_set["spec"]["failurePolicy"] = {{"maxRestarts", 0}};
+}
+
+// Each pod is a Job, so that JobSet's count of Jobs is its rank.
+void add_master_and_workers(Json& job_set, const Spec& spec) {
+  Spec master = spec;
+  master.additions = *spec.torch->master;
+  Json& jobs = job_set["spec"]["replicatedJobs"];
+  jobs.push_back(replicated_job("master", 1, 1, pod_template(master)));
+  jobs.push_back(replicated_job("worker", spec.device.hosts - 1, 1, pod_template(spec)));
+  for (Json& job : jobs) job["template"]["spec"]["podFailurePolicy"] = pod_failure_policy(spec);
 }
 
 void add_pathways(Json& job_set, const Spec& spec) {
@@ -92,10 +120,11 @@ Json workload_metadata(const Spec& spec) {
   for (const auto& [key, value] : spec.object_labels) labels[key] = value;
   labels[objects::label::queue] = spec.queue.empty() ? objects::local_queue_name : spec.queue;
   labels[objects::label::workload] = spec.name;
-  if (spec.most_seconds > 0) {
+  if (spec.most_seconds > 0 && !spec.sweep) {
     labels["kueue.x-k8s.io/max-exec-time-seconds"] = std::to_string(spec.most_seconds);
   }
   StringMap annotations = spec.object_annotations;
+  if (spec.sweep || spec.torch) annotations["slipway/kind"] = spec.sweep ? "sweep" : "pytorchjob";
   annotations[objects::annotation::format] = "1";
   annotations[objects::annotation::device] = spec.device.name;
   annotations[objects::annotation::submitter] = spec.submitter;
@@ -110,7 +139,13 @@ Json build_job_set(const Spec& spec) {
   job_set["metadata"] = workload_metadata(spec);
   if (spec.ttl_seconds >= 0) job_set["spec"]["ttlSecondsAfterFinished"] = spec.ttl_seconds;
   job_set["spec"]["failurePolicy"] = failure_policy(spec);
-  (spec.kind == Kind::pathways ? add_pathways : add_slices)(job_set, spec);
+  if (spec.sweep) {
+    add_sweep(job_set, spec);
+  } else if (spec.torch && spec.torch->master) {
+    add_master_and_workers(job_set, spec);
+  } else {
+    (spec.kind == Kind::pathways ? add_pathways : add_slices)(job_set, spec);
+  }
   return job_set;
 }
 

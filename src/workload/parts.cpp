@@ -7,6 +7,7 @@
 #include "objects/conventions.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
+#include "workload/additions.hpp"
 #include "workload/gpu.hpp"
 #include "workload/shell.hpp"
 
@@ -61,6 +62,12 @@ Json variables(const Spec& spec, Json ours) {
   for (const auto& [name, value] : user_variables(spec)) {
     theirs.push_back(literal(name, container_value(beside_ours(name, value, ours))));
   }
+  Json added = field(spec.additions.container, {"env"});
+  for (Json& variable : added) {
+    if (!variable.contains("value")) continue;
+    variable["value"] = beside_ours(name_in(variable), text_field(variable, {"value"}), ours);
+  }
+  add_to(theirs, added);
   Json result = Json::array();
   for (const Json& variable : ours) {
     const auto is_it = [&](const Json& other) { return name_in(other) == name_in(variable); };
@@ -110,16 +117,17 @@ void tolerate(Json& pod, const std::string& key, const std::string& value = "") 
 
 void select_hardware(Json& pod, const Spec& spec) {
   const Device& device = spec.device;
-  StringMap labels = node_labels(device);
-  if (device.kind == DeviceKind::cpu) {
+  // On shared hosts, Kueue adds the labels of the flavor that it picks.
+  StringMap labels = spec.shares_hosts ? StringMap{} : node_labels(device);
+  if (device.kind != DeviceKind::cpu) {
+    tolerate(pod, resource_name(device));
+  } else if (!spec.shares_hosts) {
     const Json not_default = {
         {"key", node_label::pool}, {"operator", "NotIn"}, {"values", one("default-pool")}};
     pod["spec"]["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]
        ["nodeSelectorTerms"] = one({{"matchExpressions", one(not_default)}});
     // By this Kueue tells whose quota it is, where there are several CPU types.
     labels[node_label::machine_type] = device.machine_type;
-  } else {
-    tolerate(pod, resource_name(device));
   }
   if (spec.site.slicing == Site::Slicing::sub) {
     labels[node_label::tpu_topology] = spec.site.parent_topology;
@@ -240,16 +248,33 @@ Json command_container(const Spec& spec, const Json& ours, const std::string& na
                           .raises_locked_memory = locks_memory,
                           .dump_folder = spec.dump_folder,
                           .dump_suffix = spec.containers > 1 ? "-" + name : ""};
-  Json container = {{"name", name},
-                    {"image", spec.image},
-                    {"command", container_command(spec.command, wrapping)}};
+  Json container = {{"name", name}, {"image", spec.image}};
+  if (!spec.has_own_program) container["command"] = container_command(spec.command, wrapping);
   container["securityContext"]["privileged"] = spec.is_privileged;
   if (locks_memory) container["securityContext"]["capabilities"]["add"] = one("SYS_RESOURCE");
+  add_to(container, spec.additions.container);
+  if (spec.sweep) container["command"] = sweep_command(spec.sweep->trials);
+  if (spec.has_own_program && container.contains("command") && !wrapping.settings_file.empty()) {
+    Json words = settings_prefix(wrapping.settings_file);
+    words.insert(words.end(), container["command"].begin(), container["command"].end());
+    container["command"] = std::move(words);
+  }
   if (Json env = variables(spec, ours); !env.empty()) container["env"] = std::move(env);
   return container;
 }
 
-void add_user_volumes(Json& pod, const Spec& spec, const std::vector<Json*>& containers) {
+void add_shared_memory(Json& pod, Json volume, const std::vector<Json*>& containers) {
+  const auto is_there = [](const Json& it) { return text_field(it, {"mountPath"}) == "/dev/shm"; };
+  for (Json* container : containers) {
+    if (std::ranges::any_of(field(*container, {"volumeMounts"}), is_there)) continue;
+    mount(*container, name_in(volume), "/dev/shm");
+  }
+  pod["spec"]["volumes"].push_back(std::move(volume));
+}
+
+void add_user_volumes(Json& pod, const Spec& spec, std::vector<Json*> containers,
+                      const std::vector<Json*>& init) {
+  containers.insert(containers.end(), init.begin(), init.end());
   const auto add = [&](const Json& volume) { pod["spec"]["volumes"].push_back(volume); };
   const auto mount_in_all = [&](const std::string& name, const std::string& path, bool read_only) {
     for (Json* container : containers) mount(*container, name, path, read_only);
@@ -271,7 +296,9 @@ void add_user_volumes(Json& pod, const Spec& spec, const std::vector<Json*>& con
   for (const Mount& entry : spec.mounts) {
     const std::string name = fmt::format("mount-{}", ++count);
     add(volume_of(entry, name, flag_field(pod, {"spec", "hostNetwork"})));
-    mount_in_all(name, entry.path, entry.is_read_only);
+    for (Json* container : entry.is_for_init ? init : containers) {
+      mount(*container, name, entry.path, entry.is_read_only);
+    }
     if (entry.source == Mount::Source::bucket) annotations["gke-gcsfuse/volumes"] = "true";
   }
   for (const auto& [key, value] : annotations) pod["metadata"]["annotations"][key] = value;

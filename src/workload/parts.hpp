@@ -31,8 +31,12 @@ void place(Json& pod, const Spec& spec);
 // override them.
 Json command_container(const Spec& spec, const Json& ours, const std::string& name);
 
-// Gives the pod the user's volumes, and mounts them in each of `containers`.
-void add_user_volumes(Json& pod, const Spec& spec, const std::vector<Json*>& containers);
+// Gives the pod the user's volumes, and mounts them in each of `containers` and of `init`.
+void add_user_volumes(Json& pod, const Spec& spec, std::vector<Json*> containers,
+                      const std::vector<Json*>& init = {});
+
+// Mounts `volume` as /dev/shm in each container that has nothing of its own there.
+void add_shared_memory(Json& pod, Json volume, const std::vector<Json*>& containers);
 
 // A JSON merge patch, except that lists of named things are merged by name.
 void apply_patch(Json& target, const Json& patch);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "workload/additions.hpp"
 #include "workload/gpu.hpp"
 #include "workload/parts.hpp"
 #include "workload/shell.hpp"
@@ -138,7 +139,8 @@ Json pathways_head(const Spec& spec) {
     // Only nodes with chips have a RAM disk.
     Spec heads = spec;
     heads.ram_disk.clear();
-    add_user_volumes(pod, heads, {&container});
+    if (heads.additions.pod.contains("spec")) heads.additions.pod["spec"].erase("affinity");
+    add_authors_parts(pod, heads, {&container});
     pod["spec"]["containers"] = one(std::move(container));
   }
   if (!spec.pathways.head_patch.is_null()) apply_patch(pod, spec.pathways.head_patch);
@@ -160,6 +162,7 @@ Json pathways_worker(const Spec& spec) {
     pod["spec"]["initContainers"] = one(std::move(sidecar));
   }
   pod["spec"]["containers"] = one(std::move(container));
+  add_to(pod, spec.additions.pod);
   if (!spec.patch.is_null()) apply_patch(pod, spec.patch);
   return pod;
 }

@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "objects/object.hpp"
+#include "support/text.hpp"
+#include "workload/additions.hpp"
 #include "workload/gpu.hpp"
 #include "workload/parts.hpp"
 #include "workload/shell.hpp"
@@ -23,11 +25,34 @@ trap 'follow; sleep 2; exit 0' TERM
 while :; do follow; sleep 1 & wait $!; done
 )sh";
 
+// What Kubeflow's operator sets for a PyTorchJob. torchrun reads those that start with PET_.
+Json torch_variables(const Spec& spec) {
+  const Torch& torch = *spec.torch;
+  const auto world = spec.device.hosts * parse_integer(torch.processes).value_or(1);
+  Json env = one(from_annotation("JOBSET_NAME", "jobset-name"));
+  for (const char* name : {"RANK", "PET_NODE_RANK"}) {
+    env.push_back(torch.master ? from_annotation(name, "job-global-index") : from_index(name));
+  }
+  const std::string first = torch.master ? "master" : "slice-job";
+  for (const std::string prefix : {"", "PET_"}) {
+    env.push_back(
+        literal(prefix + "MASTER_ADDR", "$(JOBSET_NAME)-" + first + "-0-0.$(JOBSET_NAME)"));
+    env.push_back(literal(prefix + "MASTER_PORT", "23456"));
+  }
+  env.push_back(literal("WORLD_SIZE", std::to_string(world)));
+  env.push_back(literal("PET_NNODES", std::to_string(spec.device.hosts)));
+  env.push_back(literal("PET_NPROC_PER_NODE", torch.processes.empty() ? "auto" : torch.processes));
+  env.push_back(literal("PYTHONUNBUFFERED", "1"));
+  return env;
+}
+
 // On TPUs, GKE itself tells each worker where its peers are.
 Json peer_variables(const Spec& spec) {
   const Device& device = spec.device;
   Json env = Json::array();
-  if (device.kind == DeviceKind::tpu || spec.kind == Kind::service) return env;
+  if (spec.torch) return torch_variables(spec);
+  const bool has_no_peers = spec.kind == Kind::service || spec.sweep || spec.shares_hosts;
+  if (device.kind == DeviceKind::tpu || has_no_peers) return env;
   env.push_back(from_annotation("JOBSET_NAME", "jobset-name"));
   env.push_back(from_annotation("REPLICATED_JOB_NAME", "replicatedjob-name"));
   if (device.kind == DeviceKind::cpu) {
@@ -39,7 +64,7 @@ Json peer_variables(const Spec& spec) {
     env.push_back(literal("NNODES", std::to_string(device.hosts)));
     env.push_back(from_index("NODE_RANK"));
     env.push_back(literal("GPUS_PER_NODE", std::to_string(device.chips_per_host)));
-    env.push_back(literal("COMMAND", literally(spec.command)));
+    if (!spec.has_own_program) env.push_back(literal("COMMAND", literally(spec.command)));
     env.push_back(literal("JAX_COORDINATOR_PORT", "6002"));
   }
   env.push_back(literal("JAX_COORDINATOR_ADDRESS",
@@ -56,17 +81,21 @@ int whole_share(const Device& device) {
 Json user_container(const Spec& spec, const std::string& name) {
   const bool is_gpu = spec.device.kind == DeviceKind::gpu;
   Json env = peer_variables(spec);
-  for (const Json& variable : is_gpu ? fabric_variables(spec.device) : Json()) {
+  for (const Json& variable :
+       is_gpu && !spec.shares_hosts ? fabric_variables(spec.device) : Json()) {
     env.push_back(variable);
   }
   if (spans_nvlink(spec) && !spec.site.has_compute_domains) {
     env.push_back(literal("NCCL_MNNVL_ENABLE", "0"));
   }
   Json container = command_container(spec, env, name);
-  if (is_gpu) container["imagePullPolicy"] = "Always";
+  if (is_gpu && !spec.has_own_program && !container.contains("imagePullPolicy")) {
+    container["imagePullPolicy"] = "Always";
+  }
+  if (spec.shares_hosts && !is_gpu) return container;
   // A request that is left out equals its limit.
   Json& limits = container["resources"]["limits"];
-  limits[resource_name(spec.device)] = whole_share(spec.device) / spec.containers;
+  limits.emplace(resource_name(spec.device), whole_share(spec.device) / spec.containers);
   for (const auto& [resource, amount] : spec.requests) limits[resource] = amount;
   return container;
 }
@@ -111,14 +140,13 @@ Json pod_template(const Spec& spec) {
   if (spec.has_fabric()) {
     add_fabric(pod, list.front(), spec);
   } else {
-    pod["spec"]["volumes"].push_back(memory_folder("dshm-2"));
-    for (Json* container : containers) mount(*container, "dshm-2", "/dev/shm");
+    add_shared_memory(pod, memory_folder("dshm-2"), containers);
   }
   // Hosts of a slice talk on 8471. GKE exports TPU metrics only where 8431 is declared.
-  if (spec.device.kind == DeviceKind::tpu) list.front()["ports"] = ports({8471, 8431});
+  if (spec.device.kind == DeviceKind::tpu) add_to(list.front()["ports"], ports({8471, 8431}));
   add_claims(pod, list.front(), spec);
   if (spec.shows_stack_traces) add_stack_traces(pod, containers);
-  add_user_volumes(pod, spec, containers);
+  add_authors_parts(pod, spec, containers);
   pod["spec"]["containers"] = std::move(list);
   if (!spec.patch.is_null()) apply_patch(pod, spec.patch);
   return pod;

@@ -28,9 +28,21 @@ Spec one_replica(Spec spec) {
   return spec;
 }
 
+std::vector<int> ports_of(const Serving& serving) {
+  std::vector<int> numbers = serving.more_ports;
+  numbers.insert(numbers.begin(), serving.port);
+  return numbers;
+}
+
 void add_port(Json& container, const Serving& serving) {
-  const Json port = {{"containerPort", serving.port}};
-  if (!std::ranges::contains(field(container, {"ports"}), port)) container["ports"].push_back(port);
+  for (const int number : ports_of(serving)) {
+    const auto is_it = [&](const Json& it) {
+      return integer_field(it, {"containerPort"}) == number;
+    };
+    if (std::ranges::any_of(field(container, {"ports"}), is_it)) continue;
+    container["ports"].push_back({{"containerPort", number}});
+  }
+  if (container.contains("readinessProbe")) return;
   Json& probe = container["readinessProbe"];
   probe = {{"periodSeconds", 5}, {"timeoutSeconds", 5}};
   if (serving.readiness_path.empty()) {
@@ -73,6 +85,10 @@ Json build_service(const Spec& spec, const Serving& serving) {
   service["metadata"]["labels"][service_label] = spec.name;
   service["spec"]["selector"] = selector_of(spec);
   service["spec"]["ports"] = one({{"name", "main"}, {"port", serving.port}});
+  for (const int number : serving.more_ports) {
+    service["spec"]["ports"].push_back(
+        {{"name", fmt::format("port-{}", number)}, {"port", number}});
+  }
   return service;
 }
 

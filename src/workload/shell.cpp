@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "support/text.hpp"
 
@@ -52,6 +53,22 @@ bool starts_with_reference(std::string_view text) {
   return end != std::string_view::npos && is_variable_name(text.substr(2, end - 2));
 }
 
+// One word of sh that stands for what the kubelet would make of `text`.
+std::string shell_word(std::string_view text) {
+  std::string word = "'";
+  while (!text.empty()) {
+    std::size_t taken = text.starts_with("$$") ? 2 : 1;
+    if (starts_with_reference(text)) {
+      taken = text.find(')') + 1;
+      word += fmt::format(R"('"${{{0}-\$({0})}}"')", text.substr(2, taken - 3));
+    } else {
+      word += text[0] == '\'' ? "'\\''" : text.substr(0, 1);
+    }
+    text.remove_prefix(taken);
+  }
+  return word + "'";
+}
+
 }  // namespace
 
 bool is_variable_name(std::string_view name) {
@@ -77,6 +94,43 @@ std::vector<std::string> container_command(const std::string& script, const Wrap
   wrapper += closing;
   std::vector<std::string> words = {"bash", "-c", literally(wrapper), "slipway", literally(script)};
   if (dumps) words.push_back(literally(wrapping.dump_folder));
+  return words;
+}
+
+std::vector<std::string> settings_prefix(const std::string& settings_file) {
+  const auto script = fmt::format("settings={}\n{}exec \"$@\"", settings_file, reading_settings);
+  return {"bash", "-c", literally(script), "slipway"};
+}
+
+std::vector<std::string> sweep_command(const std::vector<Trial>& trials) {
+  std::map<std::string, int> uses;
+  for (const Trial& trial : trials) {
+    for (const std::string& word : trial.words) ++uses[word];
+  }
+  // A long word that trials share, such as a script, is passed once, after them.
+  std::vector<std::string> shared;
+  std::vector<std::string> words = {
+      "sh", "-c", literally(R"(eval "eval \"\${$((JOB_COMPLETION_INDEX + 1))}\"")"), "slipway"};
+  for (const Trial& trial : trials) {
+    std::string line;
+    for (const auto& [name, value] : trial.variables) {
+      line += fmt::format("export {}={}; ", name, shell_word(value));
+    }
+    line += "exec";
+    for (const std::string& word : trial.words) {
+      // The kubelet does not know the trial's own variables.
+      const auto is_named = [&](const Variable& it) { return word.contains("$(" + it.name + ")"); };
+      if (word.size() < 32 || uses[word] == 1 || std::ranges::any_of(trial.variables, is_named)) {
+        line += " " + shell_word(word);
+        continue;
+      }
+      if (!std::ranges::contains(shared, word)) shared.push_back(word);
+      const auto place = std::ranges::find(shared, word) - shared.begin();
+      line += fmt::format(" \"${{{}}}\"", std::ssize(trials) + place + 1);
+    }
+    words.push_back(literally(line));
+  }
+  words.insert(words.end(), shared.begin(), shared.end());
   return words;
 }
 

@@ -4,6 +4,8 @@
 #include <string_view>
 #include <vector>
 
+#include "workload/spec.hpp"
+
 // Getting the user's text through the kubelet, which expands $(NAME) and turns $$ into $.
 namespace slipway::workload {
 
@@ -25,6 +27,13 @@ struct Wrapping {
 // A container's `command` that hands `script` to bash unchanged and passes SIGTERM on to it.
 std::vector<std::string> container_command(const std::string& script,
                                            const Wrapping& wrapping = {});
+
+// The words to put before a container's own `command`, so that it gets those NCCL_ variables.
+std::vector<std::string> settings_prefix(const std::string& settings_file);
+
+// A `command` that runs the trial of its pod's index. All pods of a Job have one template, so each
+// is given every trial.
+std::vector<std::string> sweep_command(const std::vector<Trial>& trials);
 
 // Text in which the kubelet expands nothing.
 std::string literally(std::string_view text);

@@ -44,6 +44,8 @@ class Settler {
         pools_(pools_for(spec, capacity)) {}
 
   Warnings run() {
+    // A pod that asks for no chips may get no flavor at all.
+    if (spec_.shares_hosts && spec_.device.kind == DeviceKind::cpu) flavors_.clear();
     if (!flavors_.empty()) take_flavor(flavors_.front());
     choose_purchase();
     choose_policy();
@@ -52,7 +54,7 @@ class Settler {
     if (!capacity_.addons.is_null()) check_drivers();
     if (spec_.device.kind == DeviceKind::tpu) check_versions();
     if (capacity_.pools && pools_.empty() && capacity_.resources.is_null() && !makes_nodes() &&
-        site_.slicing == Site::Slicing::none) {
+        site_.slicing == Site::Slicing::none && !spec_.shares_hosts) {
       warn("the cluster has no {} nodes now, so the workload waits for some", spec_.device.name);
     }
     return warnings_;
@@ -153,6 +155,8 @@ class Settler {
   }
 
   void choose_nics() {
+    // A node's NICs go to the pod that has all its GPUs.
+    if (spec_.shares_hosts) return;
     site_.claims_nics =
         common_label(pools_, "cloud.google.com/gke-networking-dra-driver") == "true";
     site_.has_compute_domains = capacity_.has_compute_domains;
@@ -160,6 +164,11 @@ class Settler {
       warn(
           "the nodes will talk over RDMA and not NVLink: the cluster lacks NVIDIA's DRA driver, "
           "which serves ComputeDomains; install its Helm chart, nvidia-dra-driver-gpu");
+    }
+    if (spec_.has_own_program && !spec_.sweep && !spec_.additions.container.contains("command") &&
+        !nccl_settings_file(spec_.device).empty()) {
+      warn("the container has no command, so its entry point must read {} to use GPUDirect",
+           nccl_settings_file(spec_.device));
     }
     if (!spec_.has_fabric() || site_.claims_nics) return;
     site_.networks = networks_present();

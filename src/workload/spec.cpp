@@ -76,6 +76,7 @@ void check_labels(const Spec& spec) {
     throw usage_error("cannot set the label " + key, "slipway, Kueue or JobSet sets it",
                       "use another key; --queue chooses the queue");
   }
+  if (spec.shares_hosts) return;
   for (const auto& [key, value] : node_labels(spec.device)) {
     if (!spec.node_selectors.contains(key) || spec.node_selectors.at(key) == value) continue;
     throw usage_error(fmt::format("cannot select {}={}", key, spec.node_selectors.at(key)),
@@ -101,7 +102,7 @@ void check_pathways(const Spec& spec) {
 void validate(const Spec& spec) {
   objects::check_name("workload", spec.name, longest_name(spec));
   objects::check_label_name("container", spec.container);
-  if (spec.runs_command()) check_command(spec);
+  if (spec.runs_command() && !spec.has_own_program) check_command(spec);
   check_requests(spec);
   check_variables(spec);
   check_labels(spec);
