@@ -54,6 +54,7 @@ format:
 bench: parts
 	$(PYTHON_TOOLS) env PYTHONPATH=tests python bench/against_xpk.py
 	$(PYTHON_TOOLS) env PYTHONPATH=tests python bench/many_slices.py
+	$(PYTHON_TOOLS) env PYTHONPATH=tests python bench/many_logs.py
 	$(PYTHON_TOOLS) env PYTHONPATH=tests python bench/images.py
 
 package: build

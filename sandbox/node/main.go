@@ -94,7 +94,7 @@ func run(ctx context.Context, configFile string) (err error) {
 	return keeper.Run(ctx)
 }
 
-// serve starts the name, metadata and log servers, which live as long as the process.
+// serve starts the name, metadata and kubelet servers, which live as long as the process.
 func serve(ctx context.Context, settings config.Agent, bridge *network.Bridge, api *cluster.Cluster, manager *pods.Manager) error {
 	onGateway := func(port int) string { return netip.AddrPortFrom(bridge.Gateway, uint16(port)).String() }
 	nameSocket, err := net.ListenPacket("udp4", onGateway(53))

@@ -36,11 +36,14 @@ Command storage_delete();
 Command storage_detach();
 Command storage_list();
 Command version();
+Command workload_cp();
 Command workload_create();
 Command workload_create_pathways();
 Command workload_delete();
+Command workload_exec();
 Command workload_list();
 Command workload_logs();
+Command workload_port_forward();
 Command workload_serve();
 Command workload_wait();
 

@@ -130,10 +130,10 @@ Submitted submit_job(const Arguments& arguments, live::Session& session, Prepare
                       links_to(prepared, session.target())};
   if (!spec.runs_command()) {
     submitted.links.push_back(fmt::format(
-        "Proxy: kubectl port-forward --namespace {} job/{}-pathways-head-0 29000, then set "
+        "Proxy: slipway workload port-forward {} 29000{}, then set "
         "JAX_PLATFORMS=proxy and JAX_BACKEND_TARGET=grpc://127.0.0.1:29000. It holds its chips "
         "until you delete it.",
-        spec.name_space, spec.name));
+        spec.name, as_flags(arguments)));
   }
   return submitted;
 }

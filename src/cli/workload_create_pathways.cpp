@@ -1,21 +1,27 @@
+#include "cli/log_flags.hpp"
 #include "cli/submit.hpp"
 #include "cli/target.hpp"
+#include "support/console.hpp"
 
 namespace slipway::cli {
 namespace {
 
 ExitCode run(const Arguments& typed) {
   const Arguments arguments = with_preset_hardware(typed);
+  check_follow_flags(arguments);
   const workload::Spec spec = spec_of(arguments, true);
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
-  return report_submission(arguments, submit_workload(arguments, session, spec));
+  const Submitted submitted = submit_workload(arguments, session, spec);
+  if (!arguments.has("follow")) return report_submission(arguments, submitted);
+  for (const auto& link : submitted.links) console::note(link);
+  return follow_to_end(arguments, session, *submitted.run);
 }
 
 }  // namespace
 
 Command workload_create_pathways() {
   return {"workload create-pathways", "Queue a command that directs its slices through Pathways",
-          create_pathways_flags(), run};
+          create_pathways_flags() + follow_flags(), run};
 }
 
 }  // namespace slipway::cli

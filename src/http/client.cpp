@@ -1,7 +1,9 @@
 #include "http/client.hpp"
 
 #include <fmt/format.h>
+#include <sys/resource.h>
 
+#include <algorithm>
 #include <atomic>
 #include <future>
 #include <random>
@@ -109,7 +111,14 @@ double chance() {
 
 }  // namespace
 
-Client::Client(bool trace) : trace_(trace), driver_(std::make_unique<Driver>()) {}
+Client::Client(bool trace) : trace_(trace), driver_(std::make_unique<Driver>()) {
+  // A connection to each worker of a large run is more than the usual limit of 1,024 files.
+  rlimit files{};
+  if (::getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = std::max(files.rlim_cur, std::min<rlim_t>(files.rlim_max, 65536));
+    ::setrlimit(RLIMIT_NOFILE, &files);
+  }
+}
 Client::~Client() = default;
 
 // A WebSocket is driven by its own thread, and shares no connection.

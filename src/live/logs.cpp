@@ -3,217 +3,228 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <nlohmann/json.hpp>
-#include <set>
-#include <thread>
 
-#include "http/retry.hpp"
-#include "http/url.hpp"
-#include "kube/watch.hpp"
-#include "live/runs.hpp"
-#include "live/services.hpp"
-#include "objects/conventions.hpp"
+#include "live/cloud_logs.hpp"
+#include "live/pod_log.hpp"
+#include "live/workers.hpp"
 #include "support/console.hpp"
-#include "support/lines.hpp"
-#include "workload/log_cursor.hpp"
-#include "workload/replicas.hpp"
+#include "support/parallel.hpp"
+#include "support/text.hpp"
+#include "workload/log_query.hpp"
+#include "workload/pods.hpp"
 
 namespace slipway::live {
 namespace {
 
-using workload::LogSource;
+using workload::Run;
+using workload::Worker;
+using workload::WorkerPod;
+using Pace = LineMixer::Pace;
+using ByWorker = std::map<Worker, std::vector<WorkerPod>>;
 
-std::string selector_of(const workload::Run& run, const Worker& worker) {
-  const std::string job = worker.job.empty() ? "" : "," + workload::job_label + "=" + worker.job;
-  return fmt::format("{}={},{}={},{}={}{}", objects::label::job_set, run.name,
-                     objects::label::slice, worker.slice, objects::label::worker, worker.index,
-                     job);
+// Lines that are all written already are never let out early.
+constexpr Duration endless_hold = 24h;
+
+ByWorker by_worker(const std::vector<WorkerPod>& pods) {
+  ByWorker groups;
+  for (const WorkerPod& pod : pods) groups[pod.worker].push_back(pod);
+  return groups;
 }
 
-// One request for a pod's log, from the cursor on. False if the sink wants no more.
-bool stream(kube::Client& kube, const workload::Run& run, const LogSource& source, bool follow,
-            workload::LogCursor& cursor, const LineSink& sink) {
-  LineBuffer buffer;
-  bool wanted = true;
-  const auto on_data = [&](std::string_view bytes) {
-    buffer.add(bytes);
-    std::vector<std::string> lines;
-    while (const auto line = buffer.next()) {
-      if (const auto text = cursor.take(*line)) lines.emplace_back(*text);
-    }
-    wanted = lines.empty() || sink(source.pod, lines);
-    return wanted;
-  };
-  const std::string path = objects::Ref{objects::pod, run.name_space, source.pod}.path() + "/log";
-  kube.send({.url = http::with_query(path, {{"container", source.container},
-                                            {"follow", follow ? "true" : ""},
-                                            {"timestamps", "true"},
-                                            {"sinceTime", cursor.resume()}}),
-             .timeout = 0s,
-             // A dead node leaves the stream open, so silence leads to a fresh look.
-             .stall_timeout = 30s,
-             .on_data = on_data},
-            "show the log of " + source.pod);
-  if (wanted && !buffer.rest().empty()) on_data("\n");
-  return wanted;
-}
-
-class Follower {
+class Reading {
  public:
-  Follower(kube::Client& kube, const workload::Run& run, const Worker& worker, const LineSink& sink)
-      : kube_(kube),
-        tracker_(kube, run),
-        selector_(selector_of(run, worker)),
-        container_(worker.container),
-        sink_(sink) {}
+  Reading(Session& session, const Run& run, const LogRequest& request)
+      : session_(session), run_(run), request_(request) {}
 
-  void run() {
-    while (true) {
-      // The pods are looked at after the state, so that a finished run's last lines are not missed.
-      const bool finished = tracker_.is_finished();
-      const bool placed = passes(tracker_.run().state.status, "RUNNING");
-      if (const auto source = next_source(placed ? 1s : 0s)) {
-        if (!read(*source)) return;
-        tracker_.refresh();
-      } else if (finished) {
-        return;
-      } else if (placed) {
-        tracker_.refresh();
-      } else {
-        tracker_.await_change(10s);
+  void look_in_cluster() {
+    present_ = by_worker(find_workers(session_.kube(), run_, request_.workers));
+    for (const auto& [worker, pods] : present_) {
+      const WorkerPod& latest = pods.back();
+      if (!request_.previous || latest.restarts > 0 || latest.stage == WorkerPod::Stage::resting) {
+        on_nodes_[worker] = {latest, request_.previous};
+      } else if (pods.size() > 1) {
+        on_nodes_[worker] = {pods[pods.size() - 2], false};
       }
     }
   }
 
-  bool saw_a_pod() const { return !cursors_.empty(); }
-
- private:
-  // The oldest pod that is not done. It is `overtaken` if the run has moved on from it.
-  std::optional<LogSource> next_source(Duration patience) {
-    std::vector<LogSource> unread;
-    const auto has_unread = [&](const Json& pods) {
-      unread = log_sources(pods, tracker_.run(), container_);
-      std::erase_if(unread, [&](const LogSource& source) { return done_.contains(source.uid); });
-      return !unread.empty();
-    };
-    kube::watch_until(kube_, {objects::pod, tracker_.run().name_space}, selector_, patience,
-                      has_unread);
-    overtaken_ = unread.size() > 1 || tracker_.is_finished();
-    return unread.empty() ? std::nullopt : std::optional(unread.front());
+  // While an attempt starts, the workers that lack a log are not to be filled in from the last.
+  bool lacks_logs() const {
+    return std::ssize(on_nodes_) < request_.workers.count_in(run_) &&
+           (request_.previous || present_.empty() || is_finished(run_.state.status));
   }
 
-  // A stream can end for many reasons, so a pod is done only once it is read after its end.
-  bool read(const LogSource& source) {
-    if (!cursors_.empty() && !cursors_.contains(source.uid)) {
-      console::note("--- a new attempt, in pod " + source.pod + " ---");
+  // Of a run that has gone, it is not known how many workers there were, or whether one was a head.
+  void look_in_cloud(bool has_gone) {
+    const bool is_over = has_gone || is_finished(run_.state.status);
+    const auto choose = [&](const std::vector<WorkerPod>& newest_first) {
+      const bool has_head =
+          run_.kind == "pathways" || std::ranges::any_of(newest_first, [](const WorkerPod& pod) {
+            return pod.worker.role == "head";
+          });
+      in_cloud_.clear();
+      for (const auto& [worker, pods] : by_worker(newest_first)) {
+        if (on_nodes_.contains(worker) || !request_.workers.takes(worker, has_head)) continue;
+        // Between two attempts, the last one is already the previous.
+        const std::size_t age = request_.previous && is_over && !present_.contains(worker) ? 1 : 0;
+        if (age < pods.size()) in_cloud_.push_back(pods[age]);
+      }
+      const auto chosen = std::ssize(on_nodes_) + std::ssize(in_cloud_);
+      return !has_gone && chosen >= request_.workers.count_in(run_);
+    };
+    std::vector<std::string> known;
+    for (const auto& [worker, pods] : present_) {
+      for (const WorkerPod& pod : pods) known.push_back(pod.name);
     }
-    try {
-      if (!stream(kube_, tracker_.run(), source, !source.ended, cursors_[source.uid], sink_))
-        return false;
-      if (source.ended) done_.insert(source.uid);
-      if (!source.ended) std::this_thread::sleep_for(100ms);
-    } catch (const http::StatusError& error) {
-      if (error.status() == 401 || error.status() == 403) throw;
-      // A pod that is being deleted goes soon after its stream ends, which is no loss.
-      const bool is_loss = error.status() != 404 || !cursors_[source.uid].has_read();
-      survive(source, source.ended || overtaken_, is_loss ? error.cause() : "");
-    } catch (const http::TransportError& error) {
-      if (!http::is_transient(error)) throw;
-      // A quiet log times out too, so this is worth a word only when it is the last try.
-      const bool give_up = !source.ended && overtaken_;
-      survive(source, give_up, give_up ? error.cause() : "");
+    choose(cloud().pods(known, choose));
+  }
+
+  bool deliver(const LineSink& sink) {
+    if (on_nodes_.empty() && in_cloud_.empty()) return false;
+    if (!in_cloud_.empty()) {
+      console::note(fmt::format("From Cloud Logging, which lags by some seconds: {}.",
+                                in_cloud_.size() == 1 ? "pod " + in_cloud_.front().name
+                                                      : count_of(std::ssize(in_cloud_), "pod")));
     }
+    LineMixer mixer(request_.workers.all ? endless_hold : 0s, sink);
+    std::vector<Task> tasks;
+    const auto add = [&](const std::vector<WorkerPod>& pods, Pace pace, const Task& read) {
+      for (const WorkerPod& pod : pods) mixer.set_pace(pod.worker, pace);
+      tasks.emplace_back([&mixer, pods, read] {
+        try {
+          read();
+        } catch (...) {
+          mixer.fail();
+        }
+        for (const WorkerPod& pod : pods) mixer.set_pace(pod.worker, Pace::closed);
+      });
+    };
+    for (const auto& entry : on_nodes_) {
+      const OnNode* source = &entry.second;
+      add({source->pod}, Pace::backlog, [this, source, &mixer] { read_node(*source, mixer); });
+    }
+    // One reader fills all these lanes, so none of them may wait for another.
+    if (!in_cloud_.empty()) {
+      add(in_cloud_, Pace::live,
+          [&] { cloud().read(in_cloud_, request_.since, request_.tail, mixer); });
+    }
+    run_together(tasks, tasks.size());
+    mixer.finish();
     return true;
   }
 
-  // A dead node's pod never ends, and never answers.
-  void survive(const LogSource& source, bool give_up, const std::string& complaint) {
-    if (!complaint.empty() && warned_.insert(source.uid).second) {
-      console::warn(fmt::format("the log of {} may be cut short: {}", source.pod, complaint));
-    }
-    if (give_up) done_.insert(source.uid);
-    if (!give_up && !complaint.empty()) std::this_thread::sleep_for(1s);
+ private:
+  struct OnNode {
+    WorkerPod pod;
+    bool previous = false;
+  };
+
+  CloudLogs& cloud() {
+    const std::scoped_lock lock(mutex_);
+    if (!cloud_) cloud_.emplace(session_, run_, request_.workers);
+    return *cloud_;
   }
 
-  kube::Client& kube_;
-  RunTracker tracker_;
-  std::string selector_;
-  std::string container_;
-  const LineSink& sink_;
-  std::map<std::string, workload::LogCursor> cursors_;
-  std::set<std::string> done_;
-  std::set<std::string> warned_;
-  bool overtaken_ = false;
+  // The node may be dead, or the pod may have gone a moment ago.
+  void read_node(const OnNode& source, LineMixer& mixer) {
+    PodLog log(session_.kube(), run_.name_space, source.pod, request_.since, mixer);
+    try {
+      log.fetch({.previous = source.previous, .tail = request_.tail});
+    } catch (const Error& error) {
+      if (is_forbidden(error)) throw;
+      if (!log.has_read() && CloudLogs::covers(session_, run_)) {
+        log.note("--- from Cloud Logging, since the node does not give the log ---");
+        return cloud().read({source.pod}, request_.since, request_.tail, mixer);
+      }
+      if (!request_.workers.all) throw;
+      log.gap(error.cause());
+    }
+  }
+
+  Session& session_;
+  const Run& run_;
+  const LogRequest& request_;
+  ByWorker present_;
+  std::map<Worker, OnNode> on_nodes_;
+  std::vector<WorkerPod> in_cloud_;
+  std::mutex mutex_;
+  std::optional<CloudLogs> cloud_;
 };
 
-Error no_log(const workload::Run& run) {
-  if (is_finished(run.state.status)) {
-    return {
-        fmt::format("workload {} has no log for that worker", run.name),
-        fmt::format("it is {}, and the worker's pod has gone", to_string(run.state.status)),
-        "try another --slice or --worker; on GKE, Cloud Logging keeps the logs of deleted pods"};
+// What is in the cluster is worth showing, or an error about, whatever Cloud Logging says.
+void try_cloud(const Task& look) {
+  try {
+    look();
+  } catch (const Error& error) {
+    console::warn(fmt::format("{}: {}; {}", error.what(), error.cause(), error.next()));
   }
-  return {fmt::format("workload {} has no log yet", run.name),
-          fmt::format("it is {}: {}", to_string(run.state.status), run.state.message),
-          "add --follow to wait for it"};
-}
-
-// Stays with one pod for as long as that lasts, and ends when the workload is deleted.
-void follow_replica(kube::Client& kube, const workload::Run& run, const Worker& worker,
-                    const LineSink& sink) {
-  console::note(to_sentence(run));
-  std::map<std::string, workload::LogCursor> cursors;
-  for (std::string followed;; std::this_thread::sleep_for(1s)) {
-    try {
-      const objects::Ref deployment{objects::deployment, run.name_space, run.name};
-      if (objects::uid_of(kube.get_if_present(deployment)) != run.id) break;
-      const auto sources = workload::replica_logs(replica_pods(kube, run), worker.container);
-      auto source = std::ranges::find(sources, followed, &LogSource::uid);
-      if (source == sources.end()) {
-        if (worker.slice >= std::ssize(sources)) continue;
-        source = sources.begin() + worker.slice;
-        if (!followed.empty()) console::note("--- another replica, in pod " + source->pod + " ---");
-        followed = source->uid;
-      }
-      if (!stream(kube, run, *source, !source->ended, cursors[followed], sink)) return;
-    } catch (const Error& error) {
-      // The pod may have gone, or be between two tries.
-      const auto* refusal = dynamic_cast<const http::StatusError*>(&error);
-      const int status = refusal != nullptr ? refusal->status() : 0;
-      if (status != 400 && status != 404 && !http::is_transient(error)) throw;
-    }
-  }
-  console::note(fmt::format("Workload {} was deleted.", run.name));
-}
-
-void read_replica(kube::Client& kube, const workload::Run& run, const Worker& worker,
-                  const LineSink& sink) {
-  const auto sources = workload::replica_logs(replica_pods(kube, run), worker.container);
-  if (worker.slice >= std::ssize(sources)) throw no_log(run);
-  workload::LogCursor cursor;
-  stream(kube, run, sources.at(worker.slice), false, cursor, sink);
 }
 
 }  // namespace
 
-void read_log(kube::Client& kube, const workload::Run& run, const Worker& worker,
-              const LineSink& sink) {
-  if (run.kind == "service") return read_replica(kube, run, worker, sink);
-  const Json pods =
-      kube.list({objects::pod, run.name_space}, {{"labelSelector", selector_of(run, worker)}});
-  const auto sources = log_sources(field(pods, {"items"}), run, worker.container);
-  if (sources.empty()) throw no_log(run);
-  workload::LogCursor cursor;
-  stream(kube, run, sources.back(), false, cursor, sink);
+bool read_logs(Session& session, const Run& run, const LogRequest& request, const LineSink& sink) {
+  Reading reading(session, run, request);
+  reading.look_in_cluster();
+  if (reading.lacks_logs() && CloudLogs::covers(session, run)) {
+    try_cloud([&] { reading.look_in_cloud(false); });
+  }
+  return reading.deliver(sink);
 }
 
-void follow_log(kube::Client& kube, const workload::Run& run, const Worker& worker,
-                const LineSink& sink) {
-  if (run.kind == "service") return follow_replica(kube, run, worker, sink);
-  Follower follower(kube, run, worker, sink);
-  follower.run();
-  if (!follower.saw_a_pod())
-    console::warn("that worker's pod had gone before its log could be read");
+bool read_logs_of_gone(Session& session, Run run, const LogRequest& request, const LineSink& sink) {
+  if (!CloudLogs::covers(session, run)) return false;
+  console::note(fmt::format("Workload {} is not in the cluster; trying Cloud Logging.", run.name));
+  Reading reading(session, run, request);
+  try_cloud([&] {
+    if (run.id.empty()) {
+      const Json newest = CloudLogs(session, run, {.all = true}).newest_entry("");
+      if (newest.is_null()) return;
+      run.id = workload::run_id_of_entry(newest);
+    }
+    reading.look_in_cloud(true);
+  });
+  return reading.deliver(sink);
+}
+
+std::vector<std::string> last_lines(Session& session, const Run& run, const std::string& pod,
+                                    const std::string& container, int count) {
+  std::vector<std::string> lines;
+  const auto read_by = [&](const std::function<void(LineMixer&)>& read) {
+    try {
+      LineMixer mixer(0s, [&](const std::vector<workload::MergedLine>& batch) {
+        for (const auto& merged : batch) {
+          if (merged.line.kind == workload::LogLine::Kind::output)
+            lines.push_back(merged.line.text);
+        }
+        return true;
+      });
+      read(mixer);
+      mixer.finish();
+    } catch (const Error&) {
+      lines.clear();
+    }
+  };
+  read_by([&](LineMixer& mixer) {
+    if (pod.ends_with('-')) return;
+    const Json found = session.kube().get_if_present({objects::pod, run.name_space, pod});
+    if (found.is_null()) return;
+    const std::string usual =
+        text_field(workload::main_container(field(found, {"spec"})), {"name"});
+    const WorkerPod source{.name = pod, .container = container.empty() ? usual : container};
+    PodLog(session.kube(), run.name_space, source, std::nullopt, mixer).fetch({.tail = count});
+  });
+  if (!lines.empty() || !CloudLogs::covers(session, run)) return lines;
+  read_by([&](LineMixer& mixer) {
+    CloudLogs cloud(session, run, {.all = true, .container = container});
+    WorkerPod source{.name = pod};
+    if (pod.ends_with('-')) {
+      source = workload::pod_of_entry(cloud.newest_entry(workload::pod_starts_with(pod)));
+    }
+    if (!source.name.empty()) cloud.read({source}, std::nullopt, count, mixer);
+  });
+  return lines;
 }
 
 }  // namespace slipway::live

@@ -1,27 +1,48 @@
 #pragma once
 
 #include <optional>
-#include <string>
-#include <string_view>
+#include <vector>
+
+#include "workload/log_lines.hpp"
 
 namespace slipway::workload {
 
 // Remembers how much of a container's log has been shown, so that a broken stream can be taken up
-// again with no line lost or doubled. The kubelet can only resume from a whole second.
+// again with no line doubled. A kubelet resumes only from a whole second, so the cursor skips up to
+// the last line that it gave. If that line never comes, the node has dropped some: a gap.
 class LogCursor {
  public:
-  // Call before each request. Returns its sinceTime, which is empty the first time.
-  std::string resume();
+  // Call before each request. Returns its sinceTime, unless nothing has been read.
+  std::optional<Time> resume();
 
-  // Takes "TIMESTAMP text" and returns the text, unless it was shown before.
-  std::optional<std::string_view> take(std::string_view line);
+  // Takes bytes of lines that start with their times, and returns the lines that are new.
+  std::vector<LogLine> add(std::string_view bytes);
+  // Call when a reply is whole. After a container's end, its next log is rightly all new.
+  std::vector<LogLine> finish(bool container_has_ended);
 
-  bool has_read() const { return !second_.empty(); }
+  bool has_read() const { return !alike_.empty(); }
+  Time last_time() const { return last_time_; }
 
  private:
-  std::string second_;
-  std::size_t shown_in_second_ = 0;
-  std::size_t to_skip_ = 0;
+  void take(std::string_view piece, bool continues, std::vector<LogLine>& lines);
+  std::optional<Time> time_of(std::string_view stamp);
+
+  LineCutter cutter_;
+  // The time of the line whose next piece is due.
+  std::optional<Time> unfinished_;
+
+  Time last_time_;
+  // A program's two streams are stamped apart, so times can go back a little.
+  Time latest_time_;
+  // Hashes of the lines of `last_time_`, in order.
+  std::vector<std::size_t> alike_;
+  // How many more times the last line must come before the rest is new.
+  std::ptrdiff_t to_skip_ = 0;
+  bool is_complete_ = false;
+
+  // Parsing is slow, and most lines share their second with the one before.
+  std::string second_text_;
+  std::optional<Time> second_;
 };
 
 }  // namespace slipway::workload

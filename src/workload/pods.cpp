@@ -72,23 +72,6 @@ const Json& main_container(const Json& pod_spec) {
   return none;
 }
 
-std::vector<LogSource> log_sources(const Json& pods, const Run& run, const std::string& container) {
-  std::multimap<std::string, LogSource> by_age;
-  for (const Json& pod : pods) {
-    if (!belongs_to(pod, run)) continue;
-    const Json& status = status_of(pod, chosen_container(pod, container));
-    const bool ended = field(status, {"state"}).contains("terminated");
-    if (!ended && !field(status, {"state"}).contains("running")) continue;
-    by_age.emplace(text_field(pod, {"metadata", "creationTimestamp"}),
-                   LogSource{objects::name_of(pod), objects::uid_of(pod),
-                             text_field(status, {"name"}), ended});
-  }
-  std::vector<LogSource> sources;
-  sources.reserve(by_age.size());
-  for (auto& entry : by_age) sources.push_back(std::move(entry.second));
-  return sources;
-}
-
 std::string first_failure(const Json& pods, const Run& run) {
   // Times are in whole seconds, and workers that were stopped because of the failure exit with 143.
   std::map<std::pair<std::string, bool>, std::string> by_time;

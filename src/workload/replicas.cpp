@@ -118,18 +118,4 @@ Run run_of_service(const Json& deployment, const Json& pods, const Json& kueue_w
   return run;
 }
 
-std::vector<LogSource> replica_logs(const Json& pods, const std::string& container) {
-  Json living = Json::array();
-  for (Json pod : pods) {
-    if (is_stopping(pod)) continue;
-    // While a container waits to start again, its log is that of its last try.
-    for (Json& status : pod["status"]["containerStatuses"]) {
-      if (field(status, {"state"}).contains("waiting"))
-        status["state"] = Json(field(status, {"lastState"}));
-    }
-    living.push_back(std::move(pod));
-  }
-  return log_sources(living, {}, container);
-}
-
 }  // namespace slipway::workload

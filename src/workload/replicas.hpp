@@ -12,8 +12,4 @@ inline const std::string service_label = "slipway/service";
 // `slices` and `hosts` both count replicas.
 Run run_of_service(const Json& deployment, const Json& pods, const Json& kueue_workloads);
 
-// The replicas that have a log and are not being stopped, oldest first.
-// `container` may be empty, for the main one.
-std::vector<LogSource> replica_logs(const Json& pods, const std::string& container);
-
 }  // namespace slipway::workload

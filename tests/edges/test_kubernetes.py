@@ -131,32 +131,95 @@ def test_a_watch_resumes_after_a_break_and_lists_again_once_expired(slipway, clu
     assert versions == ["1", "7", "7", "1"]
 
 
-def test_a_broken_log_stream_loses_and_doubles_nothing(slipway, cluster):
-    times = ["00:00.1", "00:01.1", "00:01.2", "00:01.3", "00:02.0"]
-    lines = [f"2026-01-01T00:{time}Z line {index}\n" for index, time in enumerate(times)]
-    state = {"ended": False}
+def a_pod(name, state, attempt=0, restarts=0, policy="Never"):
+    status = {"name": "main", "state": {state: {}}, "restartCount": restarts}
+    labels = {"jobset.sigs.k8s.io/restart-attempt": str(attempt)}
+    return {
+        "metadata": {"name": name, "uid": name, "labels": labels},
+        "spec": {"containers": [{"name": "main"}], "restartPolicy": policy},
+        "status": {"containerStatuses": [status]},
+    }
+
+
+def log_of(*times):
+    return "".join(f"2026-01-01T00:00:{time}Z at {time}\n" for time in times).encode()
+
+
+def cut_off(log):
+    return 200, log[:-3], {"Content-Length": 9999}
+
+
+def follow(slipway, cluster, *scenes):
+    """Each scene is a pod and its log, and lasts until that is asked for. The last one stays."""
+    scenes, shown = list(scenes), []
 
     def answer(request):
-        if request.path.endswith("/log") and not state["ended"]:
-            state["ended"] = True
-            return 200, "".join(lines[:4])[:-3].encode(), {"Content-Length": 9999}
+        pod, log, *earlier_log = scenes[0]
+        if "watch" in request.query:
+            return events(("ERROR", {"kind": "Status", "code": 410}))
+        if "previous" in request.query:
+            return earlier_log[0]
         if request.path.endswith("/log"):
-            since = request.query["sinceTime"].removesuffix("Z")
-            return "".join(line for line in lines if line >= since).encode()
+            if f"/{pod['metadata']['name']}/" not in request.path:
+                return NOT_FOUND
+            if pod not in shown:
+                return HANG_UP
+            scenes[:] = scenes[1:] or scenes
+            return log
         if request.path.endswith("/pods"):
-            status = {"name": "main", "state": {"terminated" if state["ended"] else "running": {}}}
-            return listing(
-                {
-                    "metadata": {"name": "p", "uid": "p"},
-                    "spec": {"containers": [{"name": "main"}]},
-                    "status": {"containerStatuses": [status]},
-                }
-            )
-        return job_set("a", done=state["ended"]) if request.path.endswith("/a") else listing()
+            shown.append(pod)
+            return listing(pod)
+        return job_set("a", done=len(scenes) == 1) if request.path.endswith("/a") else listing()
 
     cluster(answer)
-    output = slipway("workload", "logs", "a", "--follow", *CONTEXT).stdout
-    assert output.splitlines() == [f"line {index}" for index in range(5)]
+    result = slipway("workload", "logs", "a", "--follow", "-o", "json", *CONTEXT)
+    entries = [json.loads(line) for line in result.stdout.splitlines()]
+    assert result.stderr.count("may be cut short") == sum("gap" in it for it in entries)
+    return [entry.get("gap") or entry["line"].removeprefix("at ") for entry in entries]
+
+
+def test_a_broken_log_stream_loses_and_doubles_nothing(slipway, cluster):
+    times = ["00.1", "01.1", "01.2", "01.3", "02.0"]
+    broken = (a_pod("p", "running"), cut_off(log_of(*times[:4])))
+    assert follow(slipway, cluster, broken, (a_pod("p", "terminated"), log_of(*times[1:]))) == times
+
+
+def test_each_kind_of_gap_is_marked_where_it_is(slipway, cluster):
+    assert follow(
+        slipway,
+        cluster,
+        (a_pod("p", "running"), cut_off(log_of("01.0", "02.0"))),
+        (a_pod("p", "running"), cut_off(log_of("05.0", "06.0"))),
+        (a_pod("q", "terminated", attempt=2), log_of("09.0")),
+    ) == [
+        "01.0",
+        "the node dropped lines before they were read",
+        "05.0",
+        "the pod went before its end was read",
+        "1 attempt came and went unseen",
+        "09.0",
+    ]
+
+
+def test_a_container_that_starts_again_is_read_to_its_end_first(slipway, cluster):
+    restarted = a_pod("p", "terminated", restarts=1)
+    scenes = [(a_pod("p", "running", policy="OnFailure"), cut_off(log_of("01.0", "02.0")))]
+    scenes.append((restarted, log_of("03.0"), log_of("01.0", "02.0")))
+    assert follow(slipway, cluster, *scenes) == ["01.0", "02.0", "03.0"]
+
+
+def test_a_refused_exec_says_why_in_the_clusters_words(slipway, cluster):
+    def answer(request):
+        if request.path.endswith("/exec"):
+            return 403, {"kind": "Status", "message": "me cannot \x1b[2J create pods/exec"}
+        if request.path.endswith("/pods"):
+            return listing(a_pod("p", "running"))
+        return job_set("a") if request.path.endswith("/a") else listing()
+
+    cluster(answer)
+    said = slipway("workload", "exec", "a", *CONTEXT, "--", "ls", "-o", "json", expect=1)
+    assert "me cannot \\x1b[2J create pods/exec" in said.stderr
+    assert said.stdout == ""
 
 
 def test_a_submission_whose_reply_is_lost_is_made_once(slipway, cluster):

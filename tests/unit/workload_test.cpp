@@ -1,7 +1,6 @@
 #include "catalog/catalog.hpp"
 #include "expect.hpp"
 #include "workload/fit.hpp"
-#include "workload/log_cursor.hpp"
 #include "workload/parse.hpp"
 #include "workload/plans.hpp"
 #include "workload/pod.hpp"
@@ -225,22 +224,6 @@ TEST(Spec, ReadsVariablesAndExitCodes) {
   for (const char* bad : {"0", "256", "7-5", "1,,2", "a", "-3"}) {
     EXPECT_REFUSED(parse_exit_codes(bad), "from 1 to 255") << bad;
   }
-}
-
-TEST(LogCursor, SkipsWhatAResumedStreamRepeats) {
-  LogCursor cursor;
-  const auto shown = [&](const Strings& lines) {
-    std::string text;
-    for (const auto& line : lines) text += cursor.take("2026-01-01T00:00:0" + line).value_or("");
-    return text;
-  };
-  EXPECT_EQ(cursor.resume(), "");
-  EXPECT_EQ(shown({"1.0Z a", "2.0Z b", "2.0Z b"}), "abb");
-  EXPECT_EQ(cursor.resume(), "2026-01-01T00:00:02Z");
-  EXPECT_EQ(shown({"2.0Z b", "2.0Z b", "2.5Z c", "3.0Z d"}), "cd");
-  // After the kubelet rotates the log, the lines to skip are no longer there.
-  cursor.resume();
-  EXPECT_EQ(shown({"4.0Z e"}), "e");
 }
 
 TEST(Pods, TheFirstFailureIsNotAWorkerThatWasStoppedBecauseOfIt) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "cloud/logging.hpp"
 #include "cloud/refusal.hpp"
 #include "cloud/routes.hpp"
 #include "cloud/storage.hpp"
@@ -58,6 +59,7 @@ std::map<std::string, std::vector<Route>> make_services() {
   }
   add("cloudquotas", {"v1/projects/{project}/"}, quota_routes());
   add("monitoring", {"v3/projects/{project}/"}, monitoring_routes());
+  add("logging", {"v2/"}, logging_routes());
   add("serviceusage", {"v1/projects/{project}/"}, service_usage_routes());
   add("cloudresourcemanager", {""}, resource_manager_routes());
   add("storage", {"storage/v1/"}, storage_routes());

@@ -8,6 +8,7 @@
 #include "cloud/project_faults.hpp"
 #include "cloud/reservations.hpp"
 #include "daemon/in_cluster.hpp"
+#include "daemon/log_archive.hpp"
 #include "support/error.hpp"
 #include "support/stored.hpp"
 #include "system/namespaces.hpp"
@@ -56,13 +57,20 @@ void Project::save() {
 }
 
 GoogleReply Project::answer(const GoogleCall& call) {
-  const std::scoped_lock lock(mutex_);
-  return volumes_.answer(cloud_, call, [this](const GoogleCall& asked) {
+  std::unique_lock lock(mutex_);
+  GoogleReply answered = volumes_.answer(cloud_, call, [this](const GoogleCall& asked) {
     GoogleReply reply = cloud_.flaky ? answer_flakily(cloud_, asked, now(), delays_, ++flaky_calls_)
                                      : answer_google(cloud_, asked, now(), delays_);
     if (asked.method != "GET" && reply.status / 100 == 2) save();
     return reply;
   });
+  if (call.service != "logging" || answered.status != 200) return answered;
+  std::vector<ClusterSetup> clusters;
+  clusters.reserve(cloud_.clusters.size());
+  for (const Cluster& cluster : cloud_.clusters) clusters.push_back(setup_of(cluster));
+  lock.unlock();
+  answered.body = list_log_entries(clusters, call.body);
+  return answered;
 }
 
 Json Project::inject(const FaultRequest& request) {

@@ -1,4 +1,5 @@
-// Package kubeletapi is the HTTPS endpoint through which the API server reads containers' logs.
+// Package kubeletapi is the HTTPS endpoint through which the API server reads containers' logs,
+// runs commands in them and reaches their ports.
 package kubeletapi
 
 import (
@@ -19,11 +20,16 @@ import (
 
 	"slipway/node/internal/config"
 	"slipway/node/internal/logs"
+	"slipway/node/internal/network"
+	"slipway/node/internal/process"
 )
 
-// Pods opens the log of a container's current or previous run.
+// Pods finds what a request is about.
 type Pods interface {
+	// OpenLog opens the log of a container's current or previous run.
 	OpenLog(namespace, pod, container string, previous bool) (*logs.Reader, error)
+	Container(namespace, pod, container string) (*process.Process, error)
+	Network(namespace, pod string) (*network.Pod, error)
 }
 
 // Listen accepts only clients with a certificate from the client CA.
@@ -53,10 +59,25 @@ func Handler(pods Pods) http.Handler {
 	mux.HandleFunc("GET /containerLogs/{namespace}/{pod}/{container}", func(w http.ResponseWriter, r *http.Request) {
 		serveLog(w, r, pods)
 	})
+	mux.HandleFunc("/exec/{namespace}/{pod}/{container}", func(w http.ResponseWriter, r *http.Request) {
+		serveExec(w, r, pods)
+	})
+	mux.HandleFunc("/portForward/{namespace}/{pod}", func(w http.ResponseWriter, r *http.Request) {
+		servePortForward(w, r, pods)
+	})
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		http.Error(w, "the sandbox's nodes serve only container logs", http.StatusNotImplemented)
+		http.Error(w, "the sandbox's nodes serve only logs, exec and port-forward", http.StatusNotImplemented)
 	})
 	return mux
+}
+
+func refuse(w http.ResponseWriter, err error) {
+	code := http.StatusBadRequest
+	if apierrors.IsNotFound(err) {
+		code = http.StatusNotFound
+	}
+	w.WriteHeader(code)
+	_, _ = io.WriteString(w, err.Error())
 }
 
 func serveLog(w http.ResponseWriter, r *http.Request, pods Pods) {
@@ -68,12 +89,7 @@ func serveLog(w http.ResponseWriter, r *http.Request, pods Pods) {
 	}
 	reader, err := pods.OpenLog(r.PathValue("namespace"), r.PathValue("pod"), r.PathValue("container"), query.Get("previous") == "true")
 	if err != nil {
-		code := http.StatusBadRequest
-		if apierrors.IsNotFound(err) {
-			code = http.StatusNotFound
-		}
-		w.WriteHeader(code)
-		_, _ = io.WriteString(w, err.Error())
+		refuse(w, err)
 		return
 	}
 	defer reader.Close()

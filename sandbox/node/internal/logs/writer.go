@@ -91,12 +91,12 @@ func (s *stream) Write(data []byte) (int, error) {
 	s.log.mu.Lock()
 	defer s.log.mu.Unlock()
 	var records []byte
-	now, rest := timestamp(), append(s.pending, data...)
+	rest := append(s.pending, data...)
 	for {
 		if end := bytes.IndexByte(rest, '\n'); end >= 0 && end <= maxText {
-			records, rest = appendRecord(records, now, 'F', rest[:end]), rest[end+1:]
+			records, rest = appendRecord(records, timestamp(), 'F', rest[:end]), rest[end+1:]
 		} else if len(rest) > maxText {
-			records, rest = appendRecord(records, now, 'P', rest[:maxText]), rest[maxText:]
+			records, rest = appendRecord(records, timestamp(), 'P', rest[:maxText]), rest[maxText:]
 		} else {
 			break
 		}

@@ -143,6 +143,20 @@ func (p *Pod) Inside(work func() error) error {
 	return p.bridge.visit(func() error { return enter(p.namespace) }, work)
 }
 
+// Dial connects to a port on the pod's own loopback interface, as a runtime does for a port-forward.
+func (p *Pod) Dial(port uint16) (connection *net.TCPConn, err error) {
+	err = p.Inside(func() (err error) {
+		// With an address that needs no lookup, the socket is made on this thread.
+		if connection, err = net.DialTCP("tcp4", nil, &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: int(port)}); err != nil {
+			if other, failure := net.DialTCP("tcp6", nil, &net.TCPAddr{IP: net.IPv6loopback, Port: int(port)}); failure == nil {
+				connection, err = other, nil
+			}
+		}
+		return err
+	})
+	return connection, err
+}
+
 // Close removes the pod's network.
 func (p *Pod) Close() error {
 	var err error

@@ -2,13 +2,10 @@ package pods
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 
-	v1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
 	"slipway/node/internal/logs"
-	"slipway/node/internal/nodes"
 	"slipway/node/internal/podstatus"
 )
 
@@ -16,26 +13,22 @@ import (
 func (m *Manager) OpenLog(namespace, pod, container string, previous bool) (*logs.Reader, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for _, w := range m.workers {
-		s := &w.shared
-		if s.gone || s.pod.Namespace != namespace || s.pod.Name != pod {
-			continue
-		}
-		if node := s.pod.Spec.NodeName; m.machines[node].State == nodes.Down {
-			return nil, fmt.Errorf("node %q is down and does not answer", node)
-		}
-		id, err := loggedRun(s.containers, pod, container, previous)
-		if err != nil {
-			return nil, err
-		}
-		reader, err := logs.Open(w.dir.log(id), s.liveLogs[id])
-		if err != nil {
-			return nil, fmt.Errorf("unable to retrieve container logs for %s", id)
-		}
-		return reader, nil
+	w, err := m.reach(namespace, pod)
+	if err != nil {
+		return nil, err
 	}
-	return nil, apierrors.NewNotFound(v1.Resource("pods"), pod)
+	id, err := loggedRun(w.shared.containers, pod, container, previous)
+	if err != nil {
+		return nil, err
+	}
+	reader, err := logs.Open(w.dir.log(id), w.shared.liveLogs[id])
+	if err != nil {
+		return nil, fmt.Errorf("unable to retrieve container logs for %s", id)
+	}
+	return reader, nil
 }
+
+func (m *Manager) archive() logs.Archive { return logs.Archive(filepath.Join(m.StateDir, "logging")) }
 
 // loggedRun returns the ID of the run whose log is meant, or a kubelet's words for why there is none.
 func loggedRun(containers []podstatus.Container, pod, name string, previous bool) (string, error) {

@@ -183,6 +183,9 @@ func (w *worker) launch(c *container, img image.Image, spec process.Spec) error 
 	if err != nil {
 		return err
 	}
+	w.logFailure("archiving a log", w.manager.archive().Add(w.dir.log(id), logs.Origin{
+		Namespace: w.pod.Namespace, Pod: w.pod.Name, Container: c.spec.Name, Node: w.pod.Spec.NodeName, Labels: w.pod.Labels,
+	}))
 	r := &run{log: log, startedAt: time.Now(), logged: make(chan error, 1)}
 	if err := w.network.Inside(func() (err error) {
 		r.process, err = process.Start(w.manager.Bwrap, spec, log.Stream(), log.Stream())

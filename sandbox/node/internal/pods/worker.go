@@ -15,6 +15,7 @@ import (
 	"slipway/node/internal/nodes"
 	"slipway/node/internal/podenv"
 	"slipway/node/internal/podstatus"
+	"slipway/node/internal/process"
 	"slipway/node/internal/volume"
 )
 
@@ -66,6 +67,9 @@ type shared struct {
 	finished   bool
 	containers []podstatus.Container
 	liveLogs   map[string]*logs.Writer
+	// processes holds those that run, by container name.
+	processes map[string]*process.Process
+	network   *network.Pod
 }
 
 func newWorker(m *Manager, pod *v1.Pod) *worker {
@@ -124,6 +128,7 @@ func (w *worker) run(ctx context.Context) {
 		if w.gone && !w.anyRunning() {
 			w.release()
 			w.logFailure("removing files", w.dir.remove())
+			w.logFailure("pruning old logs", w.manager.archive().Prune())
 			return
 		}
 		select {
@@ -144,16 +149,16 @@ func (w *worker) readInputs() {
 	w.nextPass = time.Now().Add(resyncInterval)
 }
 
-// share lets name lookups and log requests see the pod as it is now. It comes before each report,
+// share lets name lookups and the kubelet's API see the pod as it is now. It comes before each report,
 // so that a client is never ahead of them.
 func (w *worker) share() {
 	containers := w.snapshot()
-	liveLogs := map[string]*logs.Writer{}
+	liveLogs, processes := map[string]*logs.Writer{}, map[string]*process.Process{}
 	ready := true
 	for _, c := range w.containers {
 		ready = ready && (c.Status.Ready || c.Role == podstatus.Init)
 		if c.run != nil {
-			liveLogs[c.Status.ContainerID] = c.run.log
+			liveLogs[c.Status.ContainerID], processes[c.spec.Name] = c.run.log, c.run.process
 		}
 	}
 	var address netip.Addr
@@ -164,6 +169,7 @@ func (w *worker) share() {
 	defer w.manager.mu.Unlock()
 	s := &w.shared
 	s.address, s.ready, s.finished, s.containers, s.liveLogs = address, ready, w.finished, containers, liveLogs
+	s.processes, s.network = processes, w.network
 }
 
 func (w *worker) sync(ctx context.Context) {

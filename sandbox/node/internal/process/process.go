@@ -24,6 +24,7 @@ type Exit struct {
 
 // Process is a container's main process.
 type Process struct {
+	spec Spec
 	main *os.Process
 	done chan struct{}
 	exit Exit
@@ -59,7 +60,7 @@ func Start(bwrap string, spec Spec, stdout, stderr io.Writer) (*Process, error) 
 		return nil, err
 	}
 
-	p := &Process{main: command.Process, done: make(chan struct{})}
+	p := &Process{spec: spec, main: command.Process, done: make(chan struct{})}
 	lines := json.NewDecoder(status)
 	var first statusLine
 	if lines.Decode(&first) == nil && first.ChildPID > 0 {

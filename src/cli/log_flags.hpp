@@ -1,0 +1,28 @@
+#pragma once
+
+#include "cli/command.hpp"
+#include "live/session.hpp"
+#include "workload/run.hpp"
+
+// Printing a workload's logs, for each command that does.
+namespace slipway::cli {
+
+Flags log_flags();
+
+// All of `workload logs`. A run that is no longer in the cluster is looked for in Cloud Logging.
+ExitCode show_logs(const Arguments& arguments, live::Session& session,
+                   const std::string& name_space, const std::string& name);
+// The same for one run of that name, of which the namespace, id and creation are enough to know.
+ExitCode show_logs(const Arguments& arguments, live::Session& session, const workload::Run& wanted);
+
+// --follow and --timeout, for a command that submits.
+Flags follow_flags();
+// Throws a usage error, so call it before anything is submitted.
+void check_follow_flags(const Arguments& arguments);
+
+// Prints the first worker's log until the run ends, and gives the verdict of `workload wait`.
+// With -o json the log goes to stderr, and stdout gets the run.
+ExitCode follow_to_end(const Arguments& arguments, live::Session& session,
+                       const workload::Run& run);
+
+}  // namespace slipway::cli

@@ -1,0 +1,241 @@
+#include <archive.h>
+#include <archive_entry.h>
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <random>
+
+#include "expect.hpp"
+#include "oci/tar.hpp"
+#include "support/encoding.hpp"
+#include "support/text.hpp"
+#include "workload/log_cursor.hpp"
+#include "workload/log_merger.hpp"
+#include "workload/log_query.hpp"
+
+namespace slipway::workload {
+namespace {
+
+using Pace = LogMerger::Pace;
+
+std::string texts_of(const std::vector<LogLine>& lines) {
+  std::string text;
+  for (const LogLine& line : lines) {
+    text += line.kind == LogLine::Kind::gap ? "<gap>" : line.text + (line.continues ? "" : "\n");
+  }
+  return text;
+}
+
+std::string stamped(const Strings& lines) {
+  std::string text;
+  for (const auto& line : lines) text += "2026-01-01T00:00:0" + line + "\n";
+  return text;
+}
+
+TEST(LogCursor, LosesAndDoublesNothingWhereverTheStreamBreaks) {
+  const std::string long_line(2 * LineCutter::longest + 5, 'x');
+  const Strings lines = {
+      "1.0Z a", "2.1Z b", "2.1Z c", "2.1Z b", "2.3Z ", "2.2Z late", "2.5Z " + long_line, "3Z d"};
+  const std::string whole = stamped(lines);
+  for (std::size_t cut = 0; cut < whole.size(); cut += cut < 200 ? 1 : 4099) {
+    LogCursor cursor;
+    cursor.resume();
+    std::string shown = texts_of(cursor.add(whole.substr(0, cut)));
+    const auto since = cursor.resume();
+    const auto start = since ? whole.find(format_time(*since).substr(0, 19)) : 0;
+    shown += texts_of(cursor.add(whole.substr(start)));
+    ASSERT_TRUE(shown == "a\nb\nc\nb\n\nlate\n" + long_line + "\nd\n") << cut;
+  }
+}
+
+TEST(LogCursor, GoesOnFromATailAndTellsAGapFromANewContainer) {
+  LogCursor cursor;
+  EXPECT_EQ(texts_of(cursor.add(stamped({"1.2Z b"}))), "b\n");
+  cursor.resume();
+  EXPECT_EQ(texts_of(cursor.add(stamped({"1.1Z a", "1.2Z b", "1.3Z c"}))), "c\n");
+  cursor.resume();
+  EXPECT_EQ(texts_of(cursor.add(stamped({"4.0Z e"}))), "<gap>e\n");
+  cursor.finish(true);
+  cursor.resume();
+  EXPECT_EQ(texts_of(cursor.add(stamped({"4.1Z f"}) + "unable to retrieve logs\n")), "f\n<gap>");
+}
+
+TEST(LogLines, ATerminalGetsColoursAndTabsAndNothingElse) {
+  EXPECT_EQ(for_terminal("a\tb \033[1;31mred\r"), "a\tb \033[1;31mred\033[0m");
+  EXPECT_EQ(for_terminal("10%\r99%"), "99%");
+  EXPECT_EQ(for_terminal("\033]52;c;x\a\033[2J\033[>4;2m\b\xc2\x9b\033["),
+            R"(\x1b]52;c;x\x07\x1b[2J\x1b[>4;2m\x08\x9b\x1b[)");
+}
+
+TEST(LogLines, SinceIsASpanOrATime) {
+  const Time noon = *parse_time("2026-01-01T12:00:00Z");
+  EXPECT_EQ(parse_since("1h30m", noon), noon - 90min);
+  EXPECT_EQ(parse_since("2026-01-01T13:00:00+01:00", Time()), noon);
+  for (const char* text : {"", "5", "h", "-5m", "99999999999999d"}) {
+    EXPECT_REFUSED(parse_since(text, noon), "cannot use --since");
+  }
+}
+
+// One line a millisecond, from `start`.
+std::vector<LogLine> lines_of(const Strings& texts, Duration start) {
+  std::vector<LogLine> lines;
+  lines.reserve(texts.size());
+  for (const auto& text : texts) lines.push_back({Time(start++), text});
+  return lines;
+}
+
+Strings drain(LogMerger& merger, Duration now = 0s) {
+  Strings shown;
+  while (const auto next = merger.next(now))
+    shown.push_back(label_of(next->workers) + " " + next->line.text);
+  return shown;
+}
+
+TEST(LogMerger, FoldsWhatWorkersShareAroundWhatTheyDoNot) {
+  LogMerger merger(1s);
+  merger.add({"", 0, 0}, lines_of({"start", "step", "step"}, 0s), 0s);
+  merger.add({"", 0, 1}, lines_of({"mine", "start", "step", "step"}, 1s), 0s);
+  merger.add({"", 1, 0}, lines_of({"step"}, 60s), 0s);
+  EXPECT_EQ(drain(merger),
+            (Strings{"0/1 mine", "0/0-1 start", "0/0-1 step", "0/0-1 step", "1/0 step"}));
+}
+
+TEST(LogMerger, WaitsForABacklogButOnlyBrieflyForASilentWorker) {
+  LogMerger merger(1s);
+  merger.set_pace({"", 0, 1}, Pace::backlog);
+  merger.add({}, lines_of({"a"}, 0s), 0s);
+  EXPECT_EQ(drain(merger, 1h), Strings{});
+  merger.set_pace({"", 0, 1}, Pace::live);
+  EXPECT_EQ(drain(merger, 999ms), Strings{});
+  EXPECT_EQ(drain(merger, 1s), Strings{"0/0 a"});
+  merger.add({}, lines_of(Strings(1000, "flood"), 0s), 2s);
+  EXPECT_TRUE(merger.is_full({}));
+  drain(merger, 2s);
+  EXPECT_FALSE(merger.is_full({}));
+}
+
+TEST(LogMerger, GivesEachWorkersLinesBackInOrder) {
+  for (unsigned seed = 1; seed <= 30; ++seed) {
+    std::minstd_rand random(seed);
+    LogMerger merger(1s);
+    std::map<Worker, Strings> given;
+    std::map<Worker, Strings> shown;
+    for (Duration time = 0s; time < 30s; time += 100ms) {
+      const Worker worker{"", 0, static_cast<int>(random() % 4)};
+      merger.set_pace(worker, static_cast<Pace>(random() % 3));
+      given[worker].push_back(std::to_string(random() % 5));
+      merger.add(worker, lines_of({given[worker].back()}, time), time);
+      if (time == 29900ms) merger.close_all();
+      while (const auto next = merger.next(time)) {
+        for (const Worker& it : next->workers) shown[it].push_back(next->line.text);
+      }
+    }
+    ASSERT_TRUE(shown == given) << seed;
+  }
+}
+
+TEST(Workers, AreLabelledInRanges) {
+  const std::vector<Worker> workers = {{"", 0, 0}, {"", 0, 1}, {"", 1, 0}, {"", 1, 1},
+                                       {"", 2, 0}, {"", 2, 2}, {"", 2, 3}, {"head"}};
+  EXPECT_EQ(label_of(workers), "0-1/0-1 2/0,2-3 head");
+}
+
+TEST(Workers, AReplicaKeepsItsNumberAndASuccessorTakesAFreeOne) {
+  WorkerFinder finder({.kind = "service"}, {.all = true});
+  const auto numbers = [&](const Strings& names) {
+    Json pods = Json::array();
+    for (const auto& name : names) {
+      pods.push_back(json(R"({"spec": {"containers": [{"name": "m"}]},
+        "status": {"containerStatuses": [{"name": "m", "state": {"running": {}}}]}})"));
+      pods.back()["metadata"]["uid"] = name;
+    }
+    std::string text;
+    for (const WorkerPod& pod : finder.find(pods)) text += pod.uid + label_of(pod.worker);
+    return text;
+  };
+  EXPECT_EQ(numbers({"a", "b"}), "a0b1");
+  EXPECT_EQ(numbers({"b", "c"}), "b1c0");
+}
+
+TEST(LogQuery, NamesStayTextAndTheLongestFilterFits) {
+  const std::string filter = run_filter("r", "c", {.name = "a\" OR \"b"}, {}, {"main"});
+  EXPECT_TRUE(filter.contains(R"(labels."k8s-pod/jobset_sigs_k8s_io/jobset-name"="a\" OR \"b")"));
+  EXPECT_LT(but_for_pods(Strings(most_filtered_pods, "a-slice-job-0-0-abcde")).size(), 19000U);
+  EXPECT_EQ(line_of_entry(json(R"({"jsonPayload": {"message": "hi\n"}})")).text, "hi");
+  EXPECT_EQ(line_of_entry(json(R"({"jsonPayload": {"loss": 1}})")).text, R"({"loss":1})");
+}
+
+// A pod's answer to `cp NAME:data inside/data`, beside a file that must stay as it is.
+class Unpacking : public testing::Test {
+ protected:
+  void SetUp() override {
+    std::filesystem::create_directories(folder_ / "inside");
+    write_private_file(folder_ / "secret", "mine");
+  }
+  void TearDown() override {
+    EXPECT_EQ(read_file(folder_ / "secret"), "mine");
+    EXPECT_FALSE(std::filesystem::exists(folder_ / "new"));
+    EXPECT_FALSE(std::filesystem::exists(folder_ / "inside/new"));
+    std::filesystem::remove_all(folder_);
+  }
+
+  // An entry is "NAME", "NAME link TARGET", "NAME twin TARGET" or "NAME pipe".
+  oci::Carried unpack(const Strings& entries) {
+    const Path file = folder_ / "stream.tar";
+    archive* tar = archive_write_new();
+    archive_write_set_format_gnutar(tar);
+    archive_write_open_filename(tar, file.c_str());
+    for (const auto& text : entries) {
+      Strings words = split(text, ' ');
+      words.resize(3);
+      archive_entry* entry = archive_entry_new();
+      archive_entry_set_pathname(entry, words[0].c_str());
+      archive_entry_set_perm(entry, 06777);
+      archive_entry_set_filetype(entry, words[1] == "link"   ? AE_IFLNK
+                                        : words[1] == "pipe" ? AE_IFIFO
+                                                             : AE_IFREG);
+      archive_entry_set_size(entry, words[1].empty() ? 3 : 0);
+      if (words[1] == "link") archive_entry_set_symlink(entry, words[2].c_str());
+      if (words[1] == "twin") archive_entry_set_hardlink(entry, words[2].c_str());
+      archive_write_header(tar, entry);
+      archive_write_data(tar, "bad", 3);
+      archive_entry_free(entry);
+    }
+    archive_write_free(tar);
+    const Descriptor stream(::open(file.c_str(), O_RDONLY));
+    return oci::read_tar(stream.get(), "data", folder_ / "inside/data");
+  }
+
+  const Path folder_ = std::filesystem::temp_directory_path() / ("slipway-" + random_hex(8));
+};
+
+TEST_F(Unpacking, ANameThatLeadsElsewhereIsRefused) {
+  for (const std::string& entry : Strings{"data/../../secret", "../new", "new", "database",
+                                          folder_ / "new", "data/a twin ../secret"}) {
+    EXPECT_REFUSED(unpack({entry}), "outside what was asked for");
+  }
+}
+
+TEST_F(Unpacking, LinksThatLeaveAndDevicesAreLeftOut) {
+  const auto carried = unpack({"data link new", "data/up link ../..", "data/up/new",
+                               "data/pipe pipe", "data/out link " + (folder_ / "secret").string(),
+                               "data/out", "data/twin twin data/out"});
+  EXPECT_EQ(carried.skipped.size(), 4U);
+  EXPECT_EQ(read_file(folder_ / "inside/data/twin"), "bad");
+  const auto rights = std::filesystem::status(folder_ / "inside/data/out").permissions();
+  EXPECT_EQ(rights & std::filesystem::perms::set_uid, std::filesystem::perms::none);
+}
+
+TEST_F(Unpacking, NothingIsWrittenThroughALinkThatWasThere) {
+  std::filesystem::create_directory(folder_ / "inside/data");
+  std::filesystem::create_symlink(folder_, folder_ / "inside/data/folder");
+  std::filesystem::create_symlink(folder_ / "secret", folder_ / "inside/data/file");
+  unpack({"data/file"});
+  EXPECT_REFUSED(unpack({"data/folder/new"}), "cannot write");
+  EXPECT_REFUSED(unpack({"data/twin twin data/folder/secret", "data/twin"}), "cannot write");
+}
+
+}  // namespace
+}  // namespace slipway::workload
