@@ -74,7 +74,8 @@ Node operation_of(const Spec& spec) {
   if (!spec.node_selectors.empty()) environment["nodeSelector"] = spec.node_selectors;
   if (!spec.labels.empty()) environment["labels"] = spec.labels;
   if (!spec.service_account.empty()) environment["serviceAccountName"] = spec.service_account;
-  if (spec.priority != Spec{}.priority) environment["priorityClassName"] = spec.priority;
+  static const Spec usual;
+  if (spec.priority != usual.priority) environment["priorityClassName"] = spec.priority;
   if (!spec.uses_host_network) environment["hostNetwork"] = false;
   for (const auto& [name, value] : spec.variables)
     run["container"]["env"].push_back({{"name", name}});
