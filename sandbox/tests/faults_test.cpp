@@ -1,5 +1,6 @@
 #include "cloud/faults.hpp"
 
+#include "cloud/metrics.hpp"
 #include "fake_project.hpp"
 #include "support/error.hpp"
 
@@ -25,6 +26,8 @@ TEST(Faults, RefuseWhatDoesNotApply) {
       {{.fault = "fire"}, "no such fault", ExitCode::usage},
       {{.fault = "preempt", .zone = "us-east5-a"}, "strikes a node", ExitCode::usage},
       {{.fault = "preempt", .clear = true}, "replaced without it", ExitCode::usage},
+      {{.fault = "maintenance", .clear = true}, "replaced without it", ExitCode::usage},
+      {{.fault = "preempt", .notice = 30}, "strikes a node", ExitCode::usage},
       {{.fault = "node-down"}, "more than one cluster", ExitCode::usage},
       {{"node-down", "absent"}, "no cluster absent", ExitCode::failure},
       {{"node-down", "demo", "absent"}, "no such node", ExitCode::failure},
@@ -83,6 +86,67 @@ TEST(Faults, ANodeStaysDownUntilItsSliceIsRepaired) {
   EXPECT_TRUE(active_faults(project.cloud).empty());
   EXPECT_EQ(project.pool("slice").nodes.size(), 2);
   EXPECT_TRUE(inject(project, {.fault = "node-down", .clear = true}).nodes.empty());
+}
+
+TEST(Faults, MaintenanceWaitsForEveryHostOfTheSliceAndIsRepairedBesideOtherOperations) {
+  FakeProject project = with_cluster();
+  project.create(pools, a_pool());
+  const auto slice = names_of(project.pool("slice").nodes);
+  EXPECT_EQ(inject(project, {"maintenance"}).nodes, slice);
+  EXPECT_EQ(describe_nodes(project.demo()).back()["noticeSeconds"], 300);
+
+  auto& drained = project.observed.clusters.begin()->second.drained_nodes;
+  drained = {slice[0]};
+  project.wait(1min);
+  EXPECT_EQ(names_of(project.pool("slice").nodes), slice);
+  drained.insert(slice[1]);
+  project.wait(1s);
+  EXPECT_TRUE(project.pool("slice").nodes.empty());
+
+  const auto repair = [&] { return project.get(in_region + "/operations")["operations"][2]; };
+  EXPECT_EQ(repair()["operationType"], "AUTO_REPAIR_NODES");
+  EXPECT_EQ(repair()["status"], "RUNNING");
+  EXPECT_EQ(project.outcome("DELETE", clusters + "/demo", nullptr), "");
+  EXPECT_EQ(repair()["status"], "DONE");
+}
+
+TEST(Faults, ASliceIsNotRepairedInAStockOut) {
+  FakeProject project = with_cluster();
+  project.create(pools, a_pool());
+  project.cloud.stockouts.emplace_back();
+  inject(project, {"preempt"});
+  project.settle();
+  EXPECT_TRUE(project.cloud.operations.back().error.contains("GCE_STOCKOUT"));
+  EXPECT_EQ(project.pool("slice").phase, Phase::error);
+  EXPECT_TRUE(project.pool("slice").nodes.empty());
+}
+
+TEST(Metrics, TimeEachOutageButNotProvisioning) {
+  FakeProject project = with_cluster();
+  project.time += 1000h;
+  Recorder recorder;
+  const auto pass = [&](int seconds) {
+    for (int second = 0; second < seconds; ++second) {
+      recorder.follow_pools(project.cloud, project.observed, project.time);
+      project.wait(1s);
+    }
+  };
+  project.call("POST", pools, a_pool());
+  pass(4);
+  for (const auto& [up, down] : {std::pair{10, 3}, {20, 7}, {5, 0}}) {
+    project.obey();
+    pass(up);
+    project.observed.clusters.begin()->second.ready_nodes.clear();
+    pass(down);
+  }
+  std::map<std::string, std::vector<double>> values;
+  for (const auto& [labels, points] : recorder.take()) {
+    for (const Point& point : points) values[labels.at("__name__")].push_back(point.value);
+  }
+  const std::string times = "kubernetes_io:node_pool_accelerator_times_";
+  EXPECT_EQ(values[times + "to_recover_sum"], (std::vector<double>{3, 7}));
+  EXPECT_EQ(values[times + "between_interruptions_sum"], std::vector<double>{20});
+  EXPECT_EQ(std::ranges::count(values["kubernetes_io:node_pool_multi_host_available"], 0), 10);
 }
 
 }  // namespace

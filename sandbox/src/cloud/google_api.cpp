@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "cloud/logging.hpp"
+#include "cloud/promql_api.hpp"
 #include "cloud/refusal.hpp"
 #include "cloud/routes.hpp"
 #include "cloud/storage.hpp"
@@ -60,6 +61,7 @@ std::map<std::string, std::vector<Route>> make_services() {
   add("cloudquotas", {"v1/projects/{project}/"}, quota_routes());
   add("monitoring", {"v3/projects/{project}/"}, monitoring_routes());
   add("logging", {"v2/"}, logging_routes());
+  add("monitoring", {"v1/projects/{project}/location/global/prometheus/api/v1/"}, promql_routes());
   add("serviceusage", {"v1/projects/{project}/"}, service_usage_routes());
   add("cloudresourcemanager", {""}, resource_manager_routes());
   add("storage", {"storage/v1/"}, storage_routes());

@@ -64,7 +64,9 @@ Json get_quota_info(const RoutedCall& routed) {
 Json list_usage(const RoutedCall& routed) {
   const std::string filter = routed.parameter("filter");
   if (!filter.contains("/quota/"))
-    throw Refusal(Code::unimplemented, "The sandbox keeps no metrics but the use of quota.");
+    throw Refusal(
+        Code::unimplemented,
+        "The sandbox lists only the use of quota. Its other metrics are read through PromQL.");
   if (!parse_time(routed.parameter("interval.endTime")))
     throw invalid("The field 'interval.endTime' is required.");
   std::set<std::string> regions;

@@ -70,6 +70,12 @@ void start(const State& state, const Json& delays) {
   const Parts parts{parts_dir()};
   const Path agent = find_node_agent();
   fetch_parts(parts);
+  try {
+    fetch_prometheus(parts);
+  } catch (const std::exception& exception) {
+    console::warn("there are no metrics until `slipway sandbox fetch` succeeds: " +
+                  as_error(exception).cause());
+  }
   console::note("Starting the sandbox");
   fs::remove(state.failure());
   write_stored(state.launch(), {{"parts", parts.root}, {"nodeAgent", agent}, {"delays", delays}});
@@ -82,6 +88,7 @@ void start(const State& state, const Json& delays) {
 Output fetch() {
   const Parts parts{parts_dir()};
   fetch_parts(parts);
+  fetch_prometheus(parts);
   return {{{"bin", parts.bin()}},
           fmt::format("The sandbox's parts are in {}\n", parts.root.string())};
 }

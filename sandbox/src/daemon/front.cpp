@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
+#include "cloud/promql_api.hpp"
 #include "daemon/gke_objects.hpp"
 #include "support/console.hpp"
 #include "support/error.hpp"
@@ -79,7 +80,13 @@ HttpReply Front::answer_google(const HttpRequest& request, bool authorized) {
                         .body = parse_body(request.whole_body()),
                         .authorized = authorized};
   const GoogleReply reply = project_.answer(call);
-  log_call(call, reply);
+  if (!is_promql(call)) {
+    log_call(call, reply);
+  } else if (call.method == "POST") {
+    // To Google's API, Prometheus's reply is an opaque body.
+    const Json body = StringMap{{"contentType", "application/json"}};
+    log_call(call, {reply.status, reply.status == 200 ? body : reply.body, reply.lost});
+  }
   if (reply.lost) return {.broken = true};
   return reply.body.is_null() ? HttpReply{.status = reply.status}
                               : json_reply(reply.status, reply.body);

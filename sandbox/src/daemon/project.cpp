@@ -6,9 +6,12 @@
 
 #include "cloud/nodes.hpp"
 #include "cloud/project_faults.hpp"
+#include "cloud/promql_api.hpp"
 #include "cloud/reservations.hpp"
+#include "daemon/chip_meter.hpp"
 #include "daemon/in_cluster.hpp"
 #include "daemon/log_archive.hpp"
+#include "support/console.hpp"
 #include "support/error.hpp"
 #include "support/stored.hpp"
 #include "system/namespaces.hpp"
@@ -17,6 +20,7 @@ namespace slipway::sandbox {
 namespace {
 
 constexpr Duration longest_fault_wait = 45s;
+constexpr Duration time_between_samples = 5s;
 
 bool shows_fault(Cloud& cloud, const Observed& observed, const Cluster& target,
                  const FaultRequest& request, const FaultOutcome& outcome) {
@@ -45,8 +49,11 @@ Project::Project(State state, ClusterSetup common, Supervisor& supervisor,
       loopback_(loopback),
       cloud_(cloud_from_json(read_stored(state_.cloud(), cloud_format))),
       volumes_(state_.volumes()),
-      observed_{.since = now()} {
+      observed_{.since = now()},
+      prometheus_(common_.parts.prometheus(), state_.root / "prometheus", supervisor_,
+                  [this] { return take_samples(); }) {
   volumes_.follow(cloud_);
+  sampler_ = std::jthread([this](const std::stop_token& stop) { keep_sampling(stop); });
 }
 
 void Project::save() {
@@ -56,21 +63,59 @@ void Project::save() {
   volumes_.follow(cloud_);
 }
 
+GoogleReply Project::answer_in_cloud(const GoogleCall& call) {
+  GoogleReply reply = cloud_.flaky ? answer_flakily(cloud_, call, now(), delays_, ++flaky_calls_)
+                                   : answer_google(cloud_, call, now(), delays_);
+  if (call.method != "GET" && reply.status / 100 == 2 && !is_promql(call)) save();
+  return reply;
+}
+
 GoogleReply Project::answer(const GoogleCall& call) {
   std::unique_lock lock(mutex_);
-  GoogleReply answered = volumes_.answer(cloud_, call, [this](const GoogleCall& asked) {
-    GoogleReply reply = cloud_.flaky ? answer_flakily(cloud_, asked, now(), delays_, ++flaky_calls_)
-                                     : answer_google(cloud_, asked, now(), delays_);
-    if (asked.method != "GET" && reply.status / 100 == 2) save();
-    return reply;
-  });
-  if (call.service != "logging" || answered.status != 200) return answered;
+  GoogleReply reply = volumes_.answer(
+      cloud_, call, [this](const GoogleCall& asked) { return answer_in_cloud(asked); });
+  if (reply.status != 200) return reply;
+  if (is_promql(call) && !reply.lost) {
+    lock.unlock();
+    return prometheus_.ask(call.path.substr(call.path.rfind('/') + 1), reply.body);
+  }
+  if (call.service != "logging") return reply;
   std::vector<ClusterSetup> clusters;
   clusters.reserve(cloud_.clusters.size());
   for (const Cluster& cluster : cloud_.clusters) clusters.push_back(setup_of(cluster));
   lock.unlock();
-  answered.body = list_log_entries(clusters, call.body);
-  return answered;
+  reply.body = list_log_entries(clusters, call.body);
+  return reply;
+}
+
+Samples Project::take_samples() {
+  const std::scoped_lock lock(mutex_);
+  recorder_.follow_pools(cloud_, observed_, now());
+  return recorder_.take();
+}
+
+void Project::keep_sampling(const std::stop_token& stop) {
+  std::map<std::string, ChipMeter> meters;
+  for (Stopwatch watch; !stop.stop_requested(); std::this_thread::sleep_for(250ms)) {
+    if (watch.elapsed() < time_between_samples) continue;
+    watch = {};
+    try {
+      std::unique_lock lock(mutex_);
+      for (const Cluster& cluster : std::vector(cloud_.clusters)) {
+        const auto view = observed_.clusters.find(cluster.key());
+        if (view == observed_.clusters.end() || !view->second.answering) continue;
+        const ClusterView seen = view->second;
+        lock.unlock();
+        const auto uses = meters[cluster.key()].read(setup_of(cluster));
+        lock.lock();
+        recorder_.sample_nodes(cluster, seen, uses, now());
+      }
+      lock.unlock();
+      prometheus_.feed();
+    } catch (const std::exception& exception) {
+      console::report(as_error(exception));
+    }
+  }
 }
 
 Json Project::inject(const FaultRequest& request) {
@@ -86,6 +131,8 @@ Json Project::inject(const FaultRequest& request) {
   const auto busy = busy_nodes(setup_of(target));
   lock.lock();
   const FaultOutcome outcome = inject_fault(cloud_, request, busy, now());
+  recorder_.count_interruptions(target, request, outcome.nodes, now());
+  recorder_.follow_pools(cloud_, observed_, now());
   save();
   if (!changed_.wait_for(lock, longest_fault_wait, [&] {
         return shows_fault(cloud_, observed_, target, request, outcome);
@@ -177,6 +224,7 @@ void Project::reconcile() {
   lock.lock();
   observed_.clusters = std::move(views);
   if (advance(cloud_, observed_, now())) save();
+  recorder_.follow_pools(cloud_, observed_, now());
   changed_.notify_all();
 }
 

@@ -7,6 +7,7 @@
 #include "cloud/faults.hpp"
 #include "cloud/google_api.hpp"
 #include "daemon/control_plane.hpp"
+#include "daemon/prometheus.hpp"
 #include "daemon/volumes.hpp"
 #include "system/state.hpp"
 
@@ -41,6 +42,9 @@ class Project {
   void run_control_plane(const Cluster& cluster);
   std::vector<Verdict> scale(const std::string& key, const Demand& demand);
   void save();
+  GoogleReply answer_in_cloud(const GoogleCall& call);
+  Samples take_samples();
+  void keep_sampling(const std::stop_token& stop);
 
   const State state_;
   const ClusterSetup common_;
@@ -56,9 +60,12 @@ class Project {
   Observed observed_;
   Delays delays_;
   std::uint64_t flaky_calls_ = 0;
+  Recorder recorder_;
+  Prometheus prometheus_;
 
   // Last, because their threads use the rest.
   std::map<std::string, std::unique_ptr<ControlPlane>> planes_;
+  std::jthread sampler_;
 };
 
 }  // namespace slipway::sandbox
