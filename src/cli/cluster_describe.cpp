@@ -1,46 +1,29 @@
-#include <fmt/format.h>
-
 #include "cli/target.hpp"
 #include "cluster/view.hpp"
-#include "live/clusters.hpp"
-#include "live/pool_sizes.hpp"
+#include "health/findings.hpp"
+#include "live/description.hpp"
 #include "support/console.hpp"
 
 namespace slipway::cli {
 namespace {
 
-// What GKE says of a cluster is worth showing even when the cluster itself does not answer.
-live::Machines machines_if_reachable(live::Session& session, const Json& cluster) {
-  try {
-    session.connect_to(cluster);
-    return live::read_machines(session);
-  } catch (const Error& error) {
-    console::warn(fmt::format("the nodes are unknown: {}: {}", error.what(), error.cause()));
-    return {};
-  }
-}
-
-Json capacity_if_readable(live::Session& session, const Json& cluster) {
-  try {
-    return cluster::capacity_of(live::read_holdings(session, cluster), cluster::pools_of(cluster));
-  } catch (const Error& error) {
-    console::warn(fmt::format("the quota is unknown: {}: {}", error.what(), error.cause()));
-    return nullptr;
-  }
-}
-
 ExitCode run(const Arguments& arguments) {
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
-  const Json cluster = arguments.has("context")
-                           ? Json()
-                           : live::with_present_sizes(session, session.require_cluster());
-  const live::Machines machines =
-      cluster.is_null() ? live::read_machines(session) : machines_if_reachable(session, cluster);
+  const Json cluster = live::sized_cluster(session);
+  const live::Machines machines = live::census_if_reachable(session, cluster);
   Json description = cluster::description_of(cluster, machines.nodes, machines.pods);
-  description["capacity"] =
-      machines.nodes.is_null() ? Json() : capacity_if_readable(session, cluster);
+  description["findings"] = health::findings_in(description);
+  description["capacity"] = nullptr;
+  if (!machines.nodes.is_null()) {
+    live::unless_unreadable("the quota is", [&] {
+      description["capacity"] =
+          cluster::capacity_of(live::read_holdings(session, cluster), cluster::pools_of(cluster));
+    });
+  }
+  const std::string findings = health::findings_text(description["findings"]);
   console::print(arguments.wants_json() ? pretty_json(description) + "\n"
-                                        : cluster::description_text(description));
+                                        : cluster::description_text(description) +
+                                              (findings.empty() ? "" : "\n" + findings));
   return ExitCode::success;
 }
 

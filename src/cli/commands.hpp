@@ -15,6 +15,7 @@ Command cluster_create_ray();
 Command cluster_delete();
 Command cluster_describe();
 Command cluster_export();
+Command cluster_health();
 Command cluster_list();
 Command cluster_release();
 Command cluster_upgrade();

@@ -24,6 +24,7 @@ std::vector<Command> single_commands() {
           cluster_adapt(),
           cluster_list(),
           cluster_describe(),
+          cluster_health(),
           cluster_use(),
           cluster_cacheimage(),
           cluster_upgrade(),

@@ -3,7 +3,10 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/target.hpp"
+#include "cli/window_flags.hpp"
 #include "cluster/usage.hpp"
+#include "cluster/view.hpp"
+#include "live/description.hpp"
 #include "support/console.hpp"
 #include "support/parallel.hpp"
 #include "support/pinned.hpp"
@@ -11,11 +14,42 @@
 namespace slipway::cli {
 namespace {
 
+// Someone who may see only their own namespace still gets its queues.
+void add_chips(live::Session& session, const Json& gke, const health::Window& window,
+               Json& document, std::vector<std::string>& tables) {
+  Json description;
+  Json hours;
+  const auto describe = [&] {
+    const live::Machines machines = live::read_census(session.kube());
+    description = cluster::description_of(gke, machines.nodes, machines.pods);
+  };
+  const auto count_hours = [&] {
+    hours = health::chip_hours(live::read_stints(session.kube()), window);
+  };
+  run_together({[&] { live::unless_unreadable("the chips are", describe); },
+                [&] { live::unless_unreadable("the chip-hours are", count_hours); }});
+  for (const char* key : {"chips", "pools", "simulated"}) document[key] = field(description, {key});
+  document["chip_hours"] = hours;
+  if (!description.is_null()) {
+    tables.push_back(fmt::format(
+        "Chips{}\n{}{}", flag_field(description, {"simulated"}) ? " (simulated)" : "",
+        cluster::chips_table(description["pools"]), cluster::chips_sentence(description["chips"])));
+  }
+  if (!hours.is_null()) tables.push_back(health::chip_hours_text(hours));
+}
+
 ExitCode run(const Arguments& arguments) {
   arguments.forbid_together("clusterqueue", "localqueue");
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
-  kube::Client& kube = session.kube();
+  for (const char* only : {"clusterqueue", "localqueue"}) {
+    for (const char* edge : {"since", "until"}) arguments.forbid_together(only, edge);
+  }
+  const health::Window window = window_of(arguments);
   const bool shows_local = !arguments.has("clusterqueue");
+  const bool shows_all = shows_local && !arguments.has("localqueue");
+  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  const Json gke = shows_all ? live::sized_cluster(session) : Json();
+  if (!gke.is_null()) session.connect_to(gke);
+  kube::Client& kube = session.kube();
   Json local;
   Json shared;
   run_together({[&] { shared = kube.list({objects::cluster_queue}); },
@@ -38,6 +72,7 @@ ExitCode run(const Arguments& arguments) {
   };
   if (shows_local) show("local_queues", "Local Queues usage", local);
   if (!arguments.has("localqueue")) show("cluster_queues", "Cluster Queues usage", shared);
+  if (shows_all) add_chips(session, gke, window, document, tables);
   console::print(arguments.wants_json() ? pretty_json(document) + "\n"
                                         : fmt::to_string(fmt::join(tables, "\n")));
   return ExitCode::success;
@@ -46,11 +81,11 @@ ExitCode run(const Arguments& arguments) {
 }  // namespace
 
 Command info() {
-  return {"info", "Show each queue's workloads, and how much of its quota they hold",
+  return {"info", "Show each queue's workloads and quota, the idle chips, and who used the rest",
           Flags{{"localqueue", "", "Only the namespace's queues"},
                 {"clusterqueue", "", "Only the cluster's queues"},
                 {"namespace", "NAME", "The namespace of the local queues"}} +
-              context_flags(),
+              window_flags() + context_flags(),
           run};
 }
 

@@ -6,6 +6,8 @@
 #include "auth/gcloud_settings.hpp"
 #include "cli/target.hpp"
 #include "cli/version.hpp"
+#include "cli/window_flags.hpp"
+#include "health/findings.hpp"
 #include "live/inspection.hpp"
 #include "support/console.hpp"
 #include "support/text.hpp"
@@ -33,8 +35,12 @@ std::string failure_of(const Json& section) {
   return text_field(section, {"error", "what"}) + ": " + text_field(section, {"error", "cause"});
 }
 
-std::string report_of(const Json& sections) {
-  std::string report;
+std::string findings_of(const Json& findings) {
+  return findings.empty() ? "No findings.\n" : health::findings_text(findings);
+}
+
+std::string report_of(const Json& findings, const Json& sections) {
+  std::string report = fmt::format("==== Findings ====\n{}\n", findings_of(findings));
   for (const Json& section : sections) {
     const Json& content = field(section, {"content"});
     std::string body = content.is_string() ? content.get<std::string>() : to_yaml(content);
@@ -56,10 +62,11 @@ std::string write_report(const std::string& report) {
 
 ExitCode run(const Arguments& arguments) {
   const std::string workload = arguments.has("workload") ? workload_name(arguments) : "";
+  const health::Window window = window_of(arguments);
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
-  Json sections = live::inspect(session, workload);
+  auto [findings, sections] = live::inspect(session, workload, window);
   sections.insert(sections.begin(), local_setup(session.target()));
-  const std::string report = report_of(sections);
+  const std::string report = report_of(findings, sections);
   const std::string file = write_report(report);
 
   ExitCode code = ExitCode::success;
@@ -72,8 +79,9 @@ ExitCode run(const Arguments& arguments) {
   const bool prints = arguments.has("print-to-terminal");
   if (arguments.wants_json()) {
     if (prints) console::note(report);
-    console::print_json({{"file", file}, {"sections", sections}});
+    console::print_json({{"file", file}, {"findings", findings}, {"sections", sections}});
   } else {
+    if (!prints) console::note(trim(findings_of(findings)));
     console::print(fmt::format("{}The report is in {}\n", prints ? report : "", file));
   }
   return code;
@@ -85,7 +93,7 @@ Command inspector() {
   return {"inspector", "Write a report on a cluster, its queues and its controllers to a file",
           Flags{workload_flag("A workload to report on as well", true),
                 {"print-to-terminal", "", "Print the report too"}} +
-              workload_flags(),
+              window_flags() + workload_flags(),
           run};
 }
 

@@ -2,38 +2,15 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "catalog/catalog.hpp"
+#include "cluster/census.hpp"
 #include "support/console.hpp"
 #include "support/text.hpp"
 
 namespace slipway::cluster {
 namespace {
-
-struct NodeCount {
-  std::string machine_type;
-  std::string topology;
-  int total = 0;
-  int ready = 0;
-  int chips = 0;
-  bool simulated = false;
-};
-
-std::map<std::string, NodeCount> count_nodes(const Json& nodes) {
-  std::map<std::string, NodeCount> counts;
-  for (const Json& node : field(nodes, {"items"})) {
-    NodeCount& count = counts[objects::label_of(node, node_label::pool)];
-    count.machine_type = objects::label_of(node, node_label::machine_type);
-    count.topology = objects::label_of(node, node_label::tpu_topology);
-    count.simulated = objects::label_of(node, "slipway/simulated") == "true";
-    ++count.total;
-    if (!objects::condition_holds(node, "Ready")) continue;
-    ++count.ready;
-    for (const char* resource : {"google.com/tpu", "nvidia.com/gpu"}) {
-      count.chips += static_cast<int>(integer_field(node, {"status", "allocatable", resource}));
-    }
-  }
-  return counts;
-}
 
 // A pool that scales has no size to expect.
 Json pool_entry(const Pool& pool) {
@@ -50,6 +27,61 @@ Json pool_entry(const Pool& pool) {
           {"driver_owner", text_or_null(driver_owner(pool))},
           {"lifecycle_owner", text_or_null(pool.whole.is_null() ? "" : lifecycle_owner(pool))},
           {"expected_nodes", pool.autoscales ? Json() : Json(pool.initial_nodes * zones)}};
+}
+
+// GKE's word, where there is no node to ask.
+void add_hardware(Json& entry, const Pool& pool) {
+  const Device* device = pool.whole.is_null() ? nullptr : accelerator_of(pool);
+  entry["accelerator"] = device != nullptr ? Json(device->accelerator) : Json();
+  entry["slice_hosts"] =
+      device != nullptr && device->kind == DeviceKind::tpu ? Json(device->hosts) : Json();
+  entry["version"] = field(pool.whole, {"version"});
+  entry["status_message"] = field(pool.whole, {"statusMessage"});
+  for (const Json& condition : field(pool.whole, {"conditions"}))
+    entry["status_message"] = field(condition, {"message"});
+}
+
+// A slice needs all its hosts, so one that is missing strands the chips of the others.
+Json counts_of(const Json& entry, const Census& census) {
+  const auto slice_hosts = integer_field(entry, {"slice_hosts"});
+  const auto wanted = std::max(
+      {integer_field(entry, {"expected_nodes"}), census.nodes, census.nodes > 0 ? slice_hosts : 0});
+  const auto missing = wanted - census.ready_nodes;
+  const auto free = census.ready_chips - census.held_chips;
+  const bool is_broken = slice_hosts > 1 && (missing > 0 || census.closed_chips > 0);
+  const auto stranded = is_broken ? free : census.closed_chips;
+  Json counts;
+  counts["nodes"] = census.nodes;
+  counts["ready_nodes"] = census.ready_nodes;
+  counts["missing_hosts"] = missing;
+  counts["chips"] = census.chips;
+  counts["ready_chips"] = census.ready_chips;
+  counts["held_chips"] = census.held_chips;
+  counts["idle_chips"] = free - stranded;
+  counts["stranded_chips"] = stranded;
+  counts["unallocatable_chips"] = census.chips - census.ready_chips;
+  counts["troubles"] = Json::array();
+  for (const auto& [node, reason, message] : census.troubles)
+    counts["troubles"].push_back(
+        StringMap{{"node", node}, {"reason", reason}, {"message", message}});
+  return counts;
+}
+
+Json totals_of(const Json& pools) {
+  Json totals;
+  const auto add = [&](const std::string& key, std::int64_t count) {
+    totals[key] = integer_field(totals, {key}) + count;
+  };
+  for (const char* key : {"nodes", "total", "held", "idle", "stranded", "unallocatable"})
+    add(key, 0);
+  for (const Json& pool : pools) {
+    if (integer_field(pool, {"chips"}) == 0) continue;
+    add("nodes", integer_field(pool, {"nodes"}));
+    add("total", integer_field(pool, {"chips"}));
+    for (const char* key : {"held", "idle", "stranded", "unallocatable"})
+      add(key, integer_field(pool, {fmt::format("{}_chips", key)}));
+  }
+  return totals;
 }
 
 std::string cell(const Json& object, const char* key) {
@@ -123,13 +155,14 @@ std::string summaries_table(const Json& summaries) {
 }
 
 Json description_of(const Json& cluster, const Json& nodes, const Json& pods) {
-  auto counts = count_nodes(nodes);
+  auto counts = census_of(nodes, pods);
   std::map<std::string, Json> entries;
-  for (const Pool& pool : pools_of(cluster)) entries[pool.name] = pool_entry(pool);
+  for (const Pool& pool : pools_of(cluster))
+    add_hardware(entries[pool.name] = pool_entry(pool), pool);
   for (const auto& [name, count] : counts) {
     if (entries.contains(name)) continue;
-    entries[name] =
-        pool_entry({.name = name, .machine_type = count.machine_type, .autoscales = true});
+    const Pool pool{.name = name, .machine_type = count.machine_type, .autoscales = true};
+    add_hardware(entries[name] = pool_entry(pool), pool);
     entries[name]["status"] = entries[name]["capacity"] = nullptr;
   }
 
@@ -141,15 +174,17 @@ Json description_of(const Json& cluster, const Json& nodes, const Json& pods) {
   description["collections"] = collections_of(pools_of(cluster));
   description["pools"] = Json::array();
   for (auto& [name, entry] : entries) {
-    const NodeCount& count = counts[name];
+    const Census& count = counts[name];
     if (!count.topology.empty()) entry["topology"] = count.topology;
-    entry["nodes"] = if_read(count.total);
-    entry["ready_nodes"] = if_read(count.ready);
-    entry["ready_chips"] = if_read(count.chips);
+    if (!count.accelerator.empty()) entry["accelerator"] = count.accelerator;
+    if (count.slice_hosts > 0) entry["slice_hosts"] = count.slice_hosts;
+    const Json counted = counts_of(entry, count);
+    for (const auto& item : counted.items()) entry[item.key()] = if_read(item.value());
     entry["workloads"] = if_read(occupants[name]);
     if (count.simulated) description["simulated"] = true;
     description["pools"].push_back(entry);
   }
+  description["chips"] = if_read(totals_of(description["pools"]));
   return description;
 }
 
@@ -164,7 +199,10 @@ std::string description_text(const Json& description) {
                                           {"TOTAL_NODES", "nodes"},
                                           {"CAPACITY", "capacity"},
                                           {"STATUS", "status"},
+                                          {"MISSING_HOSTS", "missing_hosts"},
+                                          {"IDLE_CHIPS", "idle_chips"},
                                           {"WORKLOADS", "workloads"}});
+  if (!description["chips"].is_null()) text += chips_sentence(description["chips"]);
   if (!description["collections"].empty()) {
     text +=
         "\n" + table_of(description["collections"], {{"COLLECTION", "name"}, {"POOLS", "pools"}});
@@ -179,6 +217,27 @@ std::string description_text(const Json& description) {
   }
   return description["simulated"] == true ? text + "\nThese nodes and their chips are simulated.\n"
                                           : text;
+}
+
+std::string chips_sentence(const Json& chips) {
+  std::string text = fmt::format(
+      "{} on {}: {} held, {} idle", count_of(integer_field(chips, {"total"}), "chip"),
+      count_of(integer_field(chips, {"nodes"}), "node"), cell(chips, "held"), cell(chips, "idle"));
+  for (const char* key : {"stranded", "unallocatable"}) {
+    if (integer_field(chips, {key}) > 0) text += fmt::format(", {} {}", cell(chips, key), key);
+  }
+  return text + ".\n";
+}
+
+std::string chips_table(const Json& pools) {
+  return table_of(pools, {{"POOL", "name"},
+                          {"MISSING_HOSTS", "missing_hosts"},
+                          {"CHIPS", "chips"},
+                          {"HELD", "held_chips"},
+                          {"IDLE", "idle_chips"},
+                          {"STRANDED", "stranded_chips"},
+                          {"UNALLOCATABLE", "unallocatable_chips"},
+                          {"WORKLOADS", "workloads"}});
 }
 
 Json capacity_of(const Holdings& holdings, const std::vector<Pool>& pools) {

@@ -41,7 +41,7 @@ Window Window::last(std::chrono::seconds most) const {
 Window parse_window(const std::string& since, const std::string& until, Time present) {
   Window window;
   window.until = std::chrono::floor<std::chrono::seconds>(present);
-  if (!until.empty()) window.until = std::min(window.until, moment("until", until, window.until));
+  window.until = std::min(window.until, moment("until", until, window.until));
   window.since = moment("since", since, window.until);
   if (window.since >= window.until) {
     throw usage_error(

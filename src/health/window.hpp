@@ -20,8 +20,8 @@ struct Window {
   Window last(std::chrono::seconds most) const;
 };
 
-// Each is a time, or an age such as "90m" or "7d". An empty `until` is now, and an age in `since`
-// counts back from `until`. Throws a usage error.
+// Each is a time, or an age such as "90m" or "7d". An age in `since` counts back from `until`.
+// Throws a usage error.
 Window parse_window(const std::string& since, const std::string& until, Time present);
 
 Json to_json(const Window& window);

@@ -8,11 +8,13 @@
 #include "catalog/device.hpp"
 #include "cluster/pool.hpp"
 #include "cluster/view.hpp"
+#include "health/findings.hpp"
 #include "http/url.hpp"
-#include "live/clusters.hpp"
+#include "live/description.hpp"
 #include "live/runs.hpp"
 #include "objects/conventions.hpp"
 #include "objects/redaction.hpp"
+#include "objects/scrubbing.hpp"
 #include "support/console.hpp"
 #include "support/parallel.hpp"
 
@@ -68,12 +70,13 @@ std::string links(const Target& target, const Json& gke, const Ref& job_set) {
 
 class Inspection {
  public:
-  Inspection(Session& session, const std::string& workload)
+  Inspection(Session& session, const std::string& workload, const health::Window& window)
       : session_(session),
-        gke_(session.target().context.empty() ? session.require_cluster() : Json()),
+        window_(window),
+        gke_(sized_cluster(session)),
         job_set_{objects::job_set, session.name_space(), workload} {}
 
-  Json run() {
+  Inspected run() {
     if (!gke_.is_null()) {
       add("GKE: Cluster Details", [&] { return cluster::summary_of(gke_); });
       add("GKE: Node pool Details", [&] { return pools_table(gke_); });
@@ -82,6 +85,9 @@ class Inspection {
     add_config_map("Resources", objects::resources_map_suffix);
     add("Nodes, and their health in each pool",
         [&] { return nodes_tables(kube().list({objects::node})); });
+    add("Chips", [&] { return chips_text(); });
+    add("Chip-hours",
+        [&] { return health::chip_hours_text(health::chip_hours(read_stints(kube()), window_)); });
     add_queues();
     add_controller("Kueue", "kueue");
     add_controller("JobSet", "jobset");
@@ -93,8 +99,12 @@ class Inspection {
     std::set<std::string> secrets;
     tasks_.emplace_back([&] { secrets = known_secrets(); });
     run_together(tasks_);
-    objects::mask_all(sections_, secrets);
-    return sections_;
+    Inspected inspected{findings(), sections_};
+    for (Json* part : {&inspected.findings, &inspected.sections}) {
+      objects::mask_all(*part, secrets);
+      objects::scrub(*part);
+    }
+    return inspected;
   }
 
  private:
@@ -136,6 +146,38 @@ class Inspection {
           gke_.is_null() ? name_in_context(session_) : session_.target().cluster;
       return one({objects::config_map, objects::default_namespace, name + suffix});
     });
+  }
+
+  std::string chips_text() {
+    const Machines machines = read_census(kube());
+    description_ = cluster::description_of(gke_, machines.nodes, machines.pods);
+    return cluster::chips_table(description_["pools"]) +
+           cluster::chips_sentence(description_["chips"]) +
+           (flag_field(description_, {"simulated"}) ? "These chips are simulated." : "");
+  }
+
+  // What keeps all work from running comes first.
+  Json findings() const {
+    Json found = Json::array();
+    for (const Json& section : sections_) {
+      const std::string title = text_field(section, {"title"});
+      const Json& content = field(section, {"content"});
+      if (title.ends_with("Deployment Details")) health::add_controller_findings(found, content);
+      if (title == "Kueue: ClusterQueue Details") health::add_queue_findings(found, content);
+    }
+    const Json known =
+        description_.is_null() ? cluster::description_of(gke_, nullptr, nullptr) : description_;
+    for (const Json& finding : health::findings_in(known)) found.push_back(finding);
+    health::add_workload_findings(found, runs_, job_set_.name,
+                                  integer_field(known, {"chips", "idle"}));
+    for (const Json& section : sections_) {
+      if (!section.contains("error")) continue;
+      const Json& error = section["error"];
+      health::add_finding(found, "SectionUnread", text_field(section, {"title"}),
+                          text_field(error, {"what"}) + ": " + text_field(error, {"cause"}),
+                          text_field(error, {"next"}));
+    }
+    return found;
   }
 
   void add_queues() {
@@ -190,6 +232,7 @@ class Inspection {
     for (const std::string filter : {"EVERYTHING", "QUEUED", "RUNNING"}) {
       add("Workloads: " + filter, [this, filter] {
         auto runs = list_runs(kube(), job_set_.name_space);
+        if (filter == "EVERYTHING") runs_ = runs;
         std::erase_if(runs, [&](const auto& run) { return !passes(run.state.status, filter); });
         return to_table(runs);
       });
@@ -219,24 +262,32 @@ class Inspection {
 
   // A controller's log or a status may quote a workload's variable.
   std::set<std::string> known_secrets() {
-    try {
-      return objects::secrets_in(kube().list({objects::job_set, job_set_.name_space}));
-    } catch (const Error&) {
-      return {};  // The lists of workloads report it.
+    std::set<std::string> secrets;
+    for (const objects::Kind& kind : {objects::job_set, objects::deployment}) {
+      try {
+        secrets.merge(objects::secrets_in(kube().list({kind, job_set_.name_space})));
+      } catch (const Error&) {
+        continue;  // The lists of workloads report it.
+      }
     }
+    return secrets;
   }
 
   Session& session_;
+  const health::Window window_;
   const Json gke_;
   const Ref job_set_;
   Json sections_ = Json::array();
   std::vector<Task> tasks_;
+  // Each is set by the task of one section.
+  Json description_;
+  std::vector<workload::Run> runs_;
 };
 
 }  // namespace
 
-Json inspect(Session& session, const std::string& workload) {
-  return Inspection(session, workload).run();
+Inspected inspect(Session& session, const std::string& workload, const health::Window& window) {
+  return Inspection(session, workload, window).run();
 }
 
 }  // namespace slipway::live

@@ -1,12 +1,23 @@
 #pragma once
 
+#include <nlohmann/json.hpp>
+
+#include "health/window.hpp"
 #include "live/session.hpp"
 
 namespace slipway::live {
 
-// What `inspector` reports of the target, and of `workload` unless that is empty: an array of
-// sections, each with a `title` and either its `content` or the `error` that kept it from being
-// read. Content is text or an object, and holds no variable's value and no command.
-Json inspect(Session& session, const std::string& workload);
+// Neither part holds a variable's value, a command, or anything else that looks like a secret.
+struct Inspected {
+  // See health/findings.hpp.
+  Json findings;
+  // Each has a `title`, and either its `content`, which is text or an object, or the `error` that
+  // kept it from being read.
+  Json sections;
+};
+
+// What `inspector` reports of the target, and of `workload` unless that is empty. Chip-hours are
+// counted over the window.
+Inspected inspect(Session& session, const std::string& workload, const health::Window& window);
 
 }  // namespace slipway::live

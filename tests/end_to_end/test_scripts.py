@@ -113,12 +113,14 @@ def test_a_region_serves_as_the_zone_of_a_cluster_that_exists(demo):
 def test_the_inspectors_report_is_whole_private_and_holds_no_secret(demo, tmp_path):
     xpk = started_as(demo, "xpk", tmp_path)
     xpk.submit("seen", "PASS=hunter2a sleep 600", "--env=HF_TOKEN=hunter2b", "--env=X=hunter2c")
+    demo.kubectl("annotate", "jobset", "seen", "example.com/note=hunter2d")
     xpk.await_workload("seen", status="Running")
     result = xpk("inspector", "--workload=seen", "--print-to-terminal")
     (file,) = tmp_path.glob("slipway-inspector-*")
     report = file.read_text()
     assert result.stdout == f"{report}The report is in {file}\n"
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
+    assert report.startswith("==== Findings ====\nNo findings.\n")
 
     document = xpk.json("inspector", "--workload=seen")
     for text in (report, json.dumps(document)):
@@ -133,6 +135,8 @@ def test_the_inspectors_report_is_whole_private_and_holds_no_secret(demo, tmp_pa
         "Cluster Metadata ConfigMap Details": "SPOT",
         "Cluster Resources ConfigMap Details": "v5p-16",
         "Nodes, and their health in each pool": r"demo-np-0 +2 +2",
+        "Chips": "16 chips on 4 nodes: 8 held, 8 idle",
+        "Chip-hours": "you@sandbox.local",
         "Kueue: ClusterQueue Details": "nominalQuota",
         "Kueue: LocalQueue Details": "multislice-queue",
         "Kueue: ResourceFlavor Details": "tpu-v5p-slice",

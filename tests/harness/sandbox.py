@@ -53,7 +53,7 @@ class Sandbox(Slipway):
         return sorted(r["name"] for r in self.json("sandbox", "status")["resources"])
 
     def google_changes(self):
-        reads = (":testIamPermissions", ":getIamPolicy", "entries:list")
+        reads = (":testIamPermissions", ":getIamPolicy", "entries:list", "/query", "/query_range")
         calls = [call for call in google_calls(self.state) if call["method"] != "GET"]
         return [call for call in calls if not call["path"].endswith(reads)]
 

@@ -1,0 +1,64 @@
+#include "cli/target.hpp"
+#include "cli/window_flags.hpp"
+#include "health/report.hpp"
+#include "live/description.hpp"
+#include "live/metrics.hpp"
+#include "plan/paths.hpp"
+#include "support/console.hpp"
+#include "support/parallel.hpp"
+
+namespace slipway::cli {
+namespace {
+
+void read_machines(live::Session& session, health::Evidence& evidence) {
+  live::Machines machines = live::census_if_reachable(session, evidence.cluster);
+  evidence.nodes = std::move(machines.nodes);
+  evidence.pods = std::move(machines.pods);
+}
+
+void read_metrics(live::Session& session, const std::string& prometheus,
+                  health::Evidence& evidence) {
+  if (prometheus.empty() && evidence.cluster.is_null()) return;
+  live::Metrics metrics(session, evidence.cluster, prometheus);
+  evidence.source = prometheus.empty() ? "Cloud Monitoring" : "Prometheus";
+  evidence.answers = metrics.ask(health::health_queries(metrics.scope(), evidence.window));
+}
+
+void read_operations(live::Session& session, health::Evidence& evidence) {
+  if (evidence.cluster.is_null()) {
+    evidence.no_operations = "GKE keeps them, and --context does not ask it";
+    return;
+  }
+  evidence.no_operations = live::unless_unreadable("the repairs are", [&] {
+    const std::string place =
+        plan::location_path(session.target().project, text_field(evidence.cluster, {"location"}));
+    evidence.operations = field(session.google().get(place + "/operations"), {"operations"});
+  });
+}
+
+ExitCode run(const Arguments& arguments) {
+  health::Evidence evidence{.window = window_of(arguments)};
+  const std::string prometheus = arguments.text("prometheus");
+  if (arguments.has("prometheus")) live::check_prometheus_url(prometheus);
+  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  evidence.cluster = live::sized_cluster(session);
+  run_together({[&] { read_machines(session, evidence); },
+                [&] { read_metrics(session, prometheus, evidence); },
+                [&] { read_operations(session, evidence); }});
+  const Json report = health::report_of(evidence);
+  console::print(arguments.wants_json() ? pretty_json(report) + "\n" : health::report_text(report));
+  return ExitCode::success;
+}
+
+}  // namespace
+
+Command cluster_health() {
+  return {
+      "cluster health", "Show how busy and how available the chips were, and what interrupted them",
+      window_flags() +
+          Flags{{"prometheus", "URL", "A Prometheus server to ask instead of Cloud Monitoring"}} +
+          context_flags(),
+      run};
+}
+
+}  // namespace slipway::cli

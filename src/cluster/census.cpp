@@ -1,0 +1,91 @@
+#include "cluster/census.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "catalog/device.hpp"
+#include "objects/object.hpp"
+#include "support/text.hpp"
+
+namespace slipway::cluster {
+namespace {
+
+std::int64_t chips_in(const Json& resources) {
+  return integer_field(resources, {"google.com/tpu"}) +
+         integer_field(resources, {"nvidia.com/gpu"});
+}
+
+bool is_being_maintained(const Json& node) {
+  return objects::label_of(node, "cloud.google.com/active-node-maintenance") == "ONGOING" ||
+         std::ranges::any_of(field(node, {"spec", "taints"}), [](const Json& taint) {
+           return text_field(taint, {"key"}) == "cloud.google.com/impending-node-termination";
+         });
+}
+
+void add_node(Census& census, const Json& node, std::int64_t held) {
+  const auto note = [&](const char* reason, const std::string& message) {
+    census.troubles.push_back({objects::name_of(node), reason, message});
+  };
+  const std::string tpu = objects::label_of(node, node_label::tpu_accelerator);
+  census.machine_type = objects::label_of(node, node_label::machine_type);
+  census.accelerator = tpu.empty() ? objects::label_of(node, node_label::gpu_accelerator) : tpu;
+  census.topology = objects::label_of(node, node_label::tpu_topology);
+  census.simulated = objects::label_of(node, "slipway/simulated") == "true";
+
+  // A device plugin that has not started leaves the chips out of the capacity too.
+  const std::int64_t offered = chips_in(field(node, {"status", "allocatable"}));
+  const std::int64_t chips = std::max(
+      {offered, chips_in(field(node, {"status", "capacity"})),
+       integer_field(node, {"metadata", "labels", "cloud.google.com/gke-accelerator-count"})});
+  ++census.nodes;
+  census.chips += chips;
+  if (chips > 0) census.slice_hosts = chips_in_topology(census.topology) / chips;
+  if (!objects::condition_holds(node, "Ready")) {
+    const std::string why = text_field(objects::condition(node, "Ready"), {"message"});
+    note("NodeNotReady", why.empty() ? "is not ready" : "is not ready: " + why);
+    return;
+  }
+  ++census.ready_nodes;
+  census.ready_chips += offered;
+  census.held_chips += std::min(held, offered);
+
+  const bool is_cordoned = flag_field(node, {"spec", "unschedulable"});
+  const bool is_maintained = is_being_maintained(node);
+  if (is_cordoned || is_maintained) census.closed_chips += offered - std::min(held, offered);
+  if (is_maintained) {
+    note("Maintenance", "is about to be shut down");
+  } else if (is_cordoned) {
+    note("NodeCordoned", "is cordoned");
+  }
+  if (offered < chips)
+    note("ChipsUnallocatable",
+         fmt::format("offers {} of its {}", offered, count_of(chips, "chip")));
+  for (const char* type : {"MemoryPressure", "DiskPressure", "PIDPressure", "NetworkUnavailable"}) {
+    if (objects::condition_holds(node, type)) note("NodePressure", fmt::format("reports {}", type));
+  }
+}
+
+}  // namespace
+
+std::int64_t chips_of(const Json& pod_spec) {
+  std::int64_t chips = 0;
+  for (const Json& container : field(pod_spec, {"containers"})) {
+    chips += std::max(chips_in(field(container, {"resources", "limits"})),
+                      chips_in(field(container, {"resources", "requests"})));
+  }
+  return chips;
+}
+
+std::map<std::string, Census> census_of(const Json& nodes, const Json& pods) {
+  std::map<std::string, std::int64_t> held;
+  for (const Json& pod : field(pods, {"items"}))
+    held[text_field(pod, {"spec", "nodeName"})] += chips_of(field(pod, {"spec"}));
+  std::map<std::string, Census> pools;
+  for (const Json& node : field(nodes, {"items"}))
+    add_node(pools[objects::label_of(node, node_label::pool)], node, held[objects::name_of(node)]);
+  return pools;
+}
+
+}  // namespace slipway::cluster

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "support/json.hpp"
+
+namespace slipway::objects {
+
+// Masks what may be a secret although no variable holds it: the annotations and volume attributes
+// that users wrote, and in any text a URL's login, a token of a well-known shape, and the value in
+// NAME=VALUE where the name is a secret's.
+void scrub(Json& value);
+
+}  // namespace slipway::objects
