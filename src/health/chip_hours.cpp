@@ -37,12 +37,9 @@ std::map<std::string, const Json*> sources_in(const Owners& owners) {
   return sources;
 }
 
-const Json& source_of(const Json& entry, const std::map<std::string, const Json*>& sources) {
-  for (const Json& owner : field(entry, {"metadata", "ownerReferences"})) {
-    const auto found = sources.find(text_field(owner, {"uid"}));
-    if (found != sources.end()) return *found->second;
-  }
-  return entry;
+std::string owner_of(const Json& entry) {
+  const Json& owners = field(entry, {"metadata", "ownerReferences"});
+  return owners.empty() ? objects::uid_of(entry) : text_field(owners.front(), {"uid"});
 }
 
 struct Sum {
@@ -94,11 +91,13 @@ std::vector<Stint> stints_of(const Json& workloads, const Owners& owners) {
   const auto sources = sources_in(owners);
   std::vector<Stint> stints;
   for (const Json& entry : field(workloads, {"items"})) {
-    const Json& source = source_of(entry, sources);
-    Stint stint{
-        .run = objects::uid_of(source),
-        .user = text_field(source, {"metadata", "annotations", objects::annotation::submitter}),
-        .queue = placed(entry, text_field(entry, {"spec", "queueName"}))};
+    Stint stint{.run = owner_of(entry),
+                .queue = placed(entry, text_field(entry, {"spec", "queueName"}))};
+    if (const auto source = sources.find(stint.run); source != sources.end()) {
+      stint.run = objects::uid_of(*source->second);
+      stint.user =
+          text_field(*source->second, {"metadata", "annotations", objects::annotation::submitter});
+    }
     for (const Json& set : field(entry, {"spec", "podSets"}))
       stint.chips +=
           integer_field(set, {"count"}) * cluster::chips_of(field(set, {"template", "spec"}));

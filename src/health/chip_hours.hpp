@@ -9,7 +9,7 @@
 namespace slipway::health {
 
 struct Stint {
-  // The uid of the JobSet or the Deployment, or else of the Kueue Workload.
+  // The uid of the JobSet or the Deployment, or of whatever else was queued.
   std::string run;
   // Empty where it is not recorded, as for xpk's workloads.
   std::string user;

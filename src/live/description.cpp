@@ -2,12 +2,34 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
+#include "history/entry.hpp"
 #include "live/pool_sizes.hpp"
+#include "objects/conventions.hpp"
 #include "support/console.hpp"
 #include "support/parallel.hpp"
 #include "workload/replicas.hpp"
 
 namespace slipway::live {
+namespace {
+
+// A record keeps only its run's last admission, and no end unless a command saw it.
+void add_recorded_runs(std::vector<health::Stint>& stints, const Json& records) {
+  std::set<std::string> counted;
+  for (const health::Stint& stint : stints) counted.insert(stint.run);
+  for (const history::Entry& entry : history::entries_of(records, {})) {
+    const auto from = parse_time(text_field(entry.outcome, {"admitted"}));
+    const auto until = parse_time(text_field(entry.outcome, {"finished"}));
+    const auto chips = integer_field(entry.submission, {"chips"});
+    if (!from || !until || chips <= 0 || counted.contains(entry.id())) continue;
+    stints.push_back({entry.id(), entry.text("submitter"),
+                      entry.text("namespace") + "/" + entry.text("queue"), chips, *from, *until,
+                      *from});
+  }
+}
+
+}  // namespace
 
 Json sized_cluster(Session& session) {
   if (!session.target().context.empty()) return nullptr;
@@ -45,12 +67,19 @@ std::vector<health::Stint> read_stints(kube::Client& kube) {
   const StringMap served = {{"labelSelector", workload::service_label}};
   Json workloads;
   health::Owners owners;
+  Json records;
+  const auto read_records = [&] {
+    records = kube.list({objects::config_map}, {{"labelSelector", objects::label::record}});
+  };
   run_together(
       {[&] { workloads = kube.list({objects::kueue_workload}, {}, health::stint_fields()); },
        [&] { owners.job_sets = kube.list({objects::job_set}, {}, of_owner); },
        [&] { owners.deployments = kube.list({objects::deployment}, served, of_owner); },
-       [&] { owners.replicas = kube.list({objects::pod}, served, of_owner); }});
-  return health::stints_of(workloads, owners);
+       [&] { owners.replicas = kube.list({objects::pod}, served, of_owner); },
+       [&] { unless_unreadable("the workloads that have gone are", read_records); }});
+  std::vector<health::Stint> stints = health::stints_of(workloads, owners);
+  add_recorded_runs(stints, records);
+  return stints;
 }
 
 std::string unless_unreadable(const std::string& subject, const std::function<void()>& read) {

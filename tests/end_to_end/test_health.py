@@ -236,6 +236,9 @@ def test_a_workload_that_leaves_its_chips_idle_is_named_and_still_charged(demo, 
     assert hours["by_user"] == [{"user": "you@sandbox.local", **charge}]
     assert hours["by_queue"] == [{"queue": "default/multislice-queue", **charge}]
     assert f"Chip-hours from {stamp(start)} to {stamp(end)}" in demo("info", *window).stdout
+    demo("workload", "delete", "--force")
+    eventually(lambda: not demo.get("workloads")["items"])
+    assert demo.json("info", *window)["chip_hours"] == hours
 
 
 def test_maintenance_gives_notice_and_recreates_the_whole_slice(demo):
