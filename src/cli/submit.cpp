@@ -175,9 +175,9 @@ Submitted submit_service(const Arguments& arguments, live::Session& session, Pre
           .is_unchanged = steps.empty() && sequel.empty()};
 }
 
-// Beside the step that makes the run, and not before it, so that it costs no time.
-objects::Ref plan_record(plan::Plan& steps, plan::Step& maker, history::Origin origin,
-                         bool is_dry_run) {
+// It is written beside the step that makes the run, and not before it, so that it costs no time.
+plan::Step record_step(const Arguments& arguments, plan::Step& maker, history::Origin origin) {
+  const bool is_dry_run = arguments.has("dry-run");
   Json& object = *object_of(maker);
   if (origin.uuid.empty()) origin.uuid = is_dry_run ? plan::unknown : random_hex(16);
   if (origin.uuid != plan::unknown) {
@@ -185,10 +185,12 @@ objects::Ref plan_record(plan::Plan& steps, plan::Step& maker, history::Origin o
   }
   Json submission = submission_of(origin, object, now());
   if (is_dry_run) submission["created"] = submission["milliseconds"] = plan::unknown;
-  const Json record = history::build_record(std::move(submission));
-  add(steps, {"record", "record the run", "its history is to outlive it",
-              plan::CreateObject{.object = record, .is_record = true}, maker.after});
-  return objects::ref_of(record);
+  return {
+      "record", "record the run",
+      fmt::format("its history is to outlive it{}",
+                  is_offline(arguments) ? "; whether you may is unknown" : ""),
+      plan::CreateObject{.object = history::build_record(std::move(submission)), .is_record = true},
+      maker.after};
 }
 
 }  // namespace
@@ -197,12 +199,14 @@ Outcome carry_out_recorded(const Arguments& arguments, live::Session& session, p
                            const std::string& id, history::Origin origin,
                            const std::optional<workload::Run>& replaced,
                            live::Materials& materials) {
-  const bool is_dry_run = arguments.has("dry-run");
   objects::Ref record;
   std::vector<history::Entry> ended;
   if (const auto maker = std::ranges::find(steps, id, &plan::Step::id); maker != steps.end()) {
-    record = plan_record(steps, *maker, std::move(origin), is_dry_run);
-    if (replaced && !is_dry_run) ended = live::read_entries(session.kube(), {*replaced});
+    plan::Step step = record_step(arguments, *maker, std::move(origin));
+    record = objects::ref_of(*object_of(step));
+    steps.insert(maker, std::move(step));
+    if (replaced && !arguments.has("dry-run"))
+      ended = live::read_entries(session.kube(), {*replaced});
   }
   Outcome outcome{};
   try {

@@ -262,7 +262,7 @@ def test_a_namespace_is_set_up_as_far_as_the_user_may(slipway):
             in submit(slipway, server, *TPU, "--namespace=a").stderr
         )
         made = writes(server)
-        assert made.keys() == {"LocalQueue", "ServiceAccount", "JobSet"}
+        assert made.keys() == {"LocalQueue", "ServiceAccount", "ConfigMap", "JobSet"}
         assert {each["metadata"]["namespace"] for each in made.values()} == {"a"}
     with ScriptedCluster(queue("google.com/tpu"), forbidden=[("POST", "localqueues")]) as server:
         assert "ask an administrator" in submit(slipway, server, *TPU, how=slipway.error)

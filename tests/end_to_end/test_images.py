@@ -73,7 +73,7 @@ def test_a_folder_becomes_a_valid_image_with_what_docker_would_keep(demo, crane,
     assert files_of(crane, image) == {f"app/{n}" for n in kept if not (folder / n).is_dir()}
     assert "app/data/small/keep" in files_of(crane, image)
     assert "/app\ntrain.py" in demo("workload", "logs", "ship", "--follow").stdout
-    assert [step["action"] for step in plan_for(demo, folder)] == ["create"]
+    assert [step["id"] for step in plan_for(demo, folder)] == ["record", "jobset/w"]
 
 
 def test_the_digest_depends_only_on_what_is_shipped(demo, tmp_path):

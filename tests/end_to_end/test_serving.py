@@ -85,7 +85,7 @@ def test_what_could_not_be_served_is_refused_before_any_change(demo):
 def test_the_guides_first_example_is_expressed(slipway):
     words = ["workload", "serve", "tpu-workload", "--tpu-type=v4-16", "--replicas=2", "--port=80"]
     steps = slipway.offline_steps(*words, *READY_IMAGE, "--docker-name=tpu-job", "--command=true")
-    deployment, service = (step["object"]["spec"] for step in steps)
+    deployment, service = (step["object"]["spec"] for step in steps[-2:])
     pod = deployment["template"]["spec"]
     (container,) = pod["containers"]
     assert deployment["replicas"] == 2

@@ -215,7 +215,7 @@ def test_secrets_volumes_requests_and_an_account_in_a_namespace_of_its_own(demo)
 
     assert demo.json("workload", "list") == []
     words = ["workload", "create", "--workload=w", "--tpu-type=v5p-16", "--docker-image=x"]
-    assert len(demo.json(*words, "--command=true", "--dry-run", *here)["steps"]) == 1
+    assert len(demo.json(*words, "--command=true", "--dry-run", *here)["steps"]) == 2
     demo("workload", "delete", "own", *here)
     assert demo.json("workload", "list", *here) == []
 
