@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <set>
 
+#include "cli/log_flags.hpp"
 #include "cli/target.hpp"
 #include "history/view.hpp"
 #include "live/history.hpp"
@@ -107,6 +108,21 @@ ExitCode statuses(const Arguments& arguments) {
   return ExitCode::success;
 }
 
+ExitCode logs(const Arguments& arguments) {
+  arguments.forbid_together("follow", "no-follow");
+  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  const Entry entry = chosen_run(arguments, session);
+  const workload::Run gone{.name = entry.text("name"),
+                           .id = entry.id(),
+                           .name_space = entry.text("namespace"),
+                           .created = entry.text("created")};
+  // As in Polyaxon, unless one JSON document or an earlier attempt is wanted.
+  const bool follows = !entry.is_over() && !arguments.has("no-follow") && !arguments.wants_json() &&
+                       !arguments.has("previous");
+  return show_logs(follows ? arguments.over(Arguments({{"follow", {"true"}}}, {})) : arguments,
+                   session, entry.run.value_or(gone));
+}
+
 }  // namespace
 
 Flags ops_flags() {
@@ -146,10 +162,13 @@ std::vector<Command> ops_commands() {
        .help = "Such as 'status:running|failed, tags:~old'",
        .alias = "-q"},
       {.name = "limit", .value = "N", .help = "Only the newest N", .alias = "-l"}};
+  const Flag no_follow{
+      .name = "no-follow", .help = "Stop at the log's present end", .alias = "-nf"};
   std::vector<Command> commands = {
       {"ops ls", "List runs, past ones included", filters + workload_flags(), list},
       {"ops get", "Show what a run resolved to, where it ran and how it ended", ops_flags(), get},
-      {"ops statuses", "Show what a run has been through", ops_flags(), statuses}};
+      {"ops statuses", "Show what a run has been through", ops_flags(), statuses},
+      {"ops logs", "Follow a run's log", ops_flags() + log_flags() + Flags{no_follow}, logs}};
   std::ranges::move(ops_changes(), std::back_inserter(commands));
   return commands;
 }
