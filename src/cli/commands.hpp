@@ -7,6 +7,7 @@ namespace slipway::cli {
 
 // Each is defined in the file of its name.
 Command auth_token();
+Command check();
 Command cluster_adapt();
 Command cluster_cacheimage();
 Command cluster_create();
@@ -31,6 +32,7 @@ Command job_list();
 Command job_logs();
 Command job_submit();
 Command quota();
+Command run_file();
 Command storage_attach();
 Command storage_create();
 Command storage_delete();

@@ -50,6 +50,8 @@ std::vector<Command> single_commands() {
           job_list(),
           job_logs(),
           job_cancel(),
+          run_file(),
+          check(),
           info(),
           inspector(),
           config_get(),
@@ -91,8 +93,9 @@ std::optional<Error> answer_for(const std::string& typed) {
     const char *name, *why, *next;
   } table[] = {
       {"batch", dropped, "queue the script with `slipway workload create --command 'bash FILE'`"},
-      {"run", dropped,
-       "use `slipway workload create`, and then `slipway workload logs NAME --follow`"},
+      {"run SCRIPT", dropped,
+       "use `slipway workload create`, and then `slipway workload logs NAME --follow`; a "
+       "Polyaxonfile is run with `slipway run -f FILE`"},
       {"shell", dropped,
        "use `slipway workload create --command 'sleep infinity'`, and then `slipway workload "
        "exec`"},
@@ -153,6 +156,10 @@ ExitCode run(Command command, const Words& words, bool as_xpk) {
 ExitCode dispatch(const Words& typed, bool as_xpk) {
   const auto commands = all_commands();
   const Words words = with_name_first(commands, typed);
+  // xpk's `run` took a script, and no flag named a file.
+  if (words.size() > 1 && words[0] == "run" && (as_xpk || !words[1].starts_with('-'))) {
+    throw unknown_command(commands, "run SCRIPT");
+  }
   for (const Command& command : commands) {
     const Words name = split(command.name, ' ');
     if (std::ranges::mismatch(name, words).in1 != name.end()) continue;

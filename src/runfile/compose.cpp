@@ -75,6 +75,7 @@ Node flatten(const Node& file) {
   const bool is_strict = result["strictParams"].is_true() || file["strictParams"].is_true();
   patch_section(result, plain_keys(file), strategy);
   if (is_strict) result.set("strictParams", node_of(true));
+  if (file.has("version") && !result.has("version")) result.set("version", file["version"]);
   Node run = result.take("run");
   patch_run(run, file["run"], strategy, run);
   apply_run_patches(run, file, strategy);
@@ -116,7 +117,7 @@ void lay_flags(Node& operation, const Request& request) {
     space.set("value", list.is_null() ? node_of(values, place) : list);
   });
   if (keys.has("matrix") && !keys["matrix"].has("kind")) {
-    const Node& kind = operation["matrix"]["kind"];
+    const Node kind = flatten(operation)["matrix"]["kind"];
     keys.at("matrix").set("kind", kind.is_null() ? node_of("grid") : kind);
   }
   conform(keys, "file");

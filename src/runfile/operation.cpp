@@ -158,6 +158,7 @@ std::vector<Node> expand_matrix(Node& operation, const Identity& identity) {
   Binding binding(operation, names_for(operation, identity));
   Node& matrix = operation.at("matrix");
   render(matrix, binding.scope());
+  set_data(matrix, true);
   conform(matrix, "matrix", "matrix");
   if (matrix["kind"].text() == "random" && !matrix.has("seed")) {
     matrix.set("seed", node_of(std::stoll(identity.uuid.substr(0, 7), nullptr, 16)));

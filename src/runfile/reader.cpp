@@ -239,7 +239,10 @@ Node read_document(const std::string& text, const std::string& source) {
   }
   const std::string_view body = without_bom(text);
   const bool is_json = Json::accept(body);
-  std::istringstream stream(is_json ? json_as_yaml(body) : replace_all(body, "\r\n", "\n"));
+  std::string yaml = is_json ? json_as_yaml(body) : replace_all(body, "\r\n", "\n");
+  // The parser overlooks a quote that is never closed, if the text ends with its line.
+  if (yaml.ends_with('\n') && !yaml.contains('\0')) yaml += '#';
+  std::istringstream stream(yaml);
   Builder builder(source, is_json);
   try {
     YAML::Parser parser(stream);

@@ -44,11 +44,11 @@ class Rule(NamedTuple):
 class Rules:
     """Maps the pattern of a JSON pointer to its reason, or to the fields of a Rule."""
 
-    def __init__(self, rules):
+    def __init__(self, rules, manual=MANUAL):
         self.rules = {p: Rule(*r) if type(r) is tuple else Rule(r) for p, r in rules.items()}
         self.unused = set(rules)
         for reason, *_ in self.rules.values():
-            assert plain(reason) in plain(MANUAL), f"xpk-compatibility.md must say: {reason}"
+            assert plain(reason) in plain(manual), f"the manual must say: {reason}"
 
     def unexplained(self, ours, theirs, root="", request=""):
         for pointer, mine, other in differences(*map(without_empties, (ours, theirs)), root):

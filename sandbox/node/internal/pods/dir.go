@@ -23,6 +23,9 @@ func (d podDir) terminationLog(container string) string {
 	return filepath.Join(d.container(container), "termination-log")
 }
 
+// gpuTools outlives the container's own folder, which each start empties. No container has a dot.
+func (d podDir) gpuTools(container string) string { return d.container(container + ".gpu") }
+
 // log is named after the container's ID, so that a pod's status is enough to find it again.
 func (d podDir) log(containerID string) string {
 	return filepath.Join(d.logs(), path.Base(containerID)+".log")

@@ -18,6 +18,7 @@ import (
 	"slipway/node/internal/cluster"
 	"slipway/node/internal/dns"
 	"slipway/node/internal/files"
+	"slipway/node/internal/gpu"
 	"slipway/node/internal/image"
 	"slipway/node/internal/logs"
 	"slipway/node/internal/podenv"
@@ -127,6 +128,12 @@ func (w *worker) configure(ctx context.Context, c *container, img image.Image) (
 	}
 	spec.Root = w.dir.root(c.spec.Name)
 	mounts, err := w.volumes.Mounts(c.spec, vars)
+	if count := gpu.Count(c.spec); count > 0 && err == nil {
+		var tools []rootfs.Mount
+		labels := w.manager.Cluster.NodeLabels(w.pod.Spec.NodeName)
+		tools, err = gpu.Install(w.dir.gpuTools(c.spec.Name), labels, count, spec.Env)
+		mounts = append(mounts, tools...)
+	}
 	return spec, mounts, err
 }
 

@@ -1,0 +1,7 @@
+# The platform team's side: slipway preset create two-slices -f two-slices.yaml
+hardware:
+  type: v5p-16
+  slices: 2
+runPatch:
+  environment:
+    hostNetwork: true

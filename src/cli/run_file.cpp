@@ -1,0 +1,124 @@
+#include <fmt/format.h>
+
+#include "cli/changes.hpp"
+#include "cli/log_flags.hpp"
+#include "cli/polyaxonfiles.hpp"
+#include "cli/submit.hpp"
+#include "cli/target.hpp"
+#include "runfile/uploads.hpp"
+#include "support/console.hpp"
+#include "support/encoding.hpp"
+#include "support/files.hpp"
+#include "support/time.hpp"
+
+namespace slipway::cli {
+namespace {
+
+bool uploads(const Arguments& arguments) {
+  return arguments.has("upload") || arguments.has("upload-from") || arguments.has("upload-to");
+}
+
+// The main image stays as it is. A shipped folder travels in a small one of its own.
+Arguments with_image(const Arguments& arguments, const workload::Spec& spec) {
+  std::map<std::string, std::vector<std::string>> more;
+  if (!uploads(arguments)) {
+    more["docker-image"] = {spec.image};
+    return arguments.over(Arguments(more, {}));
+  }
+  const Path folder = arguments.text("upload-from");
+  if (!is_directory(folder)) {
+    throw usage_error(fmt::format("cannot upload \"{}\"", folder.string()), "it is not a folder",
+                      "check --upload-from");
+  }
+  const auto rules = runfile::ignore_rules(
+      [&](const std::string& name) { return read_file_if_present(folder / name); });
+  more["script-dir"] = {folder.string()};
+  more["base-docker-image"] = {runfile::tools_image};
+  more["ignore-rules"] = {rules};
+  return arguments.over(Arguments(more, {}));
+}
+
+history::Origin origin_of(const Draft& draft, const runfile::Resolved& resolved) {
+  const Json& operation = resolved.operation;
+  history::Origin origin{.uuid = draft.identity.uuid,
+                         .project = draft.identity.project,
+                         .title = draft.identity.title.empty() ? text_field(operation, {"name"})
+                                                               : draft.identity.title,
+                         .description = text_field(operation, {"description"}),
+                         .operation = operation,
+                         .params = resolved.params,
+                         .presets = resolved.applied.presets,
+                         .connections = resolved.applied.connections};
+  for (const Json& tag : field(operation, {"tags"})) origin.tags.push_back(text_field(tag, {}));
+  return origin;
+}
+
+ExitCode run(const Arguments& arguments) {
+  check_follow_flags(arguments);
+  const auto tried = platform_in_files(arguments);
+  if (tried && !is_offline(arguments)) {
+    throw usage_error("cannot use --preset-file or --connection-file here",
+                      "a run takes these from its cluster",
+                      "add --dry-run --offline, or store them with `slipway preset create` and "
+                      "`slipway connection create`");
+  }
+  std::optional<std::string> uploads_to;
+  if (uploads(arguments)) {
+    uploads_to = runfile::uploads_folder(arguments.text("upload-to"));
+  } else if (arguments.has("image-repository")) {
+    throw usage_error("cannot use --image-repository", "nothing is uploaded",
+                      "add -u, or leave it out");
+  }
+  Draft draft = draft_of(arguments, random_hex(16));
+  const runfile::Node& mark = draft.operation["template"];
+  if (mark["enabled"].is_true() && !arguments.has("ignore-template")) {
+    mark.refuse("the file is marked as a template", "its author wants it changed before it is run",
+                "change it, or add --ignore-template");
+  }
+
+  live::Session session(cluster_target(draft.arguments), arguments.has("verbose"));
+  live::Offer offer = offer_of(draft.arguments, session, draft.queue);
+  draft.identity.name_space = offer.name_space;
+  draft.identity.created = format_time(now());
+  runfile::Resolved resolved = resolve_draft(draft, tried.value_or(offer.platform), uploads_to);
+  resolved.spec.queue = draft.queue;
+  const Arguments whole = with_image(draft.arguments, resolved.spec);
+  const Submitted submitted = submit(whole, session,
+                                     {.spec = resolved.spec,
+                                      .serving = resolved.serving,
+                                      .offer = std::move(offer),
+                                      .origin = origin_of(draft, resolved),
+                                      .asks_approval = resolved.applied.asks_approval});
+  if (!arguments.has("follow") || !submitted.run) return report_submission(whole, submitted);
+  console::note(fmt::format("Workload {} is submitted.", submitted.run->name));
+  return follow_to_end(arguments, session, *submitted.run);
+}
+
+}  // namespace
+
+Command run_file() {
+  const Flags own = {
+      {.name = "upload",
+       .help = "Ship the current folder, less what .polyaxonignore hides",
+       .alias = "-u"},
+      {.name = "upload-from",
+       .value = "FOLDER",
+       .help = "Ship this folder",
+       .fallback = ".",
+       .alias = "-u-from"},
+      {.name = "upload-to",
+       .value = "FOLDER",
+       .help = "Where it goes, under the run's artifacts",
+       .fallback = "uploads",
+       .alias = "-u-to"},
+      {"image-repository", "NAME", "Where to push it (default gcr.io/PROJECT/USER-runner)"},
+      {"ignore-template", "", "Run a file that is marked as a template"}};
+  Flags following = follow_flags();
+  for (Flag& flag : following) {
+    if (flag.name == "follow") flag.alias = "-l";
+  }
+  return {"run", "Queue what a Polyaxonfile describes",
+          polyaxonfile_flags() + own + following + change_flags(), run};
+}
+
+}  // namespace slipway::cli

@@ -1,0 +1,3 @@
+# flags: --presets isnull
+kind: operation
+pathRef: parts/trainer.yaml

@@ -1,0 +1,2 @@
+kind: component
+run: {kind: job, container: {image: busybox}}

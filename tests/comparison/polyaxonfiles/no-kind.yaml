@@ -1,0 +1,3 @@
+name: bare
+tags: one
+run: {kind: job, container: {image: busybox, command: date}}

@@ -1,0 +1,4 @@
+queue: from-the-file
+isApproved: false
+params:
+  epochs: 9

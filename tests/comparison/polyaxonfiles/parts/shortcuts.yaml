@@ -1,0 +1,2 @@
+env: {MODE: short, EXTRA: more}
+resources: {gpu: 1}

@@ -1,0 +1,5 @@
+kind: operation
+pathRef: ./parts/tuned.yaml
+tags: [outer]
+params:
+  epochs: 1

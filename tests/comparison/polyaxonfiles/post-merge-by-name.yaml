@@ -1,0 +1,3 @@
+# flags: --presets post-merge
+kind: operation
+pathRef: parts/trainer.yaml

@@ -1,0 +1,3 @@
+# flags: --presets pre-merge
+kind: operation
+pathRef: parts/trainer.yaml

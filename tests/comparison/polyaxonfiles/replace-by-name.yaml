@@ -1,0 +1,3 @@
+# flags: --presets replace
+kind: operation
+pathRef: parts/trainer.yaml

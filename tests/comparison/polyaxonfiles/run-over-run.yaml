@@ -1,0 +1,4 @@
+kind: operation
+pathRef: parts/trainer.yaml
+run:
+  container: {image: "trainer:2"}

@@ -1,0 +1,4 @@
+pathRef: parts/trainer.yaml
+patchStrategy: pre_merge
+cmd: never runs
+env: {MODE: loses, EXTRA: stays}

@@ -1,0 +1,3 @@
+kind: component
+presets: [spot]
+run: {kind: job, container: {image: busybox}}

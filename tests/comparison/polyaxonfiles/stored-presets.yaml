@@ -1,0 +1,4 @@
+# flags: --presets spot,approval
+kind: operation
+pathRef: parts/trainer.yaml
+presets: [replaced-by-the-flag]

@@ -1,0 +1,2 @@
+isApproved: false
+tags: [reviewed]

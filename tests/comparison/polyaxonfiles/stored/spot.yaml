@@ -1,0 +1,5 @@
+runPatch:
+  environment:
+    serviceAccountName: trainers
+    nodeSelector: {cloud.google.com/gke-spot: "true"}
+  connections: [data]

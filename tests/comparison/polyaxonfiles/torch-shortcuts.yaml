@@ -1,0 +1,3 @@
+# flags: -f parts/shortcuts.yaml
+kind: operation
+pathRef: parts/torch.yaml

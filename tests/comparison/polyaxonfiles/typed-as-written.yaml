@@ -1,0 +1,4 @@
+kind: component
+run:
+  kind: job
+  container: {image: busybox, args: [--version, 3.10]}

@@ -1,0 +1,121 @@
+"""Each file in polyaxonfiles/, with the flags on its first line, against Polyaxon 2.18.0."""
+
+import json
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from harness.cli import ROOT
+from harness.differences import Rules, exactly
+from harness.polyaxon import resolve_all
+
+FOLDER = Path(__file__).with_name("polyaxonfiles")
+FILES = sorted(FOLDER.glob("*.*"))
+MANUAL = (ROOT / "docs" / "polyaxonfiles.md").read_text()
+
+KEEPS_TEXT = "Text stays text"
+AS_TYPED = "A number or a boolean that stands where text belongs stays as it was typed"
+
+
+def same_amount(ours, theirs):
+    return type(theirs) is int and ours == str(theirs)
+
+
+OPERATIONS = {
+    r"/run/container/env/0/value": (KEEPS_TEXT, exactly("1.10", 1.1), "text-stays-text"),
+    r"/run/container/env/1/value": (KEEPS_TEXT, exactly("0,1", [0, 1]), "text-stays-text"),
+    r"/run/container/env/[0]/value": (KEEPS_TEXT, exactly("2", 2), "templated-fields"),
+    r"/run/container/args/1": (AS_TYPED, exactly("3.10", "3.1"), "typed-as-written"),
+    r"/run/(master/|worker/)?container/resources/\w+/[^/]+": (KEEPS_TEXT, same_amount),
+}
+PODS = {
+    r"/env/VERSION/value": (KEEPS_TEXT, exactly("1.10", "1.1")),
+    r"/env/DEVICES/value": (KEEPS_TEXT, exactly("0,1", "[0,1]")),
+    r"/args/1": (AS_TYPED, exactly("3.10", "3.1"), "typed-as-written"),
+}
+
+
+def words_of(file):
+    flags = re.match(r"# flags: (.*)", file.read_text())
+    return ["-f", file.name, *shlex.split(flags[1] if flags else "")]
+
+
+def stored(words):
+    """The flags that stand in for a cluster's presets and connections."""
+    presets = [file for file in FOLDER.glob("stored/*") if file.stem != "connections"]
+    flags = [word for file in presets for word in ("--preset-file", file)]
+    return [*words, "-n", "mine", "--connection-file", "stored/connections.yaml", *flags]
+
+
+@pytest.fixture(scope="module")
+def answers():
+    found = resolve_all(FOLDER, map(words_of, FILES))
+    assert [answer["error"] for answer in found if "error" in answer] == []
+    return dict(zip(FILES, found, strict=True))
+
+
+def as_the_pod_has_it(value):
+    """Polyaxon makes a command's words a list of texts only when it builds the pod."""
+    if isinstance(value, list):
+        return [as_the_pod_has_it(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    result = {key: as_the_pod_has_it(child) for key, child in value.items()}
+    for key in {"command", "args"} & result.keys():
+        words = result[key] if isinstance(result[key], list) else [result[key]]
+        result[key] = [str(word) for word in words if word not in (None, "")]
+    return result
+
+
+def test_files_resolve_as_in_polyaxon(slipway, answers):
+    assert len(FILES) >= 60
+    rules, found = Rules(OPERATIONS, MANUAL), []
+    for file, answer in answers.items():
+        ours = slipway.json("check", *stored(words_of(file)), cwd=FOLDER)
+        found += rules.unexplained(ours, as_the_pod_has_it(answer["operation"]), request=file.name)
+    assert not found, "\n".join(found)
+    rules.assert_all_used()
+
+
+def what_the_program_gets(pod, uuid):
+    """The main container as the kubelet would start it, less the variables of Polyaxon's server."""
+    container = json.loads(json.dumps(pod["spec"]["containers"][0]).replace(uuid, "0" * 32))
+    shared = ("RUN_INSTANCE", "K8S_NODE_NAME", "K8S_NAMESPACE", "K8S_POD_ID", "CONNECTIONS_CATALOG")
+    env = {
+        variable.pop("name"): variable
+        for variable in container["env"]
+        if not variable["name"].startswith("POLYAXON_") or variable["name"].endswith(shared)
+    }
+    if catalog := env.get("POLYAXON_CONNECTIONS_CATALOG"):
+        catalog["value"] = {it["name"]: it for it in json.loads(catalog["value"])["connections"]}
+    mounts = {it["mountPath"]: it.get("readOnly", False) for it in container["volumeMounts"]}
+    keys = ("name", "image", "command", "args", "workingDir", "envFrom")
+    return {key: container.get(key) for key in keys} | {
+        "env": env,
+        # Polyaxon makes the run's own folders with an init container, and slipway with mounts.
+        "mounts": {path: flag for path, flag in mounts.items() if "0" * 32 not in path},
+        "resources": {
+            side: {name: str(amount) for name, amount in amounts.items()}
+            for side, amounts in container.get("resources", {}).items()
+        },
+    }
+
+
+def test_a_jobs_program_gets_what_it_would_in_polyaxon(slipway, answers):
+    rules, found, count = Rules(PODS, MANUAL), [], 0
+    for file, answer in answers.items():
+        if "pod" not in answer:
+            continue
+        words = ("--project", "p", "--cluster", "gke", "--dry-run", "--offline")
+        steps = slipway.json("run", *stored(words_of(file)), *words, cwd=FOLDER)["steps"]
+        (job_set,) = (step["object"] for step in steps if step["id"].startswith("jobset/"))
+        pod = job_set["spec"]["replicatedJobs"][0]["template"]["spec"]["template"]
+        uuid = re.search(r"\.runs\.(\w+)", json.dumps(pod))[1]
+        ours, theirs = (what_the_program_gets(it, uuid) for it in (pod, answer["pod"]))
+        found += rules.unexplained(ours, theirs, request=file.name)
+        count += 1
+    assert not found, "\n".join(found)
+    assert count >= 60
+    rules.assert_all_used()
