@@ -17,6 +17,11 @@ MANUAL = (ROOT / "docs" / "polyaxonfiles.md").read_text()
 
 KEEPS_TEXT = "Text stays text"
 AS_TYPED = "A number or a boolean that stands where text belongs stays as it was typed"
+CONVERTS = "A default takes its input's type, as a param does"
+
+
+def with_a_real(ours, theirs):
+    return ours == theirs.replace("[1,", "[1.0,")
 
 
 def same_amount(ours, theirs):
@@ -29,10 +34,14 @@ OPERATIONS = {
     r"/run/container/env/[0]/value": (KEEPS_TEXT, exactly("2", 2), "templated-fields"),
     r"/run/container/args/1": (AS_TYPED, exactly("3.10", "3.1"), "typed-as-written"),
     r"/run/(master/|worker/)?container/resources/\w+/[^/]+": (KEEPS_TEXT, same_amount),
+    r"/run/container/(args|command)/3": (CONVERTS, with_a_real, "types-lists"),
 }
 PODS = {
     r"/env/VERSION/value": (KEEPS_TEXT, exactly("1.10", "1.1")),
     r"/env/DEVICES/value": (KEEPS_TEXT, exactly("0,1", "[0,1]")),
+    r"/(args|command)/3": (CONVERTS, with_a_real, "types-lists"),
+    r"/env/\w+/value_from": ("Writes a stray `value_from`", exactly(None, "null"), "shortcuts"),
+    r"/resources/requests/nvidia.com~1gpu": ("Chips are written as a limit", exactly(None, "1")),
     r"/args/1": (AS_TYPED, exactly("3.10", "3.1"), "typed-as-written"),
 }
 
