@@ -55,6 +55,7 @@ bench: parts
 	$(PYTHON_TOOLS) env PYTHONPATH=tests python bench/against_xpk.py
 	$(PYTHON_TOOLS) env PYTHONPATH=tests python bench/many_slices.py
 	$(PYTHON_TOOLS) env PYTHONPATH=tests python bench/many_logs.py
+	$(PYTHON_TOOLS) env PYTHONPATH=tests python bench/many_workloads.py
 	$(PYTHON_TOOLS) env PYTHONPATH=tests python bench/images.py
 
 package: build

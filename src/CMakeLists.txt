@@ -22,6 +22,7 @@ slipway_layer(gcloud slipway_support)
 slipway_layer(preflight slipway_catalog slipway_plan)
 slipway_layer(addons slipway_catalog slipway_plan)
 slipway_layer(terraform slipway_plan)
+slipway_layer(why slipway_workload)
 slipway_layer(history slipway_workload)
 slipway_layer(queues slipway_history slipway_addons)
 slipway_layer(cluster slipway_queues slipway_preflight)
@@ -36,7 +37,7 @@ slipway_layer(oci slipway_http slipway_image LibArchive::LibArchive ZLIB::ZLIB)
 
 # Where the two meet: reading the world for the deciders, and carrying out their plans.
 slipway_layer(live slipway_cluster slipway_storage slipway_terraform slipway_gcp slipway_kube
-  slipway_oci slipway_runfile slipway_health)
+  slipway_oci slipway_runfile slipway_health slipway_why)
 slipway_layer(cli slipway_live slipway_gcloud CLI11::CLI11)
 slipway_program(slipway SOURCES main.cpp LINK slipway_cli)
 

@@ -43,12 +43,16 @@ Command workload_cp();
 Command workload_create();
 Command workload_create_pathways();
 Command workload_delete();
+Command workload_describe();
 Command workload_exec();
 Command workload_list();
 Command workload_logs();
 Command workload_port_forward();
+Command workload_resume();
 Command workload_serve();
+Command workload_suspend();
 Command workload_wait();
+Command workload_why();
 
 // Families, in ops.cpp, queue.cpp and shelves.cpp.
 std::vector<Command> ops_commands();

@@ -1,5 +1,7 @@
 #include "cli/filters.hpp"
 
+#include "live/runs.hpp"
+
 namespace slipway::cli {
 
 Flags filter_flags() {
@@ -8,14 +10,25 @@ Flags filter_flags() {
            "Only workloads in this state",
            "EVERYTHING",
            {"EVERYTHING", "RUNNING", "QUEUED", "FINISHED", "FAILED", "SUCCESSFUL"}},
-          {"filter-by-job", "TEXT", "Only workloads with this text in their name"}};
+          {"filter-by-job", "TEXT", "Only workloads with this text in their name"},
+          {"mine", "", "Only workloads that you submitted"},
+          {"submitter", "USER", "Only workloads that this user submitted"}};
 }
 
-std::vector<workload::Run> filtered(std::vector<workload::Run> runs, const Arguments& arguments) {
+Filter::Filter(const Arguments& arguments, live::Session& session)
+    : status_(arguments.text("filter-by-status")), part_of_name_(arguments.text("filter-by-job")) {
+  arguments.forbid_together("mine", "submitter");
+  if (arguments.has("workload")) name_ = arguments.text("workload");
+  if (arguments.has("submitter")) submitter_ = arguments.text("submitter");
+  if (arguments.has("mine")) submitter_ = live::current_user(session.kube());
+}
+
+std::vector<workload::Run> Filter::operator()(std::vector<workload::Run> runs) const {
   std::erase_if(runs, [&](const workload::Run& run) {
-    return !passes(run.state.status, arguments.text("filter-by-status")) ||
-           !run.name.contains(arguments.text("filter-by-job")) ||
-           (arguments.has("workload") && run.name != arguments.text("workload"));
+    // A workload with no submitter is nobody's, whatever an unset variable may say.
+    return !passes(run.state.status, status_) || !run.name.contains(part_of_name_) ||
+           (name_ && run.name != *name_) ||
+           (submitter_ && (run.submitter != *submitter_ || run.submitter.empty()));
   });
   return runs;
 }

@@ -1,12 +1,26 @@
 #pragma once
 
 #include "cli/command.hpp"
+#include "live/session.hpp"
 #include "workload/run.hpp"
 
-// xpk's ways to narrow down workloads, for listing and for deleting.
+// The ways to narrow down workloads, for listing and for deleting.
 namespace slipway::cli {
 
 Flags filter_flags();
-std::vector<workload::Run> filtered(std::vector<workload::Run> runs, const Arguments& arguments);
+
+class Filter {
+ public:
+  // Asks the cluster who the user is, if that matters.
+  Filter(const Arguments& arguments, live::Session& session);
+
+  std::vector<workload::Run> operator()(std::vector<workload::Run> runs) const;
+
+ private:
+  std::string status_;
+  std::string part_of_name_;
+  std::optional<std::string> name_;
+  std::optional<std::string> submitter_;
+};
 
 }  // namespace slipway::cli

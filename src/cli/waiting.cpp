@@ -4,6 +4,7 @@
 
 #include <limits>
 
+#include "live/evidence.hpp"
 #include "live/history.hpp"
 #include "live/runs.hpp"
 #include "objects/conventions.hpp"
@@ -12,15 +13,17 @@
 namespace slipway::cli {
 namespace {
 
-// The verdict stands even for someone who may not read pods.
-std::string what_to_look_at(kube::Client& kube, const workload::Run& run) {
-  std::string general = fmt::format("read its log with `slipway workload logs {}`", run.name);
+// The verdict stands even if its cause cannot be read.
+Error failure_of(live::Session& session, const workload::Run& run) {
+  const std::string what = fmt::format("workload {} failed", run.name);
   try {
-    std::string failure = live::first_failure(kube, run);
-    return failure.empty() ? general : failure;
-  } catch (const Error&) {
-    return general;
+    const auto [evidence, answer] = live::inquire(session, run.name, "", live::Depth::answer);
+    if (evidence.run.id == run.id && answer.reason != why::Reason::unknown)
+      return {what, answer.summary, answer.next};
+  } catch (const Error& error) {
+    console::warn(fmt::format("{}: {}", error.what(), error.cause()));
   }
+  return {what, run.state.message, fmt::format("see `slipway workload why {}`", run.name)};
 }
 
 }  // namespace
@@ -45,14 +48,13 @@ Waited verdict_on(live::Session& session, const workload::Run& run, Duration tim
   live::write_outcomes(session.kube(), live::read_entries(session.kube(), {run}));
   if (run.state.status == workload::Status::succeeded) return {run, ExitCode::success};
   if (run.state.status == workload::Status::failed) {
-    console::report({fmt::format("workload {} failed", run.name), run.state.message,
-                     what_to_look_at(session.kube(), run)});
+    console::report(failure_of(session, run));
     return {run, ExitCode::workload_failed};
   }
   console::report(
       {fmt::format("workload {} did not finish within {}", run.name, format_duration(timeout)),
        fmt::format("it is {}: {}", to_string(run.state.status), run.state.message),
-       "it goes on; wait again, or delete it"});
+       fmt::format("it goes on; wait again, or see `slipway workload why {}`", run.name)});
   return {run, ExitCode::timed_out};
 }
 

@@ -14,9 +14,10 @@ std::vector<workload::Run> chosen_runs(live::Session& session, const Arguments& 
     return {{.name = named ? workload_name(arguments) : plan::unknown,
              .name_space = chosen_namespace(arguments, session)}};
   }
-  if (!named) return filtered(live::list_runs(session.kube(), session.name_space()), arguments);
+  const Filter filter(arguments, session);
+  if (!named) return filter(live::list_runs(session.kube(), session.name_space()));
   const std::string name = workload_name(arguments);
-  return filtered({live::require_run(session.kube(), session.name_space(), name)}, arguments);
+  return filter({live::require_run(session.kube(), session.name_space(), name)});
 }
 
 bool has_gone(live::Session& session, const history::Entry& entry) {

@@ -11,6 +11,9 @@
 namespace slipway::cli {
 namespace {
 
+// No flag can have this name.
+const std::string xpk_mark = "as xpk";
+
 void point_kubectl(const Arguments& arguments) {
   for (const char* flag : {"sandbox-kubeconfig", "dry-run", "context"}) {
     if (arguments.has(flag)) return;
@@ -41,9 +44,11 @@ Flags kubectl_flags(const Command& command) {
   return flags;
 }
 
+bool started_as_xpk(const Arguments& arguments) { return arguments.has(xpk_mark); }
+
 ExitCode run_as_xpk(const Command& command, const Arguments& arguments) {
   try {
-    const ExitCode code = command.run(arguments);
+    const ExitCode code = command.run(arguments.over(Arguments({{xpk_mark, {""}}}, {})));
     point_kubectl(arguments);
     return code;
   } catch (const Error& error) {

@@ -13,4 +13,7 @@ Flags kubectl_flags(const Command& command);
 // Runs such a command, and then points kubectl, whatever the outcome.
 ExitCode run_as_xpk(const Command& command, const Arguments& arguments);
 
+// Whether the arguments came through `run_as_xpk`.
+bool started_as_xpk(const Arguments& arguments);
+
 }  // namespace slipway::cli

@@ -4,6 +4,7 @@
 
 #include "http/retry.hpp"
 #include "http/url.hpp"
+#include "support/json_fields.hpp"
 #include "support/lines.hpp"
 #include "support/poll.hpp"
 
@@ -13,12 +14,13 @@ namespace {
 class Watch {
  public:
   Watch(Client& client, const objects::Ref& ref, const std::string& label_selector,
-        const Satisfied& satisfied)
+        const std::vector<std::string>& fields, const Changed& changed)
       : client_(client),
         collection_{ref.kind, ref.name_space},
         selectors_{{"labelSelector", label_selector},
                    {"fieldSelector", ref.name.empty() ? "" : "metadata.name=" + ref.name}},
-        satisfied_(satisfied) {}
+        fields_(fields),
+        changed_(changed) {}
 
   // Follows changes on one connection, for at most `time`. True once satisfied.
   bool follow(Duration time, const std::stop_token& stop) {
@@ -35,7 +37,7 @@ class Watch {
     const auto on_data = [&](std::string_view bytes) {
       lines.add(bytes);
       while (const auto line = lines.next()) {
-        done = take(parse_json(*line, "the cluster's reply"));
+        done = take(*line);
         if (done || version_.empty()) return false;
       }
       return true;
@@ -54,40 +56,68 @@ class Watch {
 
  private:
   bool relist() {
-    const Json list = client_.list(collection_, selectors_);
-    current_ = Json::object();
-    for (const Json& item : field(list, {"items"})) current_[objects::name_of(item)] = item;
+    Json list = fields_.empty() ? client_.list(collection_, selectors_)
+                                : client_.list(collection_, selectors_, fields_);
     version_ = text_field(list, {"metadata", "resourceVersion"});
-    return satisfied_(current_);
+    Json all = Json::object();
+    for (Json& item : list["items"]) {
+      const std::string name = objects::name_of(item);
+      all[name] = std::move(item);
+    }
+    return changed_(std::move(all), true);
   }
 
-  bool take(const Json& event) {
+  bool take(std::string_view line) {
+    const char* source = "the cluster's reply";
+    const Json event = parse_json(line, source);
     const std::string type = text_field(event, {"type"});
     const Json& object = field(event, {"object"});
     // An ERROR carries no version, which leads to a fresh list.
     version_ = text_field(object, {"metadata", "resourceVersion"});
     if (type == "ERROR" || type == "BOOKMARK") return false;
-    if (type == "DELETED") {
-      current_.erase(objects::name_of(object));
-    } else {
-      current_[objects::name_of(object)] = object;
-    }
-    return satisfied_(current_);
+    Json changes;
+    Json& change = changes[objects::name_of(object)];
+    if (type != "DELETED")
+      change = fields_.empty() ? object : field(kept_.parse(line, source), {"object"});
+    return changed_(std::move(changes), false);
   }
 
   Client& client_;
   objects::Ref collection_;
   StringMap selectors_;
-  const Satisfied& satisfied_;
-  Json current_;
+  const std::vector<std::string>& fields_;
+  JsonFields kept_{fields_, "object"};
+  const Changed& changed_;
   std::string version_;
 };
 
 }  // namespace
 
+void apply_changes(Json& current, Json changes, bool is_whole) {
+  if (is_whole) current = Json::object();
+  for (const auto& change : changes.items()) {
+    if (change.value().is_null()) {
+      current.erase(change.key());
+    } else {
+      current[change.key()] = std::move(change.value());
+    }
+  }
+}
+
 bool watch_until(Client& client, const objects::Ref& ref, const std::string& label_selector,
                  Duration patience, const Satisfied& satisfied, const std::stop_token& stop) {
-  Watch watch(client, ref, label_selector, satisfied);
+  Json current;
+  const auto changed = [&](Json changes, bool is_whole) {
+    apply_changes(current, std::move(changes), is_whole);
+    return satisfied(current);
+  };
+  return watch_changes(client, ref, label_selector, {}, patience, changed, stop);
+}
+
+bool watch_changes(Client& client, const objects::Ref& ref, const std::string& label_selector,
+                   const std::vector<std::string>& fields, Duration patience,
+                   const Changed& changed, const std::stop_token& stop) {
+  Watch watch(client, ref, label_selector, fields, changed);
   const Stopwatch clock;
   const bool ended = poll_until(patience, [&] {
     try {

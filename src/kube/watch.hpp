@@ -14,4 +14,15 @@ using Satisfied = std::function<bool(const Json& current)>;
 bool watch_until(Client& client, const objects::Ref& ref, const std::string& label_selector,
                  Duration patience, const Satisfied& satisfied, const std::stop_token& stop = {});
 
+// `changes` is keyed by name, with null for an object that was deleted. After a fresh list it
+// `is_whole`, and replaces all that was known. True ends the watch.
+using Changed = std::function<bool(Json changes, bool is_whole)>;
+
+// The same watch, for a caller that keeps the objects itself. With `fields`, it gets only those.
+bool watch_changes(Client& client, const objects::Ref& ref, const std::string& label_selector,
+                   const std::vector<std::string>& fields, Duration patience,
+                   const Changed& changed, const std::stop_token& stop);
+
+void apply_changes(Json& current, Json changes, bool is_whole);
+
 }  // namespace slipway::kube

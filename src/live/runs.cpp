@@ -14,7 +14,6 @@
 #include "support/parallel.hpp"
 #include "support/pinned.hpp"
 #include "support/text.hpp"
-#include "workload/pods.hpp"
 
 namespace slipway::live {
 namespace {
@@ -40,7 +39,7 @@ workload::Run with_queue_state(kube::Client& kube, const Json& job_set) {
   const std::string selector = objects::label::owner_uid + "=" + objects::uid_of(job_set);
   const Json queued = kube.list({objects::kueue_workload, objects::ref_of(job_set).name_space},
                                 {{"labelSelector", selector}});
-  return join({{"items", Json::array({job_set})}}, queued).front();
+  return run_with(job_set, queued);
 }
 
 std::string version_of(const Json& object) {
@@ -87,6 +86,10 @@ workload::Run require_run(kube::Client& kube, const std::string& name_space,
               "see them with `slipway workload list`; a finished one goes after its TTL");
 }
 
+workload::Run run_with(const Json& job_set, const Json& kueue_workloads) {
+  return join({{"items", Json::array({job_set})}}, kueue_workloads).front();
+}
+
 std::string current_user(kube::Client& kube) {
   const Json review = kube.create(objects::make({objects::self_review}, nullptr));
   return text_field(review, {"status", "userInfo", "username"});
@@ -130,12 +133,6 @@ void RunTracker::await_change(Duration patience) {
                       return version_of(field(current, {run_.name})) != job_set_version_;
                     });
   refresh();
-}
-
-std::string first_failure(kube::Client& kube, const workload::Run& run) {
-  const Json pods = kube.list({objects::pod, run.name_space},
-                              {{"labelSelector", objects::label::job_set + "=" + run.name}});
-  return workload::first_failure(field(pods, {"items"}), run);
 }
 
 }  // namespace slipway::live

@@ -17,6 +17,10 @@ std::optional<workload::Run> find_run(kube::Client& kube, const std::string& nam
 workload::Run require_run(kube::Client& kube, const std::string& name_space,
                           const std::string& name);
 
+// From a JobSet and the List of its Kueue Workloads. Throws if the cluster lacks Kueue and needs
+// it.
+workload::Run run_with(const Json& job_set, const Json& kueue_workloads);
+
 // The user's name as the cluster knows it, which is what a workload records as its submitter.
 std::string current_user(kube::Client& kube);
 
@@ -40,8 +44,5 @@ class RunTracker {
   std::string job_set_version_;
   bool unreachable_ = false;
 };
-
-// The first worker to fail and its exit code, as a sentence; empty if that is no longer known.
-std::string first_failure(kube::Client& kube, const workload::Run& run);
 
 }  // namespace slipway::live

@@ -3,9 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <charconv>
 #include <numeric>
 #include <ranges>
+#include <utility>
 
 namespace slipway {
 namespace {
@@ -22,6 +25,22 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
     }
   }
   return row.back();
+}
+
+// The code and length of the first character, or the first byte alone if it starts no valid UTF-8.
+std::pair<std::uint32_t, std::size_t> first_character(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text[0]);
+  const auto length = static_cast<std::size_t>(std::countl_one(lead));
+  if (length < 2 || length > 4 || length > text.size()) return {lead, 1};
+  std::uint32_t code = lead & (0x7fU >> length);
+  for (const char next : text.substr(1, length - 1)) {
+    if ((next & 0xc0) != 0x80) return {lead, 1};
+    code = code << 6 | (next & 0x3fU);
+  }
+  constexpr std::array<std::uint32_t, 5> least = {0, 0, 0x80, 0x800, 0x10000};
+  if (code < least.at(length) || code > 0x10ffff || (code >= 0xd800 && code < 0xe000))
+    return {lead, 1};
+  return {code, length};
 }
 
 }  // namespace
@@ -73,17 +92,23 @@ std::string count_of(std::int64_t count, std::string_view noun) {
 
 std::string printable(std::string_view text) {
   std::string result;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const auto byte = static_cast<unsigned char>(text[i]);
-    const bool starts_c1_control =
-        byte == 0xc2 && i + 1 < text.size() && static_cast<unsigned char>(text[i + 1]) < 0xa0;
-    if (starts_c1_control) {
-      result += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[++i]));
-    } else if ((byte < 0x20 && byte != '\n') || byte == 0x7f) {
-      result += fmt::format("\\x{:02x}", byte);
+  result.reserve(text.size());
+  while (!text.empty()) {
+    const auto plain =
+        std::ranges::find_if(text, [](char c) { return (c < ' ' || c > '~') && c != '\n'; });
+    result.append(text.begin(), plain);
+    text = std::string_view(plain, text.end());
+    if (text.empty()) break;
+    const auto [code, length] = first_character(text);
+    if (code < 0xa0 || length == 1) {
+      result += fmt::format("\\x{:02x}", code);
+    } else if ((code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069)) {
+      // These reorder the text around them.
+      result += fmt::format("\\u{:04x}", code);
     } else {
-      result += text[i];
+      result += text.substr(0, length);
     }
+    text.remove_prefix(length);
   }
   return result;
 }

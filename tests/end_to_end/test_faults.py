@@ -48,7 +48,8 @@ def test_peers_that_crash_when_a_node_dies_fail_the_run_and_the_node_is_named(de
         demo.await_workload("fragile", status="Starting")
         demo.kubectl("expose", "pod", last["metadata"]["name"], "--name=abort", "--cluster-ip=None")
         waited = demo("workload", "wait", "fragile", "--timeout", "60", expect=125)
-        assert f"node {first['spec']['nodeName']} stopped answering" in waited.stderr
+        cause = "which ran worker 0 of slice 0, stopped answering"
+        assert f"node {first['spec']['nodeName']}, {cause}" in waited.stderr
         assert "may be cut short" in follower.communicate(timeout=60)[1]
     finally:
         demo("sandbox", "inject", "node-down", "--clear")

@@ -4,7 +4,6 @@
 #include "workload/parse.hpp"
 #include "workload/plans.hpp"
 #include "workload/pod.hpp"
-#include "workload/pods.hpp"
 #include "workload/site.hpp"
 
 namespace slipway::workload {
@@ -226,16 +225,6 @@ TEST(Spec, ReadsVariablesAndExitCodes) {
   }
 }
 
-TEST(Pods, TheFirstFailureIsNotAWorkerThatWasStoppedBecauseOfIt) {
-  const auto pod = [](const char* worker, int code) {
-    Json object = json(R"({"metadata": {"labels": {"jobset.sigs.k8s.io/job-index": "0"}},
-      "spec": {"containers": [{"name": "m"}]}, "status": {"containerStatuses": [{"name": "m"}]}})");
-    object["metadata"]["labels"]["batch.kubernetes.io/job-completion-index"] = worker;
-    object["status"]["containerStatuses"][0]["state"]["terminated"]["exitCode"] = code;
-    return object;
-  };
-  EXPECT_TRUE(first_failure({pod("0", 143), pod("1", 3)}, {})
-                  .starts_with("worker 1 of slice 0 exited with 3;"));
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "cloud/autoscaler.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "cloud/admission.hpp"
@@ -78,6 +80,7 @@ class Placer {
   }
 
   bool place(const Json& pod) {
+    notice_ = {};
     if (occupy(pod)) return true;
     for (auto& pool : cluster_.pools) {
       if (is_scaled(cluster_, pool) && !is_made_here(pool) && grow(pool, pod)) return occupy(pod);
@@ -89,6 +92,8 @@ class Placer {
     return false;
   }
 
+  // About the last pod.
+  const Notice& notice() const { return notice_; }
   bool has_grown() const { return grown_; }
   // Whether some pool was of the right kind, with or without room.
   bool has_seen_a_fit() const { return fits_; }
@@ -98,16 +103,32 @@ class Placer {
     return std::ranges::any_of(vacancies_, [&](Vacancy& vacancy) { return vacancy.takes(pod); });
   }
 
+  bool decline(std::string_view why) {
+    if (notice_.reason.empty())
+      notice_ = {"NotTriggerScaleUp", fmt::format("pod didn't trigger scale-up: 1 {}", why)};
+    return false;
+  }
+
+  bool fail(const std::string& zone, std::string_view why) {
+    notice_ = {"FailedScaleUp", fmt::format("Node scale up in zones {} associated with this pod "
+                                            "failed: {}. Pod is at risk of not being scheduled.",
+                                            zone, why)};
+    return false;
+  }
+
   bool is_available(const Pool& pool, const std::string& zone, int nodes) {
-    if (!is_steady(pool) || !may_resize(pool, zone, nodes) ||
-        !within_resource_limits(cluster_, pool, nodes))
-      return false;
+    if (!is_steady(pool)) return false;
+    if (!may_resize(pool, zone, nodes)) return decline("max node group size reached");
+    if (!within_resource_limits(cluster_, pool, nodes))
+      return decline("max cluster resource limit reached");
     try {
       check_node_quota(cloud_, cluster_, pool, nodes);
     } catch (const Refusal&) {
-      return false;
+      return fail(zone, "GCE quota exceeded");
     }
-    return draw_nodes(cloud_, cluster_, pool, zone, nodes, time_).empty();
+    const std::string shortage = draw_nodes(cloud_, cluster_, pool, zone, nodes, time_);
+    if (shortage.contains("IP_SPACE_EXHAUSTED")) return fail(zone, "IP space exhausted");
+    return shortage.empty() || fail(zone, "GCE out of resources");
   }
 
   bool grow(Pool& pool, const Json& pod) {
@@ -117,6 +138,8 @@ class Placer {
       if (!Vacancy(pool, zone).takes(pod)) continue;
       fits_ = true;
       if (!is_available(pool, zone, nodes)) continue;
+      notice_ = {"TriggeredScaleUp", fmt::format("pod triggered scale-up: [{{{} {}->{}}}]",
+                                                 pool.name, size, size + nodes)};
       size += nodes;
       for (int added = 0; added < nodes; ++added) {
         add_node(cloud_, cluster_, pool, zone);
@@ -152,6 +175,7 @@ class Placer {
   const std::string request_;
   const Time time_;
   std::vector<Vacancy> vacancies_;
+  Notice notice_;
   bool grown_ = false;
   bool fits_ = false;
 };
@@ -226,7 +250,11 @@ Scaling autoscale(Cloud& cloud, Cluster& cluster, const Demand& demand,
   }
   if (!demand.pending.empty()) {
     Placer placer(cloud, cluster, demand, "", time);
-    for (const auto& pod : demand.pending) placer.place(pod);
+    scaling.notices.reserve(demand.pending.size());
+    for (const auto& pod : demand.pending) {
+      placer.place(pod);
+      scaling.notices.push_back(placer.notice());
+    }
     scaling.changed |= placer.has_grown();
   }
   for (auto& pool : cluster.pools) {

@@ -26,14 +26,26 @@ struct Demand {
   // Those that are neither provisioned nor failed.
   std::vector<ProvisioningRequest> requests;
   Json compute_classes;
+  // A reference to each of the pending pods, for events.
+  std::vector<Json> pending_pods;
 };
 
 enum class Verdict { waiting, provisioned, failed };
+
+// The event that the autoscaler leaves on a pending pod; none if the reason is empty.
+struct Notice {
+  std::string reason;
+  std::string message;
+
+  bool operator==(const Notice&) const = default;
+};
 
 struct Scaling {
   bool changed = false;
   // One for each of the demand's requests.
   std::vector<Verdict> verdicts;
+  // One for each of its pending pods.
+  std::vector<Notice> notices;
 };
 
 // Whether any demand could change the cluster, ComputeClasses aside.

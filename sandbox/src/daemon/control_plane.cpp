@@ -6,6 +6,7 @@
 #include <array>
 #include <csignal>
 #include <ranges>
+#include <utility>
 
 #include "cloud/nodes.hpp"
 #include "daemon/in_cluster.hpp"
@@ -159,8 +160,15 @@ void ControlPlane::act_as_gke() {
   if (joins_slices) activate_slice_checks(setup_);
   const auto demand = read_demand(setup_, scales);
   if (!demand) return;
-  for (const auto& [request, verdict] : std::views::zip(demand->requests, autoscaler_(*demand)))
+  const Scaling scaling = autoscaler_(*demand);
+  for (const auto& [request, verdict] : std::views::zip(demand->requests, scaling.verdicts))
     report_verdict(setup_, request, verdict);
+  auto told = std::exchange(told_, {});
+  for (const auto& [pod, notice] : std::views::zip(demand->pending_pods, scaling.notices)) {
+    const std::string uid = text_field(pod, {"uid"});
+    if (!notice.reason.empty() && notice != told[uid]) report_notice(setup_, pod, notice);
+    told_[uid] = notice;
+  }
 }
 
 void ControlPlane::tend(const std::stop_token& stop) {

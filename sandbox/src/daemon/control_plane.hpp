@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <thread>
@@ -18,7 +19,7 @@ namespace slipway::sandbox {
 class ControlPlane {
  public:
   // Called about once a second, on another thread, while there is a demand to answer.
-  using Autoscaler = std::function<std::vector<Verdict>(const Demand&)>;
+  using Autoscaler = std::function<Scaling(const Demand&)>;
 
   ControlPlane(ClusterSetup setup, Supervisor& supervisor, Listener listener,
                const Cluster& cluster, Autoscaler autoscaler);
@@ -47,6 +48,8 @@ class ControlPlane {
   Supervisor& supervisor_;
   const Relay relay_;
   const Autoscaler autoscaler_;
+  // What each pending pod was last told, by its uid.
+  std::map<std::string, Notice> told_;
   Json nodes_;
   std::filesystem::file_time_type ready_file_time_;
 

@@ -73,6 +73,12 @@ void add_pod(const ClusterSetup& setup, const Json& pod, Demand& demand) {
     tolerate_queued_nodes(setup, pod);
   } else if (std::ranges::any_of(field(pod, {"status", "conditions"}), is_refusal)) {
     demand.pending.push_back(pod["spec"]);
+    demand.pending_pods.emplace_back(
+        StringMap{{"apiVersion", "v1"},
+                  {"kind", "Pod"},
+                  {"namespace", text_field(pod, {"metadata", "namespace"})},
+                  {"name", name_of(pod)},
+                  {"uid", text_field(pod, {"metadata", "uid"})}});
   }
 }
 
@@ -159,6 +165,19 @@ void report_verdict(const ClusterSetup& setup, const ProvisioningRequest& reques
   if (verdict == Verdict::provisioned)
     conditions.push_back(true_condition("Provisioned", "Its nodes are ready."));
   call_api(setup, "PATCH", request.path + "/status", patch);
+}
+
+void report_notice(const ClusterSetup& setup, const Json& pod, const Notice& notice) {
+  Json event = StringMap{{"reason", notice.reason},
+                         {"message", notice.message},
+                         {"type", notice.reason == "FailedScaleUp" ? "Warning" : "Normal"},
+                         {"firstTimestamp", format_time(now())},
+                         {"lastTimestamp", format_time(now())}};
+  event["metadata"]["generateName"] = text_field(pod, {"name"}) + "-";
+  event["involvedObject"] = pod;
+  event["source"]["component"] = "cluster-autoscaler";
+  call_api(setup, "POST",
+           fmt::format("/api/v1/namespaces/{}/events", text_field(pod, {"namespace"})), event);
 }
 
 void activate_slice_checks(const ClusterSetup& setup) {

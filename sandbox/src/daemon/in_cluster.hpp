@@ -23,6 +23,7 @@ bool provide_feature(const ClusterSetup& setup, const std::string& feature);
 // ComputeClass. On the way, the pods of a ProvisioningRequest get the toleration that GKE adds.
 std::optional<Demand> read_demand(const ClusterSetup& setup, bool can_scale);
 void report_verdict(const ClusterSetup& setup, const ProvisioningRequest& request, Verdict verdict);
+void report_notice(const ClusterSetup& setup, const Json& pod, const Notice& notice);
 
 // Stands in for the slice controller as far as Kueue needs to start a queue.
 void activate_slice_checks(const ClusterSetup& setup);

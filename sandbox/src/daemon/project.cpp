@@ -201,7 +201,7 @@ void Project::run_control_plane(const Cluster& cluster) {
                                                                 cluster, autoscaler));
 }
 
-std::vector<Verdict> Project::scale(const std::string& key, const Demand& demand) {
+Scaling Project::scale(const std::string& key, const Demand& demand) {
   const std::scoped_lock lock(mutex_);
   const auto cluster = std::ranges::find(cloud_.clusters, key, &Cluster::key);
   const auto view = observed_.clusters.find(key);
@@ -209,7 +209,7 @@ std::vector<Verdict> Project::scale(const std::string& key, const Demand& demand
   Scaling scaling =
       autoscale(cloud_, *cluster, demand, view->second.ready_nodes, now(), delays_.idle);
   if (scaling.changed) save();
-  return std::move(scaling.verdicts);
+  return scaling;
 }
 
 void Project::reconcile() {

@@ -40,7 +40,7 @@ class Project {
  private:
   ClusterSetup setup_of(const Cluster& cluster) const;
   void run_control_plane(const Cluster& cluster);
-  std::vector<Verdict> scale(const std::string& key, const Demand& demand);
+  Scaling scale(const std::string& key, const Demand& demand);
   void save();
   GoogleReply answer_in_cloud(const GoogleCall& call);
   Samples take_samples();

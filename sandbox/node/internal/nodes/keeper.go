@@ -108,6 +108,9 @@ func (k *Keeper) reconcile(ctx context.Context) {
 	// The hosts of a slice then learn of their end together.
 	k.forEach(ctx, update, func(ctx context.Context, node *v1.Node) error {
 		_, err := api.UpdateStatus(ctx, node, metav1.UpdateOptions{})
+		if err == nil {
+			k.announce(observed[node.Name], node)
+		}
 		return err
 	})
 	k.forEach(ctx, remark(k.wanted, observed), func(ctx context.Context, node *v1.Node) error {

@@ -12,6 +12,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"slipway/node/internal/logs"
+	"slipway/node/internal/nodes"
 	"slipway/node/internal/podstatus"
 	"slipway/node/internal/process"
 )
@@ -93,6 +94,10 @@ func (w *worker) recordExit(c *container) {
 		w.containerEvent(c, v1.EventTypeWarning, "Failed", "Error: "+state.Message)
 	} else if exit.Code == 0 {
 		state.Reason = "Completed"
+	} else if ended.process.OutOfMemory() {
+		state.Reason = "OOMKilled"
+		// GKE's node problem detector passes on the kernel's message.
+		w.events.Event(nodes.Reference(w.pod.Spec.NodeName), v1.EventTypeWarning, "OOMKilling", "Memory cgroup out of memory: Killed process")
 	}
 	c.setState(v1.ContainerState{Terminated: state})
 

@@ -200,6 +200,7 @@ func (w *worker) launch(c *container, img image.Image, spec process.Spec) error 
 	}); err != nil {
 		return errors.Join(err, log.Close())
 	}
+	r.process.LimitMemory(c.spec.Resources.Limits.Memory().Value())
 	reference := w.referenceTo(c)
 	probing, stopProbing := context.WithCancel(context.Background())
 	r.health = watchHealth(probing, c.spec, w.podIP, w.wake, func(message string) {

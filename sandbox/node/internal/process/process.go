@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"strconv"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -28,6 +29,8 @@ type Process struct {
 	main *os.Process
 	done chan struct{}
 	exit Exit
+
+	outOfMemory atomic.Bool
 }
 
 // statusLine is one document of bubblewrap's --json-status-fd.

@@ -1,0 +1,62 @@
+package process
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const memoryInterval = 250 * time.Millisecond
+
+// LimitMemory kills the whole container once its processes hold more than limit bytes, as the
+// kernel does. Without root there is no cgroup, so their use is looked at now and then instead.
+func (p *Process) LimitMemory(limit int64) {
+	var machine unix.Sysinfo_t
+	if limit <= 0 || unix.Sysinfo(&machine) == nil && uint64(limit) > machine.Totalram*uint64(machine.Unit) {
+		return
+	}
+	go func() {
+		for memoryOf(p.main.Pid) <= limit {
+			select {
+			case <-p.done:
+				return
+			case <-time.After(memoryInterval):
+			}
+		}
+		p.outOfMemory.Store(true)
+		p.Signal(syscall.SIGKILL)
+	}()
+}
+
+// OutOfMemory reports whether LimitMemory killed the container.
+func (p *Process) OutOfMemory() bool { return p.outOfMemory.Load() }
+
+// memoryOf adds up what a process and its descendants hold that no file backs. A page that several
+// of them share is counted once.
+func memoryOf(pid int) int64 {
+	var total int64
+	// A process may end at any moment, and then holds nothing.
+	rollup, _ := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", pid))
+	for line := range strings.Lines(string(rollup)) {
+		if words := strings.Fields(line); len(words) > 1 && (words[0] == "Pss_Anon:" || words[0] == "Pss_Shmem:") {
+			kibibytes, _ := strconv.ParseInt(words[1], 10, 64)
+			total += kibibytes << 10
+		}
+	}
+	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
+	for _, list := range lists {
+		children, _ := os.ReadFile(list)
+		for word := range strings.FieldsSeq(string(children)) {
+			if child, err := strconv.Atoi(word); err == nil {
+				total += memoryOf(child)
+			}
+		}
+	}
+	return total
+}

@@ -1,0 +1,63 @@
+#include "cli/changes.hpp"
+#include "cli/target.hpp"
+#include "live/runs.hpp"
+#include "plan/view.hpp"
+#include "support/console.hpp"
+#include "support/poll.hpp"
+#include "workload/pausing.hpp"
+
+namespace slipway::cli {
+namespace {
+
+workload::Run chosen_run(live::Session& session, const Arguments& arguments) {
+  const std::string name = workload_name(arguments);
+  if (is_offline(arguments)) {
+    return {.name = name,
+            .name_space = chosen_namespace(arguments, session),
+            .queue_entry = plan::unknown};
+  }
+  workload::Run run;
+  // Kueue takes in a new workload within a moment.
+  poll_until(10s, [&] {
+    run = live::require_run(session.kube(), session.name_space(), name);
+    return run.queue.empty() || !run.queue_entry.empty() || is_finished(run.state.status);
+  });
+  return run;
+}
+
+template <plan::Plan (*Planner)(const workload::Run&)>
+ExitCode change(const Arguments& arguments) {
+  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  const workload::Run before = chosen_run(session, arguments);
+  const plan::Plan steps = Planner(before);
+  live::Materials materials;
+  if (carry_out(arguments, session, steps, materials) == Outcome::previewed)
+    return ExitCode::success;
+  const auto run = live::require_run(session.kube(), before.name_space, before.name);
+  if (steps.empty()) console::note("Nothing had to change.");
+  Json document = to_json(run);
+  document["steps"] = to_json(steps);
+  console::print((arguments.wants_json() ? pretty_json(document) : to_sentence(run)) + "\n");
+  return ExitCode::success;
+}
+
+Flags flags() {
+  Flags changing = change_flags();
+  // There is no question to skip.
+  std::erase_if(changing, [](const Flag& flag) { return flag.name == "force"; });
+  return Flags{workload_flag("The workload", true)} + workload_flags() + changing;
+}
+
+}  // namespace
+
+Command workload_suspend() {
+  return {"workload suspend", "Stop a workload and free its chips, but keep it for `resume`",
+          flags(), change<workload::plan_suspend>};
+}
+
+Command workload_resume() {
+  return {"workload resume", "Put a suspended workload back in its queue", flags(),
+          change<workload::plan_resume>};
+}
+
+}  // namespace slipway::cli

@@ -1,0 +1,156 @@
+#include "why/answer.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "objects/object.hpp"
+#include "support/text.hpp"
+#include "workload/pods.hpp"
+
+namespace slipway::why {
+namespace {
+
+using workload::Status;
+
+// Longer than the pull of a large image.
+constexpr Duration longest_quiet_start = 20min;
+constexpr std::size_t most_warnings = 5;
+
+Answer suspended(const Evidence& evidence) {
+  if (evidence.run.kind == "service") {
+    return {Reason::suspended, "it is scaled to no replicas", "run `slipway workload serve` again"};
+  }
+  return {Reason::suspended, "it was taken out of the queue, and holds no quota",
+          "put it back with " + command(evidence, "resume")};
+}
+
+Answer timed_out(const Evidence& evidence) {
+  return {Reason::timed_out,
+          fmt::format("it ran past its time limit of {}",
+                      format_duration(std::chrono::seconds(evidence.run.most_seconds))),
+          "submit it again with a larger --max-run-seconds"};
+}
+
+Answer starting(const Evidence& evidence) {
+  const workload::Run& run = evidence.run;
+  const std::string last = evidence.events.empty() ? run.state.since : evidence.events.back().time;
+  if (const Duration quiet = since(last, evidence); quiet > longest_quiet_start) {
+    return {Reason::unknown,
+            fmt::format("not every worker is up, and nothing has happened for {}",
+                        format_duration(quiet)),
+            "look at its workers with " + command(evidence, "describe")};
+  }
+  return {Reason::starting, run.state.message + "; nothing is seen to stand in its way",
+          "follow it with " + command(evidence, "logs", " --follow")};
+}
+
+Answer running(const Evidence& evidence) {
+  const std::string next = "follow it with " + command(evidence, "logs", " --follow");
+  if (evidence.run.preemptions == 0) return {Reason::running, evidence.run.state.message, next};
+  return {Reason::preempted,
+          fmt::format("it runs again, after {} by other work",
+                      count_of(evidence.run.preemptions, "preemption")),
+          next};
+}
+
+// What stands in its way now matters more than what restarted it.
+Answer admitted(const Evidence& evidence) {
+  auto failure = explain_failure(evidence);
+  if (auto hindrance = explain_pods(evidence)) {
+    if (failure && !hindrance->failure) hindrance->failure = failure->failure;
+    return *hindrance;
+  }
+  if (waits_in_queue(evidence)) return explain_queue(evidence);
+  if (failure) return *failure;
+  return evidence.run.state.status == Status::running ? running(evidence) : starting(evidence);
+}
+
+Answer decide(const Evidence& evidence) {
+  const workload::Run& run = evidence.run;
+  switch (run.state.status) {
+    case Status::awaiting_approval:
+      return {Reason::awaiting_approval,
+              fmt::format("it joins queue {} once it is approved, and holds no quota until then",
+                          run.queue),
+              fmt::format("ask an approver to run `slipway ops approve {}{}`", run.name,
+                          evidence.flags)};
+    case Status::suspended:
+      return explain_checks(evidence).value_or(suspended(evidence));
+    case Status::queued:
+    case Status::provisioning:
+      return explain_queue(evidence);
+    case Status::starting:
+    case Status::running:
+      return admitted(evidence);
+    case Status::succeeded:
+      return {Reason::completed, run.state.message,
+              "read its log with " + command(evidence, "logs")};
+    case Status::failed:
+      if (run.state.reason == "TimedOut") return timed_out(evidence);
+      return explain_failure(evidence).value_or(Answer{});
+  }
+  std::unreachable();
+}
+
+// For someone else to judge.
+void add_what_is_known(Answer& answer, const Evidence& evidence) {
+  const workload::State& state = evidence.run.state;
+  answer.evidence.push_back(fmt::format("its status is {} ({}): {}", to_string(state.status),
+                                        state.reason, state.message));
+  std::size_t warnings = 0;
+  for (const Event& event : evidence.events | std::views::reverse) {
+    const auto repeats = [&](const std::string& line) { return line.contains(event.message); };
+    if (!event.is_warning || std::ranges::any_of(answer.evidence, repeats)) continue;
+    answer.evidence.push_back(
+        fmt::format("{} {} {}: {}", event.time, event.name, event.reason, event.message));
+    if (++warnings == most_warnings) break;
+  }
+}
+
+}  // namespace
+
+Answer explain(const Evidence& evidence) {
+  Answer answer = decide(evidence);
+  if (answer.reason == Reason::unknown) add_what_is_known(answer, evidence);
+  answer.evidence.insert(answer.evidence.end(), evidence.unread.begin(), evidence.unread.end());
+  std::erase(answer.evidence, "");
+  return answer;
+}
+
+bool waits_in_queue(const Evidence& evidence) {
+  const Status status = evidence.run.state.status;
+  if (status == Status::queued || status == Status::provisioning) return true;
+  // A service runs on some replicas while others wait.
+  return evidence.run.kind == "service" && !evidence.entry.is_null();
+}
+
+bool is_unschedulable(const Json& pod) {
+  return text_field(objects::condition(pod, "PodScheduled"), {"reason"}) == "Unschedulable";
+}
+
+bool is_under_maintenance(const Json& node) {
+  return objects::label_of(node, "cloud.google.com/active-node-maintenance") == "ONGOING";
+}
+
+// Only the control plane calls a pod unready whose containers last said that they were ready.
+bool has_silent_node(const Json& pod) {
+  const Json& ready = objects::condition(pod, "Ready");
+  return objects::condition_holds(pod, "ContainersReady") &&
+         text_field(ready, {"status"}) == "False" &&
+         text_field(ready, {"reason"}) != "ReadinessGatesNotReady";
+}
+
+std::string logs_command(const Evidence& evidence, const std::string& pod,
+                         const std::string& container, bool previous) {
+  std::string flags;
+  if (const auto seat = seat_of(pod, evidence); seat && !seat->is_head)
+    flags = fmt::format(" --slice {} --worker {}", seat->slice, seat->worker);
+  const Json& main = workload::main_container(field(named(evidence.pods, pod), {"spec"}));
+  if (!container.empty() && !main.is_null() && container != text_field(main, {"name"}))
+    flags += " --container " + container;
+  return command(evidence, "logs", previous ? flags + " --previous" : flags);
+}
+
+}  // namespace slipway::why

@@ -1,0 +1,302 @@
+#include "expect.hpp"
+#include "support/json_fields.hpp"
+#include "support/text.hpp"
+#include "why/view.hpp"
+
+// Situations that the sandbox cannot produce, or only slowly. The others are in test_why.py.
+namespace slipway::why {
+namespace {
+
+using workload::Status;
+
+std::string at(int minute) { return format_time(Time() + std::chrono::minutes(minute)); }
+
+Json holding(const std::string& type, int minute = 0) {
+  return StringMap{{"type", type}, {"status", "True"}, {"lastTransitionTime", at(minute)}};
+}
+
+Evidence a_run(Status status) {
+  Evidence evidence{.run = {.name = "w", .id = "w", .name_space = "default", .created = at(0)},
+                    .now = Time() + 60min,
+                    .job_set = json(R"({"spec": {"replicatedJobs": [{"name": "slice-job"}]}})")};
+  evidence.run.state = {.status = status, .since = at(50)};
+  return evidence;
+}
+
+Json an_entry(const std::string& name, int chips, int priority, int most_minutes = 0) {
+  Json entry = json(R"({"metadata": {"namespace": "default"}, "spec": {"queueName": "q",
+      "podSets": [{"template": {"spec": {"terminationGracePeriodSeconds": 0,
+        "containers": [{"resources": {"limits": {"google.com/tpu": "1"}}}]}}}]}})");
+  entry["metadata"]["name"] = entry["metadata"]["uid"] = name;
+  entry["spec"]["podSets"][0]["count"] = chips;
+  entry["spec"]["priority"] = priority;
+  entry["spec"]["maximumExecutionTimeSeconds"] = most_minutes * 60;
+  return entry;
+}
+
+Json admitted(Json entry) {
+  Json assignment;
+  assignment["flavors"][tpu_resource] = "f";
+  assignment["resourceUsage"][tpu_resource] = entry["spec"]["podSets"][0]["count"];
+  entry["status"]["admission"]["clusterQueue"] = "c";
+  entry["status"]["admission"]["podSetAssignments"].push_back(assignment);
+  entry["status"]["conditions"] = Json::array({holding("QuotaReserved"), holding("Admitted")});
+  return entry;
+}
+
+// The run needs `chips` of a quota of 16, all of which is held.
+Evidence in_line(int chips, const std::vector<Json>& others) {
+  Evidence evidence = a_run(Status::queued);
+  evidence.entry = an_entry("w", chips, 0);
+  evidence.entries = others;
+  evidence.entries.push_back(evidence.entry);
+  evidence.local_queues = json(
+      R"([{"metadata": {"name": "q", "namespace": "default"}, "spec": {"clusterQueue": "c"}}])");
+  evidence.flavors =
+      json(R"([{"metadata": {"name": "f"}, "spec": {"nodeLabels": {"kind": "a"}}}])");
+  evidence.cluster_queues = json(R"([{"metadata": {"name": "c"},
+      "spec": {"cohortName": "all", "resourceGroups": [{"flavors": [{"name": "f",
+        "resources": [{"name": "google.com/tpu", "nominalQuota": "16"}]}]}]},
+      "status": {"flavorsReservation": [{"name": "f",
+        "resources": [{"name": "google.com/tpu", "total": "16"}]}]}}])");
+  return evidence;
+}
+
+TEST(Line, TheLatestStartIsKnownOnlyWhereTimeLimitsBoundIt) {
+  const Json soon = admitted(an_entry("soon", 8, 0, 100));
+  const Json late = admitted(an_entry("late", 8, 0, 200));
+  const Json endless = admitted(an_entry("endless", 8, 0));
+  const struct {
+    const char* name;
+    int chips;
+    std::vector<Json> others;
+    std::string start;
+  } cases[] = {
+      {"the first to end is enough", 8, {late, soon}, at(100)},
+      {"both must end", 16, {late, soon}, at(200)},
+      {"one has no limit, and is not needed", 8, {endless, soon}, at(100)},
+      {"one has no limit, and is needed", 16, {endless, soon}, ""},
+      {"another goes first", 8, {endless, soon, an_entry("next", 8, 1, 30)}, at(130)},
+      {"another goes first, for ever", 8, {endless, soon, an_entry("next", 8, 1)}, ""},
+      {"one that can never fit is not in line", 8, {late, soon, an_entry("vast", 99, 1)}, at(100)},
+  };
+  for (const auto& c : cases)
+    EXPECT_EQ(line_of(in_line(c.chips, c.others)).value_or(Line{}).latest_start, c.start) << c.name;
+}
+
+TEST(Line, OnlyWorkThatWantsTheSameHardwareIsAhead) {
+  Json elsewhere = an_entry("elsewhere", 8, 9);
+  elsewhere["spec"]["podSets"][0]["template"]["spec"]["nodeSelector"]["kind"] = "b";
+  Json paused = an_entry("paused", 8, 9);
+  paused["spec"]["active"] = false;
+  const Answer answer =
+      explain(in_line(8, {elsewhere, paused, an_entry("behind", 8, -1), an_entry("ahead", 8, 1)}));
+  EXPECT_EQ(answer.reason, Reason::waiting_for_quota);
+  EXPECT_EQ(answer.summary, "it needs 8 chips and is 8 chips short; it is number 2 of 3 in line");
+}
+
+TEST(Line, ACheckMakesTheStartUnknowable) {
+  Evidence evidence = in_line(16, {admitted(an_entry("soon", 16, 0, 100))});
+  evidence.cluster_queues[0]["spec"]["admissionChecksStrategy"] =
+      json(R"({"admissionChecks": [{"onFlavors": ["f"]}]})");
+  EXPECT_EQ(line_of(evidence).value_or(Line{.latest_start = "none"}).latest_start, "");
+}
+
+TEST(Line, ASisterQueueLendsWhatItDoesNotUse) {
+  Evidence evidence = in_line(16, {admitted(an_entry("soon", 16, 0, 100))});
+  Json sister = evidence.cluster_queues[0];
+  sister["metadata"]["name"] = "sister";
+  sister["status"]["flavorsReservation"][0]["resources"][0]["total"] = "12";
+  evidence.cluster_queues.push_back(sister);
+  const Line line = line_of(evidence).value_or(Line{});
+  EXPECT_EQ(std::tuple(line.quota, line.shortfall, line.latest_start), std::tuple(32, 12, ""));
+}
+
+TEST(Checks, EachKindOfCheckHasItsAnswer) {
+  const auto reason_for = [](const std::string& name, const std::string& message) {
+    Evidence evidence = a_run(Status::provisioning);
+    evidence.entry["status"]["conditions"].push_back(holding("QuotaReserved"));
+    evidence.entry["status"]["admissionChecks"].push_back(
+        StringMap{{"name", name}, {"state", "Pending"}, {"message", message}});
+    return explain(evidence).reason;
+  };
+  EXPECT_EQ(reason_for("dws-prov", ""), Reason::waiting_for_capacity);
+  EXPECT_EQ(reason_for("dws-prov", "Retrying after failure: no"), Reason::provisioning_failed);
+  EXPECT_EQ(reason_for("slices", ""), Reason::waiting_for_check);
+
+  Evidence rejected = a_run(Status::suspended);
+  Json& eviction = rejected.entry["status"]["conditions"][0] = holding("Evicted");
+  eviction["reason"] = "DeactivatedDueToAdmissionCheck";
+  EXPECT_EQ(explain(rejected).reason, Reason::rejected_by_check);
+}
+
+Json a_pod(const std::string& name, const std::string& node, const std::string& job = "own") {
+  Json pod =
+      json(R"({"spec": {"containers": [{"resources": {"requests": {"google.com/tpu": 4}}}]}})");
+  pod["metadata"] =
+      StringMap{{"name", name}, {"namespace", "default"}, {"creationTimestamp", at(0)}};
+  pod["metadata"]["ownerReferences"][0]["uid"] = job;
+  pod["spec"]["nodeName"] = node;
+  if (node.empty())
+    pod["status"]["conditions"][0] =
+        StringMap{{"type", "PodScheduled"}, {"reason", "Unschedulable"}};
+  return pod;
+}
+
+Json a_node(const std::string& name, int chips = 4) {
+  Json node;
+  node["metadata"]["name"] = name;
+  node["status"]["allocatable"][tpu_resource] = chips;
+  node["status"]["conditions"].push_back(holding("Ready"));
+  return node;
+}
+
+Evidence half_placed(const std::vector<Json>& nodes, const std::vector<Json>& others = {}) {
+  Evidence evidence = a_run(Status::starting);
+  evidence.nodes = nodes;
+  evidence.pods = Json::array({a_pod("w-slice-job-0-0-a", "one"), a_pod("w-slice-job-0-1-b", "")});
+  evidence.neighbours = evidence.pods;
+  for (const Json& other : others) evidence.neighbours.push_back(other);
+  return evidence;
+}
+
+TEST(Placement, TheGuidesKnownIssuesAreNamed) {
+  EXPECT_EQ(explain(half_placed({a_node("one"), a_node("new", 0)})).reason,
+            Reason::chips_unallocatable);
+  EXPECT_EQ(explain(half_placed({a_node("one"), a_node("two")},
+                                {a_pod("x", "two", "theirs"), a_pod("y", "", "theirs")}))
+                .reason,
+            Reason::scheduling_deadlock);
+
+  Evidence scaling = half_placed({a_node("one")});
+  scaling.events.push_back({.name = "w-slice-job-0-1-b", .reason = "TriggeredScaleUp"});
+  EXPECT_EQ(explain(scaling).reason, Reason::scaling_up);
+  scaling.now += 10h;
+  EXPECT_EQ(explain(scaling).reason, Reason::scale_up_stalled);
+  scaling.events.push_back({.name = "w-slice-job-0-1-b",
+                            .reason = "NotTriggerScaleUp",
+                            .message = "1 max node group size reached"});
+  EXPECT_EQ(explain(scaling).reason, Reason::autoscaler_limit);
+}
+
+TEST(Placement, TheAutoscalersWordsAreWeighed) {
+  const std::string pod = "w-slice-job-0-1-b";
+  Evidence retrying = half_placed({a_node("one")});
+  retrying.events = {{.name = pod, .reason = "FailedScaleUp", .message = "GCE out of resources"},
+                     {.name = pod, .reason = "TriggeredScaleUp"}};
+  EXPECT_EQ(explain(retrying).reason, Reason::stockout);
+
+  Evidence hopeless = half_placed({a_node("one")});
+  hopeless.events = {
+      {.name = pod, .reason = "NotTriggerScaleUp", .message = "max node group size"}};
+  hopeless.pods[1]["spec"]["nodeSelector"]["disk"] = "ssd";
+  EXPECT_EQ(explain(hopeless).reason, Reason::selector_mismatch);
+}
+
+TEST(Placement, APodThatWantsNoChipsIsNotSentToThem) {
+  Evidence evidence = half_placed({a_node("one"), a_node("small", 0)});
+  evidence.nodes[0]["spec"]["taints"][0]["key"] = tpu_resource;
+  evidence.pods[1]["spec"]["containers"][0]["resources"]["requests"] = json(R"({"cpu": "99"})");
+  EXPECT_EQ(explain(evidence).reason, Reason::nodes_too_small);
+}
+
+TEST(Placement, MissingNodesAreAStockoutOnlyIfGoogleSaysSo) {
+  Evidence evidence = half_placed({a_node("one")});
+  evidence.nodes[0]["metadata"]["labels"]["cloud.google.com/gke-tpu-topology"] = "2x2x2";
+  evidence.pods[1]["spec"]["nodeSelector"] = evidence.nodes[0]["metadata"]["labels"];
+  EXPECT_EQ(explain(evidence).reason, Reason::nodes_missing);
+  evidence.pools = json(R"([{"name": "p", "placementPolicy": {"tpuTopology": "2x2x2"},
+                             "conditions": [{"code": "GCE_STOCKOUT"}]}])");
+  EXPECT_EQ(explain(evidence).reason, Reason::stockout);
+}
+
+Evidence failed_with(const std::vector<std::pair<int, int>>& codes_and_minutes) {
+  Evidence evidence = a_run(Status::failed);
+  for (const auto& [code, minute] : codes_and_minutes) {
+    const auto worker = evidence.pods.size();
+    Json pod = a_pod(fmt::format("w-slice-job-0-{}-a", worker), fmt::format("node-{}", worker));
+    Json& end = pod["status"]["containerStatuses"][0]["state"]["terminated"];
+    end["exitCode"] = code;
+    end["finishedAt"] = at(minute);
+    evidence.pods.push_back(pod);
+  }
+  return evidence;
+}
+
+TEST(Failure, TheFirstWorkerIsBlamedAndNoBystander) {
+  EXPECT_EQ(explain(failed_with({{143, 40}, {3, 40}})).summary,
+            "worker 1 of slice 0 exited with 3");
+  EXPECT_EQ(explain(failed_with({{1, 41}, {0, 30}, {9, 40}})).summary,
+            "worker 2 of slice 0 exited with 9");
+
+  Evidence tied = failed_with({{1, 40}, {3, 40}});
+  tied.job_set["status"] = json(
+      R"j({"conditions": [{"type": "Failed", "message": "(first failed job: w-slice-job-0)"}]})j");
+  tied.jobs = json(R"([{"metadata": {"name": "w-slice-job-0"}, "status": {"conditions": [
+      {"type": "Failed", "status": "True", "message": "pod default/w-slice-job-0-1-a failed"}]}}])");
+  EXPECT_EQ(explain(tied).summary, "worker 1 of slice 0 exited with 3");
+}
+
+TEST(Failure, ANodesShutdownIsToBlameOnlyIfItCameJustBefore) {
+  const auto reason_for = [](int minute, const std::string& interruption = "") {
+    Evidence evidence = failed_with({{1, 40}, {1, 41}});
+    evidence.node_events.push_back({.time = at(minute), .name = "node-1", .reason = "Shutdown"});
+    evidence.interruption = interruption;
+    return explain(evidence).reason;
+  };
+  EXPECT_EQ(reason_for(39), Reason::node_shutdown);
+  EXPECT_EQ(reason_for(39, "PreemptionEvent"), Reason::spot_preempted);
+  EXPECT_EQ(reason_for(39, "MaintenanceEvent"), Reason::maintenance);
+  EXPECT_EQ(reason_for(45), Reason::command_failed);
+  EXPECT_EQ(reason_for(5), Reason::command_failed);
+}
+
+TEST(Answer, ALongSilenceIsUnknownWithTheWarnings) {
+  Evidence evidence = a_run(Status::starting);
+  evidence.events.push_back(
+      {.time = at(55), .reason = "Odd", .message = "strange", .is_warning = true});
+  EXPECT_EQ(explain(evidence).reason, Reason::starting);
+  evidence.now += 1h;
+  const Answer answer = explain(evidence);
+  EXPECT_EQ(answer.reason, Reason::unknown);
+  EXPECT_TRUE(answer.evidence.back().ends_with("Odd: strange"));
+}
+
+TEST(Events, ThoseOfANamesakeOrOfALongerNameAreNotTheRuns) {
+  Evidence evidence = a_run(Status::running);
+  evidence.run.created = at(10);
+  const auto is_its = [&](const std::string& kind, const std::string& name, int minute = 10) {
+    return concerns({.time = at(minute), .kind = kind, .name = name}, evidence);
+  };
+  EXPECT_TRUE(is_its("Pod", "w-slice-job-10-2-abcde"));
+  EXPECT_TRUE(is_its("Job", "w-slice-job-10"));
+  EXPECT_FALSE(is_its("Job", "w-slice-job-10", 9));
+  EXPECT_FALSE(is_its("Job", "w-slice-job-1-slice-job-0"));
+}
+
+TEST(JsonFields, KeepsWhatIsNamedAndStepsOverTheRest) {
+  const char* text =
+      R"( {"skip": ["}", "\\", "\"]", {"keep": 1}], "k\u0065ep": {"a": [1.5, null, "é\n"]},
+      "list": [{"x": true, "y": -1}, {}], "marks": {"own/a": "1", "other": "2"}} )";
+  EXPECT_EQ(
+      JsonFields({"keep", "list x", "marks own/*", "absent"}).parse(text, "it"),
+      json(
+          R"({"keep": {"a": [1.5, null, "é\n"]}, "list": [{"x": true}, {}], "marks": {"own/a": "1"}})"));
+}
+
+TEST(JsonFields, RefusesAnyTextThatIsCutShortOrTooDeep) {
+  const std::string whole = R"({"skip": ["a\"", {"b": 1}], "keep": ["c", 22]})";
+  for (std::size_t length = 0; length < whole.size(); ++length)
+    EXPECT_REFUSED(JsonFields({"keep"}).parse(whole.substr(0, length), "it"), "not valid JSON");
+  EXPECT_REFUSED(JsonFields({"keep"}).parse(whole + "x", "it"), "not valid JSON");
+  EXPECT_REFUSED(JsonFields({"keep"}).parse(std::string(1'000'000, '['), "it"), "not valid JSON");
+}
+
+TEST(Printable, LetsThroughOnlyWholeHarmlessCharacters) {
+  EXPECT_EQ(printable("é☃😀\n"), "é☃😀\n");
+  EXPECT_EQ(printable("\x9b|\xc2\x9b|\xc0\x9b|\xe2\x80"), R"(\x9b|\x9b|\xc0\x9b|\xe2\x80)");
+  EXPECT_EQ(printable(std::string{'\xe2', '\x80', '\xae'}), "\\u202e");
+}
+
+}  // namespace
+}  // namespace slipway::why
