@@ -42,6 +42,9 @@ say "A bucket is made, which every workload will mount. In the sandbox it is a f
 show slipway storage create checkpoints --type gcsfuse --mount-point /checkpoints
 bucket=$(slipway sandbox status -o json | sed -nE 's/.*"folder": "(.*bucket\.checkpoints.*)".*/\1/p')
 
+say "Before any real work, probes check each host, its slice and the bucket."
+show slipway cluster validate
+
 say "A JAX model trains on all four hosts."
 show slipway workload create --workload train --tpu-type v5p-16 --num-slices 2 \
   --script-dir examples/jax-train --env CHECKPOINT_DIR=/checkpoints \

@@ -27,6 +27,13 @@ slipway_layer(history slipway_workload)
 slipway_layer(queues slipway_history slipway_addons)
 slipway_layer(cluster slipway_queues slipway_preflight)
 slipway_layer(health slipway_cluster)
+slipway_layer(readiness slipway_storage)
+
+# The probe's text becomes a string literal, so that validating needs no image of ours.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ../probes/probe.py)
+file(READ ../probes/probe.py text)
+file(CONFIGURE OUTPUT probes/probe.py.inc CONTENT "R\"probe(@text@)probe\"\n" @ONLY)
+target_include_directories(slipway_readiness PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/probes)
 
 # Edges: they move bytes.
 slipway_layer(http slipway_support CURL::libcurl)
@@ -37,7 +44,7 @@ slipway_layer(oci slipway_http slipway_image LibArchive::LibArchive ZLIB::ZLIB)
 
 # Where the two meet: reading the world for the deciders, and carrying out their plans.
 slipway_layer(live slipway_cluster slipway_storage slipway_terraform slipway_gcp slipway_kube
-  slipway_oci slipway_runfile slipway_health slipway_why)
+  slipway_oci slipway_runfile slipway_health slipway_readiness slipway_why)
 slipway_layer(cli slipway_live slipway_gcloud CLI11::CLI11)
 slipway_program(slipway SOURCES main.cpp LINK slipway_cli)
 

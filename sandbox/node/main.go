@@ -110,8 +110,8 @@ func serve(ctx context.Context, settings config.Agent, bridge *network.Bridge, a
 		return err
 	}
 	zone := dns.Zone{Gateway: bridge.Gateway, Metadata: network.MetadataAddress, Service: api.Service, Endpoints: manager.Endpoints}
-	go dns.Serve(nameSocket, zone.Lookup)
-	go serveHTTP(metadataListener, metadata.Handler(settings.Project, settings.Cluster, settings.Location))
+	go dns.Serve(nameSocket, zone.Lookup, manager.LacksDNS)
+	go serveHTTP(metadataListener, metadata.Handler(settings.Project, settings.Cluster, settings.Location, manager.CallerAt))
 	go serveHTTP(kubeletListener, kubeletapi.Handler(manager))
 	return nil
 }

@@ -22,7 +22,8 @@ struct Flags {
 void add_fault_flags(CLI::App& command, FaultRequest& fault) {
   command
       .add_option("FAULT", fault.fault,
-                  "stockout, quota, flaky-api, preempt, maintenance or node-down")
+                  "stockout, quota, flaky-api, preempt, maintenance, node-down, slow-node, "
+                  "missing-device, dns or iam")
       ->required();
   command.add_flag("--clear", fault.clear, "End the fault");
   command.add_option("--cluster", fault.cluster,

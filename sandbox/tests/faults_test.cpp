@@ -22,7 +22,7 @@ TEST(Faults, RefuseWhatDoesNotApply) {
     std::string_view cause;
     ExitCode exit_code;
   } cases[] = {
-      {{.fault = "dns"}, "not simulated", ExitCode::usage},
+      {{"missing-device", "demo"}, "has no device", ExitCode::failure},
       {{.fault = "fire"}, "no such fault", ExitCode::usage},
       {{.fault = "preempt", .zone = "us-east5-a"}, "strikes a node", ExitCode::usage},
       {{.fault = "preempt", .clear = true}, "replaced without it", ExitCode::usage},

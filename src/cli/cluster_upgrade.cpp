@@ -6,8 +6,10 @@
 #include "cli/target.hpp"
 #include "cluster/upgrade.hpp"
 #include "live/clusters.hpp"
+#include "live/description.hpp"
 #include "live/pool_sizes.hpp"
 #include "live/preflight.hpp"
+#include "live/readiness.hpp"
 #include "objects/conventions.hpp"
 #include "plan/paths.hpp"
 #include "plan/view.hpp"
@@ -87,7 +89,24 @@ Outcome carry_out_upgrade(const Arguments& arguments, live::Session& session,
   }
 }
 
-void report(const Arguments& arguments, const Json& cluster, const plan::Plan& done) {
+// The upgrade has succeeded, whether or not this can be read.
+Json stale_classes(live::Session& session, const Json& cluster) {
+  Json stale = Json::array();
+  live::unless_unreadable("its readiness is", [&] {
+    for (const Json& standing : live::read_standings(session.kube(), cluster)) {
+      if (field(standing, {"state"}) != "stale") continue;
+      stale.push_back(standing);
+      console::warn(fmt::format(
+          "the validation of {} in queue {} is stale: {}; run `slipway cluster validate`",
+          text_field(standing, {"class"}), text_field(standing, {"queue"}),
+          text_field(standing, {"reason"})));
+    }
+  });
+  return stale;
+}
+
+void report(const Arguments& arguments, const Json& cluster, const plan::Plan& done,
+            const Json& stale) {
   const std::string name = text_field(cluster, {"name"});
   const std::string version = text_field(cluster, {"currentMasterVersion"});
   Json pools = Json::array();
@@ -97,8 +116,11 @@ void report(const Arguments& arguments, const Json& cluster, const plan::Plan& d
     if (text_field(pool, {"version"}) != version) behind.push_back(text_field(pool, {"name"}));
   }
   if (arguments.wants_json()) {
-    return console::print_json(
-        {{"name", name}, {"version", version}, {"pools", pools}, {"steps", to_json(done)}});
+    return console::print_json({{"name", name},
+                                {"version", version},
+                                {"pools", pools},
+                                {"steps", to_json(done)},
+                                {"stale", stale}});
   }
   console::print(fmt::format(
       "Cluster {} is on GKE {}{}.{}\n", name, version,
@@ -136,7 +158,8 @@ ExitCode run(const Arguments& arguments) {
   if (outcome == Outcome::previewed) return ExitCode::success;
   if (outcome == Outcome::declined) throw declined_error();
   done.insert(done.end(), plan.begin(), plan.end());
-  report(arguments, plan.empty() ? cluster : session.require_cluster(), done);
+  if (!plan.empty()) cluster = session.require_cluster();
+  report(arguments, cluster, done, stale_classes(session, cluster));
   return ExitCode::success;
 }
 

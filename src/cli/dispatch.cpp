@@ -26,6 +26,8 @@ std::vector<Command> single_commands() {
           cluster_describe(),
           cluster_health(),
           cluster_use(),
+          cluster_validate(),
+          cluster_readiness(),
           cluster_cacheimage(),
           cluster_upgrade(),
           cluster_export(),

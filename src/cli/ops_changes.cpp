@@ -10,6 +10,7 @@
 #include "history/restart.hpp"
 #include "history/view.hpp"
 #include "live/history.hpp"
+#include "live/readiness.hpp"
 #include "live/runs.hpp"
 #include "live/storage.hpp"
 #include "queues/approval.hpp"
@@ -121,6 +122,7 @@ void park_if_needed(live::Session& session, const Entry& entry, Json& job_set) {
 ExitCode restart(const Arguments& typed) {
   const Arguments arguments = with_yes_as_force(typed);
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  const Json gke = live::reach_cluster(session);
   kube::Client& kube = session.kube();
   const Entry entry = chosen_run(arguments, session);
   history::Repeat repeat =
@@ -134,6 +136,7 @@ ExitCode restart(const Arguments& typed) {
     throw Error("cannot restart " + entry.text("name"), fmt::format("its queue {} has gone", queue),
                 "submit it again, to another queue");
   }
+  live::check_readiness(kube, live::read_offer(session, queue, gke), repeat.job_set);
   park_if_needed(session, entry, repeat.job_set);
 
   const auto namesake = live::find_run(kube, ref.name_space, ref.name);

@@ -112,7 +112,7 @@ bool has_its_own_ways(const Json& cluster_queue) {
   Json list;
   list["items"].push_back(cluster_queue);
   return std::ranges::any_of(queues::queues_in(list), [](const queues::Queue& queue) {
-    return !queue.is_default() || !queue.preset.empty();
+    return !queue.is_default() || !queue.preset.empty() || queue.requires_validation;
   });
 }
 

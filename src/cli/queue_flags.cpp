@@ -75,6 +75,11 @@ Flags queue_flags() {
       {"role", "LIST", "That account's IAM roles in the project, through Workload Identity"},
       {"bucket", "LIST", "The buckets that the account may read, or as BUCKET:rw also write"},
       {"storage", "LIST", "The attached Storages that its runs may mount"},
+      {"require-validation",
+       "on|off",
+       "Whether it refuses work for capacity that is failed or stale",
+       "",
+       {"on", "off"}},
       {"description", "TEXT", "What it is for"}};
 }
 
@@ -92,6 +97,9 @@ queues::Queue chosen_queue(const Arguments& arguments, queues::Queue queue) {
   take_amounts(arguments, "quota", queue.quota);
   take_amounts(arguments, "borrow", queue.borrowing);
   if (arguments.has("lend")) queue.lends = arguments.text("lend") == "on";
+  if (arguments.has("require-validation")) {
+    queue.requires_validation = arguments.text("require-validation") == "on";
+  }
   take_names(arguments, "member", queue.members, queues::parse_subject);
   take_names(arguments, "approver", queue.approvers, queues::parse_subject);
   take_names(arguments, "role", queue.roles, queues::parse_role);

@@ -8,6 +8,7 @@
 #include "cli/target.hpp"
 #include "http/url.hpp"
 #include "live/history.hpp"
+#include "live/readiness.hpp"
 #include "live/runs.hpp"
 #include "live/services.hpp"
 #include "plan/progress.hpp"
@@ -227,6 +228,9 @@ Outcome carry_out_recorded(const Arguments& arguments, live::Session& session, p
 
 Submitted submit(const Arguments& arguments, live::Session& session, Submission submission) {
   Prepared prepared = prepare(arguments, session, submission);
+  if (submission.offer && submission.offer->queue) {
+    live::check_readiness(session.kube(), *submission.offer, build_job_set(prepared.spec));
+  }
   Submitted submitted = submission.serving ? submit_service(arguments, session, prepared,
                                                             submission, *submission.serving)
                                            : submit_job(arguments, session, prepared, submission);

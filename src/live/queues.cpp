@@ -9,6 +9,7 @@
 #include "live/storage_mounts.hpp"
 #include "queues/shares.hpp"
 #include "queues/shelf.hpp"
+#include "readiness/record.hpp"
 #include "support/console.hpp"
 #include "support/parallel.hpp"
 
@@ -35,8 +36,9 @@ queues::Surroundings observe_team(Session& session, const queues::Queue& queue,
   std::string name = target.cluster;
   if (name.empty()) name = sight == Sight::all ? name_in_context(session) : plan::unknown;
   queues::Surroundings seen{
-      .records = {queues::preset_shelf().name, cluster::holdings_map.name,
-                  cluster::resources_map_of(name).name, cluster::metadata_map_of(name).name},
+      .records = {queues::preset_shelf().name, readiness::standings_map.name,
+                  cluster::holdings_map.name, cluster::resources_map_of(name).name,
+                  cluster::metadata_map_of(name).name},
       .fixtures = cluster::namespace_objects(queue.name_space),
       .project = target.project,
       .project_number = plan::unknown};

@@ -32,6 +32,7 @@ void each_setting(AnyQueue& queue, const Visitor& visit) {
   visit("roles", queue.roles);
   visit("buckets", queue.buckets);
   visit("storages", queue.storages);
+  visit("require_validation", queue.requires_validation);
 }
 
 Queue queue_of(const Json& cluster_queue, const std::string& settings) {
@@ -69,7 +70,8 @@ void validate_default(const Queue& queue) {
   const Json given = to_json(queue);
   for (const auto& item : usual.items()) {
     const std::string& key = item.key();
-    if (given[key] == item.value() || key == "preset" || key == "description" || key == "state") {
+    if (given[key] == item.value() || key == "preset" || key == "description" || key == "state" ||
+        key == "require_validation") {
       continue;
     }
     throw usage_error(

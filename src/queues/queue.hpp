@@ -36,6 +36,8 @@ struct Queue {
   Names roles;
   Names buckets;
   Names storages;
+  // It takes work only for capacity whose validation holds.
+  bool requires_validation = false;
   State state = State::open;
   // As they were stored, so that a setting which a later release added is kept.
   Json stored;

@@ -4,14 +4,16 @@ import re
 import subprocess
 
 from harness.cli import BIN, ROOT, Slipway
-from harness.sandbox import check_google_calls
+from harness.sandbox import check_google_calls, path_with_jax
 
 
 def test_the_demo(tmp_path):
     slipway = Slipway(tmp_path)
-    with_jax = [ROOT / "tools" / "with-env", "--python", "examples/jax-train/requirements.txt"]
-    path = subprocess.check_output([*with_jax, "printenv", "PATH"], text=True).strip()
-    env = {"PATH": path, "SLIPWAY_BIN": str(BIN), "DEMO_HOME": slipway.env["SLIPWAY_HOME"]}
+    env = {
+        "PATH": path_with_jax(),
+        "SLIPWAY_BIN": str(BIN),
+        "DEMO_HOME": slipway.env["SLIPWAY_HOME"],
+    }
     result = subprocess.run(
         [ROOT / "examples" / "demo.sh"],
         env=slipway.env | env,
@@ -25,6 +27,8 @@ def test_the_demo(tmp_path):
 
     in_order = [
         r"Cluster demo is ready, with 2 slices of v5p-16 \(simulated\)",
+        r"^v5p-16 in queue multislice-queue: simulated",
+        r"^  collectives +simulated",
         r"step 80: ",
         r"^train .* Queued +Preempted",
         r"^urgent .* Succeeded",

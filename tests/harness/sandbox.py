@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from harness import discovery
-from harness.cli import Slipway, eventually
+from harness.cli import ROOT, Slipway, eventually
 
 TWO_SLICES = ("--tpu-type", "v5p-16", "--num-slices", "2")
 
@@ -86,6 +86,11 @@ class Sandbox(Slipway):
     def clear(self):
         self("workload", "delete", "--force")
         eventually(lambda: not self.get("pods,workloads")["items"])
+
+
+def path_with_jax():
+    with_jax = [ROOT / "tools" / "with-env", "--python", "examples/jax-train/requirements.txt"]
+    return subprocess.check_output([*with_jax, "printenv", "PATH"], text=True).strip()
 
 
 def google_calls(state):

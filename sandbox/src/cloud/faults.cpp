@@ -18,8 +18,7 @@ namespace {
 constexpr std::string_view preempt = "preempt";
 constexpr std::string_view node_down = "node-down";
 constexpr std::string_view maintenance = "maintenance";
-constexpr std::array<std::string_view, 4> not_simulated{"slow-node", "missing-device", "dns",
-                                                        "iam"};
+constexpr std::array<std::string_view, 4> flaws{"slow-node", "missing-device", "dns", "iam"};
 
 bool is_spot(const Pool& pool) { return flag_field(pool.spec, {"config", "spot"}); }
 
@@ -60,7 +59,7 @@ Victim chosen_victim(Cluster& cluster, const FaultRequest& request,
     if (pool.phase != Phase::running || (request.fault == preempt && !is_spot(pool))) continue;
     for (auto& node : pool.nodes) {
       // The first pool comes last, because the controllers run there.
-      const std::tuple rank(!pool.topology.empty(), busy_nodes.contains(node.name),
+      const std::tuple rank(machine_of(pool).chips() > 0, busy_nodes.contains(node.name),
                             &pool != &cluster.pools.front());
       if (node.down || node.notice > 0 || (best.node != nullptr && rank <= best_rank)) continue;
       best = {&pool, &node};
@@ -84,6 +83,18 @@ std::vector<std::string> give_notice(const Victim& victim, int seconds) {
     names.push_back(node.name);
   }
   return names;
+}
+
+FaultOutcome clear_flaw(Cluster& cluster, const FaultRequest& request) {
+  if (!request.node.empty()) named_victim(cluster, request);
+  FaultOutcome outcome;
+  for (Pool& pool : cluster.pools) {
+    for (Node& node : pool.nodes) {
+      if (!request.node.empty() && request.node != node.name) continue;
+      if (std::erase(node.flaws, request.fault) > 0) outcome.nodes.push_back(node.name);
+    }
+  }
+  return outcome;
 }
 
 FaultOutcome repair(Cloud& cloud, Cluster& cluster, const FaultRequest& request, Time time) {
@@ -113,15 +124,15 @@ Json fault_request_to_json(const FaultRequest& request) { return request; }
 
 FaultRequest fault_request_from_json(const Json& sent) { return sent.get<FaultRequest>(); }
 
+bool is_flaw(const FaultRequest& request) { return std::ranges::contains(flaws, request.fault); }
+
 void check_fault_request(const FaultRequest& request) {
-  const bool on_node =
-      request.fault == preempt || request.fault == node_down || request.fault == maintenance;
+  const bool on_node = request.fault == preempt || request.fault == node_down ||
+                       request.fault == maintenance || is_flaw(request);
   if (!on_node && !is_project_fault(request)) {
-    throw usage_error("cannot inject " + request.fault,
-                      std::ranges::contains(not_simulated, request.fault)
-                          ? "that fault is not simulated"
-                          : "there is no such fault",
-                      "inject stockout, quota, flaky-api, preempt, maintenance or node-down");
+    throw usage_error("cannot inject " + request.fault, "there is no such fault",
+                      "inject stockout, quota, flaky-api, preempt, maintenance, node-down, "
+                      "slow-node, missing-device, dns or iam");
   }
   const bool stockout = request.fault == "stockout";
   const bool quota = request.fault == "quota";
@@ -145,7 +156,7 @@ void check_fault_request(const FaultRequest& request) {
     throw usage_error("cannot inject " + request.fault, request.zone + " is not a zone",
                       "name one such as us-east5-a");
   }
-  if (request.clear && on_node && request.fault != node_down) {
+  if (request.clear && on_node && request.fault != node_down && !is_flaw(request)) {
     throw usage_error("--clear does not apply to " + request.fault,
                       "its nodes are replaced without it", "leave out --clear");
   }
@@ -180,6 +191,7 @@ Cluster& fault_target(Cloud& cloud, const FaultRequest& request) {
 FaultOutcome inject_fault(Cloud& cloud, const FaultRequest& request,
                           const std::set<std::string>& busy_nodes, Time time) {
   Cluster& cluster = fault_target(cloud, request);
+  if (request.clear && is_flaw(request)) return clear_flaw(cluster, request);
   if (request.clear) return repair(cloud, cluster, request, time);
   const Victim victim = request.node.empty() ? chosen_victim(cluster, request, busy_nodes)
                                              : named_victim(cluster, request);
@@ -188,7 +200,14 @@ FaultOutcome inject_fault(Cloud& cloud, const FaultRequest& request,
     return {name, begin_repair(cloud, cluster, *victim.pool, {name}, time)};
   if (request.fault == maintenance)
     return {name, give_notice(victim, request.notice > 0 ? request.notice : longest_notice)};
-  victim.node->down = true;
+  if (!is_flaw(request)) {
+    victim.node->down = true;
+  } else if (request.fault == "missing-device" && machine_of(*victim.pool).chips() == 0) {
+    throw Error("cannot inject missing-device on " + name, "it has no device",
+                "name a node with TPUs or GPUs");
+  } else if (!std::ranges::contains(victim.node->flaws, request.fault)) {
+    victim.node->flaws.push_back(request.fault);
+  }
   return {name, {name}};
 }
 
@@ -197,8 +216,11 @@ Json active_faults(const Cloud& cloud) {
   for (const auto& cluster : cloud.clusters) {
     for (const auto& pool : cluster.pools) {
       for (const auto& node : pool.nodes) {
-        if (!node.down) continue;
-        faults.push_back({{"fault", node_down}, {"cluster", cluster.name}, {"node", node.name}});
+        std::vector<std::string> names = node.flaws;
+        if (node.down) names.emplace_back(node_down);
+        for (const std::string& fault : names) {
+          faults.push_back({{"fault", fault}, {"cluster", cluster.name}, {"node", node.name}});
+        }
       }
     }
   }

@@ -36,7 +36,10 @@ struct FaultOutcome {
   std::vector<std::string> nodes;
 };
 
-// Throws a usage error for a fault that is not simulated, or a flag that does not apply to it.
+// A fault that Kubernetes does not see, and that only a probe can find.
+bool is_flaw(const FaultRequest& request);
+
+// Throws a usage error for an unknown fault, or a flag that does not apply to it.
 void check_fault_request(const FaultRequest& request);
 
 // Throws unless the request points at exactly one running cluster.

@@ -32,7 +32,7 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Change, {{Change::create_cluster, "CREATE_CLUSTER"}
                                       {Change::repair_nodes, "AUTO_REPAIR_NODES"}})
 
 // A field that an older sandbox did not store takes its default.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Node, name, zone, down, request, notice)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Node, name, zone, down, request, notice, flaws)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Pool, name, phase, spec, topology, nodes, leaving,
                                                 left_at, partition, sizes, error)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Cluster, name, location, id, version, phase, spec,

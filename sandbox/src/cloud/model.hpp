@@ -28,6 +28,8 @@ struct Node {
   Time needed_at;
   // Above zero while its host is to be maintained: how many seconds its pods have to end.
   int notice = 0;
+  // The faults that it has while it looks healthy to Kubernetes.
+  std::vector<std::string> flaws;
 };
 
 struct Pool {

@@ -183,6 +183,7 @@ Json describe_nodes(const Cluster& cluster) {
       labels["topology.kubernetes.io/region"] = region_of(node.zone);
       if (!node.request.empty()) labels["autoscaling.gke.io/provisioning-request"] = node.request;
       add_position(cluster, pool, node, index++, labels);
+      if (!node.flaws.empty()) described["flaws"] = node.flaws;
       if (node.notice > 0) add_maintenance(node, described);
     }
   }

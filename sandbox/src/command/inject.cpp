@@ -21,6 +21,10 @@ std::string describe(const FaultRequest& request, const Json& result) {
   if (request.clear && nodes.empty()) {
     return fmt::format("Nothing to repair in cluster {}.\n", cluster);
   }
+  if (is_flaw(request)) {
+    return fmt::format("{} {} on {} of cluster {}.\n", request.clear ? "Cleared" : "Injected",
+                       request.fault, fmt::join(nodes, ", "), cluster);
+  }
   if (result.contains("failure")) {
     return fmt::format("Cluster {} has lost {}, and the repair fails: {}\n", cluster,
                        fmt::join(nodes, ", "), text_field(result, {"failure"}));

@@ -26,7 +26,7 @@ bool shows_fault(Cloud& cloud, const Observed& observed, const Cluster& target,
                  const FaultRequest& request, const FaultOutcome& outcome) {
   const Cluster* cluster = find_cluster(cloud, target.location, target.name);
   const auto found = observed.clusters.find(target.key());
-  if (cluster == nullptr || found == observed.clusters.end()) return true;
+  if (cluster == nullptr || found == observed.clusters.end() || is_flaw(request)) return true;
   const ClusterView& view = found->second;
   const auto is_untouched = [&](const std::string& node) {
     return view.ready_nodes.contains(node) &&
@@ -131,7 +131,7 @@ Json Project::inject(const FaultRequest& request) {
   const auto busy = busy_nodes(setup_of(target));
   lock.lock();
   const FaultOutcome outcome = inject_fault(cloud_, request, busy, now());
-  recorder_.count_interruptions(target, request, outcome.nodes, now());
+  if (!is_flaw(request)) recorder_.count_interruptions(target, request, outcome.nodes, now());
   recorder_.follow_pools(cloud_, observed_, now());
   save();
   if (!changed_.wait_for(lock, longest_fault_wait, [&] {

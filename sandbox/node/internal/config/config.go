@@ -53,6 +53,8 @@ type Node struct {
 	State string            `json:"state"`
 	// NoticeSeconds is set while the host is to be maintained: how long its pods have to end.
 	NoticeSeconds int `json:"noticeSeconds"`
+	// Flaws are the faults that it has while it looks healthy.
+	Flaws []string `json:"flaws"`
 	// Marks is Labels and Taints as one comparable text.
 	Marks string `json:"-"`
 }

@@ -12,15 +12,19 @@ import (
 // 12, a question of up to 259, and 16 for each address.
 const maxAnswers = 15
 
-// Serve answers queries until the socket is closed.
-func Serve(socket net.PacketConn, lookup func(name string) []netip.Addr) {
+// Serve answers queries until the socket is closed. A client that is cut off finds no name.
+func Serve(socket net.PacketConn, lookup func(name string) []netip.Addr, isCutOff func(client netip.Addr) bool) {
 	buffer := make([]byte, 4096)
 	for {
 		size, client, err := socket.ReadFrom(buffer)
 		if err != nil {
 			return
 		}
-		if reply := answer(buffer[:size], lookup); reply != nil {
+		find := lookup
+		if isCutOff(client.(*net.UDPAddr).AddrPort().Addr().Unmap()) {
+			find = func(string) []netip.Addr { return nil }
+		}
+		if reply := answer(buffer[:size], find); reply != nil {
 			if _, err := socket.WriteTo(reply, client); err != nil {
 				log.Printf("answering a DNS query: %v", err)
 			}

@@ -33,6 +33,7 @@ type Machine struct {
 	DeviceEnv map[string]string
 	// Notice is how long maintenance lets its pods take to end. It is zero in any other shutdown.
 	Notice time.Duration
+	Flaws  []string
 }
 
 // machinesOf derives each machine's state. Removed machines are remembered because the scheduler
@@ -56,7 +57,7 @@ func machinesOf(wanted map[string]config.Node, observed map[string]*v1.Node, bef
 		} else if spec.NoticeSeconds > 0 {
 			state = ShuttingDown
 		}
-		machines[name] = Machine{State: state, Capacity: spec.Capacity, DeviceEnv: spec.Env,
+		machines[name] = Machine{State: state, Capacity: spec.Capacity, DeviceEnv: spec.Env, Flaws: spec.Flaws,
 			Notice: time.Duration(spec.NoticeSeconds) * time.Second}
 	}
 	return machines

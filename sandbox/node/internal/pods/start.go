@@ -131,10 +131,10 @@ func (w *worker) configure(ctx context.Context, c *container, img image.Image) (
 	if count := gpu.Count(c.spec); count > 0 && err == nil {
 		var tools []rootfs.Mount
 		labels := w.manager.Cluster.NodeLabels(w.pod.Spec.NodeName)
-		tools, err = gpu.Install(w.dir.gpuTools(c.spec.Name), labels, count, spec.Env)
+		tools, err = gpu.Install(w.dir.gpuTools(c.spec.Name), labels, w.devicesSeen(count), spec.Env)
 		mounts = append(mounts, tools...)
 	}
-	return spec, mounts, err
+	return spec, append(mounts, w.tpuFiles(c.spec)...), err
 }
 
 func (w *worker) owningJob(ctx context.Context) (*batchv1.Job, error) {
@@ -201,6 +201,8 @@ func (w *worker) launch(c *container, img image.Image, spec process.Spec) error 
 		return errors.Join(err, log.Close())
 	}
 	r.process.LimitMemory(c.spec.Resources.Limits.Memory().Value())
+	node := w.pod.Spec.NodeName
+	r.process.ThrottleWhile(func() bool { return w.manager.hasFlaw(node, "slow-node") })
 	reference := w.referenceTo(c)
 	probing, stopProbing := context.WithCancel(context.Background())
 	r.health = watchHealth(probing, c.spec, w.podIP, w.wake, func(message string) {

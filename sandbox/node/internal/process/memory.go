@@ -49,14 +49,22 @@ func memoryOf(pid int) int64 {
 			total += kibibytes << 10
 		}
 	}
+	for _, child := range childrenOf(pid) {
+		total += memoryOf(child)
+	}
+	return total
+}
+
+func childrenOf(pid int) []int {
+	var pids []int
 	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
 	for _, list := range lists {
 		children, _ := os.ReadFile(list)
 		for word := range strings.FieldsSeq(string(children)) {
 			if child, err := strconv.Atoi(word); err == nil {
-				total += memoryOf(child)
+				pids = append(pids, child)
 			}
 		}
 	}
-	return total
+	return pids
 }

@@ -1,0 +1,328 @@
+"""Measures one host for `slipway cluster validate`, which passes this text to each probe's pod.
+
+It judges nothing. Its report is the pod's termination message, of at most 4 KiB, and it ends with 0
+whatever it finds, so that its peers are not stopped. The `host` stage needs only Python.
+"""
+
+from __future__ import annotations
+
+import csv
+import functools
+import json
+import os
+import socket
+import statistics
+import subprocess
+import sys
+import threading
+import time
+import urllib.error
+import urllib.request
+import uuid
+from collections.abc import Callable
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+METADATA = "http://169.254.169.254/computeMetadata/v1/instance/service-accounts/default/"
+BUCKETS = "https://storage.googleapis.com/storage/v1/b/"
+GPU_FIELDS = {
+    "name": "name",
+    "driver": "driver_version",
+    "ecc": "ecc.errors.uncorrected.volatile.total",
+    "width": "pcie.link.width.current",
+    "full_width": "pcie.link.width.max",
+}
+ROUNDS = 5
+TERMS = 250_000
+
+
+def attempt(measure: Callable[[], dict[str, Any]], seconds: float = 60) -> dict[str, Any]:
+    """A mount or a resolver may hang for good, so each measurement has a thread and a limit."""
+    results: list[dict[str, Any]] = []
+
+    def work() -> None:
+        try:
+            results.append(measure())
+        except Exception as error:
+            results.append({"error": f"{type(error).__name__}: {error}"[:200]})
+
+    thread = threading.Thread(target=work, daemon=True)
+    thread.start()
+    thread.join(seconds)
+    return results[0] if results else {"error": f"no answer within {seconds:g} s"}
+
+
+def gpus_in(table: str) -> list[dict[str, str]]:
+    rows = csv.DictReader(table.splitlines(), skipinitialspace=True)
+    return [{key: row[column] for key, column in GPU_FIELDS.items()} for row in rows]
+
+
+def devices(kind: str) -> dict[str, Any]:
+    if kind == "tpu":
+        files = [*Path("/dev").glob("accel[0-9]*"), *Path("/dev/vfio").glob("[0-9]*")]
+        return {"count": len(files)}
+    query = ["nvidia-smi", "--query-gpu=" + ",".join(GPU_FIELDS.values()), "--format=csv"]
+    # GKE mounts the driver's programs here, and not every image has them on its path.
+    env = {**os.environ, "PATH": os.environ["PATH"] + ":/usr/local/nvidia/bin"}
+    result = subprocess.run(query, env=env, capture_output=True, text=True, check=False)
+    if result.returncode != 0:
+        raise OSError((result.stdout + result.stderr).strip())
+    gpus = gpus_in(result.stdout)
+    return {"count": len(gpus), "gpus": gpus}
+
+
+def versions() -> dict[str, Any]:
+    found = {}
+    for package in ("libtpu-nightly", "libtpu", "jax"):
+        for distribution in metadata.distributions(name=package):
+            found[package.removesuffix("-nightly")] = distribution.version
+    return found
+
+
+def own_seconds() -> float:
+    """A clock that stops while other processes have the CPU, so that a busy host is not slow."""
+    queued = int(Path("/proc/thread-self/schedstat").read_text().split()[1])
+    return time.perf_counter() - queued / 1e9
+
+
+def processor() -> dict[str, Any]:
+    times, sums = [], set()
+    for _ in range(ROUNDS):
+        start = own_seconds()
+        sums.add(sum(n * n for n in range(TERMS)))
+        times.append(own_seconds() - start)
+    known = (TERMS - 1) * TERMS * (2 * TERMS - 1) // 6
+    return {"correct": sums == {known}, "speed": round(TERMS / statistics.median(times) / 1e6, 3)}
+
+
+def resolve(name: str, seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            socket.getaddrinfo(name, None, socket.AF_INET)
+            return
+        except OSError as error:
+            if time.monotonic() > deadline:
+                raise OSError(f"{name} does not resolve ({error.strerror})") from error
+            time.sleep(0.5)
+
+
+def pod_name(settings: dict[str, Any], slice_index: int, worker: int) -> str:
+    return f"{settings['workload']}-slice-job-{slice_index}-{worker}.{settings['workload']}"
+
+
+def place() -> tuple[int, int]:
+    return int(os.environ["PROBE_SLICE"]), int(os.environ["JOB_COMPLETION_INDEX"])
+
+
+def names(settings: dict[str, Any]) -> dict[str, Any]:
+    resolve("kubernetes.default.svc", 2)
+    # The name by which its peers find this pod. A new record may take a while to be served.
+    resolve(pod_name(settings, *place()), 45)
+    return {}
+
+
+def from_metadata_server(path: str) -> str:
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    request = urllib.request.Request(METADATA + path, headers={"Metadata-Flavor": "Google"})
+    with opener.open(request, timeout=20) as reply:
+        return str(reply.read().decode())
+
+
+def token() -> str:
+    return str(json.loads(from_metadata_server("token"))["access_token"])
+
+
+def identity() -> dict[str, Any]:
+    token()
+    return {"account": from_metadata_server("email")}
+
+
+def google_apis(buckets: list[str]) -> dict[str, Any]:
+    headers = {"Authorization": "Bearer " + token()}
+    # No bucket can have this name. A 403 or a 404 for it shows that the token was taken.
+    for bucket in [name.removesuffix(":rw") for name in buckets] or ["google-absent"]:
+        request = urllib.request.Request(f"{BUCKETS}{bucket}/o?maxResults=1", headers=headers)
+        try:
+            urllib.request.urlopen(request, timeout=20).close()
+        except urllib.error.HTTPError as error:
+            if buckets or error.code not in (403, 404):
+                raise OSError(f"listing gs://{bucket} gave {error.code}") from error
+    return {}
+
+
+def storage(folder: Path, writable: bool) -> dict[str, Any]:
+    with os.scandir(folder) as entries:
+        first = next(entries, None)
+    # Other hosts' probes remove theirs at any moment.
+    if first and not first.name.startswith(".slipway-probe-") and first.is_file():
+        with open(first.path, "rb") as existing:
+            existing.read(4096)
+    if writable:
+        file, content = folder / f".slipway-probe-{uuid.uuid4().hex}", os.urandom(65536)
+        try:
+            file.write_bytes(content)
+            if file.read_bytes() != content:
+                raise OSError("what was written came back changed")
+        finally:
+            file.unlink(missing_ok=True)
+    return {}
+
+
+def egress(target: str) -> dict[str, Any]:
+    host, _, port = target.rpartition(":")
+    socket.create_connection((host, int(port)), timeout=10).close()
+    return {}
+
+
+def failures(measures: dict[str, Callable[[], dict[str, Any]]]) -> dict[str, str]:
+    """Only the first few, which is all that the report has room for."""
+    errors = ((name, attempt(measure).get("error")) for name, measure in measures.items())
+    return dict([(name, error) for name, error in errors if error][:3])
+
+
+def host_stage(settings: dict[str, Any]) -> dict[str, Any]:
+    report: dict[str, Any] = {
+        "processor": attempt(processor),
+        "devices": attempt(lambda: devices(settings["kind"])),
+        "versions": attempt(versions),
+        "dns": attempt(lambda: names(settings)),
+        "identity": attempt(identity),
+        "storage": failures(
+            {
+                name: functools.partial(storage, Path(entry["path"]), entry["writable"])
+                for name, entry in settings["storage"].items()
+            }
+        ),
+    }
+    if "error" not in report["dns"]:
+        report["egress"] = failures(
+            {it: functools.partial(egress, it) for it in settings["egress"]}
+        )
+        if settings["calls_google"] and "error" not in report["identity"]:
+            report["google"] = attempt(lambda: google_apis(settings["buckets"]))
+    return report
+
+
+def multiply(device: Any, seconds: float) -> dict[str, Any]:
+    """Small whole numbers make the product exact, so that the host can check it with a vector."""
+    import jax
+    import jax.numpy as jnp
+    import numpy as np
+
+    side, repeats = (128, 1) if device.platform == "cpu" else (8192, 20)
+    random = np.random.default_rng(0)
+    left, right = random.integers(-2, 3, (2, side, side), np.int8)
+    vector = random.integers(1, 100, side)
+    known = left @ (right @ vector)
+    operands = [jax.device_put(matrix, device).astype(jnp.bfloat16) for matrix in (left, right)]
+    product = jax.jit(functools.partial(jnp.matmul, preferred_element_type=jnp.float32))
+    product(*operands).block_until_ready()
+    times: list[float] = []
+    first, correct = None, True
+    deadline = time.monotonic() + seconds
+    while len(times) < ROUNDS or time.monotonic() < deadline:
+        start = time.perf_counter()
+        for _ in range(repeats):
+            result = product(*operands)
+        result.block_until_ready()
+        times.append((time.perf_counter() - start) / repeats)
+        first = result if first is None else first
+        correct &= bool(jnp.array_equal(result, first))
+    correct &= np.array_equal(np.asarray(first).astype(np.int64) @ vector, known)
+    # The last rounds, when a burn-in has made the chip as hot as it gets.
+    tflops = 2 * side**3 / statistics.median(times[-ROUNDS:]) / 1e12
+    return {"correct": bool(correct), "tflops": float(f"{tflops:.4g}")}
+
+
+def gather(mebibytes: int) -> dict[str, Any]:
+    """An all-gather over every device, with its bus bandwidth as nccl-tests reckons it."""
+    import jax
+    import numpy as np
+    from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+    everyone = sorted(jax.devices(), key=lambda device: (device.process_index, device.id))
+    count = len(everyone)
+    if count == 1:
+        return {}
+    mesh = Mesh(np.array(everyone), "all")
+    length = max(1, (1 if everyone[0].platform == "cpu" else mebibytes) * 2**18 // count)
+    rows = jax.make_array_from_callback(
+        (count, length),
+        NamedSharding(mesh, PartitionSpec("all")),
+        lambda index: np.full((1, length), index[0].start if index else 0, np.int32),
+    )
+    all_gather = jax.jit(lambda it: it, out_shardings=NamedSharding(mesh, PartitionSpec()))
+    times = []
+    for _ in range(ROUNDS + 1):
+        start = time.perf_counter()
+        gathered = all_gather(rows).block_until_ready()
+        times.append(time.perf_counter() - start)
+    ends = [(s.data.min(axis=1), s.data.max(axis=1)) for s in gathered.addressable_shards]
+    speed = 4 * length * (count - 1) / statistics.median(times[1:]) / 1e9
+    return {
+        "correct": all(np.array_equal(end, np.arange(count)) for pair in ends for end in pair),
+        "bandwidth": float(f"{speed:.4g}"),
+    }
+
+
+def chips_stage(settings: dict[str, Any]) -> dict[str, Any]:
+    from concurrent.futures import ThreadPoolExecutor
+
+    import jax
+
+    processes = settings["slices"] * settings["hosts"]
+    if processes > 1:
+        slice_index, worker = place()
+        jax.distributed.initialize(
+            coordinator_address=pod_name(settings, 0, 0) + ":8482",
+            num_processes=processes,
+            process_id=slice_index * settings["hosts"] + worker,
+            cluster_detection_method="deactivate",
+            initialization_timeout=settings["seconds"],
+        )
+    own = jax.local_devices()
+    # Hosts that had not joined would each gather alone, and look very fast.
+    if (joined := len({device.process_index for device in jax.devices()})) != processes:
+        raise RuntimeError(f"only {joined} of {processes} hosts have joined")
+    report: dict[str, Any] = {"backend": own[0].platform, "model": own[0].device_kind}
+    if settings["stage"] == "chips":
+        with ThreadPoolExecutor(len(own)) as threads:
+            report["chips"] = list(threads.map(lambda it: multiply(it, settings["burn_in"]), own))
+    # Only a fabric is given the large messages for which its marks are published.
+    report["gather"] = gather(256 if settings["stage"] == "chips" else 2048)
+    return report
+
+
+def apart(settings: dict[str, Any]) -> dict[str, Any]:
+    """JAX aborts its process when a peer is lost, so it runs in one that is not the reporter."""
+    command = [sys.executable, "-c", os.environ["PROBE"], "child"]
+    limit = settings["seconds"] + settings["burn_in"]
+    try:
+        result = subprocess.run(command, capture_output=True, text=True, timeout=limit, check=False)
+    except subprocess.TimeoutExpired:
+        return {"error": f"JAX did not finish within {limit} s"}
+    print(result.stderr, file=sys.stderr)
+    for line in result.stdout.splitlines():
+        if line.startswith('{"backend"'):
+            return dict(json.loads(line))
+    return {"error": f"JAX ended with {result.returncode}: {result.stderr.strip()[-300:]}"}
+
+
+def main() -> None:
+    settings = json.loads(os.environ["PROBE_SETTINGS"])
+    if sys.argv[1:] == ["child"]:
+        print("\n" + json.dumps(chips_stage(settings)), flush=True)
+        return
+    if settings["stage"] == "host":
+        report = host_stage(settings)
+    else:
+        report = attempt(lambda: apart(settings), settings["seconds"] + settings["burn_in"] + 10)
+    text = json.dumps(report, separators=(",", ":"))
+    print(text, flush=True)
+    Path("/dev/termination-log").write_text(text)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,79 @@
+#include <algorithm>
+#include <fstream>
+
+#include "cli/readiness_reports.hpp"
+#include "cli/target.hpp"
+#include "live/offer.hpp"
+#include "live/readiness.hpp"
+#include "readiness/reports.hpp"
+#include "support/console.hpp"
+
+namespace slipway::cli {
+namespace {
+
+void write_report(const Arguments& arguments, const std::string& flag, const std::string& text) {
+  if (!arguments.has(flag)) return;
+  std::ofstream file(arguments.text(flag));
+  file << text << std::flush;
+  if (!file) {
+    throw system_error("cannot write " + arguments.text(flag),
+                       "check --" + flag + "; `slipway cluster readiness` can write it later");
+  }
+}
+
+ExitCode run(const Arguments& arguments) {
+  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  const Json gke = live::reach_cluster(session);
+  std::vector<Json> records = live::read_validations(session.kube());
+  if (arguments.has("validation")) {
+    const std::string id = arguments.text("validation");
+    std::erase_if(records, [&](const Json& record) { return field(record, {"id"}) != id; });
+    if (records.empty()) {
+      throw Error("validation " + id + " was not found", "the cluster has no such record",
+                  "see `slipway cluster readiness`");
+    }
+    report_validations(arguments, records, Json::object());
+    return ExitCode::success;
+  }
+  const Json standings = live::read_standings(session.kube(), gke);
+  if (arguments.wants_json()) {
+    console::print_json({{"classes", standings}, {"validations", records}});
+  } else {
+    console::print(readiness::standings_text(standings) +
+                   (records.empty() ? "" : "\n" + readiness::history_text(records)));
+  }
+  std::erase_if(records, [&](const Json& record) {
+    return std::ranges::none_of(standings, [&](const Json& standing) {
+      return field(standing, {"validation"}) == field(record, {"id"});
+    });
+  });
+  write_report(arguments, "junit", readiness::junit_of(records));
+  write_report(arguments, "html", readiness::html_of(records));
+  return ExitCode::success;
+}
+
+}  // namespace
+
+Flags report_flags() {
+  return {{"junit", "FILE", "Also write the result there, as JUnit XML"},
+          {"html", "FILE", "Also write it there, as a page that needs no other file"}};
+}
+
+void report_validations(const Arguments& arguments, const std::vector<Json>& records, Json more) {
+  more.update(readiness::summary_of(records));
+  console::print(arguments.wants_json() ? pretty_json(more) + "\n"
+                                        : readiness::records_text(records));
+  write_report(arguments, "junit", readiness::junit_of(records));
+  write_report(arguments, "html", readiness::html_of(records));
+}
+
+Command cluster_readiness() {
+  const Flags own = {{.name = "validation",
+                      .value = "ID",
+                      .help = "Show this one whole, instead of the list",
+                      .positional = true}};
+  return {"cluster readiness", "Show which capacity is validated, and each validation's record",
+          own + context_flags() + report_flags(), run};
+}
+
+}  // namespace slipway::cli

@@ -1,0 +1,181 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "catalog/catalog.hpp"
+#include "cli/changes.hpp"
+#include "cli/readiness_reports.hpp"
+#include "cli/target.hpp"
+#include "cli/validation.hpp"
+#include "cluster/request.hpp"
+#include "live/queues.hpp"
+#include "live/readiness.hpp"
+#include "live/runs.hpp"
+#include "readiness/gate.hpp"
+#include "readiness/reports.hpp"
+#include "runfile/compose.hpp"
+#include "support/console.hpp"
+#include "support/encoding.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
+
+namespace slipway::cli {
+namespace {
+
+std::optional<double> mark_of(const Arguments& arguments, const std::string& flag, double most) {
+  if (!arguments.has(flag)) return std::nullopt;
+  const std::string text = arguments.text(flag);
+  double value = -1;
+  const auto read = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (read.ptr == text.data() + text.size() && value >= 0 && value <= most) return value;
+  throw usage_error(fmt::format("cannot use --{} \"{}\"", flag, text),
+                    fmt::format("it must be a number from 0 to {}", most), "leave out any unit");
+}
+
+readiness::Options options_of(const Arguments& arguments) {
+  readiness::Options options{.is_thorough = arguments.text("level") == "thorough",
+                             .timeout_seconds = arguments.integer("timeout", 10, 86'400),
+                             .egress = arguments.all("egress"),
+                             .least_ratio = mark_of(arguments, "least-ratio", 1),
+                             .least_tflops = mark_of(arguments, "least-tflops", 100'000),
+                             .least_bandwidth = mark_of(arguments, "least-bandwidth", 100'000)};
+  for (const std::string flag : {"burn-in", "least-bandwidth"}) {
+    if (options.is_thorough || !arguments.has(flag)) continue;
+    throw usage_error("cannot use --" + flag, "the quick level has no such check",
+                      "add --level thorough");
+  }
+  if (options.is_thorough) options.burn_in_seconds = arguments.integer("burn-in", 0, 86'400);
+  for (const std::string& target : options.egress) {
+    const auto colon = target.rfind(':');
+    const auto port = parse_integer(target.substr(colon + 1)).value_or(0);
+    if (colon != std::string::npos && colon > 0 && port > 0 && port < 65'536 &&
+        !target.contains('/') && target.size() < 260 && is_utf8(target)) {
+      continue;
+    }
+    throw usage_error(fmt::format("cannot use --egress \"{}\"", target), "it must be HOST:PORT",
+                      "write it as in example.com:443");
+  }
+  return options;
+}
+
+std::vector<OwnCheck> own_checks_of(const Arguments& arguments) {
+  std::vector<OwnCheck> checks;
+  for (const std::string& file : arguments.all("check")) {
+    runfile::Node operation = runfile::compose(
+        {.files = {file}}, [](const std::string& path) { return read_file_if_present(path); });
+    checks.push_back({"own:" + Path(file).stem().string(), std::move(operation)});
+  }
+  return checks;
+}
+
+// It sorts by time.
+std::string new_id(Time time) {
+  std::string id = format_time(time);
+  std::erase_if(id, [](char c) { return c == '-' || c == ':' || c == 'Z'; });
+  const auto milliseconds = std::chrono::duration_cast<Duration>(time.time_since_epoch()) % 1s;
+  return fmt::format("{}-{:03}{}", replace_all(id, "T", "-"), milliseconds.count(), random_hex(1));
+}
+
+std::vector<std::string> cordon(const Arguments& arguments, kube::Client& kube, const Json& nodes) {
+  auto names = nodes.get<std::vector<std::string>>();
+  if (names.empty()) return names;
+  if (!arguments.has("cordon")) {
+    console::note("Add --cordon to keep new work off the bad nodes.");
+    return {};
+  }
+  Json patch;
+  patch["spec"]["unschedulable"] = true;
+  for (const std::string& name : names) kube.patch({objects::node, "", name}, patch);
+  console::note(
+      fmt::format("Cordoned {}. `kubectl uncordon` takes that back.", fmt::join(names, ", ")));
+  return names;
+}
+
+ExitCode run(const Arguments& arguments) {
+  const readiness::Options options = options_of(arguments);
+  const std::vector<OwnCheck> own_checks = own_checks_of(arguments);
+  const std::string device = arguments.has("device-type")
+                                 ? cluster::plain_name(device_named(arguments.text("device-type")))
+                                 : "";
+  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  const Json gke = live::reach_cluster(session);
+  kube::Client& kube = session.kube();
+  const live::QueueLists lists = live::read_queues(kube);
+  const std::vector<queues::Queue>& all = lists.queues;
+  const std::string user = live::current_user(kube);
+
+  plan::Plan steps;
+  std::vector<Json> records;
+  bool has_classes = false;
+  for (const queues::Queue& queue :
+       arguments.has("queue") ? std::vector{require(all, arguments.text("queue"))} : all) {
+    live::Target target = session.target();
+    target.name_space = queue.is_default() ? objects::default_namespace : queue.name_space;
+    live::Session in_queue(target, arguments.has("verbose"));
+    if (!gke.is_null()) in_queue.connect_to(gke);
+    const live::Offer offer = live::read_offer(in_queue, queue.name, gke);
+    const live::Readiness found = live::read_readiness(kube, gke, true);
+    for (const readiness::Class& capacity : found.classes) {
+      if (!device.empty() && device != cluster::plain_name(capacity.device)) continue;
+      if (!offer.queue || !readiness::reaches(queue, capacity, all)) continue;
+      has_classes = true;
+      const Examination examination{arguments, in_queue, offer, capacity, options, own_checks};
+      if (arguments.has("dry-run")) {
+        for (plan::Step& step : plan_validation(examination)) steps.push_back(std::move(step));
+        continue;
+      }
+      readiness::Validation validation{new_id(now()), format_time(now()), user,
+                                       arguments.text("level"), queue.name};
+      if (const std::string why = readiness::hindrance(queue, capacity, all, lists.cluster_queues);
+          why.empty()) {
+        examine(examination, validation);
+      } else {
+        validation.findings.push_back({.check = "placement", .detail = why});
+      }
+      carry_over(validation.findings, capacity,
+                 readiness::latest_of(found.standings, capacity.name, queue.name));
+      live::store_validation(kube, records.emplace_back(record_of(capacity, validation)),
+                             validation.findings);
+    }
+  }
+  if (!has_classes) {
+    throw Error(
+        "there is nothing to validate",
+        fmt::format("no queue reaches a node of {}", device.empty() ? "TPUs or GPUs" : device),
+        "see `slipway cluster describe`; a pool that scales to zero needs nodes first");
+  }
+  if (arguments.has("dry-run")) {
+    print_plan(arguments, steps);
+    return ExitCode::success;
+  }
+  const Json summary = readiness::summary_of(records);
+  report_validations(arguments, records,
+                     {{"cordoned", cordon(arguments, kube, field(summary, {"bad_nodes"}))}});
+  const std::string verdict = text_field(summary, {"verdict"});
+  return verdict == "pass" || verdict == "simulated" ? ExitCode::success : ExitCode::failure;
+}
+
+}  // namespace
+
+Command cluster_validate() {
+  const Flags own = {
+      {"level", "LEVEL", "Thorough adds the fabric and a burn-in", "quick", {"quick", "thorough"}},
+      {"queue", "NAME", "Only through this queue (default each that has the hardware)"},
+      {.name = "device-type", .value = "TYPE", .help = "Only this hardware", .alias = "--tpu-type"},
+      {"docker-image", "IMAGE", "The probes' image, with JAX (default Google's JAX AI image)"},
+      {"check", "FILE", "A Polyaxonfile that must succeed on every host; may be repeated"},
+      {"egress", "HOST:PORT", "An address that every host must reach; may be repeated"},
+      {"least-ratio", "RATIO", "Of the fleet's median, below which a host is slow (default 0.8)"},
+      {"least-tflops", "N", "What each device must reach, in bfloat16"},
+      {"least-bandwidth", "GB/S", "What each pair must reach (default Google's marks, for GPUs)"},
+      {"burn-in", "SECONDS", "How long each device computes at the thorough level", "120"},
+      {"timeout", "SECONDS", "How long to wait while no probe ends", "900"},
+      {"cordon", "", "Keep new work off the nodes that are found bad"},
+      {"dry-run", "", "Show the first probes, and submit none"}};
+  return {"cluster validate", "Prove that the idle capacity works, and name the nodes that do not",
+          context_flags() + own + report_flags(), run};
+}
+
+}  // namespace slipway::cli

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "cli/command.hpp"
+#include "support/json.hpp"
+
+namespace slipway::cli {
+
+// --junit and --html.
+Flags report_flags();
+
+// Prints the records, and writes the files that those flags name. `more` joins the JSON document.
+void report_validations(const Arguments& arguments, const std::vector<Json>& records, Json more);
+
+}  // namespace slipway::cli

@@ -1,0 +1,226 @@
+#include "cli/validation.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cli/submit.hpp"
+#include "live/probes.hpp"
+#include "readiness/isolation.hpp"
+#include "runfile/resolve.hpp"
+#include "support/console.hpp"
+#include "support/encoding.hpp"
+#include "support/text.hpp"
+
+namespace slipway::cli {
+namespace {
+
+using readiness::Unit;
+using readiness::Verdict;
+using workload::Spec;
+using Units = std::vector<Unit>;
+
+std::vector<Units> each_alone(const Units& units) {
+  std::vector<Units> groups;
+  groups.reserve(units.size());
+  for (const Unit& unit : units) groups.push_back({unit});
+  return groups;
+}
+
+class Examiner : Examination {
+ public:
+  Examiner(const Examination& examination, readiness::Validation& validation)
+      : Examination(examination), validation_(validation), queue_(*offer.queue) {
+    auto records = storage::records_of(session.kube().list({storage::storage_kind}));
+    std::erase_if(records, [&](const storage::Record& it) {
+      return !queue_.is_default() && !it.auto_mount &&
+             !std::ranges::contains(queue_.storages, it.name);
+    });
+    base_.queue = queue_.is_default() ? "" : queue_.name;
+    // On its host's network a pod acts as its node, and not as the queue's account.
+    base_.uses_host_network = queue_.is_default();
+    base_.device = capacity.device;
+    storages_ = readiness::mountable(records, base_, validation.findings);
+    for (const storage::Record& record : storages_) base_.storages.push_back(record.name);
+  }
+
+  plan::Plan first_round() {
+    const Prepared prepared = prepare_probe({.spec = base_}, 1);
+    plan::Plan steps = prepared.situation.preparations;
+    const Units units = available_units(capacity, prepared.spec, validation_.findings);
+    const auto probes = probes_for(each_alone(units), prepared.spec, "host");
+    for (std::size_t i = 0; i < units.size(); ++i) {
+      add(steps, {"probe/" + queue_.name + "/" + units[i].name, "probe " + units[i].name,
+                  fmt::format("it is idle, and is {} in queue {}", capacity.name, queue_.name),
+                  plan::CreateObject{probes[i].job_set}});
+    }
+    return steps;
+  }
+
+  void run() {
+    std::vector<Spec> own_specs;
+    std::ranges::transform(own_checks, std::back_inserter(own_specs),
+                           [&](const OwnCheck& it) { return spec_of(it); });
+    const auto found = ready({.spec = base_}, 1, "placement", Verdict::fail);
+    if (!found) return;
+    const Spec& spec = *found;
+    validation_.account = spec.service_account.empty() ? "default" : spec.service_account;
+    const bool has_roles = !queue_.roles.empty() || !queue_.buckets.empty();
+    readiness::Judge judge(capacity, options, {spec.name_space, validation_.account, has_roles},
+                           validation_.findings);
+    const Units units = available_units(capacity, spec, validation_.findings);
+    Units probed;
+    Units fit;
+    auto outcomes = round("hosts", each_alone(units), spec, "host");
+    for (std::size_t i = 0; i < units.size(); ++i) {
+      if (!outcomes[i].endings.empty()) probed.push_back(units[i]);
+      if (judge.hosts(units[i], outcomes[i], storages_.size())) fit.push_back(units[i]);
+    }
+    // Hosts that the queue does not use must not make it stale.
+    Units covered = units_elsewhere(capacity, spec);
+    covered.insert(covered.end(), probed.begin(), probed.end());
+    validation_.fingerprint =
+        fingerprint_of(covered, text_field(offer.gke, {"currentMasterVersion"}));
+
+    Units sound;
+    outcomes = round("chips", each_alone(fit), spec, "chips");
+    for (std::size_t i = 0; i < fit.size(); ++i) {
+      if (judge.chips(fit[i], outcomes[i])) sound.push_back(fit[i]);
+    }
+    judge.speeds();
+    std::erase_if(sound, [&](const Unit& unit) { return judge.has_failed(unit); });
+    try_fabric(judge, sound);
+    for (std::size_t i = 0; i < own_specs.size(); ++i)
+      run_own(judge, own_checks[i].name, own_specs[i], probed);
+  }
+
+ private:
+  void skip(const std::string& check, const std::string& why) {
+    validation_.findings.push_back({.check = check, .detail = why});
+  }
+
+  // As real work is: with the queue's preset, account and storage, and checked against its quota.
+  Prepared prepare_probe(Submission submission, int units) {
+    Spec& spec = submission.spec;
+    const std::string image = spec.has_own_program ? spec.image
+                              : arguments.has("docker-image")
+                                  ? arguments.text("docker-image")
+                                  : readiness::usual_image(capacity.device);
+    spec = readiness::as_probe(std::move(spec), capacity.device, units, options);
+    return prepare(Arguments({{"docker-image", {image}}}, {}), session, submission);
+  }
+
+  // Nothing, and a finding, if the queue would refuse it.
+  std::optional<Spec> ready(Submission submission, int units, const std::string& check,
+                            Verdict if_refused) {
+    Prepared prepared;
+    try {
+      prepared = prepare_probe(std::move(submission), units);
+    } catch (const http::StatusError&) {
+      // These two tell of the user's rights and network, and not of the capacity.
+      throw;
+    } catch (const http::TransportError&) {
+      throw;
+    } catch (const Error& error) {
+      if (error.exit_code() == ExitCode::usage) throw;
+      validation_.findings.push_back({check, "", if_refused,
+                                      fmt::format("{}: {}", error.what(), error.cause()),
+                                      error.next()});
+      return std::nullopt;
+    }
+    live::Materials none;
+    carry_out(arguments, session, prepared.situation.preparations, none);
+    console::on_interrupt("Interrupted. Nothing is recorded, and the probes end by themselves.");
+    return prepared.spec;
+  }
+
+  std::vector<readiness::Probe> probes_for(const std::vector<Units>& groups, const Spec& spec,
+                                           const std::string& stage) {
+    const std::string mark = random_hex(3);
+    Json settings;
+    if (!stage.empty())
+      (settings = settings_of(stage, capacity, options, storages_))["buckets"] = queue_.buckets;
+    std::vector<readiness::Probe> probes;
+    probes.reserve(groups.size());
+    for (const Units& group : groups) {
+      probes.push_back(probe_on(group, spec, mark, static_cast<int>(probes.size()), settings));
+    }
+    return probes;
+  }
+
+  std::vector<readiness::Outcome> round(const std::string& what, const std::vector<Units>& groups,
+                                        const Spec& spec, const std::string& stage) {
+    if (groups.empty()) return {};
+    console::note(fmt::format("{} in queue {}: {} of {}", capacity.name, queue_.name,
+                              count_of(std::ssize(groups), "probe"), what));
+    const int seconds = options.timeout_seconds + (stage == "chips" ? options.burn_in_seconds : 0);
+    auto outcomes =
+        live::run_probes(session, probes_for(groups, spec, stage), std::chrono::seconds(seconds));
+    for (const readiness::Outcome& outcome : outcomes) {
+      for (const auto& [node, ending] : outcome.endings) validation_.images.insert(ending.image);
+    }
+    return outcomes;
+  }
+
+  void try_fabric(readiness::Judge& judge, const Units& units) {
+    if (!options.is_thorough) return skip("fabric", "it needs --level thorough");
+    if (units.size() < 2) return skip("fabric", "it needs two slices or nodes that passed alone");
+    const auto spec = ready({.spec = base_}, 2, "fabric", Verdict::skipped);
+    if (!spec) return;
+    const auto found = readiness::isolate(
+        static_cast<int>(units.size()), [&](const std::vector<readiness::Pair>& pairs) {
+          std::vector<Units> groups;
+          groups.reserve(pairs.size());
+          for (const auto& [one, other] : pairs) groups.push_back({units[one], units[other]});
+          return judge.pairs(groups, round("the fabric", groups, *spec, "fabric"));
+        });
+    for (const int unit : found.good) judge.fabric(units[unit], true, readiness::Blame::never);
+    for (const int unit : found.bad) judge.fabric(units[unit], false, readiness::Blame::always);
+    for (const int unit : found.suspect) judge.fabric(units[unit], false, readiness::Blame::never);
+    const auto untried = std::ssize(units) - std::ssize(found.good) - std::ssize(found.bad) -
+                         std::ssize(found.suspect);
+    if (untried > 0)
+      skip("fabric", fmt::format("the probes of {} did not get their turn", untried));
+    validation_.rounds = found.rounds;
+  }
+
+  Spec spec_of(const OwnCheck& check) {
+    runfile::Resolved resolved = runfile::resolve(
+        check.operation, offer.platform, {.uuid = random_hex(16), .name_space = offer.name_space});
+    if (resolved.serving || resolved.spec.sweep || resolved.spec.torch) {
+      throw usage_error("cannot use the check " + check.name, "only a plain job can be one",
+                        "give it `kind: job`, and no matrix");
+    }
+    resolved.spec.queue = base_.queue;
+    return resolved.spec;
+  }
+
+  void run_own(readiness::Judge& judge, const std::string& name, const Spec& asked,
+               const Units& units) {
+    if (asked.device.kind != DeviceKind::cpu && asked.device.kind != capacity.device.kind) {
+      return skip(name, "it asks for another kind of device");
+    }
+    const auto spec = ready({.spec = asked, .offer = offer}, 1, name, Verdict::fail);
+    if (!spec) return;
+    const auto outcomes = round(name, each_alone(units), *spec, "");
+    for (std::size_t i = 0; i < units.size(); ++i) judge.own_check(name, units[i], outcomes[i]);
+  }
+
+  readiness::Validation& validation_;
+  const queues::Queue& queue_;
+  Spec base_;
+  std::vector<storage::Record> storages_;
+};
+
+}  // namespace
+
+plan::Plan plan_validation(const Examination& examination) {
+  readiness::Validation unused;
+  return Examiner(examination, unused).first_round();
+}
+
+void examine(const Examination& examination, readiness::Validation& validation) {
+  Examiner(examination, validation).run();
+}
+
+}  // namespace slipway::cli

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "kube/client.hpp"
+#include "live/offer.hpp"
+#include "readiness/classes.hpp"
+#include "readiness/finding.hpp"
+
+// Reading and keeping what validations found. `gke` is the cluster, or null for a context.
+namespace slipway::live {
+
+struct Readiness {
+  std::vector<readiness::Class> classes;
+  // The ConfigMap of the latest verdicts, or null.
+  Json standings;
+  std::string gke_version;
+};
+
+Readiness read_readiness(kube::Client& kube, const Json& gke, bool with_occupants = false);
+
+// Each class as it stands now: see readiness::standing_of.
+Json read_standings(kube::Client& kube, const Json& gke);
+
+// Oldest first.
+std::vector<Json> read_validations(kube::Client& kube);
+
+void store_validation(kube::Client& kube, const Json& record, const readiness::Findings& findings);
+
+// Throws if the offer's queue is gated, and the JobSet could land on a class that is not open to
+// it.
+void check_readiness(kube::Client& kube, const Offer& offer, const Json& job_set);
+
+}  // namespace slipway::live

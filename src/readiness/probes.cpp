@@ -1,0 +1,237 @@
+#include "readiness/probes.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "storage/mounts.hpp"
+#include "workload/job_set.hpp"
+#include "workload/parts.hpp"
+#include "workload/pod.hpp"
+#include "workload/shell.hpp"
+
+namespace slipway::readiness {
+namespace {
+
+const char* const script =
+#include "probe.py.inc"
+    ;
+
+bool tolerates(const Json& pod, const Json& taint) {
+  return std::ranges::any_of(field(pod, {"tolerations"}), [&](const Json& toleration) {
+    const auto agrees = [&](const char* part) {
+      return text_field(toleration, {part}).empty() ||
+             text_field(toleration, {part}) == text_field(taint, {part});
+    };
+    return agrees("key") && agrees("effect") &&
+           (text_field(toleration, {"operator"}) == "Exists" ||
+            text_field(toleration, {"value"}) == text_field(taint, {"value"}));
+  });
+}
+
+// Why the queue's pods do not go to that host; empty if they may.
+std::string mismatch(const Json& pod, const Host& host) {
+  for (const auto& [key, value] : string_map_field(pod, {"nodeSelector"})) {
+    const auto label = host.labels.find(key);
+    if (label != host.labels.end() && label->second == value) continue;
+    return fmt::format("the queue's pods select {}={}, and pool {} has {}", key, value, host.pool,
+                       label == host.labels.end() ? "no such label" : label->second);
+  }
+  for (const Json& taint : host.taints) {
+    if (text_field(taint, {"effect"}) == "PreferNoSchedule" || tolerates(pod, taint)) continue;
+    return fmt::format("the queue's pods do not tolerate the taint {} of pool {}",
+                       text_field(taint, {"key"}), host.pool);
+  }
+  return "";
+}
+
+// Nothing if the host can take a probe.
+std::optional<Finding> obstacle(const Host& host, const Class& capacity) {
+  const Device& device = capacity.device;
+  if (host.is_cordoned) return Finding{.check = "placement", .detail = "it is cordoned"};
+  if (!host.is_ready) {
+    return Finding{"placement",
+                   "",
+                   Verdict::fail,
+                   "the node is not Ready",
+                   "see `slipway cluster health` for its repair",
+                   Blame::always};
+  }
+  if (host.allocatable < device.chips_per_host) {
+    return Finding{"devices",
+                   "",
+                   Verdict::fail,
+                   fmt::format("the node offers {} of {}, and should offer {}", host.allocatable,
+                               resource_name(device), device.chips_per_host),
+                   capacity.driver_owner == "team"
+                       ? fmt::format("your team owns the driver of pool {}: check that its "
+                                     "installer has run there",
+                                     host.pool)
+                       : fmt::format("check that pool {} is running, and that GKE's driver and "
+                                     "device plugin have started in kube-system",
+                                     host.pool),
+                   host.allocatable > 0 ? Blame::always : Blame::if_others_pass};
+  }
+  if (host.occupant.empty()) return std::nullopt;
+  return Finding{.check = "placement", .detail = "it is busy with " + host.occupant};
+}
+
+// Terms are alternatives, so each of a preset's gets the requirement.
+void require(Json& pod, const std::string& key, const std::vector<std::string>& values) {
+  if (values.size() == 1) {
+    pod["nodeSelector"][key] = values.front();
+    return;
+  }
+  Json& terms = pod["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]
+                   ["nodeSelectorTerms"];
+  if (terms.empty()) terms.push_back(Json::object());
+  for (Json& term : terms) {
+    term["matchExpressions"].push_back({{"key", key}, {"operator", "In"}, {"values", values}});
+  }
+}
+
+}  // namespace
+
+std::string usual_image(const Device& device) {
+  return fmt::format("us-docker.pkg.dev/cloud-tpu-images/jax-ai-image/{}:latest",
+                     device.kind == DeviceKind::gpu ? "gpu" : "tpu");
+}
+
+workload::Spec as_probe(workload::Spec spec, const Device& device, int units,
+                        const Options& options) {
+  const bool is_gpu = device.kind == DeviceKind::gpu;
+  spec.name = "probe";
+  spec.device = device;
+  spec.shares_hosts = false;
+  spec.slices = is_gpu ? 1 : units;
+  if (is_gpu) spec.device.hosts = units;
+  if (!spec.has_own_program) spec.command = R"(python3 -c "$PROBE")";
+  // Below every priority class, and no higher than work that names none.
+  spec.priority.clear();
+  spec.max_restarts = 0;
+  spec.grace_seconds = 5;
+  // By these two, the probes of a validation that was interrupted go by themselves.
+  spec.most_seconds = options.timeout_seconds + options.burn_in_seconds + 60;
+  spec.ttl_seconds = 600;
+  return spec;
+}
+
+std::vector<storage::Record> mountable(const std::vector<storage::Record>& records,
+                                       const workload::Spec& spec, Findings& findings) {
+  std::vector<storage::Record> chosen;
+  std::ranges::copy_if(records, std::back_inserter(chosen), &storage::Record::auto_mount);
+  for (const storage::Record& record : records) {
+    if (record.auto_mount) continue;
+    const auto is_rival = [&](const storage::Record& it) { return share_a_folder(it, record); };
+    std::string reason;
+    if (record.type == storage::disk.name && !record.readonly) {
+      reason = "only one node can have that disk at a time";
+    } else if (record.multi_nic && (!spec.uses_host_network || spec.has_fabric())) {
+      reason = "it needs the host's network";
+    } else if (std::ranges::any_of(chosen, is_rival)) {
+      reason = "another is mounted at " + record.mount_point;
+    }
+    if (reason.empty()) {
+      chosen.push_back(record);
+    } else {
+      findings.push_back({.check = "storage", .detail = record.name + ": " + reason});
+    }
+  }
+  return chosen;
+}
+
+Json settings_of(const std::string& stage, const Class& capacity, const Options& options,
+                 const std::vector<storage::Record>& storages) {
+  Json settings;
+  settings["stage"] = stage;
+  settings["kind"] = capacity.device.kind == DeviceKind::gpu ? "gpu" : "tpu";
+  settings["seconds"] = options.timeout_seconds * 9 / 10;
+  settings["burn_in"] = stage == "chips" ? options.burn_in_seconds : 0;
+  settings["egress"] = options.egress;
+  settings["calls_google"] = !capacity.is_simulated;
+  settings["storage"] = Json::object();
+  for (const storage::Record& record : storages) {
+    Json& entry = settings["storage"][record.name];
+    entry["path"] = record.mount_point + (record.multi_nic ? "0" : "");
+    entry["writable"] = !record.readonly;
+  }
+  return settings;
+}
+
+Probe probe_on(const std::vector<Unit>& units, workload::Spec spec, const std::string& round,
+               int number, Json settings) {
+  spec.name = fmt::format("probe-{}-{}", round, number);
+  spec.labels[probe_label] = round;
+  Json job_set = build_job_set(spec);
+  Json& pod = job_set["spec"]["replicatedJobs"][0]["template"]["spec"]["template"]["spec"];
+  std::vector<std::string> names;
+  std::ranges::transform(units, std::back_inserter(names), &Unit::name);
+  const bool is_slice = units.front().hosts.size() > 1;
+  require(pod, is_slice ? node_label::pool : "kubernetes.io/hostname", names);
+  if (!settings.is_null()) {
+    settings["workload"] = spec.name;
+    settings["slices"] = spec.slices;
+    settings["hosts"] = spec.device.hosts;
+    Json& env = pod["containers"][0]["env"];
+    env.push_back(workload::from_annotation("PROBE_SLICE", "job-index"));
+    env.push_back(workload::literal("PROBE_SETTINGS", workload::literally(compact_json(settings))));
+    env.push_back(workload::literal("PROBE", workload::literally(script)));
+  }
+  return {std::move(spec), std::move(job_set)};
+}
+
+std::vector<Unit> units_elsewhere(const Class& capacity, const workload::Spec& spec) {
+  const Json pod = workload::pod_template(spec)["spec"];
+  std::vector<Unit> units;
+  std::ranges::copy_if(capacity.units, std::back_inserter(units), [&](const Unit& unit) {
+    return unit.hosts.front().is_ready && !mismatch(pod, unit.hosts.front()).empty();
+  });
+  return units;
+}
+
+std::vector<Unit> available_units(const Class& capacity, const workload::Spec& spec,
+                                  Findings& findings) {
+  const Json pod = workload::pod_template(spec)["spec"];
+  std::vector<Unit> available;
+  Findings elsewhere;
+  bool reaches_any = false;
+  for (const Unit& unit : capacity.units) {
+    Findings obstacles;
+    for (const Host& host : unit.hosts) {
+      if (auto found = obstacle(host, capacity)) {
+        found->host = host.name;
+        obstacles.push_back(*found);
+      }
+    }
+    if (obstacles.empty() && std::ssize(unit.hosts) < capacity.device.hosts) {
+      obstacles.push_back({"placement", "", Verdict::fail,
+                           fmt::format("slice {} has {} of its {} hosts", unit.name,
+                                       unit.hosts.size(), capacity.device.hosts),
+                           "see `slipway cluster describe`"});
+    }
+    const std::string other = obstacles.empty() ? mismatch(pod, unit.hosts.front()) : "";
+    reaches_any |= other.empty();
+    if (obstacles.empty() && other.empty()) {
+      available.push_back(unit);
+      continue;
+    }
+    findings.insert(findings.end(), obstacles.begin(), obstacles.end());
+    for (const Host& host : unit.hosts) {
+      if (!other.empty()) {
+        elsewhere.push_back({"placement", host.name, Verdict::skipped, other,
+                             "compare the queue's preset with the pool's labels and taints"});
+      } else if (!std::ranges::contains(obstacles, host.name, &Finding::host)) {
+        findings.push_back(
+            {"placement", host.name, Verdict::skipped, "its slice can only be probed whole"});
+      }
+    }
+  }
+  // A preset may keep a queue to some of the pools, but one that leaves it none is wrong.
+  for (Finding& finding : elsewhere) {
+    if (!reaches_any) finding.verdict = Verdict::fail;
+    findings.push_back(std::move(finding));
+  }
+  return available;
+}
+
+}  // namespace slipway::readiness

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "readiness/classes.hpp"
+#include "readiness/finding.hpp"
+#include "storage/volumes.hpp"
+#include "workload/spec.hpp"
+
+// The workloads that measure hosts, and which hosts they can go to.
+namespace slipway::readiness {
+
+// On a probe's JobSet and pods. Its value is that of one round.
+inline const std::string probe_label = "slipway/probe";
+
+struct Options {
+  bool is_thorough = false;
+  int burn_in_seconds = 0;
+  // How long a round may go without any probe ending.
+  int timeout_seconds = 0;
+  // HOST:PORT.
+  std::vector<std::string> egress;
+  // Of the fleet's median.
+  std::optional<double> least_ratio;
+  std::optional<double> least_tflops;
+  // In GB/s.
+  std::optional<double> least_bandwidth;
+};
+
+// Google's JAX image for that kind of device.
+std::string usual_image(const Device& device);
+
+// Makes any spec one that takes `units` whole units of the device, and displaces nothing.
+workload::Spec as_probe(workload::Spec spec, const Device& device, int units,
+                        const Options& options);
+
+// The attached Storages that a probe can mount together; the rest become skipped findings.
+std::vector<storage::Record> mountable(const std::vector<storage::Record>& records,
+                                       const workload::Spec& spec, Findings& findings);
+
+// What probes/probe.py is told. `stage` is "host", "chips" or "fabric".
+Json settings_of(const std::string& stage, const Class& capacity, const Options& options,
+                 const std::vector<storage::Record>& storages);
+
+struct Probe {
+  workload::Spec spec;
+  Json job_set;
+};
+
+// On these units alone. With null `settings` the spec runs its own program.
+Probe probe_on(const std::vector<Unit>& units, workload::Spec spec, const std::string& round,
+               int number, Json settings);
+
+// Those that its selectors and tolerations keep it from.
+std::vector<Unit> units_elsewhere(const Class& capacity, const workload::Spec& spec);
+
+// The units that such a workload can take now. Each other gives a finding of "placement".
+std::vector<Unit> available_units(const Class& capacity, const workload::Spec& spec,
+                                  Findings& findings);
+
+}  // namespace slipway::readiness

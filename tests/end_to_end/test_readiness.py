@@ -1,0 +1,201 @@
+"""Probes that really run, on the CPU, and find the faults that the sandbox is given."""
+
+import json
+from contextlib import contextmanager
+from xml.etree import ElementTree
+
+import pytest
+
+from harness.cli import eventually
+from harness.sandbox import TWO_SLICES, Sandbox, path_with_jax, running
+
+VALIDATE = ("cluster", "validate")
+TPUS = (*VALIDATE, "--tpu-type=v5p-16")
+GPUS = (*VALIDATE, "--device-type=l4-1")
+QUEUE = ("queue", "update", "multislice-queue", "--force")
+# Starting JAX takes most of a probe's time, so most tests hide it.
+WITHOUT_JAX = "runPatch: {container: {env: [{name: PATH, value: '/usr/bin:/bin'}]}}"
+OWN_CHECK = """
+version: 1.1
+kind: component
+run:
+  kind: job
+  container:
+    image: python:3.10
+    command: [sh, -c, 'test "$(nvidia-smi -L | wc -l)" = 1']
+    resources: {limits: {nvidia.com/gpu: 1}}
+"""
+
+
+@pytest.fixture(scope="module")
+def fleet(tmp_path_factory):
+    sandbox = Sandbox(tmp_path_factory.mktemp("readiness"))
+    sandbox.env["PATH"] = path_with_jax()
+    with running(sandbox):
+        sandbox("cluster", "create", *TWO_SLICES, "--spot", "--enable-gcsfuse-csi-driver")
+        sandbox("cluster", "create", "--add", "--device-type=l4-1", "--num-nodes=2", "--spot")
+        sandbox("storage", "create", "data", "--type=gcsfuse", "--mount-point=/data")
+        (sandbox.folder / "user" / "plain.yaml").write_text(WITHOUT_JAX)
+        (sandbox.folder / "user" / "mine.yaml").write_text(OWN_CHECK)
+        sandbox("preset", "create", "plain", "-f", "plain.yaml")
+        yield sandbox
+
+
+@pytest.fixture
+def plain(fleet):
+    fleet(*QUEUE, "--preset=plain")
+    yield fleet
+    fleet(*QUEUE, "--preset=", "--require-validation=off")
+    fleet.clear()
+
+
+def nodes_of(sandbox, label):
+    return sorted(node["metadata"]["name"] for node in sandbox.get("nodes", "-l", label)["items"])
+
+
+def tpu_nodes(sandbox):
+    return nodes_of(sandbox, "cloud.google.com/gke-tpu-accelerator")
+
+
+def verdicts(result):
+    (record,) = result["classes"]
+    return {check["name"]: check["verdict"] for check in record["checks"]}
+
+
+def failed(result):
+    return [name for name, verdict in verdicts(result).items() if verdict == "fail"]
+
+
+@contextmanager
+def injected(sandbox, fault, node):
+    sandbox("sandbox", "inject", fault, "--node", node)
+    try:
+        yield
+    finally:
+        sandbox("sandbox", "inject", fault, "--clear")
+
+
+def test_a_thorough_validation_runs_jax_and_leaves_a_record(fleet, tmp_path):
+    assert len(fleet.json(*VALIDATE, "--dry-run")["steps"]) == 4
+    files = (f"--junit={tmp_path}/report.xml", f"--html={tmp_path}/report.html")
+    thorough = ("--level=thorough", "--burn-in=1")
+    result = fleet.json(*TPUS, *thorough, *files, "--egress=metadata.google.internal:80")
+    assert (result["verdict"], result["bad_nodes"]) == ("simulated", [])
+    simulated = ["devices", "versions", "identity", "compute", "burn-in", "speed"]
+    simulated += ["collectives", "fabric"]
+    assert verdicts(result) == {
+        **dict.fromkeys(["placement", "dns", "storage", "egress"], "pass"),
+        **dict.fromkeys(simulated, "simulated"),
+        "google-apis": "skipped",
+    }
+    (record,) = result["classes"]
+    assert (record["driver_owner"], record["service_account"]) == ("gke", "xpk-sa")
+    assert all("sha256:" in image for image in record["images"])
+    (fabric,) = (check for check in record["checks"] if check["name"] == "fabric")
+    assert sorted(fabric["measurements"]["GB/s"]) == tpu_nodes(fleet)
+
+    suite = ElementTree.parse(tmp_path / "report.xml").find("testsuite")
+    assert [suite.get(key) for key in ("tests", "failures", "skipped")] == ["13", "0", "9"]
+    assert record["id"] in (tmp_path / "report.html").read_text()
+    assert fleet.json("cluster", "readiness", record["id"])["classes"] == [record]
+    edit = ("patch", "configmap", f"slipway-validation-{record['id']}", "-p")
+    with pytest.raises(AssertionError, match="immutable"):
+        fleet.kubectl(*edit, json.dumps({"data": {"record": "{}"}}))
+    eventually(lambda: fleet.json("workload", "list") == [])
+
+    slow = fleet.json(*GPUS, *thorough, "--least-bandwidth=9999", expect=1)
+    assert (failed(slow), slow["bad_nodes"]) == (["fabric"], [])
+
+
+@pytest.mark.parametrize(
+    ("fault", "check"),
+    [("slow-node", "speed"), ("missing-device", "devices"), ("dns", "dns"), ("iam", "identity")],
+)
+def test_each_fault_gives_its_check_and_its_node(plain, fault, check):
+    node = tpu_nodes(plain)[len(fault) % 4]
+    with injected(plain, fault, node):
+        result = plain.json(*TPUS, expect=1)
+    assert (failed(result), result["bad_nodes"], result["cordoned"]) == ([check], [node], [])
+
+
+def test_ten_clean_runs_raise_no_alarm(plain):
+    for _ in range(10):
+        result = plain.json(*TPUS)
+        assert (verdicts(result)["speed"], result["bad_nodes"]) == ("simulated", [])
+
+
+def test_a_teams_queue_has_its_own_gate_identity_and_check(plain):
+    team = ("team", "--quota=l4-1=2", "--preset=plain", "--require-validation=on")
+    plain("queue", "create", *team, "--role=roles/logging.logWriter", "--storage=data", "--force")
+    assert "never been validated" in plain.error("run", "-f", "mine.yaml", "-q", "team")
+    node = nodes_of(plain, "cloud.google.com/gke-accelerator")[1]
+    with injected(plain, "missing-device", node):
+        result = plain.json(*GPUS, "--queue=team", "--check=mine.yaml", "--cordon", expect=1)
+        assert failed(result) == ["devices", "own:mine"]
+        assert result["bad_nodes"] == result["cordoned"] == [node]
+        (record,) = plain.json(*GPUS, "--queue=team")["classes"]
+    assert (record["skipped_nodes"], record["service_account"]) == ([node], "team")
+    assert "as local.svc.id.goog" in json.dumps(record)
+    plain("run", "-f", "mine.yaml", "-q", "team", "--dry-run")
+    plain.kubectl("uncordon", node)
+    plain("queue", "delete", "team", "--force")
+
+
+def test_what_failed_stays_failed_until_that_check_has_run(plain):
+    node = tpu_nodes(plain)[0]
+    with injected(plain, "iam", node):
+        plain(*TPUS, expect=1)
+    plain.submit("all", "sleep 600", hardware=TWO_SLICES)
+    plain.await_workload("all", status="Running")
+    assert plain.json(*TPUS, expect=1)["bad_nodes"] == [node]
+    plain.clear()
+    plain(*TPUS)
+
+
+def test_busy_hosts_are_skipped_and_never_pass(plain):
+    plain.submit("one", "sleep 600", "--priority=very-low")
+    plain.await_workload("one", status="Running")
+    busy = sorted(pod["spec"]["nodeName"] for pod in plain.pods("one"))
+    assert plain.json(*TPUS)["classes"][0]["skipped_nodes"] == busy
+    plain.submit("other", "sleep 600")
+    plain.await_workload("other", status="Running")
+    assert plain.json(*TPUS, expect=1)["verdict"] == "skipped"
+    assert plain.workload("one")["preemptions"] == 0
+
+
+def test_an_upgrade_shuts_a_gated_queue_until_a_validation_passes(plain):
+    def state():
+        standings = plain.json("cluster", "describe")["readiness"]
+        return next(it["state"] for it in standings if it["class"] == "v5p-16")
+
+    work = ("workload", "create", "--workload=w", "--tpu-type=v5p-16", "--docker-image=x")
+    work += ("--command=true", "--force")
+    plain(*QUEUE, "--require-validation=on")
+    assert "egress" in failed(plain.json(*TPUS, "--egress=absent.default.svc:1", expect=1))
+    assert "it failed validation" in plain.error(*work)
+    plain(*TPUS)
+    run = plain.json(*work)
+    plain("workload", "wait", "w")
+
+    assert "is stale" in plain("cluster", "upgrade", "--gke-version=latest", "--force").stderr
+    assert state() == "stale"
+    assert "GKE version was" in plain.error(*work)
+    assert "GKE version was" in plain.error("ops", "restart", run["id"], "--force")
+    eventually(lambda: len(tpu_nodes(plain)) == 4)
+    plain(*TPUS)
+    assert state() == "simulated"
+    plain(*work)
+
+
+@pytest.mark.parametrize(
+    ("flag", "message"),
+    [
+        ("--egress=example.com", "HOST:PORT"),
+        ("--least-ratio=80%", "from 0 to 1"),
+        ("--least-tflops=nan", "from 0 to"),
+        ("--burn-in=5", "--level thorough"),
+        ("--check=absent.yaml", "absent.yaml"),
+    ],
+)
+def test_bad_flags(slipway, flag, message):
+    assert message in slipway.error(*VALIDATE, "--project=p", "--cluster=c", flag, expect=2)
