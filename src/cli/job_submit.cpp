@@ -277,7 +277,15 @@ ExitCode run(const Arguments& typed) {
     return report_submission(ours, submitted);
   }
   if (!arguments.wants_json()) report_submission(ours, submitted);
-  const Waited waited = wait_for(session, name, Arguments({{"timeout", {timeout}}}, {}));
+  // A team's queue has a namespace of its own.
+  std::optional<live::Session> theirs;
+  if (submitted.run->name_space != session.name_space()) {
+    live::Target target = session.target();
+    target.name_space = submitted.run->name_space;
+    theirs.emplace(target, false);
+  }
+  const Waited waited =
+      wait_for(theirs ? *theirs : session, name, Arguments({{"timeout", {timeout}}}, {}));
   console::print(arguments.wants_json() ? pretty_json(to_json(waited.run)) + "\n"
                                         : to_sentence(waited.run) + "\n");
   return waited.exit_code;

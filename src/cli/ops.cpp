@@ -1,7 +1,10 @@
 // The `ops` commands that read.
 #include "cli/ops.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <mutex>
 #include <set>
 
 #include "cli/log_flags.hpp"
@@ -13,6 +16,7 @@
 #include "queues/queue.hpp"
 #include "support/console.hpp"
 #include "support/parallel.hpp"
+#include "support/secrets.hpp"
 
 namespace slipway::cli {
 namespace {
@@ -94,6 +98,12 @@ ExitCode get(const Arguments& arguments) {
   if (const Json object = read_workload(session.kube(), entry); !object.is_null()) {
     const Json actual = submission_of(history::origin_in(entry.submission), object, now());
     for (const char* key : {"manifest", "service_account"}) entry.submission[key] = actual[key];
+    if (entry.status() == "AwaitingApproval" && compact_json(actual["manifest"]).contains(masked)) {
+      console::warn(
+          fmt::format("the submitter's names decide what is masked, so before you approve, read "
+                      "`kubectl get jobset {} --namespace {} -o yaml`",
+                      entry.text("name"), entry.text("namespace")));
+    }
   }
   console::print(arguments.wants_json() ? pretty_json(details_of(entry)) + "\n"
                                         : details_text(entry));

@@ -64,6 +64,17 @@ plan::Plan plan_offline(live::Session& session, const Queue& queue) {
   return steps;
 }
 
+// Kueue leaves a held ClusterQueue out of its sums, so what that had borrowed would seem free.
+void check_owes_nothing(const Queue& queue, const Json& cluster_queues) {
+  const Json summary = summary_of(queue, cluster_queues);
+  for (const Json& use : field(summary, {"usage"})) {
+    if (integer_field(use, {"borrowed"}) == 0) continue;
+    throw Error("cannot hold " + queue.name,
+                "its runs have borrowed quota, which a team could then not take back",
+                "wait until they end, or use --state drained");
+  }
+}
+
 plan::Plan plan_change(live::Session& session, const live::QueueLists& lists, const Queue& before,
                        const Queue& queue) {
   std::vector<Queue> all = without(lists.queues, queue.name);
@@ -71,6 +82,7 @@ plan::Plan plan_change(live::Session& session, const live::QueueLists& lists, co
   const queues::Division division = checked_division(lists, all, queue.quota != before.quota);
   plan::Plan steps;
   if (queue.is_default()) {
+    if (queue.state == queues::State::held) check_owes_nothing(queue, lists.cluster_queues);
     plan_division(steps, division, lists.cluster_queues, {});
     if (queue.state == queues::State::drained && before.state != queue.state) {
       for (plan::Step& step : steps) {

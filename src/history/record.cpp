@@ -64,15 +64,22 @@ void take_named(Secrets& secrets, const std::string& name, Json& value) {
   value = masked;
 }
 
+// Only where people choose the keys: a toleration has a `key` too.
+void take_members(Secrets& secrets, Json& value) {
+  if (!value.is_structured()) return;
+  for (const auto& item : value.items()) {
+    Json& member = item.value();
+    take_named(secrets, item.key(), member.contains("value") ? member["value"] : member);
+    take_members(secrets, member);
+  }
+}
+
 void find_secrets(Secrets& secrets, Json& value, std::string& before) {
   if (value.is_string()) return find_in_words(secrets, value.get<std::string>(), before);
   if (!value.is_structured()) return;
   if (value.contains("value")) take_named(secrets, text_field(value, {"name"}), value["value"]);
-  if (field(value, {"params"}).is_object()) {
-    for (const auto& param : value["params"].items()) {
-      Json& given = param.value();
-      take_named(secrets, param.key(), given.contains("value") ? given["value"] : given);
-    }
+  for (const char* key : {"params", "schema", "env"}) {
+    if (field(value, {key}).is_object()) take_members(secrets, value[key]);
   }
   std::string word;
   for (Json& child : value) find_secrets(secrets, child, word);

@@ -34,7 +34,13 @@ Json status_entry(const std::string& status, const std::string& reason, const st
   return {{"status", status}, {"reason", reason}, {"message", message}, {"time", time}};
 }
 
-// What an approver needs to see: all that the run's pods would execute.
+// Its first two groups or more.
+bool is_an_id(const std::string& word) {
+  return word.size() >= 13 && word.size() <= 36 && word.find('-') == 8 &&
+         word.find_first_not_of("0123456789abcdef-") == std::string::npos;
+}
+
+// For an approver: what each container would execute, and with which variables.
 std::string programs_of(const Json& value) {
   std::string text;
   if (!value.is_structured()) return text;
@@ -46,6 +52,13 @@ std::string programs_of(const Json& value) {
         for (const std::string& word : words_of(field(container, {part}))) {
           text += "  " + replace_all(trim(word), "\n", "\n  ") + "\n";
         }
+      }
+      for (const Json& variable : field(container, {"env"}))
+        text += "  env: " + compact_json(variable) + "\n";
+      for (const char* part :
+           {"envFrom", "lifecycle", "startupProbe", "readinessProbe", "livenessProbe"}) {
+        if (container.contains(part))
+          text += fmt::format("  {}: {}\n", part, compact_json(container[part]));
       }
     }
   }
@@ -179,6 +192,14 @@ bool Query::holds(const Entry& entry) const {
 
 const Entry& find(const std::vector<Entry>& entries, const std::string& word) {
   std::vector<const Entry*> found;
+  // A submitter chooses a run's name, title and uuid. Only the server gives it its id.
+  if (is_an_id(word)) {
+    const auto its =
+        std::ranges::find_if(entries, [&](const Entry& it) { return it.id().starts_with(word); });
+    if (its != entries.end()) return *its;
+    throw Error(fmt::format("run {} was not found", word), "no run has that id now",
+                "see them with `slipway ops ls`");
+  }
   for (const char* key : {"name", "title"}) {
     std::set<std::string> spaces;
     for (const Entry& entry : found.empty() ? std::span(entries) : std::span<const Entry>()) {
@@ -187,7 +208,7 @@ const Entry& find(const std::vector<Entry>& entries, const std::string& word) {
       }
     }
   }
-  // An id comes first, so that nobody can draw another's approval by naming a run after it.
+  // What `ops ls` shows of a uuid comes before a name that looks like it.
   const auto starts_so = [&](const Entry& it) {
     return word.size() >= 4 && (it.text("uuid").starts_with(word) || it.id().starts_with(word));
   };

@@ -28,6 +28,9 @@ std::string advice(int status, const std::string& message) {
     return "ask the cluster's owner for that permission; on GKE, roles/container.developer covers "
            "workloads and roles/container.admin covers everything";
   }
+  if (message.contains("'slipway-approval'")) {
+    return "`slipway queue describe` names the approvers; to change a run, submit it again";
+  }
   if (message.contains("failed calling webhook")) {
     return "a controller is not answering; wait, or run `slipway cluster create` again";
   }

@@ -7,6 +7,7 @@
 #include "image/manifest.hpp"
 #include "live/storage.hpp"
 #include "queues/shelf.hpp"
+#include "support/console.hpp"
 #include "support/parallel.hpp"
 
 namespace slipway::live {
@@ -24,6 +25,20 @@ std::optional<queues::Queue> queue_among(const Json& cluster_queues, const std::
     }
   }
   return queues::choose(queues::queues_in(concerned), name, name_space);
+}
+
+// One that cannot be read stops only the runs that name it.
+void each_document(const Json& shelf,
+                   const std::function<void(const std::string&, const Json&)>& take) {
+  for (const auto& [name, text] : string_map_field(shelf, {"data"})) {
+    Json alone = {{"metadata", field(shelf, {"metadata"})}};
+    alone["data"][name] = text;
+    try {
+      take(name, queues::documents_on(alone).at(name));
+    } catch (const Error& error) {
+      console::warn(fmt::format("{} is left out: {}: {}", name, error.what(), error.cause()));
+    }
+  }
 }
 
 }  // namespace
@@ -57,12 +72,12 @@ Offer read_offer(Session& session, const std::string& queue, Json gke) {
 
   runfile::Platform& platform = offer.platform;
   if (offer.queue) platform.default_preset = offer.queue->preset;
-  for (const auto& [name, document] : queues::documents_on(presets)) {
+  each_document(presets, [&](const std::string& name, const Json& document) {
     platform.presets.push_back(runfile::preset_from(name, document));
-  }
-  for (const auto& [name, document] : queues::documents_on(connections)) {
+  });
+  each_document(connections, [&](const std::string&, const Json& document) {
     platform.connections.push_back(runfile::connection_from(document));
-  }
+  });
   for (const storage::Record& record : storage::records_of(storages)) {
     if (std::ranges::contains(platform.connections, record.name, &runfile::Connection::name))
       continue;

@@ -17,7 +17,7 @@ struct Expression {
 // Controllers act only on what was let in, and whoever may remove the policy gains nothing by it.
 constexpr Expression who_is_bound[] = {
     {"no-controller", R"(request.userInfo.username.startsWith('system:serviceaccount:')
-       ? !(request.userInfo.username.split(':')[2] in ['kube-system', 'kueue-system', 'jobset-system'])
+       ? !request.userInfo.username.split(':')[2].matches('^(kube-.*|gke-.*|.*-system|nvidia-dra-driver-gpu)$')
        : !request.userInfo.username.startsWith('system:') || request.userInfo.username == 'system:anonymous')"},
     {"no-administrator", R"(!authorizer.group('admissionregistration.k8s.io')
        .resource('validatingadmissionpolicybindings').check('delete').allowed())"}};
@@ -49,6 +49,12 @@ constexpr Expression rules[] = {
      R"(!variables.submits || (
        variables.labels[?'kueue.x-k8s.io/queue-name'].orValue('') == 'awaiting-approval' &&
        object.spec.?suspend.orValue(false) == true && !has(object.metadata.ownerReferences)))"},
+
+    // Kueue stops a run's pods through its JobSet.
+    {"a run's Jobs must go when its JobSet does",
+     R"(variables.submits ? !has(object.metadata.finalizers) : variables.act != 'DELETE jobset.x-k8s.io/jobsets' || (
+       request.options.?propagationPolicy.orValue('') != 'Orphan' &&
+       request.options.?orphanDependents.orValue(false) != true))"},
 
     // Such a Job would be queued by itself once its JobSet had been deleted without it.
     {"a run's Jobs and pods may have no labels of Kueue's, and the run only its queue and time "

@@ -107,7 +107,7 @@ void validate(const Queue& queue) {
   const std::string& space = queue.name_space;
   objects::check_label_name("namespace", space);
   if (space == objects::default_namespace || space.starts_with("kube-") ||
-      space.starts_with("gke-") || space.ends_with("-system")) {
+      space.starts_with("gke-") || space.ends_with("-system") || space == "nvidia-dra-driver-gpu") {
     throw usage_error(fmt::format("cannot give namespace {} to queue {}", space, queue.name),
                       "the cluster keeps its own objects there", "choose another --namespace");
   }

@@ -54,11 +54,18 @@ def test_an_offline_plan_shows_what_it_cannot_know(slipway):
     assert grant["member"].endswith("/p.svc.id.goog/subject/ns/team/sa/team")
 
 
-def test_a_secret_is_not_stored_in_a_connection(slipway, tmp_path):
-    git = {"name": "code", "kind": "git", "schema": {"url": "https://me:hunter22@host/repo"}}
-    (tmp_path / "c.json").write_text(json.dumps(git))
-    error = slipway.error("connection", "create", "-f", tmp_path / "c.json", *OFFLINE, expect=2)
-    assert "Secret" in error
+@pytest.mark.parametrize(
+    ("words", "text"),
+    [
+        ("connection create", "{name: a, kind: git, schema: {url: 'https://me:hunter22@host/r'}}"),
+        ("connection create", "{name: a, kind: custom, schema: {db: {password: hunter22}}}"),
+        ("preset create a", "env: {HF_TOKEN: hunter22}"),
+    ],
+)
+def test_a_secret_is_not_stored(slipway, tmp_path, words, text):
+    (tmp_path / "a.yaml").write_text(text)
+    error = slipway.error(*words.split(), "-f", tmp_path / "a.yaml", *OFFLINE, expect=2)
+    assert "put the value in a Secret" in error
     assert "hunter22" not in error
 
 
@@ -72,8 +79,8 @@ def cluster(**options):
     return ScriptedCluster(objects, **options)
 
 
-def submit(slipway, server, **options):
-    words = (*CREATE, "--tpu-type=v6e-16", "--context=scripted")
+def submit(slipway, server, *flags, **options):
+    words = (*CREATE, "--tpu-type=v6e-16", "--context=scripted", *flags)
     return slipway(*words, **server.context(slipway.folder), **options)
 
 
@@ -84,6 +91,19 @@ def test_a_plain_submission_reads_no_preset_and_needs_no_right_to_history(slipwa
     reads = [request.target for request in server.requests if request.method == "GET"]
     assert len(reads) == len(set(reads))
     assert not [target for target in reads if "presets" in target or "connections" in target]
+
+
+def test_a_preset_of_a_later_format_stops_only_the_runs_that_name_it(slipway):
+    good = {"format": 1, "document": {"runPatch": {"environment": {"nodeSelector": {"a": "b"}}}}}
+    data = {"good": json.dumps(good), "later": '{"format": 2}'}
+    with cluster() as server:
+        server.objects.append(
+            {"kind": "ConfigMap", "metadata": {"name": "slipway-presets"}, "data": data}
+        )
+        plan = submit(slipway, server, "--preset=good", "--dry-run", "-ojson")
+        assert "newer slipway" in submit(slipway, server, "--preset=later", expect=2).stderr
+    (job,) = json.loads(plan.stdout)["steps"][-1]["object"]["spec"]["replicatedJobs"]
+    assert job["template"]["spec"]["template"]["spec"]["nodeSelector"]["a"] == "b"
 
 
 def test_the_record_does_not_hold_up_its_job_set(slipway):

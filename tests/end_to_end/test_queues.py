@@ -3,6 +3,7 @@
 import copy
 import json
 import subprocess
+from pathlib import Path
 
 import pytest
 import yaml
@@ -137,7 +138,6 @@ def test_a_team_gets_its_pool_and_connection_from_its_queue_alone(admin):
         "pools": [node["metadata"]["labels"]["cloud.google.com/gke-nodepool"]],
     }
     assert resolved.items() <= run.items()
-    assert run["image_digest"].startswith("sha256:")
 
     admin.kubectl("delete", "jobset", "infer", "-ninference")
     kept = ana.json("ops", "get")
@@ -151,6 +151,36 @@ def test_a_team_gets_its_pool_and_connection_from_its_queue_alone(admin):
     assert "(HTTP 403)" in Person(admin, "ben").error("connection", "list", "-q", "inference")
 
 
+def test_attached_storage_is_a_connection_and_projects_group_runs(admin):
+    ana = Person(admin, "ana")
+    bucket = ("--type=gcsfuse", "--mount-point=/data", "--auto-mount=false")
+    admin("storage", "create", "data", *bucket)
+    team = ("--quota=cpu=4", "--storage=data", "--member=serviceaccount:people/ana")
+    admin("queue", "create", "general", *team)
+    note = write(admin, "note.yaml", "{name: note, kind: custom, env: [{name: NOTE, value: hi}]}")
+    admin("connection", "create", "-f", note, "-q", "general")
+    file = """
+      kind: component
+      name: notes
+      run:
+        kind: job
+        connections: [data, note]
+        container: {image: "python:3.10", command: [sh, -c, "echo $NOTE > /data/note"]}
+    """
+    ana.json("run", "-f", write(admin, "notes.yaml", file), "-q", "general", "-p", "diary")
+    await_run(ana, "notes", status="Succeeded")
+    resources = admin.json("sandbox", "status")["resources"]
+    (folder,) = (it["folder"] for it in resources if it["kind"] == "bucket")
+    assert Path(folder, "note").read_text() == "hi\n"
+    assert [run["title"] for run in ana.json("ops", "ls", "-p", "diary")] == ["notes"]
+    assert ana.json("ops", "ls", "-p", "other") == []
+
+    words = create("w", "multislice-queue", "true", *DRY, "--connection=data")
+    assert '"mountPath": "/data"' in json.dumps(admin.json(*words)["steps"][-1])
+    admin("connection", "delete", "note", "-q", "general")
+    assert [it["name"] for it in ana.json("connection", "list", "-q", "general")] == ["data"]
+
+
 def test_quota_is_shared_out_lent_and_taken_back(admin):
     tpu = "google.com/tpu"
     before = chips(admin)
@@ -158,6 +188,8 @@ def test_quota_is_shared_out_lent_and_taken_back(admin):
     assert "there is quota for" in admin.error("queue", "create", "vision", "--quota=v5p-16=2")
     admin.submit("filler", "sleep 600", "--num-slices=2", "-tgps=1")
     admin.await_workload("filler", status="Running")
+    eventually(lambda: admin.json("queue", "describe", "multislice-queue")["admitted"])
+    assert "borrowed" in admin.error("queue", "update", "multislice-queue", "--state=held")
 
     team = ("vision", "--quota=v5p-16=1", "--role=roles/logging.logWriter", "--state=held")
     admin("queue", "create", *team)
@@ -177,6 +209,8 @@ def test_quota_is_shared_out_lent_and_taken_back(admin):
     assert admin.json("queue", "describe", "vision")["waiting"] == 1
 
     admin("workload", "delete", "filler")
+    admin("queue", "update", "vision", "--borrow=v5p-16=1")
+    await_run(admin, "first", status="Running")
     admin("queue", "update", "vision", "--state=drained", "--force")
     await_run(admin, "second", status="Queued")
     assert "2 unfinished runs" in admin.error("queue", "delete", "vision")
@@ -255,6 +289,7 @@ def test_only_an_approver_can_approve(admin):
     admin.kubectl("create", "secret", "generic", "keys", "-nresearch", "--from-literal=a=1")
 
     run = ben.json("ops", "get", "train")
+    assert run["image"] == "python:3.10@" + run["image_digest"]
     job_set = changed(run["manifest"], ("metadata", "name"), "other")
     job = ("spec", "replicatedJobs", 0, "template")
     image = (*job, "spec", "template", "spec", "containers", 0, "image")
@@ -266,6 +301,7 @@ def test_only_an_approver_can_approve(admin):
         (("metadata", "annotations", "slipway/submitter"), BEN, "you as its submitter"),
         ((*job, "metadata", "labels", QUEUE_LABEL), "research", "labels of Kueue's"),
         (image, "python:3.10", "by digest"),
+        (("metadata", "finalizers"), ["orphan"], "must go when"),
     ]:
         assert words in ana.refusal("create", "-f-", body=changed(job_set, path, value)), path
 
@@ -303,6 +339,8 @@ def test_only_an_approver_can_approve(admin):
     ]:
         assert words in patch(ana, what, body, *flags), (what, body)
     assert patch(ana, entry, {"spec": {"active": False}}, "--dry-run=server") == ""
+    assert "must go when" in ana.refusal("delete", "jobset/train", "--cascade=orphan")
+    assert only_runs in ana.refusal("get", "--raw", "/api/v1/namespaces/research/pods/p/exec")
 
     forged = changed(approval, ("metadata", "annotations", "slipway/approved-by"), "someone")
     assert "in your own name" in patch(ben, "jobset/train", forged)

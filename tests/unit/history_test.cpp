@@ -44,12 +44,13 @@ TEST(History, NoSecretIsStored) {
   object["spec"]["extra"] = json(R"(["export WANDB_API_KEY='in-export'; run --api-key after-flag",
       "--token", "next-item", "git clone https://me:in-url@host/repo", "echo hf_from_env",
       "curl -H 'Authorization: Bearer in-header'", "use TOKEN=$HF_TOKEN"])");
-  const Origin origin{.uuid = uuid,
-                      .operation = json(R"({"args": ["--x=in-param"]})"),
-                      .params = json(R"({"db_password": "in-param", "lr": 0.1})")};
+  const Origin origin{
+      .uuid = uuid,
+      .operation = json(R"({"args": ["--x=in-param"]})"),
+      .params = json(R"({"db_password": "in-param", "lr": 0.1, "cfg": {"api_key": "in-dict"}})")};
   const std::string text = compact_json(build_record(submission_of(origin, object, today)));
   for (const char* secret : {"hf_from_env", "ab1", "in-export", "after-flag", "next-item", "in-url",
-                             "in-header", "in-param"}) {
+                             "in-header", "in-param", "in-dict"}) {
     EXPECT_FALSE(text.contains(secret)) << secret;
   }
   for (const char* plain : {"kept-value", "TOKEN=$HF_TOKEN", "@host/repo", "0.1"}) {
@@ -69,6 +70,33 @@ TEST(History, AnOutcomeOutlivesItsWorkloadOnlyIfItWasSeen) {
   list["items"].push_back(failed);
   EXPECT_EQ(entries_of(list, {run_in(workload::Status::failed)}).size(), 1U);
   EXPECT_EQ(entries_of(list, {run_in(workload::Status::running, "a-copy")}).size(), 2U);
+}
+
+TEST(History, PlacementComesFromItsOwnPods) {
+  workload::Run run = run_in(workload::Status::running);
+  run.image = "x:1";
+  Entry entry = entry_of(record(job_set("train")), run);
+  take_placement(entry, json(R"([
+      {"metadata": {"labels": {"jobset.sigs.k8s.io/jobset-uid": "id-1"}},
+       "spec": {"nodeName": "a", "containers": [{"name": "main", "image": "x:1"}]},
+       "status": {"containerStatuses": [{"name": "main", "imageID": "docker.io/x@sha256:12"},
+                                        {"name": "side", "imageID": "docker.io/y@sha256:34"}]}},
+      {"metadata": {"labels": {"jobset.sigs.k8s.io/jobset-uid": "id-0"}}, "spec": {"nodeName": "b"}}])"),
+                 json(R"([
+      {"metadata": {"name": "a", "labels": {"cloud.google.com/gke-nodepool": "np-0"}}},
+      {"metadata": {"name": "b", "labels": {"cloud.google.com/gke-nodepool": "np-1"}}}])"));
+  EXPECT_EQ(entry.outcome["pools"], json(R"(["np-0"])"));
+  EXPECT_EQ(entry.outcome["image_digest"], "sha256:12");
+}
+
+TEST(History, NoRunCanPassForAnothersId) {
+  const std::string id = "abcdef12-3456-4789-8abc-def123456789";
+  Json list;
+  list["items"].push_back(
+      build_record(submission_of({.uuid = id, .title = id}, job_set(id), today)));
+  EXPECT_REFUSED(find(entries_of(list, {}), id), "no run has that id");
+  const auto entries = entries_of(list, {run_in(workload::Status::awaiting_approval, id)});
+  EXPECT_EQ(find(entries, id).text("name"), "train");
 }
 
 TEST(History, KeepsTheNewestAndAllThatStillRuns) {
