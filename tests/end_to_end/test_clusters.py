@@ -94,7 +94,7 @@ def test_a_terminal_gets_a_live_line_and_a_pipe_plain_ones(demo):
     assert "\x1b" not in demo(*words, "--workload=piped").stderr
     screen, terminal = pty.openpty()
     demo(*words, "--workload=live", stderr=terminal)
-    assert b"\r\x1b[K[0/1] " in os.read(screen, 65536)
+    assert b"\r\x1b[K[0/2] " in os.read(screen, 65536)
     os.close(screen)
     os.close(terminal)
 

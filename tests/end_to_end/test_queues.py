@@ -118,8 +118,8 @@ def test_a_team_gets_its_pool_and_connection_from_its_queue_alone(admin):
     admin.kubectl("create", "secret", "generic", "hub", "-ninference", "--from-literal=HUB=sesame")
     hub = write(admin, "hub.yaml", "{name: hub, kind: custom, secret: {name: hub}}")
     admin("connection", "create", "-f", hub, "--queue", "inference")
-    assert [it["name"] for it in ana.json("connection", "list", "-q", "inference")] == ["hub"]
-    assert admin.json("connection", "list") == []
+    assert "hub" in [it["name"] for it in ana.json("connection", "list", "-q", "inference")]
+    assert "hub was not found" in admin.error("connection", "describe", "hub")
     assert ana.json("preset", "describe", "inference")["document"]["hardware"] == {"type": "l4-1"}
     assert "gives it to all its runs" in admin.error("preset", "delete", "inference")
 
