@@ -142,7 +142,7 @@ Json copy(const Node& entry, const Connection& connection, std::string base, Low
 // Where the entry's files go. A folder of its own is a volume that all containers share.
 std::string base_of(const Node& entry, workload::Additions& additions) {
   if (!entry.has("path")) return artifacts_path;
-  const std::string path = inside("", entry["path"]);
+  std::string path = inside("", entry["path"]);
   if (!entry["path"].text().starts_with('/') || path.empty()) {
     entry["path"].refuse("cannot use this path", "it must be an absolute path of a folder",
                          "write it as /data");

@@ -169,8 +169,10 @@ Applied apply_platform(Spec& spec, const Platform& platform,
   Lowering lowering{spec, platform, applied, identity.uuid, operation["artifactsStore"]};
   spec.additions = additions_of(run, {}, lowering);
   take_termination(operation["termination"], spec);
-  if (!spec.device.name.empty() || operation.has("hardware") || run["container"].has("resources")) {
-    choose_hardware(operation["hardware"], run["container"], 0, true, lowering);
+  if (!spec.device.name.empty()) {
+    choose_hardware({}, run["container"], 0, true, lowering);
+  } else if (operation.has("hardware")) {
+    choose_hardware(operation["hardware"], {}, 0, true, lowering);
   }
   applied.asks_approval = operation["isApproved"].is_false();
   return applied;

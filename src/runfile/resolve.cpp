@@ -128,7 +128,7 @@ workload::Serving serving_of(const Node& run) {
 std::string difference(const Node& one, const Node& other, const std::string& path) {
   if (same_value(one, other)) return "";
   for (const Node& member : one.is_map() ? one.children : std::vector<Node>{}) {
-    const std::string inner = difference(member, other[member.key], path + "." + member.key);
+    std::string inner = difference(member, other[member.key], path + "." + member.key);
     if (!inner.empty()) return inner;
   }
   return path;

@@ -20,7 +20,7 @@ namespace {
 // supported. +SECTION brings in that section's fields. What is only `map` is Kubernetes' to check.
 constexpr std::pair<std::string_view, std::string_view> sections[] = {
     {"file",
-     "kind:component|operation version:any name:text description:text tags:names presets:names "
+     "kind:component|operation version:number name:text description:text tags:names presets:names "
      "queue:text namespace:text isApproved:bool strictParams:bool termination:termination "
      "plugins:plugins cache:cache template:template inputs:[io] outputs:[io] params:{param} "
      "matrix:matrix run:run runPatch:run patchStrategy:post_merge|pre_merge|replace|isnull "

@@ -76,6 +76,7 @@ def test_a_file_means_the_same_however_it_was_saved(slipway, write):
     merged = "run:\n  <<: &job {kind: job, container: {image: beaten}}\n"
     saved = [
         PLAIN.replace("\n", "\r\n"),
+        PLAIN.replace("\n", "\r"),
         "\ufeff" + PLAIN,
         "\ufeff---\r\n" + PLAIN.replace("\n", "\r\n") + "...\r\n",
         "%YAML 1.1\n# A remark.\n---\n" + PLAIN + "---\n",
@@ -129,6 +130,8 @@ REFUSALS = [
     (with_args("['{{ x']"), r":6: .*"),
     ("run:\n  kind: job\n   container: x\n", r":3: this is not valid YAML"),
     (JOB + "description: 'open\n", r"not valid YAML"),
+    (PLAIN.replace("  ", "\t"), r":4: this is not valid YAML.*not tabs"),
+    (PLAIN.replace("kind: ", "kind:\u00a0"), r"no-break spaces"),
     (",", r"file.yaml:1: "),
     ("", r"not a Polyaxonfile"),
     (b"name: caf\xe9\n", r":1: .*not UTF-8"),
