@@ -39,10 +39,10 @@ Node names_for(const Node& operation, const Identity& identity) {
   globals["name"] =
       text_or_null(identity.title.empty() ? operation["name"].text() : identity.title);
   globals["created_at"] = globals["compiled_at"] = text_or_null(identity.created);
-  globals["is_independent"] = true;
-  for (const auto& key : split("iteration schedule_at started_at finished_at duration username "
-                               "user_email cloning_kind original_uuid",
-                               ' ')) {
+  globals["is_independent"] = !identity.trial;
+  globals["iteration"] = identity.trial ? Json(*identity.trial) : Json();
+  for (const auto& key :
+       split("schedule_at started_at finished_at duration cloning_kind original_uuid", ' ')) {
     globals[key] = nullptr;
   }
   Node names;

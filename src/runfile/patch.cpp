@@ -88,8 +88,11 @@ void add_resource(Node& resources, const Node& amount) {
                   "write it as 2 or 1..2");
   }
   const std::string name = amount.key == "gpu" ? "nvidia.com/gpu" : amount.key;
-  if (!low.empty()) resources.at("requests").set(name, node_of(low, amount.place));
-  if (!high.empty()) resources.at("limits").set(name, node_of(high, amount.place));
+  for (const auto& [side, text] : {std::pair("requests", low), std::pair("limits", high)}) {
+    if (text.empty()) continue;
+    resources.at(side).set(name,
+                           {.scalar = text, .place = amount.place, .is_data = amount.is_data});
+  }
 }
 
 Node patch_of(const std::string& key, Node value) {

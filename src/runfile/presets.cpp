@@ -76,11 +76,14 @@ Node operation_of(const Spec& spec) {
   if (!spec.service_account.empty()) environment["serviceAccountName"] = spec.service_account;
   static const Spec usual;
   if (spec.priority != usual.priority) environment["priorityClassName"] = spec.priority;
+  if (spec.scheduler != usual.scheduler) environment["schedulerName"] = spec.scheduler;
   if (!spec.uses_host_network) environment["hostNetwork"] = false;
   for (const auto& [name, value] : spec.variables)
     run["container"]["env"].push_back({{"name", name}});
   Json operation = {{"run", run}};
   if (spec.most_seconds > 0) operation["termination"]["timeout"] = spec.most_seconds;
+  if (spec.max_restarts > 0) operation["termination"]["maxRetries"] = spec.max_restarts;
+  if (spec.ttl_seconds != usual.ttl_seconds) operation["termination"]["ttl"] = spec.ttl_seconds;
   return node_of(operation, flags_place);
 }
 
@@ -168,7 +171,10 @@ Applied apply_platform(Spec& spec, const Platform& platform,
 
   Lowering lowering{spec, platform, applied, identity.uuid, operation["artifactsStore"]};
   spec.additions = additions_of(run, {}, lowering);
-  take_termination(operation["termination"], spec);
+  Node termination = operation["termination"];
+  std::erase_if(termination.children,
+                [](const Node& it) { return it.place.source == flags_place.source; });
+  take_termination(termination, spec);
   if (!spec.device.name.empty()) {
     choose_hardware({}, run["container"], 0, true, lowering);
   } else if (operation.has("hardware")) {

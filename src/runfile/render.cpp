@@ -99,18 +99,11 @@ void render_text(Node& node, Scope& scope) { fill(node, scope, true); }
 
 void render(Node& node, Scope& scope) {
   if (node.kind == Node::Kind::scalar) return fill(node, scope, false);
-  const bool are_words = node.is_list() && (node.key == "command" || node.key == "args");
   for (Node& child : node.children) {
     Node key{.scalar = child.key, .place = child.place, .is_data = child.is_data};
     render_text(key, scope);
     child.key = key.text();
-    if (!are_words) {
-      render(child, scope);
-    } else if (child.is_template()) {
-      render_text(child, scope);
-      // An optional input that has no value leaves no word.
-      if (child.text() == "None") child = {};
-    }
+    render(child, scope);
   }
 }
 

@@ -5,7 +5,7 @@
 namespace slipway::runfile {
 
 // Fills in each template of the value, once: what is put in is never read again. Text that is one
-// {{ }} and nothing else takes the type of its result, except among a command's words.
+// {{ }} and nothing else takes the type of its result.
 void render(Node& node, Scope& scope);
 
 // The same for one value, whose result is always text.

@@ -201,7 +201,9 @@ Rendered take_sweep(Node operation, const Platform& platform, const Identity& id
   Rendered common;
   std::size_t spent = 0;
   for (const Node& trial : trials) {
-    Rendered rendered = render_operation(operation, trial, identity, platform, resolved.applied);
+    Identity own = identity;
+    own.trial = sweep.trials.size();
+    Rendered rendered = render_operation(operation, trial, own, platform, resolved.applied);
     spent += rendered.spent + weight_of(operation);
     if (spent > most_sweep_weight)
       matrix.refuse("the sweep is too large", "its trials may render 512 MiB in all", "split it");
@@ -230,6 +232,12 @@ Rendered take_sweep(Node operation, const Platform& platform, const Identity& id
   }
   resolved.operation["matrix"] = to_json(matrix);
   resolved.operation["run"] = to_json(operation["run"]);
+  const std::string text = plain_text(operation);
+  for (const std::string name : {"uuid", "run_info", "run_relative_outputs_path"}) {
+    if (!text.contains("globals." + name) || text.contains("globals.iteration")) continue;
+    common.warnings.push_back(fmt::format(
+        "all trials have the same globals.{}; globals.iteration tells them apart", name));
+  }
   return common;
 }
 
@@ -290,6 +298,10 @@ Resolved resolve(Node operation, const Platform& platform, const Identity& ident
   take_termination(rendered.operation["termination"], spec);
   Lowering lowering{spec, platform, resolved.applied, identity.uuid,
                     rendered.operation["artifactsStore"]};
+  const Node& plugins = rendered.operation["plugins"];
+  if (plugins["collectArtifacts"].is_false() && !plugins["mountArtifactsStore"].is_true()) {
+    lowering.store = {};
+  }
   if (run["kind"].text() == "pytorchjob") {
     lower_torch(rendered, identity, lowering);
   } else {

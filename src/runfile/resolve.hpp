@@ -21,6 +21,8 @@ struct Identity {
   std::string name_space = "default";
   // Empty where it is not known.
   std::string created;
+  // Its place in a sweep.
+  std::optional<std::size_t> trial;
 };
 
 // The operation's `queue`, `namespace` or `presets`, rendered. These are needed before the rest.

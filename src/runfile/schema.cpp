@@ -216,6 +216,7 @@ void make_text(Node& node, const std::string& path) {
 
 void conform_words(Node& node, const std::string& path) {
   if (!node.is_list()) return make_text(node, path);
+  // An optional input that has no value leaves no word.
   std::erase_if(node.children, [](const Node& word) { return word.is_null(); });
   for (Node& word : node.children) {
     if (word.is_data && !word.is_text()) word = node_of(python_text(word), word.place);

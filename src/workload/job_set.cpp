@@ -76,6 +76,8 @@ void add_sweep(Json& job_set, const Spec& spec) {
   if (spec.most_seconds > 0) body["template"]["spec"]["activeDeadlineSeconds"] = spec.most_seconds;
   job_set["spec"]["replicatedJobs"] = one(std::move(job));
   job_set["spec"]["failurePolicy"] = {{"maxRestarts", 0}};
+  // GKE takes the pods of an Indexed Job that has a subdomain for the hosts of one TPU slice.
+  job_set["spec"]["network"]["enableDNSHostnames"] = false;
 }
 
 // Each pod is a Job, so that JobSet's count of Jobs is its rank.

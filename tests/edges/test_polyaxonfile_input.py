@@ -2,12 +2,14 @@
 
 import json
 import re
+import shutil
 import subprocess
 
 import pytest
 import yaml
 
 from harness.cli import ROOT
+from harness.server import script
 
 PLAIN = """\
 kind: component
@@ -222,6 +224,7 @@ TEXTS = [
     "*alias",
     "1.10",
     "no",
+    "None",
     "$(HOME) $$ `id` $HOME",
     'it\'s "so"\n\\ # ok',
 ]
@@ -269,7 +272,8 @@ def test_each_trial_gets_its_own_words_and_variables(built):
     job_set = built(json.dumps(file), "-HP", "x=choice:" + json.dumps(TEXTS * 2))
     job = job_of(job_set)
     keys = ("completions", "parallelism", "backoffLimitPerIndex", "maxFailedIndexes")
-    assert [job[key] for key in keys] == [16, 3, 2, 7]
+    assert [job[key] for key in keys] == [18, 3, 2, 8]
+    assert job_set["spec"]["network"] == {"enableDNSHostnames": False}
     assert pod_of(job_set)["activeDeadlineSeconds"] == 60
     main = main_of(job_set)
     assert variables(main)["SAME"] == "all"
@@ -278,6 +282,51 @@ def test_each_trial_gets_its_own_words_and_variables(built):
     for index, text in enumerate(TEXTS * 2):
         env = {"JOB_COMPLETION_INDEX": str(index), "SAME": "all", "PATH": "/usr/bin:/bin"}
         assert subprocess.check_output(command, env=env, text=True) == f"{text}|{text}|all|{text}."
+
+
+def test_trials_are_told_apart_by_their_iteration(slipway, write, built):
+    def two(word):
+        return sweep("{kind: mapping, values: [{}, {}]}", f"{{image: a, command: [go, '{word}']}}")
+
+    shared = slipway("check", "-f", write(two("{{ globals.uuid }}")))
+    assert "the same globals.uuid" in shared.stderr
+    command = main_of(built(two("{{ globals.iteration }}")))["command"]
+    assert command[-2:] == ["exec 'go' '0'", "exec 'go' '1'"]
+
+
+def test_check_masks_secrets(slipway, write):
+    file = write(with_args("['--token={{ hf_token }}']") + "env: {API_KEY: key-abcdefgh}")
+    text = slipway("check", "-f", file, "-P", "hf_token=hf_abcdefgh", "-o", "json").stdout
+    assert "abcdefgh" not in text
+    assert "--token=" in text
+
+
+def test_outputs_are_kept_in_the_store_unless_the_file_declines(built, write):
+    store = "{name: keep, kind: volume_claim, schema: {volumeClaim: c, mountPath: /keep}}"
+    flags = ("--connection-file", write(store, "store.yaml"))
+
+    def volume_of_outputs(more):
+        job_set = built(JOB + "artifactsStore: keep\n" + more, *flags)
+        mounts = main_of(job_set)["volumeMounts"]
+        (name,) = (it["name"] for it in mounts if it["mountPath"].endswith("/outputs"))
+        return next(it for it in pod_of(job_set)["volumes"] if it["name"] == name)
+
+    assert volume_of_outputs("")["persistentVolumeClaim"]["claimName"] == "c"
+    assert "emptyDir" in volume_of_outputs("plugins: {collectArtifacts: false}")
+
+
+def test_git_is_given_a_connections_login(built, write, tmp_path):
+    code = "{name: code, kind: git, schema: {url: 'https://example.com/a'}, secret: {name: login}}"
+    job_set = built(JOB + "init: [{connection: code}]", "--connection-file", write(code, "c.yaml"))
+    (clone,) = pod_of(job_set)["initContainers"]
+    assert clone["envFrom"] == [{"secretRef": {"name": "login"}}]
+    # In place of the clone, real git is asked what login it would use.
+    ask = f"echo url=https://example.com/a | {shutil.which('git')} credential fill; exit 1"
+    script(tmp_path / "bin" / "git", ask)
+    env = {"PATH": f"{tmp_path}/bin:/usr/bin:/bin", "POLYAXON_GIT_CREDENTIALS": "me:to:ken"}
+    command = [as_the_kubelet_would(word) for word in clone["command"]]
+    result = subprocess.run(command, env=env, cwd=tmp_path, capture_output=True, text=True)
+    assert "username=me\npassword=to:ken\n" in result.stdout
 
 
 def test_the_values_of_each_space(slipway, write):
@@ -325,6 +374,7 @@ def test_one_file_runs_on_whatever_its_preset_names(built, write):
     gpu, one_gpu = "nvidia.com/gpu", "resources: {gpu: 1}"
     assert placed("") == ((1, 1), None, [])
     assert placed("", one_gpu) == ((1, 1), {gpu: 1}, [])
+    assert placed("", "params: {n: 2}\nresources: {gpu: '{{ n }}'}") == ((1, 1), {gpu: 2}, [])
     assert placed("{type: l4-1}") == ((1, 1), {gpu: 1}, ["nvidia-l4"])
     assert placed("{type: b200-8, nodes: 2}") == ((1, 2), {gpu: 8}, ["nvidia-b200"])
     assert placed("{type: b200-8}", one_gpu) == ((1, 1), {gpu: 1}, ["nvidia-b200"])

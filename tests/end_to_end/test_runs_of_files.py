@@ -48,8 +48,8 @@ def test_the_readiness_component_and_jax_run_where_their_queues_say(cluster):
     scratch = "{name: scratch, kind: host_path, schema: {hostPath: /mnt/ssd, mountPath: /scratch}}"
     cluster("preset", "create", "l4", "-f", write(cluster, "l4.yaml", site))
     cluster("preset", "create", "two-slices", "-f", EXAMPLES / "two-slices.yaml")
-    cluster("connection", "create", "-f", write(cluster, "scratch.yaml", scratch))
     cluster("queue", "create", "gpus", "--quota=l4-2=1", "--preset=l4", "--service-account=ready")
+    cluster("connection", "create", "-f", write(cluster, "scratch.yaml", scratch), "--queue=gpus")
     cluster("queue", "create", "tpus", "--quota=v5p-16=2", "--preset=two-slices")
     code = ("-u-from", ROOT / "examples" / "jax-train")
     training = cluster.json("run", "-f", EXAMPLES / "jax-train.yaml", *code, "-q", "tpus")
@@ -80,6 +80,15 @@ def test_the_readiness_component_and_jax_run_where_their_queues_say(cluster):
     assert "nearest is l4" in cluster.error(
         "check", "-f", too_many, "-q", "gpus", "--presets=l5", expect=2
     )
+
+    # What an approver sees is what will run, down to the images that slipway adds.
+    cluster("queue", "update", "tpus", "--approver=ben@example.com")
+    helpers = "init: [{file: {content: a}}]\nsidecars: [{image: busybox}]"
+    files = ("-f", EXAMPLES / "jax-train.yaml", "-f", write(cluster, "helpers.yaml", helpers))
+    steps = cluster.json("run", *files, *code, "-q", "tpus", "--dry-run")["steps"]
+    (job_set,) = (step["object"] for step in steps if step["id"].startswith("jobset/"))
+    images = re.findall(r'"image": "([^"]*)"', json.dumps(job_set))
+    assert ["@sha256:" in image for image in images] == [True] * 4
 
 
 PIPELINE = """\
@@ -150,6 +159,20 @@ run:
       args: until echo -n $RANK > /dev/tcp/$MASTER_ADDR/$MASTER_PORT; do sleep 0.2; done
 """
 
+PAUSED = """\
+isApproved: false
+connections: [claim]
+init: [{connection: bucket, paths: [a.txt]}]
+container: {image: busybox}
+cmd: cat /claim/inputs/a.txt {{ globals.artifacts_path }}/bucket/a.txt
+"""
+
+CONNECTIONS = """\
+- {name: login, kind: custom, secret: {name: login}}
+- {name: claim, kind: volume_claim, schema: {volumeClaim: CLAIM, mountPath: /claim}}
+- {name: bucket, kind: gcs, schema: {bucket: "gs://BUCKET/inputs"}}
+"""
+
 SERVICE = """\
 name: board
 ports: [8123]
@@ -189,10 +212,11 @@ def test_each_kind_of_run_with_its_code_and_data(cluster):
         "--auto-mount=false",
     )
     resources = cluster.json("sandbox", "status")["resources"]
-    (store,) = (Path(it["folder"]) for it in resources if it["kind"] == "bucket")
-    fill(store)
-    login = "{name: login, kind: custom, secret: {name: login}}"
-    cluster("connection", "create", "-f", write(cluster, "login.yaml", login))
+    (bucket,) = (it for it in resources if it["kind"] == "bucket")
+    fill(store := Path(bucket["folder"]))
+    claim = cluster.get("persistentvolumeclaims")["items"][0]["metadata"]["name"]
+    connections = CONNECTIONS.replace("CLAIM", claim).replace("BUCKET", bucket["name"])
+    cluster("connection", "create", "-f", write(cluster, "connections.yaml", connections))
     for name in ("kept.py", "deep/kept.txt", "deep/big.ckpt", ".git/config"):
         write(cluster, f"code/{name}", "x")
     write(cluster, "code/.polyaxonignore", "*.ckpt\n.polyaxonignore\n")
@@ -213,11 +237,16 @@ def test_each_kind_of_run_with_its_code_and_data(cluster):
         cluster.json("run", "-f", write(cluster, "file.yaml", text))
         for text in (SWEEP, TORCH, SERVICE)
     )
+    paused = cluster.json("run", "-f", write(cluster, "file.yaml", PAUSED), "-p", "acme/vision")
+    listed = [(run["name"], run["status"]) for run in cluster.json("ops", "ls", "-p", "vision")]
+    assert listed == [(paused["name"], "AwaitingApproval")]
+    cluster("ops", "approve", paused["name"])
     assert re.fullmatch("pipe-line-[0-9a-f]{6}", job["name"])
     lines = log_at_the_end(cluster, job).splitlines()
     assert lines == ["first", "data", "data", "word", "./deep/kept.txt", "./kept.py", note, note]
     assert [file.read_text() for file in store.glob("*/outputs/note")] == [f"{note}\n{note}\n"]
 
+    assert log_at_the_end(cluster, paused) == "data\ndata\n"
     assert "0 heard 1 2" in log_at_the_end(cluster, torch, "--all")
 
     # One trial fails, and with it the run, but only after all the others.
