@@ -6,6 +6,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 #include <set>
+#include <utility>
 
 #include "workload/log_query.hpp"
 
@@ -103,7 +104,7 @@ std::vector<WorkerPod> CloudLogs::pods(
 }
 
 void CloudLogs::read(const std::vector<WorkerPod>& pods, const std::optional<Time>& since,
-                     const std::optional<int>& tail, LineMixer& mixer) {
+                     const std::optional<int>& tail, const LineSink& sink) {
   if (pods.empty() || tail == 0) return;
   std::vector<std::string> names;
   std::map<std::string, workload::Worker> workers;
@@ -111,26 +112,21 @@ void CloudLogs::read(const std::vector<WorkerPod>& pods, const std::optional<Tim
     names.push_back(pod.name);
     workers[pod.name] = pod.worker;
   }
-  std::map<std::string, std::vector<LogLine>> tails;
-  const auto lacks_lines = [&](const std::string& pod) {
-    return !tail || std::ssize(tails[pod]) < *tail;
-  };
+  std::map<std::string, int> counts;
+  const auto lacks_lines = [&](const std::string& pod) { return !tail || counts[pod] < *tail; };
+  std::vector<workload::MergedLine> lines;
   search(workload::among_pods(names) + workload::not_before(since), tail.has_value(),
          tail ? *tail * std::ssize(pods) : largest_page, [&](const Json& entries) {
            for (const Json& entry : entries) {
              const LogLine line = workload::line_of_entry(entry);
              if (!workers.contains(line.pod) || !lacks_lines(line.pod)) continue;
-             if (tail) tails[line.pod].push_back(line);
-             if (!tail) mixer.add(workers[line.pod], {line});
+             if (tail) ++counts[line.pod];
+             lines.push_back({line, {workers[line.pod]}});
            }
-           return std::ranges::any_of(names, lacks_lines) && !mixer.stopping().stop_requested();
+           return tail ? std::ranges::any_of(names, lacks_lines) : sink(std::exchange(lines, {}));
          });
-  // Each tail is added whole, so the merge can wait for them all.
-  for (const auto& entry : tails) mixer.set_pace(workers[entry.first], LineMixer::Pace::backlog);
-  for (auto& [pod, lines] : tails) {
-    std::ranges::reverse(lines);
-    mixer.add(workers[pod], std::move(lines));
-  }
+  std::ranges::reverse(lines);
+  sink(lines);
 }
 
 }  // namespace slipway::live

@@ -24,9 +24,9 @@ class CloudLogs {
       std::vector<std::string> known,
       const std::function<bool(const std::vector<workload::WorkerPod>&)>& enough);
 
-  // Each pod must be another worker's.
+  // Gives `sink` the pods' lines in order of time, none of them folded.
   void read(const std::vector<workload::WorkerPod>& pods, const std::optional<Time>& since,
-            const std::optional<int>& tail, LineMixer& mixer);
+            const std::optional<int>& tail, const LineSink& sink);
 
  private:
   // Shows `take` the entries of each page that has any, until it says that it wants no more.

@@ -14,11 +14,35 @@ LineMixer::LineMixer(Duration hold, LineSink sink)
         stop();
       }) {}
 
-void LineMixer::set_pace(const workload::Worker& worker, Pace pace) {
+void LineMixer::change(const std::function<void()>& action) {
   const std::scoped_lock lock(mutex_);
-  merger_.set_pace(worker, pace);
+  action();
   changed_ = true;
   has_news_.notify_one();
+}
+
+void LineMixer::set_pace(const workload::Worker& worker, Pace pace) {
+  change([&] { merger_.set_pace(worker, pace); });
+}
+
+void LineMixer::begin_stream() {
+  change([&] { merger_.set_horizon(Time::min()); });
+}
+
+bool LineMixer::add_from_stream(const std::vector<workload::MergedLine>& batch) {
+  change([&] {
+    for (const workload::MergedLine& it : batch) {
+      merger_.add(it.workers.front(), {it.line}, clock_.elapsed());
+      merger_.set_horizon(it.line.time);
+    }
+  });
+  std::unique_lock lock(mutex_);
+  has_room_.wait(lock, stopping(), [&] { return merger_.has_reached_horizon(); });
+  return !stop_.stop_requested();
+}
+
+void LineMixer::end_stream() {
+  change([&] { merger_.set_horizon(Time::max()); });
 }
 
 void LineMixer::add(const workload::Worker& worker, std::vector<workload::LogLine> lines) {

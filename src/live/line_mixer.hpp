@@ -23,6 +23,12 @@ class LineMixer {
   // Waits while the worker is far ahead of the others, or of the sink.
   void add(const workload::Worker& worker, std::vector<workload::LogLine> lines);
 
+  // For one reader of several workers, whose lines are in order of time. The merge keeps a little
+  // behind it, and adding a batch waits for that. False means to stop.
+  void begin_stream();
+  bool add_from_stream(const std::vector<workload::MergedLine>& batch);
+  void end_stream();
+
   // Tells the readers to end: the sink wants no more, or `stop` or `fail` was called.
   std::stop_token stopping() const { return stop_.get_token(); }
   void stop() { stop_.request_stop(); }
@@ -34,6 +40,7 @@ class LineMixer {
 
  private:
   void deliver(const std::stop_token& ending);
+  void change(const std::function<void()>& action);
 
   LineSink sink_;
   Stopwatch clock_;

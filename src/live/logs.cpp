@@ -24,9 +24,6 @@ using workload::WorkerPod;
 using Pace = LineMixer::Pace;
 using ByWorker = std::map<Worker, std::vector<WorkerPod>>;
 
-// Lines that are all written already are never let out early.
-constexpr Duration endless_hold = 24h;
-
 ByWorker by_worker(const std::vector<WorkerPod>& pods) {
   ByWorker groups;
   for (const WorkerPod& pod : pods) groups[pod.worker].push_back(pod);
@@ -88,27 +85,28 @@ class Reading {
                                 in_cloud_.size() == 1 ? "pod " + in_cloud_.front().name
                                                       : count_of(std::ssize(in_cloud_), "pod")));
     }
-    LineMixer mixer(request_.workers.all ? endless_hold : 0s, sink);
+    LineMixer mixer(0s, sink);
     std::vector<Task> tasks;
-    const auto add = [&](const std::vector<WorkerPod>& pods, Pace pace, const Task& read) {
-      for (const WorkerPod& pod : pods) mixer.set_pace(pod.worker, pace);
-      tasks.emplace_back([&mixer, pods, read] {
+    const auto add = [&](const Task& read, const Task& end) {
+      tasks.emplace_back([&mixer, read, end] {
         try {
           read();
         } catch (...) {
           mixer.fail();
         }
-        for (const WorkerPod& pod : pods) mixer.set_pace(pod.worker, Pace::closed);
+        end();
       });
     };
     for (const auto& entry : on_nodes_) {
-      const OnNode* source = &entry.second;
-      add({source->pod}, Pace::backlog, [this, source, &mixer] { read_node(*source, mixer); });
+      mixer.set_pace(entry.first, Pace::backlog);
+      add([this, &entry, &mixer] { read_node(entry.second, mixer); },
+          [&entry, &mixer] { mixer.set_pace(entry.first, Pace::closed); });
     }
-    // One reader fills all these lanes, so none of them may wait for another.
     if (!in_cloud_.empty()) {
-      add(in_cloud_, Pace::live,
-          [&] { cloud().read(in_cloud_, request_.since, request_.tail, mixer); });
+      mixer.begin_stream();
+      const LineSink take = std::bind_front(&LineMixer::add_from_stream, &mixer);
+      add([this, take] { cloud().read(in_cloud_, request_.since, request_.tail, take); },
+          [&mixer] { mixer.end_stream(); });
     }
     run_together(tasks, tasks.size());
     mixer.finish();
@@ -136,7 +134,10 @@ class Reading {
       if (is_forbidden(error)) throw;
       if (!log.has_read() && CloudLogs::covers(session_, run_)) {
         log.note("--- from Cloud Logging, since the node does not give the log ---");
-        return cloud().read({source.pod}, request_.since, request_.tail, mixer);
+        return cloud().read({source.pod}, request_.since, request_.tail, [&](const auto& batch) {
+          for (const auto& merged : batch) mixer.add(source.pod.worker, {merged.line});
+          return !mixer.stopping().stop_requested();
+        });
       }
       if (!request_.workers.all) throw;
       log.gap(error.cause());
@@ -191,39 +192,39 @@ bool read_logs_of_gone(Session& session, Run run, const LogRequest& request, con
 std::vector<std::string> last_lines(Session& session, const Run& run, const std::string& pod,
                                     const std::string& container, int count) {
   std::vector<std::string> lines;
-  const auto read_by = [&](const std::function<void(LineMixer&)>& read) {
-    try {
-      LineMixer mixer(0s, [&](const std::vector<workload::MergedLine>& batch) {
-        for (const auto& merged : batch) {
-          if (merged.line.kind == workload::LogLine::Kind::output)
-            lines.push_back(merged.line.text);
-        }
-        return true;
-      });
-      read(mixer);
-      mixer.finish();
-    } catch (const Error&) {
-      lines.clear();
+  const LineSink keep = [&](const std::vector<workload::MergedLine>& batch) {
+    for (const auto& merged : batch) {
+      if (merged.line.kind == workload::LogLine::Kind::output) lines.push_back(merged.line.text);
     }
+    return true;
   };
-  read_by([&](LineMixer& mixer) {
+  const Task from_node = [&] {
     if (pod.ends_with('-')) return;
     const Json found = session.kube().get_if_present({objects::pod, run.name_space, pod});
     if (found.is_null()) return;
-    const std::string usual =
-        text_field(workload::main_container(field(found, {"spec"})), {"name"});
-    const WorkerPod source{.name = pod, .container = container.empty() ? usual : container};
+    const Json& usual = workload::main_container(field(found, {"spec"}));
+    const WorkerPod source{
+        .name = pod, .container = container.empty() ? text_field(usual, {"name"}) : container};
+    LineMixer mixer(0s, keep);
     PodLog(session.kube(), run.name_space, source, std::nullopt, mixer).fetch({.tail = count});
-  });
-  if (!lines.empty() || !CloudLogs::covers(session, run)) return lines;
-  read_by([&](LineMixer& mixer) {
+    mixer.finish();
+  };
+  const Task from_cloud = [&] {
+    if (!CloudLogs::covers(session, run)) return;
     CloudLogs cloud(session, run, {.all = true, .container = container});
     WorkerPod source{.name = pod};
     if (pod.ends_with('-')) {
       source = workload::pod_of_entry(cloud.newest_entry(workload::pod_starts_with(pod)));
     }
-    if (!source.name.empty()) cloud.read({source}, std::nullopt, count, mixer);
-  });
+    if (!source.name.empty()) cloud.read({source}, std::nullopt, count, keep);
+  };
+  for (const Task& read : {from_node, from_cloud}) {
+    try {
+      if (lines.empty()) read();
+    } catch (const Error&) {
+      lines.clear();
+    }
+  }
   return lines;
 }
 

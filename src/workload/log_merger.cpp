@@ -47,7 +47,12 @@ void LogMerger::set_pace(const Worker& worker, Pace pace) {
   count(lane, 1);
 }
 
+bool LogMerger::has_reached_horizon() const {
+  return fronts_.empty() || fronts_.begin()->first + fold_window > horizon_;
+}
+
 void LogMerger::close_all() {
+  horizon_ = Time::max();
   for (const Lane& lane : lanes_) set_pace(lane.worker, Pace::closed);
 }
 
@@ -94,7 +99,7 @@ LogMerger::Lane& LogMerger::lane_that_lags(Lane& oldest) {
 }
 
 std::optional<MergedLine> LogMerger::next(Duration now) {
-  if (fronts_.empty() || awaited_ > 0) return std::nullopt;
+  if (has_reached_horizon() || awaited_ > 0) return std::nullopt;
   Lane& oldest = lanes_[fronts_.begin()->second];
   if (live_ > 0 && full_ == 0 && now - oldest.lines.front().arrived < hold_) return std::nullopt;
 

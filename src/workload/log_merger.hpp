@@ -31,6 +31,10 @@ class LogMerger {
   explicit LogMerger(Duration hold) : hold_(hold) {}
 
   void set_pace(const Worker& worker, Pace pace);
+  // For workers whose lines come in one stream, in order: it has been added up to this time.
+  void set_horizon(Time time) { horizon_ = time; }
+  // The lines that the horizon no longer holds back have all been taken.
+  bool has_reached_horizon() const;
   void close_all();
 
   // `now` is from any steady clock.
@@ -63,6 +67,7 @@ class LogMerger {
   Lane& lane_that_lags(Lane& oldest);
 
   Duration hold_;
+  Time horizon_ = Time::max();
   std::deque<Lane> lanes_;
   std::map<Worker, std::size_t> numbers_;
   // The time of each lane's first line, with the lane's number.

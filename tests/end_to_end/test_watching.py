@@ -6,7 +6,6 @@ import os
 import re
 import socket
 import subprocess
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 from harness.cli import eventually
@@ -206,9 +205,10 @@ def check_cp(demo, folder):
 
 
 def echoed(port, data):
-    with socket.create_connection(("127.0.0.1", port), timeout=60) as connection:
-        threading.Thread(target=connection.sendall, args=(data,)).start()
-        return connection.makefile("rb").read(len(data))
+    address = ("127.0.0.1", port)
+    with socket.create_connection(address, timeout=60) as connection, ThreadPoolExecutor() as pool:
+        pool.submit(connection.sendall, data)
+        return connection.makefile("rb").read(max(1, len(data)))
 
 
 def check_port_forward(demo, kubectl):

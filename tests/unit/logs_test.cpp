@@ -116,6 +116,17 @@ TEST(LogMerger, WaitsForABacklogButOnlyBrieflyForASilentWorker) {
   EXPECT_FALSE(merger.is_full({}));
 }
 
+TEST(LogMerger, KeepsBehindAStreamOfSeveralWorkersHoweverMuchOneSays) {
+  LogMerger merger(0s);
+  merger.add({}, lines_of(Strings(1000, "flood"), 0s), 0s);
+  merger.set_horizon(Time(1s));
+  EXPECT_EQ(drain(merger), Strings{});
+  merger.add({"", 0, 1}, lines_of(Strings(1000, "flood"), 1s), 0s);
+  merger.set_horizon(Time(60s));
+  EXPECT_FALSE(merger.has_reached_horizon());
+  EXPECT_EQ(drain(merger), Strings(1000, "0/0-1 flood"));
+}
+
 TEST(LogMerger, GivesEachWorkersLinesBackInOrder) {
   for (unsigned seed = 1; seed <= 30; ++seed) {
     std::minstd_rand random(seed);
