@@ -103,6 +103,40 @@ std::vector<WorkerPod> CloudLogs::pods(
   return found;
 }
 
+std::vector<LogLine> CloudLogs::tails(std::vector<std::string> pods, const std::string& terms,
+                                      int count) {
+  std::map<std::string, std::vector<LogLine>> found;
+  const auto is_full = [&](const std::string& pod) { return std::ssize(found[pod]) >= count; };
+  for (bool starts_anew = true; starts_anew && !pods.empty();) {
+    starts_anew = false;
+    for (const std::string& pod : pods) found[pod].clear();
+    search(workload::among_pods(pods) + terms, true, count * std::ssize(pods),
+           [&](const Json& page) {
+             std::size_t wasted = 0;
+             for (const Json& entry : page) {
+               const LogLine line = workload::line_of_entry(entry);
+               if (is_full(line.pod)) {
+                 ++wasted;
+               } else {
+                 found[line.pod].push_back(line);
+               }
+             }
+             // Talkative pods would hide a quiet one for page after page, so they are left out.
+             starts_anew = wasted > page.size() / 2 && std::ranges::any_of(pods, is_full);
+             return !starts_anew && !std::ranges::all_of(pods, is_full);
+           });
+    std::erase_if(pods, is_full);
+  }
+  std::multimap<Time, LogLine> by_time;
+  for (auto& [pod, lines] : found) {
+    for (; !lines.empty(); lines.pop_back()) by_time.emplace(lines.back().time, lines.back());
+  }
+  std::vector<LogLine> lines;
+  lines.reserve(by_time.size());
+  for (auto& entry : by_time) lines.push_back(std::move(entry.second));
+  return lines;
+}
+
 void CloudLogs::read(const std::vector<WorkerPod>& pods, const std::optional<Time>& since,
                      const std::optional<int>& tail, const LineSink& sink) {
   if (pods.empty() || tail == 0) return;
@@ -112,21 +146,20 @@ void CloudLogs::read(const std::vector<WorkerPod>& pods, const std::optional<Tim
     names.push_back(pod.name);
     workers[pod.name] = pod.worker;
   }
-  std::map<std::string, int> counts;
-  const auto lacks_lines = [&](const std::string& pod) { return !tail || counts[pod] < *tail; };
-  std::vector<workload::MergedLine> lines;
-  search(workload::among_pods(names) + workload::not_before(since), tail.has_value(),
-         tail ? *tail * std::ssize(pods) : largest_page, [&](const Json& entries) {
-           for (const Json& entry : entries) {
-             const LogLine line = workload::line_of_entry(entry);
-             if (!workers.contains(line.pod) || !lacks_lines(line.pod)) continue;
-             if (tail) ++counts[line.pod];
-             lines.push_back({line, {workers[line.pod]}});
-           }
-           return tail ? std::ranges::any_of(names, lacks_lines) : sink(std::exchange(lines, {}));
-         });
-  std::ranges::reverse(lines);
-  sink(lines);
+  std::vector<workload::MergedLine> batch;
+  const auto add = [&](const LogLine& line) {
+    if (workers.contains(line.pod)) batch.push_back({line, {workers[line.pod]}});
+  };
+  const std::string recent = workload::not_before(since);
+  if (tail) {
+    std::ranges::for_each(tails(names, recent, *tail), add);
+    sink(batch);
+    return;
+  }
+  search(workload::among_pods(names) + recent, false, largest_page, [&](const Json& page) {
+    for (const Json& entry : page) add(workload::line_of_entry(entry));
+    return sink(std::exchange(batch, {}));
+  });
 }
 
 }  // namespace slipway::live

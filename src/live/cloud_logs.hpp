@@ -33,6 +33,10 @@ class CloudLogs {
   void search(const std::string& terms, bool newest_first, std::int64_t page_size,
               const std::function<bool(const Json& entries)>& take);
 
+  // The last `count` lines of each pod, in order of time.
+  std::vector<workload::LogLine> tails(std::vector<std::string> pods, const std::string& terms,
+                                       int count);
+
   Session& session_;
   std::string filter_;
 };

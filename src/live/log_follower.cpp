@@ -28,6 +28,8 @@ using Stage = WorkerPod::Stage;
 // How long a line waits for other workers to print it too.
 constexpr Duration fold_hold = 1s;
 
+const std::string cloud_hint = "; Cloud Logging may have it, for `workload logs --previous`";
+
 struct Source {
   WorkerPod pod;
   // It had started before the following did.
@@ -63,7 +65,7 @@ class PodFollower {
     try {
       catch_up_with_restarts(source.pod.restarts);
       const bool follows = runs && !in_backlog_;
-      log_.fetch({.follow = follows, .tail = tail_, .container_has_ended = follows || !runs});
+      log_.fetch({.follow = follows, .tail = tail_, .may_grow = runs});
       is_whole_ = follows || !runs;
       tail_.reset();
       trouble_.clear();
@@ -90,8 +92,10 @@ class PodFollower {
     return 1s;
   }
 
-  void mark_any_gap() {
-    if (!is_whole_) log_.gap(trouble_.empty() ? "the pod went before its end was read" : trouble_);
+  void finish() {
+    log_.close();
+    if (is_whole_) return;
+    log_.gap(trouble_.empty() ? "the pod went before its end was read" + cloud_hint : trouble_);
   }
 
  private:
@@ -99,14 +103,15 @@ class PodFollower {
   void catch_up_with_restarts(std::int64_t restarts) {
     const std::int64_t missed = restarts - std::exchange(restarts_, restarts);
     if (missed <= 0) return;
-    const std::int64_t unread = missed - (is_whole_ ? 1 : 0);
+    const std::int64_t unread = missed - (std::exchange(is_whole_, false) ? 1 : 0);
+    if (missed > 1) log_.close();
     if (unread > 1) log_.gap("the container started again before its log was read");
     try {
-      if (unread > 0) log_.fetch({.previous = true, .container_has_ended = true});
+      if (unread > 0) log_.fetch({.previous = true});
     } catch (const Error& error) {
       log_.gap(error.cause());
     }
-    is_whole_ = false;
+    log_.close();
     log_.note("--- the container started again ---");
   }
 
@@ -139,7 +144,7 @@ class Follower {
     } catch (const Error&) {
       departure = std::current_exception();
     }
-    if (departure || is_finished(last.state.status) || clock.elapsed() < patience) drain();
+    if (clock.elapsed() < patience) drain(patience - clock.elapsed());
     mixer_.stop();
     watcher_ = {};
     for (auto& entry : lanes_) entry.second.reader = {};
@@ -177,14 +182,14 @@ class Follower {
   }
 
   // The pods are listed afresh after the run's end, so that its last lines are not missed.
-  void drain() {
+  void drain(Duration patience) {
     if (mixer_.stopping().stop_requested()) return;
     watcher_ = {};
     std::unique_lock lock(mutex_);
     is_over_ = true;
     const std::int64_t looks = looks_;
     watch_pods();
-    changed_.wait(lock, mixer_.stopping(), [&] {
+    changed_.wait_for(lock, mixer_.stopping(), patience, [&] {
       return looks_ > looks &&
              std::ranges::none_of(lanes_, [](const auto& entry) { return entry.second.is_busy; });
     });
@@ -252,7 +257,7 @@ class Follower {
     const WorkerPod& pod = source.pod;
     const std::int64_t expected = lane.attempt ? *lane.attempt + 1 : run_.restarts;
     if (!source.has_backlog && pod.attempt > expected) {
-      log.gap(count_of(pod.attempt - expected, "attempt") + " came and went unseen");
+      log.gap(count_of(pod.attempt - expected, "attempt") + " came and went unseen" + cloud_hint);
     }
     if (lane.attempt) {
       log.note(fmt::format("--- {}{} ---",
@@ -270,7 +275,7 @@ class Follower {
     PodFollower follower(log, source, request_.tail);
     while (!stop.stop_requested()) {
       const auto pause = follower.step(source);
-      if (!pause) return follower.mark_any_gap();
+      if (!pause) return follower.finish();
       mixer_.set_pace(source.pod.worker, Pace::live);
       source = look(lane, source, *pause);
     }

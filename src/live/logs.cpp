@@ -49,6 +49,7 @@ class Reading {
 
   // While an attempt starts, the workers that lack a log are not to be filled in from the last.
   bool lacks_logs() const {
+    if (is_whole_sweep()) return true;
     return std::ssize(on_nodes_) < request_.workers.count_in(run_) &&
            (request_.previous || present_.empty() || is_finished(run_.state.status));
   }
@@ -69,7 +70,7 @@ class Reading {
         if (age < pods.size()) in_cloud_.push_back(pods[age]);
       }
       const auto chosen = std::ssize(on_nodes_) + std::ssize(in_cloud_);
-      return !has_gone && chosen >= request_.workers.count_in(run_);
+      return !has_gone && !is_whole_sweep() && chosen >= request_.workers.count_in(run_);
     };
     std::vector<std::string> known;
     for (const auto& [worker, pods] : present_) {
@@ -118,6 +119,11 @@ class Reading {
     WorkerPod pod;
     bool previous = false;
   };
+
+  // It has more trials than run at once, and their pods go with the nodes that they leave idle.
+  bool is_whole_sweep() const {
+    return run_.kind == "sweep" && request_.workers.all && !request_.workers.index;
+  }
 
   CloudLogs& cloud() {
     const std::scoped_lock lock(mutex_);

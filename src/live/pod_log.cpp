@@ -47,7 +47,9 @@ void PodLog::fetch(const Fetch& what) {
               .stop = mixer_.stopping(),
               .own_connection = true},
              "show the log of " + pod_.name);
-  if (!mixer_.stopping().stop_requested()) show(cursor_.finish(what.container_has_ended));
+  if (mixer_.stopping().stop_requested()) return;
+  show(cursor_.finish());
+  if (!what.may_grow) show(cursor_.close());
 }
 
 void PodLog::pass_on(std::vector<LogLine> lines) {

@@ -15,7 +15,8 @@ class PodLog {
     // The container's log from before it last started again.
     bool previous = false;
     std::optional<int> tail;
-    bool container_has_ended = false;
+    // The container runs, and will be asked again.
+    bool may_grow = false;
   };
 
   PodLog(kube::Client& kube, std::string name_space, workload::WorkerPod pod,
@@ -25,6 +26,9 @@ class PodLog {
   // Whether the last fetch brought anything, new or not.
   bool has_answered() const { return has_answered_; }
   bool has_read() const { return cursor_.has_read(); }
+
+  // Nothing more will come of the container.
+  void close() { pass_on(cursor_.close()); }
 
   void note(const std::string& text);
   void gap(const std::string& why);

@@ -17,19 +17,25 @@ class LogCursor {
 
   // Takes bytes of lines that start with their times, and returns the lines that are new.
   std::vector<LogLine> add(std::string_view bytes);
-  // Call when a reply is whole. After a container's end, its next log is rightly all new.
-  std::vector<LogLine> finish(bool container_has_ended);
+  // Call when a reply is whole. A last line that has no line feed is held, as it may yet grow.
+  std::vector<LogLine> finish();
+  // Call when nothing more will come of this container. Gives any line that is held. The log of a
+  // container that follows it is rightly all new.
+  std::vector<LogLine> close();
 
   bool has_read() const { return !alike_.empty(); }
   Time last_time() const { return last_time_; }
 
  private:
-  void take(std::string_view piece, bool continues, std::vector<LogLine>& lines);
+  std::optional<LogLine> parse(std::string_view piece, bool continues, std::vector<LogLine>& gaps);
+  bool is_new(const LogLine& line, std::vector<LogLine>& gaps);
+  LogLine remember(LogLine line);
   std::optional<Time> time_of(std::string_view stamp);
 
   LineCutter cutter_;
   // The time of the line whose next piece is due.
   std::optional<Time> unfinished_;
+  std::optional<LogLine> held_;
 
   Time last_time_;
   // A program's two streams are stamped apart, so times can go back a little.

@@ -175,7 +175,10 @@ def follow(slipway, cluster, *scenes):
     result = slipway("workload", "logs", "a", "--follow", "-o", "json", *CONTEXT)
     entries = [json.loads(line) for line in result.stdout.splitlines()]
     assert result.stderr.count("may be cut short") == sum("gap" in it for it in entries)
-    return [entry.get("gap") or entry["line"].removeprefix("at ") for entry in entries]
+    return [
+        entry.get("gap", "").partition(";")[0] or entry["line"].removeprefix("at ")
+        for entry in entries
+    ]
 
 
 def test_a_broken_log_stream_loses_and_doubles_nothing(slipway, cluster):
@@ -188,10 +191,12 @@ def test_each_kind_of_gap_is_marked_where_it_is(slipway, cluster):
     assert follow(
         slipway,
         cluster,
-        (a_pod("p", "running"), cut_off(log_of("01.0", "02.0"))),
+        (a_pod("p", "running"), log_of("00.0")),
+        (a_pod("p", "running"), log_of("00.0", "01.0")),
         (a_pod("p", "running"), cut_off(log_of("05.0", "06.0"))),
         (a_pod("q", "terminated", attempt=2), log_of("09.0")),
     ) == [
+        "00.0",
         "01.0",
         "the node dropped lines before they were read",
         "05.0",

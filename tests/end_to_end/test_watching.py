@@ -6,6 +6,7 @@ import os
 import re
 import socket
 import subprocess
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 from harness.cli import eventually
@@ -31,10 +32,14 @@ print("listening", flush=True); server.serve_forever()'"""
 
 @contextlib.contextmanager
 def ended(process):
+    """The timer only keeps a broken test from waiting on a pipe for ever."""
+    watchdog = threading.Timer(400, process.kill)
+    watchdog.start()
     with process:
         try:
             yield process
         finally:
+            watchdog.cancel()
             process.kill()
 
 
@@ -121,6 +126,8 @@ def test_logs_from_the_queue_through_a_restart_to_long_after_the_end(demo, tmp_p
         demo.clear()
     last = demo("workload", "logs", "talk", "--slice=1", "--tail=1")
     assert (last.stdout, "Cloud Logging" in last.stderr) == ("EXIT_CODE=3\n", True)
+    tails = by_worker(demo.json("workload", "logs", "talk", "--all", "--tail=20"))
+    assert tails == {worker: lines[-20:] for worker, lines in by_worker(merged).items()}
     assert logs("--since=2099-01-01T00:00:00Z") == []
     assert "was not found" in demo.error("workload", "logs", "talk", "--context", demo.context)
     assert "was not found" in demo.error("workload", "logs", "tall")
@@ -146,6 +153,7 @@ def check_exec(demo, kubectl):
     # It is the container that is entered: its name, its processes and its limits.
     assert run("hostname").stdout == "host-slice-job-0-0\n"
     assert "XPK Start" in run("cat", "/proc/1/cmdline").stdout
+    assert "XPK" not in run("--container=stacktrace-explorer", "cat", "/proc/1/cmdline").stdout
     assert "Read-only" in run("touch", "/usr/slipway-test", expect=1).stderr
     assert run("grep", "CapEff", "/proc/self/status").stdout.split()[1] == f"{2:016}"
     flood = os.urandom(8 << 20)
@@ -230,7 +238,7 @@ def check_port_forward(demo, kubectl):
 
 
 def test_exec_cp_and_port_forward(demo, tmp_path):
-    demo.submit("host", ECHO_SERVER, hardware=TWO_SLICES)
+    demo.submit("host", ECHO_SERVER, "--deploy-stacktrace-sidecar", hardware=TWO_SLICES)
     demo.await_workload("host", status="Running")
     demo.await_log("host", "listening")
     pod = demo.pods("host")[0]["metadata"]["name"]

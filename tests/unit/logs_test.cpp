@@ -57,9 +57,25 @@ TEST(LogCursor, GoesOnFromATailAndTellsAGapFromANewContainer) {
   EXPECT_EQ(texts_of(cursor.add(stamped({"1.1Z a", "1.2Z b", "1.3Z c"}))), "c\n");
   cursor.resume();
   EXPECT_EQ(texts_of(cursor.add(stamped({"4.0Z e"}))), "<gap>e\n");
-  cursor.finish(true);
+  cursor.close();
   cursor.resume();
   EXPECT_EQ(texts_of(cursor.add(stamped({"4.1Z f"}) + "unable to retrieve logs\n")), "f\n<gap>");
+}
+
+TEST(LogCursor, HoldsALineWithoutItsEndUntilThatComesOrCannot) {
+  LogCursor cursor;
+  const auto reply = [&](const Strings& lines) {
+    cursor.resume();
+    const std::string text = stamped(lines);
+    const std::string shown = texts_of(cursor.add(text.substr(0, text.size() - 1)));
+    return shown + texts_of(cursor.finish());
+  };
+  EXPECT_EQ(reply({"1Z a", "2Z bar"}), "a\n");
+  EXPECT_EQ(reply({"1Z a", "2Z bar done", "3Z last"}), "bar done\n");
+  cursor.resume();
+  EXPECT_EQ(texts_of(cursor.close()), "last\n");
+  EXPECT_EQ(reply({"3Z last"}), "");
+  EXPECT_EQ(texts_of(cursor.close()), "");
 }
 
 TEST(LogLines, ATerminalGetsColoursAndTabsAndNothingElse) {
