@@ -177,7 +177,7 @@ TEST(StoredState, OfTheFirstFormatOpensWhole) {
                                 text_field(stored["policy_operations"][0], {"name"});
   EXPECT_EQ(project.get(operation)["targetLink"], project.get(policy)["selfLink"]);
   EXPECT_TRUE(is_refusal(project.call("DELETE", policy), 400, "already being used"));
-  EXPECT_EQ(inject_fault(project.demo(), {.fault = "node-down", .clear = true}, {}, project.time)
+  EXPECT_EQ(inject_fault(project.cloud, {.fault = "node-down", .clear = true}, {}, project.time)
                 .nodes.size(),
             2);
   project.settle();
