@@ -2,6 +2,7 @@
 TOOLS := tools/with-env
 PYTHON_TOOLS := $(TOOLS) --python requirements-dev.txt
 WITH_JAX := $(TOOLS) --python examples/jax-train/requirements.txt
+WEB_TOOLS := $(TOOLS) --conda web/environment.yml
 PRESET ?= release
 BUILD := $(if $(filter release,$(PRESET)),build,build/$(PRESET))
 SOURCES = $(shell git ls-files --cached --others --exclude-standard $(1) | xargs ls -d 2>/dev/null)
@@ -44,12 +45,14 @@ lint:
 	$(TOOLS) shellcheck .ci/run tools/with-env $(call SOURCES,'*.sh')
 	$(TOOLS) sh -c 'unformatted=$$(gofmt -l sandbox/node); echo "$$unformatted"; [ -z "$$unformatted" ]'
 	$(TOOLS) go -C sandbox/node vet ./...
+	$(WEB_TOOLS) sh -c 'cd web && biome check --error-on-warnings && tsc'
 	$(TOOLS) tools/tidy.py
 
 format:
 	@$(TOOLS) clang-format -i $(call SOURCES,'*.cpp' '*.hpp')
 	$(PYTHON_TOOLS) ruff format
 	$(TOOLS) gofmt -w sandbox/node
+	$(WEB_TOOLS) sh -c 'cd web && biome check --write'
 
 bench: parts
 	$(PYTHON_TOOLS) env PYTHONPATH=tests python bench/against_xpk.py
@@ -57,6 +60,7 @@ bench: parts
 	$(PYTHON_TOOLS) env PYTHONPATH=tests python bench/many_logs.py
 	$(PYTHON_TOOLS) env PYTHONPATH=tests python bench/many_workloads.py
 	$(PYTHON_TOOLS) env PYTHONPATH=tests python bench/images.py
+	$(PYTHON_TOOLS) env PYTHONPATH=tests python bench/dashboard.py
 
 package: build
 	rm -rf $(BUILD)/package

@@ -45,8 +45,20 @@ slipway_layer(oci slipway_http slipway_image LibArchive::LibArchive ZLIB::ZLIB)
 # Where the two meet: reading the world for the deciders, and carrying out their plans.
 slipway_layer(live slipway_cluster slipway_storage slipway_terraform slipway_gcp slipway_kube
   slipway_oci slipway_runfile slipway_health slipway_readiness slipway_why)
+slipway_layer(dashboard slipway_live)
 slipway_layer(cli slipway_live slipway_gcloud CLI11::CLI11)
 slipway_program(slipway SOURCES main.cpp LINK slipway_cli)
+
+# The page is part of the program. httplib's own target would also bring in TLS and compression.
+include(${PROJECT_SOURCE_DIR}/cmake/Web.cmake)
+slipway_embed_web(web/web_files.inc)
+find_path(HTTPLIB_INCLUDE_DIR httplib.h REQUIRED)
+target_include_directories(slipway_dashboard SYSTEM PRIVATE ${HTTPLIB_INCLUDE_DIR})
+target_include_directories(slipway_dashboard PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/web)
+# Of the commands, only its own sees it.
+target_link_libraries(slipway_cli PRIVATE $<LINK_ONLY:slipway_dashboard>)
+set_source_files_properties(cli/dashboard.cpp PROPERTIES
+  INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/include/dashboard)
 
 # The names under which old scripts start it.
 file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})

@@ -1,3 +1,4 @@
+#include "cli/health_report.hpp"
 #include "cli/target.hpp"
 #include "cli/window_flags.hpp"
 #include "health/report.hpp"
@@ -37,28 +38,35 @@ void read_operations(live::Session& session, health::Evidence& evidence) {
 }
 
 ExitCode run(const Arguments& arguments) {
-  health::Evidence evidence{.window = window_of(arguments)};
+  const health::Window window = window_of(arguments);
   const std::string prometheus = arguments.text("prometheus");
   if (arguments.has("prometheus")) live::check_prometheus_url(prometheus);
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
-  evidence.cluster = live::sized_cluster(session);
-  run_together({[&] { read_machines(session, evidence); },
-                [&] { read_metrics(session, prometheus, evidence); },
-                [&] { read_operations(session, evidence); }});
-  const Json report = health::report_of(evidence);
+  const Json report = health_report(session, window, prometheus);
   console::print(arguments.wants_json() ? pretty_json(report) + "\n" : health::report_text(report));
   return ExitCode::success;
 }
 
 }  // namespace
 
+Flag prometheus_flag() {
+  return {"prometheus", "URL", "A Prometheus server to ask instead of Cloud Monitoring"};
+}
+
+Json health_report(live::Session& session, const health::Window& window,
+                   const std::string& prometheus) {
+  health::Evidence evidence{.window = window};
+  evidence.cluster = live::sized_cluster(session);
+  run_together({[&] { read_machines(session, evidence); },
+                [&] { read_metrics(session, prometheus, evidence); },
+                [&] { read_operations(session, evidence); }});
+  return health::report_of(evidence);
+}
+
 Command cluster_health() {
-  return {
-      "cluster health", "Show how busy and how available the chips were, and what interrupted them",
-      window_flags() +
-          Flags{{"prometheus", "URL", "A Prometheus server to ask instead of Cloud Monitoring"}} +
-          context_flags(),
-      run};
+  return {"cluster health",
+          "Show how busy and how available the chips were, and what interrupted them",
+          window_flags() + Flags{prometheus_flag()} + context_flags(), run};
 }
 
 }  // namespace slipway::cli

@@ -25,6 +25,7 @@ Command cluster_use();
 Command cluster_validate();
 Command config_get();
 Command config_set();
+Command dashboard_command(const std::string& name);
 Command devices();
 Command doctor();
 Command info();

@@ -62,6 +62,7 @@ std::vector<Command> single_commands() {
           inspector(),
           config_get(),
           config_set(),
+          dashboard_command("dashboard"),
           devices(),
           quota(),
           doctor(),

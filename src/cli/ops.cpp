@@ -7,6 +7,7 @@
 #include <mutex>
 #include <set>
 
+#include "cli/commands.hpp"
 #include "cli/log_flags.hpp"
 #include "cli/target.hpp"
 #include "history/view.hpp"
@@ -28,16 +29,6 @@ Flag project_flag() {
           .value = "NAME",
           .help = "Only this Polyaxon project's runs",
           .alias = "-p"};
-}
-
-std::set<std::string> namespaces_of(const Arguments& arguments, live::Session& session) {
-  std::set<std::string> spaces = {session.name_space()};
-  if (arguments.has("namespace")) return spaces;
-  const auto list = live::if_allowed([&] { return session.kube().list({objects::cluster_queue}); });
-  for (const queues::Queue& queue : queues::queues_in(list.value_or(Json()))) {
-    if (!queue.is_default()) spaces.insert(queue.name_space);
-  }
-  return spaces;
 }
 
 // Reading is also when records learn how their runs have ended.
@@ -94,16 +85,13 @@ ExitCode list(const Arguments& arguments) {
 ExitCode get(const Arguments& arguments) {
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
   Entry entry = chosen_run(arguments, session);
-  // An approver must see what would run, and not what its submitter wrote down.
-  if (const Json object = read_workload(session.kube(), entry); !object.is_null()) {
-    const Json actual = submission_of(history::origin_in(entry.submission), object, now());
-    for (const char* key : {"manifest", "service_account"}) entry.submission[key] = actual[key];
-    if (entry.status() == "AwaitingApproval" && compact_json(actual["manifest"]).contains(masked)) {
-      console::warn(
-          fmt::format("the submitter's names decide what is masked, so before you approve, read "
-                      "`kubectl get jobset {} --namespace {} -o yaml`",
-                      entry.text("name"), entry.text("namespace")));
-    }
+  take_actual(session.kube(), entry);
+  if (entry.status() == "AwaitingApproval" &&
+      compact_json(field(entry.submission, {"manifest"})).contains(masked)) {
+    console::warn(
+        fmt::format("the submitter's names decide what is masked, so before you approve, read "
+                    "`kubectl get jobset {} --namespace {} -o yaml`",
+                    entry.text("name"), entry.text("namespace")));
   }
   console::print(arguments.wants_json() ? pretty_json(details_of(entry)) + "\n"
                                         : details_text(entry));
@@ -135,6 +123,16 @@ ExitCode logs(const Arguments& arguments) {
 
 }  // namespace
 
+std::set<std::string> namespaces_of(const Arguments& arguments, live::Session& session) {
+  std::set<std::string> spaces = {session.name_space()};
+  if (arguments.has("namespace")) return spaces;
+  const auto list = live::if_allowed([&] { return session.kube().list({objects::cluster_queue}); });
+  for (const queues::Queue& queue : queues::queues_in(list.value_or(Json()))) {
+    if (!queue.is_default()) spaces.insert(queue.name_space);
+  }
+  return spaces;
+}
+
 Flags ops_flags() {
   return Flags{{.name = "uid",
                 .value = "RUN",
@@ -164,6 +162,13 @@ Json read_workload(kube::Client& kube, const Entry& entry) {
   return objects::uid_of(object) == run.id ? std::move(object) : Json();
 }
 
+void take_actual(kube::Client& kube, Entry& entry) {
+  if (const Json object = read_workload(kube, entry); !object.is_null()) {
+    const Json actual = submission_of(history::origin_in(entry.submission), object, now());
+    for (const char* key : {"manifest", "service_account"}) entry.submission[key] = actual[key];
+  }
+}
+
 std::vector<Command> ops_commands() {
   const Flags filters = {
       project_flag(),
@@ -180,6 +185,7 @@ std::vector<Command> ops_commands() {
       {"ops statuses", "Show what a run has been through", ops_flags(), statuses},
       {"ops logs", "Follow a run's log", ops_flags() + log_flags() + Flags{no_follow}, logs}};
   std::ranges::move(ops_changes(), std::back_inserter(commands));
+  commands.push_back(dashboard_command("ops dashboard"));
   return commands;
 }
 

@@ -42,36 +42,9 @@ ExitCode approve(const Arguments& arguments) {
   arguments.required("uid");
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
   Entry entry = chosen_run(arguments, session);
-  const workload::Run run = present_run(entry, "approve");
-  const std::string user = live::current_user(session.kube());
-  plan::Plan steps;
-  if (run.state.status == Status::awaiting_approval) {
-    entry.approved_by = user;
-    entry.approved_at = format_time(now());
-    entry.outcome["status"] = to_string(Status::queued);
-    entry.outcome["reason"] = "Approved";
-    entry.outcome["message"] = "it has joined its queue";
-    add(steps, {"approve", "approve run " + run.name,
-                fmt::format("{} submitted it to queue {}", run.submitter, run.queue),
-                plan::PatchObject{{objects::job_set, run.name_space, run.name},
-                                  queues::approval_patch(run.id, run.queue, entry.approved_by,
-                                                         entry.approved_at)}});
-  } else if (entry.approved_by.empty()) {
-    throw Error("cannot approve " + run.name,
-                "it does not await approval, and is " + entry.status(),
-                "see those that do with `slipway ops ls -q status:AwaitingApproval`");
-  }
-  const Json note = queues::approval_note(entry.approved_by, entry.approved_at);
-  if (!entry.record.is_null() && entry.approved_by == user &&
-      !field(entry.record, {"annotations"}).contains(objects::annotation::approved_by)) {
-    add(steps, {"record",
-                "record the approval",
-                "it is to outlive the run",
-                plan::PatchObject{record_of(entry), note},
-                {"approve"}});
-  }
+  const plan::Plan steps = plan_approval(entry, live::current_user(session.kube()));
   carry_out_change(arguments, session, steps,
-                   fmt::format("Run {} is approved by {}.", run.name, entry.approved_by),
+                   fmt::format("Run {} is approved by {}.", entry.text("name"), entry.approved_by),
                    summary_of(entry));
   return ExitCode::success;
 }
@@ -80,10 +53,7 @@ ExitCode stop(const Arguments& typed) {
   const Arguments arguments = with_yes_as_force(typed);
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
   Entry entry = chosen_run(arguments, session);
-  plan::Plan steps;
-  if (entry.run && !entry.is_over()) steps = workload::plan_delete({*entry.run}, true);
-  for (plan::Step& step : steps) step.needs_consent = true;
-  take_end(entry, "Stopped", format_time(now()));
+  const plan::Plan steps = plan_stop(entry);
   const std::string done = fmt::format("Run {} is over: {}.", entry.text("name"), entry.status());
   if (carry_out_change(arguments, session, steps, done, summary_of(entry))) {
     live::write_outcomes(session.kube(), {entry});
@@ -176,6 +146,45 @@ ExitCode prioritize(const Arguments& arguments) {
 }
 
 }  // namespace
+
+plan::Plan plan_approval(Entry& entry, const std::string& user) {
+  const workload::Run run = present_run(entry, "approve");
+  plan::Plan steps;
+  if (run.state.status == Status::awaiting_approval) {
+    entry.approved_by = user;
+    entry.approved_at = format_time(now());
+    entry.outcome["status"] = to_string(Status::queued);
+    entry.outcome["reason"] = "Approved";
+    entry.outcome["message"] = "it has joined its queue";
+    add(steps, {"approve", "approve run " + run.name,
+                fmt::format("{} submitted it to queue {}", run.submitter, run.queue),
+                plan::PatchObject{{objects::job_set, run.name_space, run.name},
+                                  queues::approval_patch(run.id, run.queue, entry.approved_by,
+                                                         entry.approved_at)}});
+  } else if (entry.approved_by.empty()) {
+    throw Error("cannot approve " + run.name,
+                "it does not await approval, and is " + entry.status(),
+                "see those that do with `slipway ops ls -q status:AwaitingApproval`");
+  }
+  const Json note = queues::approval_note(entry.approved_by, entry.approved_at);
+  if (!entry.record.is_null() && entry.approved_by == user &&
+      !field(entry.record, {"annotations"}).contains(objects::annotation::approved_by)) {
+    add(steps, {"record",
+                "record the approval",
+                "it is to outlive the run",
+                plan::PatchObject{record_of(entry), note},
+                {"approve"}});
+  }
+  return steps;
+}
+
+plan::Plan plan_stop(Entry& entry) {
+  plan::Plan steps;
+  if (entry.run && !entry.is_over()) steps = workload::plan_delete({*entry.run}, true);
+  for (plan::Step& step : steps) step.needs_consent = true;
+  take_end(entry, "Stopped", format_time(now()));
+  return steps;
+}
 
 std::vector<Command> ops_changes() {
   // Which run is meant can only be read, so there is no --offline.

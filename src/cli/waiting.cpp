@@ -17,7 +17,8 @@ namespace {
 Error failure_of(live::Session& session, const workload::Run& run) {
   const std::string what = fmt::format("workload {} failed", run.name);
   try {
-    const auto [evidence, answer] = live::inquire(session, run.name, "", live::Depth::answer);
+    const auto [evidence, answer] =
+        live::inquire(session, run.name_space, run.name, "", live::Depth::answer);
     if (evidence.run.id == run.id && answer.reason != why::Reason::unknown)
       return {what, answer.summary, answer.next};
   } catch (const Error& error) {

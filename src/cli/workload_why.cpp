@@ -9,7 +9,7 @@ namespace {
 live::Inquiry inquire(const Arguments& arguments, live::Depth depth) {
   const std::string name = workload_name(arguments);
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
-  return live::inquire(session, name, as_flags(arguments), depth);
+  return live::inquire(session, session.name_space(), name, as_flags(arguments), depth);
 }
 
 ExitCode explain(const Arguments& arguments) {

@@ -55,13 +55,20 @@ class Watch {
   void forget() { version_.clear(); }
 
  private:
+  // Across namespaces, a name alone could be that of several objects.
+  std::string key_of(const Json& object) const {
+    const std::string space =
+        collection_.name_space.empty() ? text_field(object, {"metadata", "namespace"}) : "";
+    return (space.empty() ? "" : space + "/") + objects::name_of(object);
+  }
+
   bool relist() {
     Json list = fields_.empty() ? client_.list(collection_, selectors_)
                                 : client_.list(collection_, selectors_, fields_);
     version_ = text_field(list, {"metadata", "resourceVersion"});
     Json all = Json::object();
     for (Json& item : list["items"]) {
-      const std::string name = objects::name_of(item);
+      const std::string name = key_of(item);
       all[name] = std::move(item);
     }
     return changed_(std::move(all), true);
@@ -76,7 +83,7 @@ class Watch {
     version_ = text_field(object, {"metadata", "resourceVersion"});
     if (type == "ERROR" || type == "BOOKMARK") return false;
     Json changes;
-    Json& change = changes[objects::name_of(object)];
+    Json& change = changes[key_of(object)];
     if (type != "DELETED")
       change = fields_.empty() ? object : field(kept_.parse(line, source), {"object"});
     return changed_(std::move(changes), false);

@@ -41,8 +41,7 @@ class Reader {
       : session_(session), kube_(session.kube()), evidence_(evidence) {}
 
   // From the same objects as all that follows, so that status and evidence agree.
-  void read_run(const std::string& name) {
-    const std::string name_space = session_.name_space();
+  void read_run(const std::string& name_space, const std::string& name) {
     evidence_.job_set = kube_.get_if_present({objects::job_set, name_space, name});
     if (evidence_.job_set.is_null()) {
       evidence_.run = require_run(kube_, name_space, name);
@@ -228,12 +227,13 @@ class Reader {
 
 }  // namespace
 
-Inquiry inquire(Session& session, const std::string& name, const std::string& flags, Depth depth) {
+Inquiry inquire(Session& session, const std::string& name_space, const std::string& name,
+                const std::string& flags, Depth depth) {
   Inquiry inquiry;
   why::Evidence& evidence = inquiry.evidence;
   evidence.flags = flags;
   Reader reader(session, evidence);
-  reader.read_run(name);
+  reader.read_run(name_space, name);
   reader.read_surroundings(depth);
   evidence.now = now();
   inquiry.answer = why::explain(evidence);

@@ -10,6 +10,7 @@
 #include "objects/conventions.hpp"
 #include "objects/object.hpp"
 #include "why/answer.hpp"
+#include "why/rank.hpp"
 
 namespace slipway::why {
 namespace {
@@ -208,11 +209,6 @@ std::optional<Time> latest_start(const Line& line, const std::vector<Claim>& hol
     if (const auto left = time_left(*claim.entry)) releases.emplace(time + *left, claim.amount);
   }
   return await_room(line.needed) ? std::optional(time) : std::nullopt;
-}
-
-auto rank_of(const Json& entry) {
-  return std::tuple(-integer_field(entry, {"spec", "priority"}),
-                    text_field(entry, {"metadata", "creationTimestamp"}), objects::uid_of(entry));
 }
 
 std::string key_of(const Json& object, const std::string& queue) {

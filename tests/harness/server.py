@@ -6,6 +6,7 @@ import ipaddress
 import json
 import ssl
 import threading
+from collections.abc import Generator
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
@@ -44,7 +45,10 @@ class Request:
 
 
 class Server:
-    """`answer` returns a body, (status, body), (status, body, headers) or HANG_UP."""
+    """`answer` returns a body, (status, body), (status, body, headers) or HANG_UP.
+
+    A generator of bytes is sent as it yields.
+    """
 
     def __init__(self, answer, identity=None, client_identity=None):
         self.requests = requests = []
@@ -61,6 +65,9 @@ class Server:
                 if reply is HANG_UP:
                     self.close_connection = True
                     return
+                if isinstance(reply, Generator):
+                    self.stream(reply)
+                    return
                 status, content, headers = (
                     (*reply, {})[:3] if type(reply) is tuple else (200, reply, {})
                 )
@@ -73,6 +80,14 @@ class Server:
                 self.close_connection = "Content-Length" in headers
                 with contextlib.suppress(OSError):
                     self.wfile.write(b"" if self.command == "HEAD" else data)
+
+            def stream(self, pieces):
+                self.send_response(200)
+                self.send_header("Connection", "close")
+                self.end_headers()
+                with contextlib.suppress(OSError):
+                    for piece in pieces:
+                        self.wfile.write(piece)
 
             do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_CONNECT = serve
 

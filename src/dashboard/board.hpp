@@ -1,0 +1,32 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <vector>
+
+#include "workload/run.hpp"
+
+// What the page is told of the cluster. web/types.d.ts has the same shapes.
+namespace slipway::dashboard {
+
+// Each of the Json members is a List, whose `items` may be an object.
+struct World {
+  Json nodes;
+  // Only those that have not ended.
+  Json pods;
+  Json job_sets;
+  Json entries;
+  Json cluster_queues;
+  std::vector<workload::Run> services;
+  // A sentence for each thing that cannot be read now.
+  StringMap problems;
+};
+
+// What is used of each, as kube::Client::list takes it.
+std::vector<std::string> node_fields();
+std::vector<std::string> pod_fields();
+std::vector<std::string> entry_fields();
+
+// The sections are `pools`, `hosts`, `runs`, `queues` and `problems`. Runs are keyed by id.
+Json board_of(const World& world);
+
+}  // namespace slipway::dashboard

@@ -1,0 +1,124 @@
+// The list of runs, and what the other views share of it.
+import { age, badge, count, growing, h, quiet, show, sync } from "./dom.js";
+import { filter, place, toRun } from "./place.js";
+import { board } from "./server.js";
+
+/** What asks for the reader comes first. */
+const statuses = ["AwaitingApproval", "Running", "Starting", "Provisioning", "Queued", "Suspended"];
+
+/** @param {Run} run */
+export const isOver = (run) => !statuses.includes(run.status);
+
+/** @param {Run} run */
+export const holdsQuota = (run) => ["Running", "Starting", "Provisioning"].includes(run.status);
+
+/** @param {Run} run */
+export const wordsOf = (run) => [
+  run.name,
+  run.namespace,
+  run.submitter,
+  run.queue,
+  run.status,
+  run.reason,
+  run.device,
+  run.priority,
+];
+
+/** @param {string} one @param {string} other */
+const compare = (one, other) => Number(one > other) - Number(one < other);
+
+/** Kueue's order, as `workload why` has it. @param {Run} one @param {Run} other */
+export function byRank(one, other) {
+  const [a, b] = [one, other].map(
+    (run) => run.rank ?? /** @type {const} */ ([1, run.created, run.id]),
+  );
+  return a[0] - b[0] || compare(a[1], b[1]) || compare(a[2], b[2]);
+}
+
+/** @type {Map<string, number>} */
+const colours = new Map();
+
+/** A run takes the colour that is least in use, and keeps it in every view. @param {string | null} id */
+export function colourOf(id) {
+  if (!id || !board.runs.has(id)) return "stranger";
+  if (!colours.has(id)) {
+    const uses = new Array(8).fill(0);
+    for (const [other, colour] of colours) {
+      const run = board.runs.get(other);
+      if (!run) colours.delete(other);
+      else if (holdsQuota(run)) ++uses[colour];
+    }
+    colours.set(id, uses.indexOf(Math.min(...uses)));
+  }
+  return `colour-${colours.get(id)}`;
+}
+
+/** @param {Occupant} occupant */
+export function nameTag({ id, name }) {
+  const dot = h("i", { class: `dot ${colourOf(id)}` });
+  return h("span", { class: "name", title: name, ...(id ? toRun(id) : {}) }, dot, name);
+}
+
+/** @param {Run} run */
+export function sizeOf(run) {
+  return run.device ? `${run.slices} × ${run.device}` : count(run.hosts, "host");
+}
+
+/** @param {Run} one @param {Run} other */
+function inOrder(one, other) {
+  const [a, b] = [one, other].map((run) =>
+    isOver(run) ? statuses.length : statuses.indexOf(run.status),
+  );
+  if (a !== b) return a - b;
+  return one.status === "Queued"
+    ? byRank(one, other)
+    : compare(other.since, one.since) || compare(one.id, other.id);
+}
+
+/** @param {Run & {open: boolean}} run */
+function rowOf(run) {
+  const cells = [
+    h(
+      "span",
+      { class: "name", title: `${run.namespace}/${run.name}` },
+      h("i", { class: `dot ${holdsQuota(run) ? colourOf(run.id) : ""}` }),
+      run.name,
+    ),
+    badge(run.status),
+    age(run.since),
+    sizeOf(run),
+    run.queue,
+    run.priority,
+    run.submitter,
+    h("span", { title: run.message, class: "quiet" }, run.message),
+  ];
+  return h(
+    "tr",
+    { ...toRun(run.id), "data-item": "", "aria-current": `${run.open}` },
+    ...cells.map((cell) => h("td", {}, cell)),
+  );
+}
+
+/** @type {Part} */
+export function runsView(root, signal) {
+  const heads = ["Run", "Status", "For", "Size", "Queue", "Priority", "Submitter", "Message"];
+  const body = h("tbody");
+  const none = h("div");
+  const list = growing(signal, update);
+  const head = h("thead", {}, h("tr", {}, ...heads.map((text) => h("th", {}, text))));
+  root.append(h("table", { class: "runs card" }, head, body), list.end, none);
+  function update() {
+    const passes = filter();
+    const runs = [...board.runs.values()].filter((run) => passes(() => wordsOf(run))).sort(inOrder);
+    const open = place("run");
+    sync(
+      body,
+      list.first(runs).map((run) => ({ ...run, open: run.id === open })),
+      (run) => run.id,
+      rowOf,
+    );
+    const hint = board.runs.size ? "No run passes the filter." : "There are no runs.";
+    show(none, runs.length ? "" : hint, (text) => [text && quiet(text)]);
+  }
+  return update;
+}

@@ -1,0 +1,149 @@
+// What the server sends. Only the fields that the page uses are named.
+
+interface Failure {
+  what: string;
+  cause: string;
+  next: string;
+}
+
+interface Pool {
+  name: string;
+  machine_type: string;
+  accelerator: string;
+  topology: string;
+  simulated: boolean;
+  slice_hosts: number;
+  nodes: number;
+  ready_nodes: number;
+  chips: number;
+  held_chips: number;
+}
+
+interface Occupant {
+  name: string;
+  id: string | null;
+}
+
+interface Host {
+  name: string;
+  pool: string;
+  troubles: { reason: string; message: string }[];
+  occupants: Occupant[];
+}
+
+interface Run {
+  id: string;
+  name: string;
+  namespace: string;
+  kind: string;
+  submitter: string | null;
+  queue: string | null;
+  status: string;
+  reason: string;
+  message: string;
+  since: string;
+  created: string;
+  priority: string | null;
+  device: string | null;
+  slices: number;
+  hosts: number;
+  chips: number;
+  restarts: number;
+  preemptions: number;
+  /** Of those that wait, the least goes first. */
+  rank: [number, string, string] | null;
+}
+
+interface Queue {
+  name: string;
+  description: string;
+  state: string;
+  requires_approval: boolean;
+  usage: { flavor: string; resource: string; quota: number; used: number; borrowed: number }[];
+}
+
+interface Board {
+  pools: Map<string, Pool>;
+  hosts: Map<string, Host>;
+  runs: Map<string, Run>;
+  queues: Map<string, Queue>;
+  problems: Map<string, string>;
+}
+
+interface News {
+  version: number;
+  whole: boolean;
+  sections: Record<string, Record<string, unknown>>;
+}
+
+interface Rival {
+  name: string;
+  submitter: string | null;
+  priority: string;
+  amount: number;
+}
+
+/** As `workload why` prints it. */
+interface Why {
+  reason: string;
+  summary: string;
+  next: string;
+  evidence: string[];
+  line: { position: number; holding: number; holders: Rival[]; ahead: Rival[] } | null;
+  failure: { last_lines: string[] } | null;
+}
+
+/** As `workload describe` prints it, with what `ops get` does. */
+interface Description {
+  why: Why;
+  workers: {
+    slice: number | null;
+    worker: number | null;
+    state: string;
+    node: string | null;
+    pool: string | null;
+  }[];
+  timeline: { time: string; reason: string; message: string; count: number }[];
+  resolved: Record<string, unknown>;
+}
+
+interface LogLine {
+  line: string;
+  workers: string[];
+  gap?: string;
+}
+
+interface Figure {
+  value: number | null;
+  missing: { message: string } | null;
+  history?: (number | null)[];
+}
+
+type Measure =
+  | "duty_cycle"
+  | "tensorcore"
+  | "memory"
+  | "memory_bandwidth"
+  | "readiness"
+  | "availability";
+
+/** As `cluster health` prints it. */
+interface Report {
+  source: string | null;
+  simulated: boolean;
+  window: { since: string; until: string; step_seconds: number };
+  pools: ({ name: string } & Partial<Record<Measure, Figure>>)[];
+  interruptions: { pool: string | null; kind: string; reason: string; nodes: number }[] | null;
+  repairs:
+    | { pool: string | null; started: string; seconds: number | null; status: string }[]
+    | null;
+  findings: { message: string; next: string }[];
+  missing: Record<string, { message: string }>;
+  time_to_recover: Figure;
+  time_between_interruptions: Figure;
+}
+
+/** A view or a panel. It is made once, and told of each change until `signal` says that it has gone. */
+type Part = (root: HTMLElement, signal: AbortSignal) => () => void;
+
+type Child = Node | string | null | false;
