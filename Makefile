@@ -3,6 +3,7 @@ TOOLS := tools/with-env
 PYTHON_TOOLS := $(TOOLS) --python requirements-dev.txt
 WITH_JAX := $(TOOLS) --python examples/jax-train/requirements.txt
 WEB_TOOLS := $(TOOLS) --conda web/environment.yml
+CLANG_TOOLS := $(TOOLS) --conda tools/clang.yml
 PRESET ?= release
 BUILD := $(if $(filter release,$(PRESET)),build,build/$(PRESET))
 SOURCES = $(shell git ls-files --cached --others --exclude-standard $(1) | xargs ls -d 2>/dev/null)
@@ -31,7 +32,7 @@ test-unit: build
 	$(TOOLS) go -C sandbox/node test ./...
 
 test-end-to-end: parts
-	$(PYTHON_TOOLS) pytest $(PYTEST_FLAGS)
+	$(PYTHON_TOOLS) pytest -n 2 --dist loadfile $(PYTEST_FLAGS)
 
 test-full: test
 	$(PYTHON_TOOLS) pytest -m exhaustive
@@ -46,7 +47,7 @@ lint:
 	$(TOOLS) sh -c 'unformatted=$$(gofmt -l sandbox/node); echo "$$unformatted"; [ -z "$$unformatted" ]'
 	$(TOOLS) go -C sandbox/node vet ./...
 	$(WEB_TOOLS) sh -c 'cd web && biome check --error-on-warnings && tsc'
-	$(TOOLS) tools/tidy.py
+	$(CLANG_TOOLS) tools/tidy.py
 
 format:
 	@$(TOOLS) clang-format -i $(call SOURCES,'*.cpp' '*.hpp')

@@ -18,6 +18,14 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build" / "lint"
 TOOLCHAIN = Path(os.environ["SLIPWAY_TOOLCHAIN"])
 PASSES = Path(os.environ["SLIPWAY_DEV_CACHE"]) / "tidy"
+PRECOMPILED = BUILD / "prelude.pch"
+CLANG_FLAGS = [
+    f"--sysroot={TOOLCHAIN}/x86_64-conda-linux-gnu/sysroot",
+    "-Wreserved-identifier",
+    "-Wno-missing-designated-field-initializers",
+    # GCC refuses what is deprecated in our code; clang would also refuse it in RapidCheck's.
+    "-Wno-deprecated-declarations",
+]
 
 
 def reached_files(file: Path, folders: list[Path], seen: set[Path]) -> set[Path]:
@@ -38,19 +46,30 @@ def fingerprint(file: Path, command: str) -> str:
     return digest.hexdigest()
 
 
+def precompile() -> None:
+    """Parsing the libraries' headers would otherwise be most of each file's time."""
+    as_the_lint_preset = ["-std=c++23", "-D_GLIBCXX_ASSERTIONS", "-DFMT_SHARED"]
+    subprocess.run(
+        [
+            "clang++-22",
+            "--target=x86_64-conda-linux-gnu",
+            f"--gcc-toolchain={TOOLCHAIN}",
+            f"-isystem{TOOLCHAIN}/include",
+            *as_the_lint_preset,
+            *CLANG_FLAGS,
+            "-fpch-instantiate-templates",
+            str(ROOT / "tools" / "tidy_prelude.hpp"),
+            f"-o{PRECOMPILED}",
+        ],
+        check=True,
+    )
+
+
 def check(file: Path, command: str) -> bool:
     remembered = PASSES / fingerprint(file, command)
     if remembered.exists():
         return True
-    # conda-forge's clang-tidy comes without the compiler's own headers; GCC's serve.
-    builtin = next(TOOLCHAIN.glob("lib/gcc/*/*/include"))
-    extra = [
-        f"--sysroot={TOOLCHAIN}/x86_64-conda-linux-gnu/sysroot",
-        f"-idirafter{builtin}",
-        "-Wno-missing-designated-field-initializers",
-        # GCC refuses what is deprecated in our code; clang would also refuse it in RapidCheck's.
-        "-Wno-deprecated-declarations",
-    ]
+    extra = [*CLANG_FLAGS, "-include-pch", str(PRECOMPILED)]
     result = subprocess.run(
         ["clang-tidy", "--quiet", f"-p={BUILD}", *(f"--extra-arg={e}" for e in extra), str(file)],
         capture_output=True,
@@ -70,6 +89,7 @@ def main() -> int:
     commands = {Path(entry["file"]): entry["command"] for entry in entries}
     files = [Path(name).resolve() for name in sys.argv[1:] if name.endswith(".cpp")] or [*commands]
     PASSES.mkdir(parents=True, exist_ok=True)
+    precompile()
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         passed = list(pool.map(lambda file: check(file, commands[file]), files))
     print(f"clang-tidy: {sum(passed)} of {len(passed)} files are clean")
