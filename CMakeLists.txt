@@ -19,5 +19,6 @@ slipway_precompiled_headers()
 add_subdirectory(src)
 add_subdirectory(sandbox)
 add_subdirectory(tests/unit)
+add_subdirectory(tests/fuzz)
 
 include(cmake/Package.cmake)

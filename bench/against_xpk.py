@@ -108,13 +108,17 @@ def compare(sandbox, xpk):
     print(f"Without xpk's {XPK_SLEEP:.0f} s sleep, workload create is {awake:.0f}x.")
 
 
+def stand_workloads(sandbox):
+    sandbox("cluster", "create", *TWO_SLICES, "--spot")
+    for index in range(STANDING_WORKLOADS):
+        sandbox.submit(f"standing-{index}", "sleep 3600")
+    for index in range(2):
+        sandbox.await_workload(f"standing-{index}", status="Running")
+
+
 def main():
     with tempfile.TemporaryDirectory() as folder, running(Sandbox(folder)) as sandbox:
-        sandbox("cluster", "create", *TWO_SLICES, "--spot")
-        for index in range(STANDING_WORKLOADS):
-            sandbox.submit(f"standing-{index}", "sleep 3600")
-        for index in range(2):
-            sandbox.await_workload(f"standing-{index}", status="Running")
+        stand_workloads(sandbox)
         xpk = live_xpk(sandbox, Path(folder) / "xpk")
         xpk("workload", "list")
         compare(sandbox, xpk)

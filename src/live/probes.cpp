@@ -116,7 +116,8 @@ class Round {
 
   void explain(std::size_t i) {
     try {
-      const Inquiry inquiry = inquire(session_, probes_[i].spec.name, "", Depth::answer);
+      const Inquiry inquiry =
+          inquire(session_, name_space_, probes_[i].spec.name, "", Depth::answer);
       outcomes_[i].trouble = inquiry.answer.summary;
       // A probe is pinned to idle hosts that fit it, so other work has taken one if it has no node.
       const auto lacks_node = [](const Json& pod) {
