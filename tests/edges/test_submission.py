@@ -337,7 +337,8 @@ def test_gkes_own_pools_are_checked_and_the_result_is_linked(slipway, serve, tmp
         authority = base64.b64encode(identity.certificate.encode()).decode()
         cluster |= {"endpoint": server.host, "masterAuth": {"clusterCaCertificate": authority}}
         google = serve(lambda _: cluster)
-        slipway.env["CLOUDSDK_API_ENDPOINT_OVERRIDES_CONTAINER"] = google.url
+        for service in ("CONTAINER", "STORAGE", "CLOUDRESOURCEMANAGER"):
+            slipway.env[f"CLOUDSDK_API_ENDPOINT_OVERRIDES_{service}"] = google.url
         slipway.env["CLOUDSDK_AUTH_ACCESS_TOKEN"] = "a-token"
         words = (*TPU, *OFFLINE[:3])
 

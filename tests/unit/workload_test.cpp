@@ -225,7 +225,5 @@ TEST(Spec, ReadsVariablesAndExitCodes) {
   }
 }
 
-}
-
 }  // namespace
 }  // namespace slipway::workload
