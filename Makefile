@@ -9,7 +9,7 @@ BUILD := $(if $(filter release,$(PRESET)),build,build/$(PRESET))
 SOURCES = $(shell git ls-files --cached --others --exclude-standard $(1) | xargs ls -d 2>/dev/null)
 export SLIPWAY_BIN := $(CURDIR)/$(BUILD)/bin
 
-.PHONY: build demo test test-unit test-end-to-end test-full lint format bench package clean parts
+.PHONY: build demo test test-unit test-end-to-end test-full fuzz lint format bench package clean parts
 .NOTPARALLEL:
 
 build:
@@ -36,7 +36,16 @@ test-end-to-end: parts
 
 test-full: test
 	$(PYTHON_TOOLS) pytest -m exhaustive
+	$(MAKE) fuzz
 	$(MAKE) test PRESET=sanitize
+	$(MAKE) test PRESET=threads PYTEST_FLAGS="-k 'capacity or watching or dashboard'"
+
+FUZZ_SECONDS ?= 600
+fuzz:
+	$(CLANG_TOOLS) cmake --preset fuzz --log-level=WARNING
+	$(CLANG_TOOLS) cmake --build build/fuzz --parallel $(shell nproc) --target fuzz
+	$(TOOLS) python tests/fuzz/seeds.py build/fuzz/corpus
+	cd build/fuzz && bin/fuzz -max_total_time=$(FUZZ_SECONDS) -timeout=20 -close_fd_mask=3 corpus
 
 lint:
 	@echo clang-format && $(TOOLS) clang-format --dry-run --Werror $(call SOURCES,'*.cpp' '*.hpp')
@@ -57,7 +66,9 @@ format:
 
 bench: parts
 	$(PYTHON_TOOLS) env PYTHONPATH=tests python bench/against_xpk.py
+	$(PYTHON_TOOLS) env PYTHONPATH=tests python bench/latency.py
 	$(PYTHON_TOOLS) env PYTHONPATH=tests python bench/many_slices.py
+	$(PYTHON_TOOLS) env PYTHONPATH=tests python bench/many_nodes.py
 	$(PYTHON_TOOLS) env PYTHONPATH=tests python bench/many_logs.py
 	$(PYTHON_TOOLS) env PYTHONPATH=tests python bench/many_workloads.py
 	$(PYTHON_TOOLS) env PYTHONPATH=tests python bench/images.py
