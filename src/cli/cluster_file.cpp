@@ -35,7 +35,7 @@ class Reader {
       documents = parse_settings_yaml(text, "it");
     } catch (const Error& error) {
       throw mistake(fmt::format("{}: {}", error.what(), error.cause()),
-                    "mend the file, or check --file");
+                    error.next().empty() ? "mend the file, or check --file" : error.next());
     }
     if (documents.size() != 1 || !documents[0].is_object()) {
       throw mistake(documents.size() > 1 ? "it holds several documents" : "it holds no settings",

@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "support/text.hpp"
+#include "support/yaml_text.hpp"
 
 namespace slipway::runfile {
 namespace {
@@ -74,14 +75,6 @@ std::string json_as_yaml(std::string_view json) {
     json.remove_prefix(piece.size());
   }
   return text;
-}
-
-// Some causes cannot be seen in an editor.
-const char* advice_on(std::string_view yaml) {
-  if (yaml.starts_with("```")) return "remove the ``` lines";
-  if (yaml.contains("\n\t")) return "indent with spaces, not tabs";
-  if (yaml.contains("\u00a0")) return "replace the file's no-break spaces with plain ones";
-  return "check the indentation and the quotes on this line and the one before";
 }
 
 // Takes the parser's events, and not its tree, so as to count an alias before it is copied.
@@ -247,13 +240,7 @@ Node read_document(const std::string& text, const std::string& source) {
   }
   const std::string_view body = without_bom(text);
   const bool is_json = Json::accept(body);
-  std::string yaml = is_json ? json_as_yaml(body) : std::string(body);
-  // Text with zero bytes is UTF-16, which only the parser decodes.
-  if (!yaml.contains('\0')) {
-    yaml = replace_all(replace_all(yaml, "\r\n", "\n"), "\r", "\n");
-    // The parser overlooks a quote that is never closed, if the text ends with its line.
-    if (yaml.ends_with('\n')) yaml += '#';
-  }
+  const std::string yaml = ready_for_parser(is_json ? json_as_yaml(body) : std::string(body));
   std::istringstream stream(yaml);
   Builder builder(source, is_json);
   try {
@@ -261,7 +248,7 @@ Node read_document(const std::string& text, const std::string& source) {
     while (parser.HandleNextDocument(builder)) continue;
   } catch (const YAML::Exception& error) {
     throw error_at({source, error.mark.line + 1}, "this is not valid YAML", error.msg,
-                   advice_on(yaml));
+                   advice_on_yaml(yaml));
   }
   return std::move(builder.document);
 }

@@ -1,11 +1,14 @@
 #include "support/yaml.hpp"
 
 #include <fmt/format.h>
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 #include "support/error.hpp"
+#include "support/yaml_text.hpp"
 
 namespace slipway {
 namespace {
@@ -66,8 +69,35 @@ void emit(YAML::Emitter& out, const Json& value) {
   }
 }
 
-std::vector<Json> parse(const std::string& text, std::string_view source, bool as_typed) {
+// The parser answers some stray characters with empty documents for ever, and LoadAll keeps them.
+class ProgressCheck : public YAML::EventHandler {
+ public:
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    if (mark.pos == position_) throw YAML::Exception(mark, "a character is out of place");
+    position_ = mark.pos;
+  }
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark&, YAML::anchor_t) override {}
+  void OnAlias(const YAML::Mark&, YAML::anchor_t) override {}
+  void OnScalar(const YAML::Mark&, const std::string&, YAML::anchor_t,
+                const std::string&) override {}
+  void OnSequenceStart(const YAML::Mark&, const std::string&, YAML::anchor_t,
+                       YAML::EmitterStyle::value) override {}
+  void OnSequenceEnd() override {}
+  void OnMapStart(const YAML::Mark&, const std::string&, YAML::anchor_t,
+                  YAML::EmitterStyle::value) override {}
+  void OnMapEnd() override {}
+
+ private:
+  int position_ = -1;
+};
+
+std::vector<Json> parse(const std::string& saved, std::string_view source, bool as_typed) {
+  const std::string text = ready_for_parser(saved);
   try {
+    std::istringstream stream(text);
+    ProgressCheck check;
+    for (YAML::Parser parser(stream); parser.HandleNextDocument(check);) continue;
     std::vector<Json> documents;
     int values = 0;
     for (const auto& node : YAML::LoadAll(text)) {
@@ -76,7 +106,7 @@ std::vector<Json> parse(const std::string& text, std::string_view source, bool a
     return documents;
   } catch (const YAML::Exception& error) {
     throw Error(fmt::format("{} is not valid YAML", source),
-                fmt::format("line {}: {}", error.mark.line + 1, error.msg));
+                fmt::format("line {}: {}", error.mark.line + 1, error.msg), advice_on_yaml(text));
   }
 }
 

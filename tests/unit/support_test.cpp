@@ -27,8 +27,19 @@ TEST(Yaml, StringsThatLookLikeOtherThingsSurviveARoundTrip) {
   EXPECT_EQ(parse_yaml(to_yaml(value), "it"), std::vector{value});
 }
 
+TEST(Yaml, AnyLineEndGivesTheSameValues) {
+  const std::vector<Json> wanted = {{{"a", 1}, {"b", "c\n"}}};
+  for (const char* text : {"a: 1\nb: |\n c\n", "a: 1\r\nb: |\r\n c\r\n", "a: 1\rb: |\r c\r"}) {
+    EXPECT_EQ(parse_yaml(text, "it"), wanted);
+  }
+}
+
 TEST(Yaml, BadOrEndlessTextIsRefusedWithItsLine) {
   EXPECT_REFUSED(parse_yaml("a: 1\nb: [", "it"), "line 2");
+  EXPECT_REFUSED(parse_yaml(",", "it"), "line 1: a character is out of place");
+  EXPECT_REFUSED(parse_yaml("a: 1\n---\n,", "it"), "line 3: a character is out of place");
+  EXPECT_REFUSED(parse_yaml("a: \"open\nb: 1\n", "it"), "not valid YAML");
+  EXPECT_REFUSED(parse_yaml("a:\n\t- b\n", "it"), "indent with spaces");
   EXPECT_REFUSED(parse_yaml("&a [*a]", "it"), "nests them too deeply");
 }
 
