@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "cluster/pool.hpp"
 #include "live/logs.hpp"
 #include "live/metrics.hpp"
 #include "live/runs.hpp"
@@ -33,6 +34,17 @@ std::string as_last_drawn(std::string line) {
   while (line.ends_with('\r')) line.pop_back();
   line.erase(0, line.rfind('\r') + 1);
   return line.size() > longest_line ? line.substr(0, longest_line) + "..." : line;
+}
+
+why::Pool outline_of(const cluster::Pool& pool) {
+  const Device* device = cluster::accelerator_of(pool);
+  StringMap labels = device != nullptr ? node_labels(*device) : StringMap();
+  labels[node_label::pool] = pool.name;
+  labels[node_label::machine_type] = pool.machine_type;
+  if (!pool.policy.empty()) labels[node_label::workload_policy] = pool.policy;
+  if (flag_field(pool.whole, {"config", "spot"})) labels[why::spot_label] = "true";
+  return {pool.name, labels, pool.autoscales ? pool.most_nodes() : 0,
+          field(pool.whole, {"conditions"})};
 }
 
 class Reader {
@@ -204,7 +216,8 @@ class Reader {
 
   void read_pools() {
     if (!session_.target().context.empty()) return;
-    evidence_.pools = field(session_.find_cluster(), {"nodePools"});
+    for (const cluster::Pool& pool : cluster::pools_of(session_.find_cluster()))
+      evidence_.pools.push_back(outline_of(pool));
   }
 
   std::string submitter_of(const why::Rival& rival) {

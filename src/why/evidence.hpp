@@ -25,6 +25,16 @@ struct Event {
   std::int64_t order = 0;
 };
 
+// One of GKE's node pools.
+struct Pool {
+  std::string name;
+  // Those of its nodes' labels that tell one kind of machine from another.
+  StringMap labels;
+  // How far the autoscaler may grow it; zero if it does not scale.
+  std::int64_t most_nodes = 0;
+  Json conditions;
+};
+
 // What was read about one run. A list is an array, or null if it was not needed or not readable.
 struct Evidence {
   workload::Run run;
@@ -53,8 +63,8 @@ struct Evidence {
   std::vector<Event> node_events;
   // Everyone's pods that have not ended.
   Json neighbours;
-  // GKE's node pools.
-  Json pools;
+  // None with --context.
+  std::vector<Pool> pools;
 
   // Of the worker that failed, and Google's word on its node: "MaintenanceEvent" and so on.
   std::vector<std::string> last_lines;
@@ -112,6 +122,7 @@ double requested(const Json& pod_spec, const std::string& resource);
 // "8 chips", "2.5 CPUs", "16 GiB of memory".
 std::string amount_of(double amount, const std::string& resource);
 
+inline const std::string spot_label = "cloud.google.com/gke-spot";
 inline const std::string tpu_resource = "google.com/tpu";
 inline const std::string gpu_resource = "nvidia.com/gpu";
 

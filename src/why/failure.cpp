@@ -121,15 +121,14 @@ std::optional<Attempt> last_attempt(const Evidence& evidence) {
 
 // The node may be gone, but its pool's other nodes have names like its own.
 bool is_spot(const Evidence& evidence, const std::string& node) {
-  const std::string label = "cloud.google.com/gke-spot";
   const std::string stem = node.substr(0, node.rfind('-') + 1);
   for (const Json& other : evidence.nodes) {
     if (!stem.empty() && name_of(other).starts_with(stem))
-      return objects::label_of(other, label) == "true";
+      return objects::label_of(other, spot_label) == "true";
   }
   return std::ranges::any_of(
       field(evidence.job_set, {"spec", "replicatedJobs"}), [&](const Json& job) {
-        return field(job, {"template", "spec", "template", "spec", "nodeSelector", label}) ==
+        return field(job, {"template", "spec", "template", "spec", "nodeSelector", spot_label}) ==
                "true";
       });
 }

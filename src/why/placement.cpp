@@ -5,6 +5,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
+#include <limits>
 #include <map>
 #include <set>
 
@@ -112,38 +114,72 @@ std::optional<Answer> attempted_scale_up(const Evidence& evidence, const Json& p
                 {started->message}};
 }
 
+bool wants_chips(const Json& pod) {
+  const Json& spec = field(pod, {"spec"});
+  return requested(spec, tpu_resource) + requested(spec, gpu_resource) > 0;
+}
+
+bool suits(const Pool& pool, const Json& pod) {
+  const bool names_chips = std::ranges::any_of(
+      pool.labels, [](const auto& label) { return names_hardware(label.first); });
+  // Of some slices GKE names only the policy, which stands for their hardware.
+  const bool has_policy = pool.labels.contains(node_label::workload_policy);
+  if (wants_chips(pod) != (names_chips || has_policy)) return false;
+  const StringMap selectors = string_map_field(pod, {"spec", "nodeSelector"});
+  const bool goes_by_policy = !names_chips && selectors.contains(node_label::workload_policy);
+  return std::ranges::all_of(selectors, [&](const auto& selector) {
+    const auto& [key, value] = selector;
+    if (pool.labels.contains(key)) return pool.labels.at(key) == value;
+    return names_hardware(key) ? goes_by_policy
+                               : key != spot_label && key != node_label::workload_policy;
+  });
+}
+
 // The autoscaler says this of any pool that is full or pausing, whether or not the pod would fit.
-std::optional<Answer> declined_scale_up(const Evidence& evidence, const Json& pod) {
-  const Event* declined = last_event(evidence.events, name_of(pod), "NotTriggerScaleUp");
-  if (declined == nullptr) return std::nullopt;
-  const std::string& words = declined->message;
-  if (words.contains("backoff after failed scale-up")) {
+// So it is believed only where a pool that suits the pod bears it out.
+std::optional<Answer> declined_scale_up(const Evidence& evidence, const Json& pod,
+                                        const std::string& words) {
+  const Pool* full = nullptr;
+  bool may_grow = false;
+  for (const Pool& pool : evidence.pools) {
+    if (pool.most_nodes == 0 || !suits(pool, pod)) continue;
+    const auto size = std::ranges::count_if(evidence.nodes, [&](const Json& node) {
+      return label_of(node, node_label::pool) == pool.name;
+    });
+    if (size < pool.most_nodes) {
+      may_grow = true;
+    } else {
+      full = &pool;
+    }
+  }
+  const auto at_limit = [&](const std::string& summary) {
+    return Answer{Reason::autoscaler_limit,
+                  summary,
+                  "wait for other work to end, or raise the limit with `slipway cluster create`",
+                  {words}};
+  };
+  if (may_grow && words.contains("backoff after failed scale-up")) {
     return Answer{Reason::scale_up_failed,
                   "the autoscaler could not add nodes, and is pausing",
                   "wait, and look for a lack of quota with `slipway quota`",
                   {words}};
   }
-  if (!words.contains("max node group size") && !words.contains("limit reached"))
-    return std::nullopt;
-  return Answer{Reason::autoscaler_limit,
-                "it lacks nodes, and the autoscaler is at a limit",
-                "wait for other work to end, or raise the limit with `slipway cluster create`",
-                {words}};
+  if (full != nullptr && !may_grow && words.contains("max node group size")) {
+    return at_limit(fmt::format("it lacks nodes, and pool {} is at its limit of {}", full->name,
+                                count_of(full->most_nodes, "node")));
+  }
+  // Only auto-provisioning has such limits, and it makes the pools that it needs.
+  if (words.contains("max cluster") && words.contains("limit reached"))
+    return at_limit("it lacks nodes, and the cluster is at its auto-provisioning limit");
+  return std::nullopt;
 }
 
 // GKE's own word on a pool of the pod's hardware that it could not fill.
 std::optional<Answer> pool_verdict(const Evidence& evidence, const Json& pod) {
-  const std::string topology = text_field(pod, {"spec", "nodeSelector", node_label::tpu_topology});
-  const std::string gpu = text_field(pod, {"spec", "nodeSelector", node_label::gpu_accelerator});
-  for (const Json& pool : evidence.pools) {
-    const bool suits =
-        (!topology.empty() && text_field(pool, {"placementPolicy", "tpuTopology"}) == topology) ||
-        std::ranges::any_of(field(pool, {"config", "accelerators"}), [&](const Json& it) {
-          return text_field(it, {"acceleratorType"}) == gpu;
-        });
-    if (!suits) continue;
-    const std::string name = text_field(pool, {"name"});
-    for (const Json& condition : field(pool, {"conditions"})) {
+  for (const Pool& pool : evidence.pools) {
+    if (!suits(pool, pod)) continue;
+    const std::string& name = pool.name;
+    for (const Json& condition : pool.conditions) {
       const std::string code = text_field(condition, {"code"});
       const std::string message = text_field(condition, {"message"});
       if (code == "GCE_STOCKOUT" || message.contains("GCE_STOCKOUT")) {
@@ -193,6 +229,7 @@ std::optional<Answer> select(const Evidence& evidence, const Json& pod, Nodes& n
           "submit it again without that selector, or with one that the nodes have"};
     }
   }
+  if (nodes.empty()) return nodes_missing(evidence, pod, "the cluster has no node for it");
   std::erase_if(nodes, [&](const Json* node) { return !has_affinity_for(pod, *node); });
   if (!nodes.empty()) return std::nullopt;
   return Answer{Reason::selector_mismatch,
@@ -270,26 +307,62 @@ Obstacle occupied(const Evidence& evidence, const Json& node, const Json& occupa
            "wait for that pod to end, or ask its owner"}};
 }
 
-std::optional<Obstacle> lack_of_room(const Evidence& evidence, const Json& pod, const Json& node,
-                                     const std::vector<const Json*>& occupants) {
-  for (const std::string& resource : {tpu_resource, gpu_resource, std::string("cpu"),
-                                      std::string("memory"), std::string("ephemeral-storage")}) {
+const std::array<std::string, 5> resources = {tpu_resource, gpu_resource, "cpu", "memory",
+                                              "ephemeral-storage"};
+
+double offered(const Json& node, const std::string& resource) {
+  return objects::parse_quantity(field(node, {"status", "allocatable", resource})).value_or(0);
+}
+
+// With the chips that it has lost, or has yet to report.
+double size_of(const Json& node, const std::string& resource) {
+  if (!resource.contains('/')) return offered(node, resource);
+  const std::string kind =
+      resource == tpu_resource ? node_label::tpu_accelerator : node_label::gpu_accelerator;
+  if (label_of(node, kind).empty() && field(node, {"status", "allocatable", resource}).is_null())
+    return 0;
+  const auto built_with = parse_integer(label_of(node, "cloud.google.com/gke-accelerator-count"));
+  // A GPU that is shared counts many times.
+  return built_with ? std::max(static_cast<double>(*built_with), offered(node, resource))
+                    : std::numeric_limits<double>::infinity();
+}
+
+std::string gap_of(const Json& pod, const Json& node, const std::string& resource) {
+  return fmt::format("node {} offers {}, and each worker needs {}", name_of(node),
+                     amount_of(offered(node, resource), resource),
+                     amount_of(requested(field(pod, {"spec"}), resource), resource));
+}
+
+// Leaves the nodes that could hold the pod if they were whole and empty, or says that none could.
+// What is amiss with the others is beside the point.
+std::optional<Answer> measure(const Evidence& evidence, const Json& pod, Nodes& nodes) {
+  for (const std::string& resource : resources) {
     const double needed = requested(field(pod, {"spec"}), resource);
     if (needed == 0) continue;
-    const double size =
-        objects::parse_quantity(field(node, {"status", "allocatable", resource})).value_or(0);
-    const std::string gap =
-        fmt::format("node {} offers {}, and each worker needs {}", name_of(node),
-                    amount_of(size, resource), amount_of(needed, resource));
-    if (size < needed && resource.contains('/')) {
+    const auto size = [&](const Json* node) { return size_of(*node, resource); };
+    const Json* largest = std::ranges::max(nodes, {}, size);
+    std::erase_if(nodes, [&](const Json* node) { return size(node) < needed; });
+    if (!nodes.empty()) continue;
+    if (size(largest) == 0) return nodes_missing(evidence, pod, "no node offers " + resource);
+    return Answer{Reason::nodes_too_small, gap_of(pod, *largest, resource),
+                  resource.contains('/') ? "submit it with fewer chips for each worker"
+                                         : "submit it with a smaller --cpu or --memory"};
+  }
+  return std::nullopt;
+}
+
+std::optional<Obstacle> lack_of_room(const Evidence& evidence, const Json& pod, const Json& node,
+                                     const std::vector<const Json*>& occupants) {
+  for (const std::string& resource : resources) {
+    const double needed = requested(field(pod, {"spec"}), resource);
+    if (needed == 0) continue;
+    const double size = offered(node, resource);
+    if (size < needed) {
       return Obstacle{4,
-                      {Reason::chips_unallocatable, gap,
+                      {Reason::chips_unallocatable, gap_of(pod, node, resource),
                        "wait: a new node reports its chips late, and GKE repairs one that has "
                        "lost some. See `slipway cluster health`"}};
     }
-    if (size < needed)
-      return Obstacle{5,
-                      {Reason::nodes_too_small, gap, "submit it with a smaller --cpu or --memory"}};
     const auto share = [&](const Json* other) {
       return requested(field(*other, {"spec"}), resource);
     };
@@ -344,6 +417,7 @@ std::optional<Answer> look_at_nodes(const Evidence& evidence, const Json& pod) {
     if (std::ranges::none_of(field(node, {"spec", "taints"}), keeps_it_off)) nodes.push_back(&node);
   }
   if (auto mismatch = select(evidence, pod, nodes)) return mismatch;
+  if (auto misfit = measure(evidence, pod, nodes)) return misfit;
   return obstacle_among(evidence, pod, nodes);
 }
 
@@ -358,9 +432,14 @@ Answer explain_placement(const Evidence& evidence, const Json& pod) {
   }
   if (!answer) answer = attempted_scale_up(evidence, pod);
   if (!answer) answer = look_at_nodes(evidence, pod);
-  if (!answer || answer->reason == Reason::nodes_missing ||
-      answer->reason == Reason::nodes_occupied) {
-    if (auto declined = declined_scale_up(evidence, pod)) answer = std::move(declined);
+  const Event* declined = last_event(evidence.events, name_of(pod), "NotTriggerScaleUp");
+  const bool lacks_nodes = answer && (answer->reason == Reason::nodes_missing ||
+                                      answer->reason == Reason::nodes_occupied);
+  if (declined != nullptr && lacks_nodes) {
+    if (auto limit = declined_scale_up(evidence, pod, declined->message)) {
+      limit->evidence.insert(limit->evidence.begin(), answer->summary);
+      return *limit;
+    }
   }
   if (!answer) {
     answer = Answer{
@@ -371,6 +450,8 @@ Answer explain_placement(const Evidence& evidence, const Json& pod) {
   // What follows is about preemption, which Kueue has already weighed.
   if (answer->evidence.empty())
     answer->evidence.push_back(words.substr(0, words.find(" preemption:")));
+  if (declined != nullptr && (lacks_nodes || answer->reason == Reason::unknown))
+    answer->evidence.push_back(declined->message);
   return *answer;
 }
 

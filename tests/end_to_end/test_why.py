@@ -352,3 +352,12 @@ def test_capacity_that_does_not_come(demo):
             demo("workload", "delete", "--force")
             demo("sandbox", "inject", "stockout", "--clear")
             demo("sandbox", "inject", "quota", "--clear")
+
+        # Kueue does not count a JobSet that names no queue, so two can want the one slice.
+        demo.clear()
+        demo.submit("scaled", "sleep 600", hardware=["--tpu-type=v6e-16"])
+        extra = draft(demo, "extra", hardware=["--tpu-type=v6e-16"])
+        del extra["metadata"]["labels"]["kueue.x-k8s.io/queue-name"]
+        why(demo, "scaled", "Running")
+        create(demo, extra)
+        why(demo, "extra", "AutoscalerLimit", "pool scaled-np-0 is at its limit of 4 nodes")

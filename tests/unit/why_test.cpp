@@ -1,3 +1,4 @@
+#include "catalog/device.hpp"
 #include "expect.hpp"
 #include "support/json_fields.hpp"
 #include "support/text.hpp"
@@ -173,10 +174,68 @@ TEST(Placement, TheGuidesKnownIssuesAreNamed) {
   EXPECT_EQ(explain(scaling).reason, Reason::scaling_up);
   scaling.now += 10h;
   EXPECT_EQ(explain(scaling).reason, Reason::scale_up_stalled);
-  scaling.events.push_back({.name = "w-slice-job-0-1-b",
-                            .reason = "NotTriggerScaleUp",
-                            .message = "1 max node group size reached"});
-  EXPECT_EQ(explain(scaling).reason, Reason::autoscaler_limit);
+}
+
+const StringMap v5p = {{node_label::tpu_accelerator, "tpu-v5p-slice"},
+                       {node_label::tpu_topology, "2x2x2"}};
+const StringMap v4 = {{node_label::tpu_accelerator, "tpu-v4-podslice"},
+                      {node_label::tpu_topology, "2x2x2"}};
+
+// The one node of pool "p" is taken by its first worker.
+Evidence one_node_short() {
+  Evidence evidence = half_placed({a_node("one")});
+  evidence.nodes[0]["metadata"]["labels"] = evidence.pods[1]["spec"]["nodeSelector"] = v5p;
+  evidence.nodes[0]["metadata"]["labels"][node_label::pool] = "p";
+  return evidence;
+}
+
+TEST(Placement, TheAutoscalersLimitIsBlamedOnlyWhereAPoolThatSuitsItIsFull) {
+  const char* full = "1 max node group size reached";
+  const char* pausing = "1 in backoff after failed scale-up";
+  const struct {
+    const char* name;
+    const char* words;
+    std::vector<Pool> pools;
+    Reason reason;
+  } cases[] = {
+      {"its pool is full", full, {{"p", v5p, 1}}, Reason::autoscaler_limit},
+      {"its pool has lost a host", full, {{"p", v5p, 2}}, Reason::nodes_missing},
+      {"its pool does not scale", full, {{"p", v5p, 0}, {"cpus", {}, 1}}, Reason::nodes_missing},
+      {"another may grow", full, {{"p", v5p, 1}, {"q", v5p, 1}}, Reason::nodes_missing},
+      {"the pools are not known", full, {}, Reason::nodes_missing},
+      {"its pool pauses", pausing, {{"p", v5p, 2}}, Reason::scale_up_failed},
+      {"other hardware pauses", pausing, {{"p", v5p, 0}, {"q", v4, 2}}, Reason::nodes_missing},
+      {"no pool may be made", "1 max cluster cpu limit reached", {}, Reason::autoscaler_limit},
+  };
+  for (const auto& c : cases) {
+    Evidence evidence = one_node_short();
+    evidence.pools = c.pools;
+    evidence.events = {
+        {.name = "w-slice-job-0-1-b", .reason = "NotTriggerScaleUp", .message = c.words}};
+    const Answer answer = explain(evidence);
+    EXPECT_EQ(answer.reason, c.reason) << c.name;
+    EXPECT_EQ(answer.evidence.back(), c.words) << c.name;
+    // With room on a node, the scheduler has some other objection.
+    evidence.nodes.push_back(evidence.nodes[0]);
+    evidence.nodes[1]["metadata"]["name"] = "two";
+    EXPECT_EQ(explain(evidence).reason, Reason::unknown) << c.name;
+  }
+}
+
+TEST(Placement, NodesThatCouldNeverHoldItAreBesideThePoint) {
+  Json without_chips = a_node("cpu");
+  without_chips["status"]["allocatable"].clear();
+  without_chips["spec"]["unschedulable"] = true;
+  Json small = a_node("small", 1);
+  small["metadata"]["labels"]["cloud.google.com/gke-accelerator-count"] = "1";
+  const std::vector<Json> squatter = {a_pod("x", "two", "theirs")};
+  EXPECT_EQ(explain(half_placed({without_chips, small, a_node("two")}, squatter)).reason,
+            Reason::nodes_occupied);
+  EXPECT_EQ(explain(half_placed({without_chips, small})).summary,
+            "node small offers 1 chip, and each worker needs 4 chips");
+  EXPECT_EQ(explain(half_placed({without_chips, small})).reason, Reason::nodes_too_small);
+  EXPECT_EQ(explain(half_placed({without_chips})).reason, Reason::nodes_missing);
+  EXPECT_EQ(explain(half_placed({})).reason, Reason::nodes_missing);
 }
 
 TEST(Placement, TheAutoscalersWordsAreWeighed) {
@@ -195,18 +254,25 @@ TEST(Placement, TheAutoscalersWordsAreWeighed) {
 
 TEST(Placement, APodThatWantsNoChipsIsNotSentToThem) {
   Evidence evidence = half_placed({a_node("one"), a_node("small", 0)});
+  evidence.nodes[0]["status"]["allocatable"]["cpu"] = "200";
+  evidence.nodes[1]["status"]["allocatable"]["cpu"] = "2";
   evidence.nodes[0]["spec"]["taints"][0]["key"] = tpu_resource;
   evidence.pods[1]["spec"]["containers"][0]["resources"]["requests"] = json(R"({"cpu": "99"})");
   EXPECT_EQ(explain(evidence).reason, Reason::nodes_too_small);
 }
 
 TEST(Placement, MissingNodesAreAStockoutOnlyIfGoogleSaysSo) {
-  Evidence evidence = half_placed({a_node("one")});
-  evidence.nodes[0]["metadata"]["labels"]["cloud.google.com/gke-tpu-topology"] = "2x2x2";
-  evidence.pods[1]["spec"]["nodeSelector"] = evidence.nodes[0]["metadata"]["labels"];
+  Evidence evidence = one_node_short();
+  const Json stockout = json(R"([{"code": "GCE_STOCKOUT"}])");
+  evidence.pools = {{"other", v4, 0, stockout}};
   EXPECT_EQ(explain(evidence).reason, Reason::nodes_missing);
-  evidence.pools = json(R"([{"name": "p", "placementPolicy": {"tpuTopology": "2x2x2"},
-                             "conditions": [{"code": "GCE_STOCKOUT"}]}])");
+  evidence.pools.push_back({"p", v5p, 0, stockout});
+  EXPECT_EQ(explain(evidence).reason, Reason::stockout);
+
+  evidence.pools = {{"vague", {{node_label::workload_policy, "cube"}}, 0, stockout}};
+  EXPECT_EQ(explain(evidence).reason, Reason::nodes_missing);
+  evidence.nodes[0]["metadata"]["labels"][node_label::workload_policy] = "cube";
+  evidence.pods[1]["spec"]["nodeSelector"][node_label::workload_policy] = "cube";
   EXPECT_EQ(explain(evidence).reason, Reason::stockout);
 }
 
