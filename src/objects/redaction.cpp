@@ -44,7 +44,13 @@ std::set<std::string> secrets_in(const Json& value) {
   if (!value.is_structured()) return secrets;
   const std::string text = text_field(value, {"value"});
   if (text.size() >= shortest_secret && names_a_secret(text_field(value, {"name"}))) {
-    secrets.insert(text);
+    // A log quotes it as JSON or Go does, perhaps within another quotation.
+    std::string form = text;
+    for (int depth = 0; depth < 3; ++depth) {
+      secrets.insert(form);
+      const std::string quoted = compact_json(form);
+      form = quoted.substr(1, quoted.size() - 2);
+    }
   }
   for (const Json& child : value) secrets.merge(secrets_in(child));
   return secrets;

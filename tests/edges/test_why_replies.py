@@ -78,7 +78,32 @@ def test_nothing_from_the_cluster_drives_the_terminal(slipway, output, admitted)
         assert slipway.json("workload", "list", CONTEXT, env=env)[0]["submitter"] == HOSTILE
 
 
-def test_nor_does_a_refusal(slipway, serve):
+@pytest.mark.parametrize("output", [(), ("-o", "json")])
+def test_the_inspector_masks_secrets_however_a_message_quotes_them(slipway, output):
+    value = 'hunter2"\nhunter2'
+    said = [
+        "DB_PASSWORD='hunter2 hunter2'",
+        json.dumps({"error": json.dumps({"token": "hunter2 hunter2"})}),
+        json.dumps([{"name": "API_KEY", "value": "hunter2"}]),
+        f"cannot use {json.dumps(value)} or {json.dumps(json.dumps(value))}",
+    ]
+    message = " ".join([*said, "is the end"])
+    objects = cluster_saying("plain", [condition("QuotaReserved", "False", message)])
+    pod = objects[0]["spec"]["replicatedJobs"][0]["template"]["spec"]["template"]["spec"]
+    pod["containers"][0]["env"] = [{"name": "HF_TOKEN", "value": value}]
+    objects.append(thing("ConfigMap", "cluster-metadata-configmap", data={"password": "hunter2"}))
+    with ScriptedCluster(objects) as server:
+        env = server.context(slipway.folder)["env"] | {"TMPDIR": str(slipway.folder)}
+        # It has no controllers, so their sections fail.
+        result = slipway("inspector", "--workload=w", CONTEXT, *output, env=env, expect=1)
+    (file,) = slipway.folder.glob("slipway-inspector-*")
+    report = file.read_text()
+    assert "is the end" in report
+    assert "password" in report
+    assert "hunter2" not in report + result.stdout + result.stderr
+
+
+def test_a_refusal_cannot_drive_the_terminal(slipway, serve):
     with ScriptedCluster([]) as scripted:
         scripted.url = serve(lambda _: (400, {"kind": "Status", "message": HOSTILE})).url
         options = scripted.context(slipway.folder)
