@@ -6,8 +6,9 @@ read to their end and not parsed. All take turns on one sandbox cluster, in one 
 
 import argparse
 import json
-import os
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -21,6 +22,12 @@ from harness.workloads import job_set_in
 ROUNDS = 9
 MOST_RATIO = 1.3
 MOST_MEGABYTES = 150
+# A child's peak memory starts at its parent's, so the parent has to be small.
+LAUNCHER = """import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print([time.perf_counter() - start, usage.ru_maxrss / 1024], file=sys.stderr)
+sys.exit(status != 0)"""
 
 
 def fill(sandbox, bare, count):
@@ -48,13 +55,10 @@ def fill(sandbox, bare, count):
 
 def timed_command(sandbox, words):
     """Its seconds and megabytes."""
-    start = time.perf_counter()
-    with sandbox.start(*words) as process:
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - start
-    assert status == 0 and output  # noqa: PT018
-    return seconds, usage.ru_maxrss / 1024
+    launch = [sys.executable, "-S", "-c", LAUNCHER, *sandbox.program, *words]
+    result = subprocess.run(launch, env=sandbox.env, capture_output=True, check=True)
+    assert result.stdout
+    return json.loads(result.stderr)
 
 
 def timed_fetch(bare, paths):
