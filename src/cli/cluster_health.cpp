@@ -22,6 +22,7 @@ void read_metrics(live::Session& session, const std::string& prometheus,
   if (prometheus.empty() && evidence.cluster.is_null()) return;
   live::Metrics metrics(session, evidence.cluster, prometheus);
   evidence.source = prometheus.empty() ? "Cloud Monitoring" : "Prometheus";
+  if (!metrics.knows_cluster() && !metrics.recognise(evidence.nodes, evidence.window.since)) return;
   evidence.answers = metrics.ask(health::health_queries(metrics.scope(), evidence.window));
 }
 
@@ -57,9 +58,15 @@ Json health_report(live::Session& session, const health::Window& window,
                    const std::string& prometheus) {
   health::Evidence evidence{.window = window};
   evidence.cluster = live::sized_cluster(session);
-  run_together({[&] { read_machines(session, evidence); },
-                [&] { read_metrics(session, prometheus, evidence); },
-                [&] { read_operations(session, evidence); }});
+  const Task machines = [&] { read_machines(session, evidence); };
+  const Task metrics = [&] { read_metrics(session, prometheus, evidence); };
+  const Task operations = [&] { read_operations(session, evidence); };
+  if (evidence.cluster.is_null()) {
+    // Only its nodes may tell which series are a context's.
+    for (const Task& read : {machines, metrics, operations}) read();
+  } else {
+    run_together({machines, metrics, operations});
+  }
   return health::report_of(evidence);
 }
 

@@ -44,6 +44,17 @@ void add_pool_findings(Json& findings, const Json& pool) {
                     ? "wait for GKE's operation on it to end"
                     : "`slipway cluster health` shows its interruptions and repairs");
   }
+  // A known issue in GKE's guide. Only GKE's word, which comes with a status, says what scales.
+  const bool scales = !status.empty() && field(pool, {"expected_nodes"}).is_null();
+  const Json& occupants = field(pool, {"workloads"});
+  if (scales && !occupants.empty() && integer_field(pool, {"chips"}) > 0 &&
+      integer_field(pool, {"held_chips"}) == 0) {
+    add_finding(
+        findings, "ScaleDownBlocked", name,
+        fmt::format("{} uses none of the chips of pool {}, and can keep it from scaling down",
+                    text_field(occupants.front(), {}), name),
+        "take away its toleration of the chips' taint, so that it runs elsewhere");
+  }
   for (const Json& trouble : field(pool, {"troubles"})) {
     const std::string node = text_field(trouble, {"node"});
     const std::string reason = text_field(trouble, {"reason"});

@@ -17,6 +17,19 @@ std::string matcher(const std::string& label, const std::string& value) {
   return label + "=" + compact_json(value);
 }
 
+// A pattern for any one of these texts.
+std::string one_of(const std::string& label, const std::vector<std::string>& values) {
+  std::string pattern;
+  for (const std::string& value : values) {
+    if (&value != &values.front()) pattern += '|';
+    for (const char letter : value) {
+      if (std::string_view(R"(\.+*?()|[]{}^$)").contains(letter)) pattern += '\\';
+      pattern += letter;
+    }
+  }
+  return label + "=~" + compact_json(pattern);
+}
+
 // One aggregate over time of a metric, whose name is given without "kubernetes_io:".
 struct Term {
   const char* function;
@@ -34,8 +47,10 @@ Term count(const std::string& metric, const std::string& filter = "") {
 
 std::string total(const Scope& scope, const Term& term, const std::string& by, seconds span) {
   std::vector<std::string> matchers;
-  matchers.reserve(scope.labels.size() + 2);
+  matchers.reserve(scope.labels.size() + scope.optional_labels.size() + 2);
   for (const auto& [label, value] : scope.labels) matchers.push_back(matcher(label, value));
+  for (const auto& [label, value] : scope.optional_labels)
+    matchers.push_back(one_of(label, {value, ""}));
   if (scope.is_cloud_monitoring) {
     matchers.push_back(
         matcher("monitored_resource", term.metric.starts_with("node_pool_") ? "k8s_node_pool"
@@ -141,6 +156,15 @@ std::vector<Query> health_queries(const Scope& scope, const Window& window) {
     build.add_mean(name, pool, sum(times + "_sum"), sum(times + "_count"), window.length());
   }
   return std::move(build.queries);
+}
+
+Query owners_query(const std::vector<std::string>& nodes, const Window& window) {
+  // Of the functions over time, only this one keeps the metrics' names, and so their series, apart.
+  return {"the cluster's name",
+          fmt::format(
+              R"(count by ({}) (last_over_time({{__name__=~"kubernetes_io:node_.+",{}}}[{}s])))",
+              fmt::join(cluster_labels, ","), one_of("node_name", nodes), window.length().count()),
+          window.until};
 }
 
 Query interruptions_query(const Scope& scope, const std::string& node, const Window& window) {

@@ -14,6 +14,8 @@ struct Scope {
   StringMap labels;
   // Cloud Monitoring also wants to be told each metric's kind of resource.
   bool is_cloud_monitoring = false;
+  // These may also be absent, as they are from a server that knows only one place.
+  StringMap optional_labels;
 };
 
 struct Query {
@@ -44,6 +46,10 @@ std::chrono::seconds step_of(const Window& window);
 std::size_t points_in(const Window& window);
 
 std::vector<Query> health_queries(const Scope& scope, const Window& window);
+
+// The labels that tell apart the clusters which have had one of these nodes in the window.
+inline const std::vector<std::string> cluster_labels = {"cluster_name", "location", "project_id"};
+Query owners_query(const std::vector<std::string>& nodes, const Window& window);
 
 // The node's interruptions, by `interruption_type`.
 Query interruptions_query(const Scope& scope, const std::string& node, const Window& window);

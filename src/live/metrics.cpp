@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "http/url.hpp"
+#include "objects/object.hpp"
 #include "support/console.hpp"
 #include "support/parallel.hpp"
 #include "support/paths.hpp"
@@ -16,11 +17,19 @@ namespace {
 
 constexpr const char* token_variable = "SLIPWAY_PROMETHEUS_TOKEN";
 
-// gcloud and slipway both name a context gke_PROJECT_LOCATION_CLUSTER.
-std::string cluster_name(const Target& target) {
-  if (target.context.empty()) return target.cluster;
+// Any node tells its cluster, but a new one may not have reported.
+constexpr std::size_t most_witnesses = 20;
+
+StringMap identity_of(const Target& target, const Json& cluster) {
+  if (target.context.empty()) {
+    return {{"project_id", target.project},
+            {"location", text_field(cluster, {"location"})},
+            {"cluster_name", target.cluster}};
+  }
+  // gcloud and slipway both name a context gke_PROJECT_LOCATION_CLUSTER.
   const auto parts = split(target.context, '_');
-  return parts.size() == 4 && parts[0] == "gke" ? parts[3] : "";
+  if (parts.size() != 4 || parts[0] != "gke") return {};
+  return {{"project_id", parts[1]}, {"location", parts[2]}, {"cluster_name", parts[3]}};
 }
 
 }  // namespace
@@ -28,13 +37,32 @@ std::string cluster_name(const Target& target) {
 Metrics::Metrics(Session& session, const Json& cluster, std::string prometheus)
     : session_(session), prometheus_(std::move(prometheus)) {
   scope_.is_cloud_monitoring = prometheus_.empty();
-  scope_.labels["cluster_name"] = cluster_name(session.target());
-  // A project can see the metrics of others, and can have namesakes in several places.
-  if (scope_.is_cloud_monitoring) {
-    scope_.labels["project_id"] = session.target().project;
-    scope_.labels["location"] = text_field(cluster, {"location"});
+  // A server can hold the metrics of several projects, each with namesakes in several places.
+  for (const auto& [label, value] : identity_of(session.target(), cluster)) {
+    const bool is_certain = scope_.is_cloud_monitoring || label == "cluster_name";
+    if (!value.empty()) (is_certain ? scope_.labels : scope_.optional_labels)[label] = value;
   }
-  std::erase_if(scope_.labels, [](const auto& entry) { return entry.second.empty(); });
+}
+
+bool Metrics::recognise(const Json& nodes, Time since) {
+  const Json& items = field(nodes, {"items"});
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < items.size(); i += items.size() / most_witnesses + 1)
+    names.push_back(objects::name_of(items[i]));
+  if (names.empty()) return false;
+  const health::Window window{since, std::chrono::ceil<std::chrono::seconds>(now())};
+  const health::Answers answers = ask({health::owners_query(names, window)});
+  const Json& owners = answers.begin()->second;
+  if (owners.empty()) return false;
+  if (owners.size() > 1) {
+    throw Error("cannot tell which of Prometheus's series are this cluster's",
+                fmt::format("{} clusters there have nodes of the same names", owners.size()),
+                "name it with --project, --zone and --cluster, or call the context "
+                "gke_PROJECT_LOCATION_CLUSTER");
+  }
+  for (const std::string& label : health::cluster_labels)
+    scope_.labels[label] = text_field(owners.front(), {"metric", label});
+  return true;
 }
 
 Json Metrics::ask_google(const std::string& method, const StringMap& parameters) {

@@ -13,6 +13,11 @@ class Metrics {
   Metrics(Session& session, const Json& cluster, std::string prometheus);
 
   const health::Scope& scope() const { return scope_; }
+  // Whether the scope names a cluster. A context's name need not tell which it is.
+  bool knows_cluster() const { return scope_.labels.contains("cluster_name"); }
+  // Narrows the scope to the cluster that these nodes, a List, have reported from since that time.
+  // False if the server has nothing of them.
+  bool recognise(const Json& nodes, Time since);
   health::Answers ask(const std::vector<health::Query>& queries);
 
  private:

@@ -3,8 +3,11 @@
 import json
 import math
 import re
+import subprocess
 import time
+from contextlib import contextmanager
 from datetime import UTC, datetime
+from pathlib import Path
 from urllib.parse import urlencode
 
 import pytest
@@ -12,6 +15,7 @@ import pytest
 from harness.cli import eventually
 from harness.google import CLUSTER, Google
 from harness.sandbox import TWO_SLICES
+from harness.workloads import ScriptedCluster
 
 PROMETHEUS = "monitoring/v1/projects/local/location/global/prometheus"
 CONTROLLER = ("deployment", "kueue-controller-manager", "-n", "kueue-system")
@@ -180,6 +184,67 @@ def test_two_outages_give_the_availability_and_the_times_that_the_nodes_show(dem
     blind = demo.json("cluster", "health", "--context", demo.context)
     assert pool_in(blind, name)["availability"]["missing"]["reason"] == "NoSource"
     assert blind["interruptions"] is None
+
+
+@contextmanager
+def prometheus_holding(demo, folder, series):
+    """The address of a real Prometheus with one recent sample of each series."""
+    (programs,) = demo.parts.parents[1].glob("prometheus-*/bin")
+    lines = [f"kubernetes_io:{each} {int(time.time()) - 60}\n" for each in sorted(series)]
+    (folder / "samples").write_text("".join(lines) + "# EOF\n")
+    (folder / "prometheus.yml").write_text("{}")
+    fill = [programs / "promtool", "tsdb", "create-blocks-from", "openmetrics", "samples"]
+    subprocess.run(fill, cwd=folder, check=True, capture_output=True)
+    log = folder / "log"
+    words = [programs / "prometheus", "--web.listen-address=127.0.0.1:0"]
+    with log.open("w") as output, subprocess.Popen(words, cwd=folder, stderr=output) as server:
+        try:
+            eventually(lambda: "ready to receive web requests" in log.read_text())
+            yield "http://" + re.search(r"127\.0\.0\.1:[1-9]\d+", log.read_text())[0]
+        finally:
+            server.kill()
+
+
+def test_a_prometheus_that_holds_several_clusters_gives_only_the_one_asked_for(demo, tmp_path):
+    # Each has a pool called "slice", and a time to recover of its own.
+    places = {
+        10: 'cluster_name="c",location="east",project_id="p"',
+        20: 'cluster_name="c",location="west",project_id="p"',
+        30: 'cluster_name="c",location="east",project_id="q"',
+        40: 'cluster_name="bare"',
+    }
+    series = []
+    for seconds, place in places.items():
+        times = "node_pool_accelerator_times_to_recover"
+        series += [
+            f'{times}_sum{{{place},node_pool_name="slice"}} {seconds}',
+            f'{times}_count{{{place},node_pool_name="slice"}} 1',
+            f'node_accelerator_duty_cycle{{{place},node_name="host-{seconds}"}} 1',
+            f'node_accelerator_memory_used{{{place},node_name="host-{seconds}"}} 1',
+            f'node_accelerator_duty_cycle{{{place},node_name="namesake"}} 1',
+        ]
+
+    def health(context, node, run=demo.json):
+        with ScriptedCluster([{"kind": "Node", "metadata": {"name": node}}]) as cluster:
+            env = cluster.context(tmp_path)["env"]
+            config = Path(env["KUBECONFIG"])
+            config.write_text(config.read_text().replace("name: scripted", f"name: {context}"))
+            return run("cluster", "health", "--context", context, "--prometheus", url, env=env)
+
+    with prometheus_holding(demo, tmp_path, series) as url:
+        for context, node, seconds in [
+            ("gke_p_east_c", "new", 10),
+            ("gke_p_west_c", "new", 20),
+            ("gke_q_east_c", "new", 30),
+            ("gke_._east_c", "new", None),
+            ("gke_p_east_bare", "new", 40),
+            ("mine", "host-20", 20),
+            ("mine", "host-40", 40),
+            ("mine", "host-.0", None),
+        ]:
+            assert health(context, node)["time_to_recover"]["value"] == seconds, (context, node)
+        assert health("mine", "new")["time_to_recover"]["missing"]["reason"] == "NoSamples"
+        assert "4 clusters there" in health("mine", "namesake", demo.error)
 
 
 @pytest.fixture

@@ -77,6 +77,20 @@ TEST(Findings, NameWhatStopsAllWorkAndWhoWaitsBesideIdleChips) {
   EXPECT_EQ(findings[2]["subject"], "fits");
 }
 
+TEST(Findings, NameWorkWithoutChipsThatKeepsAPoolFromScalingDown) {
+  const auto reasons_for = [](bool scales, int chips) {
+    Json gke = json(R"({"nodePools": [{"name": "s", "status": "RUNNING"}]})");
+    gke["nodePools"][0]["autoscaling"]["enabled"] = scales;
+    Json pod = json(R"({"metadata": {"name": "web"}, "spec": {"nodeName": "a"}})");
+    pod["spec"]["containers"][0]["resources"]["limits"]["google.com/tpu"] = chips;
+    return reasons_of(
+        findings_in(cluster::description_of(gke, list_of({host("a"), host("b")}), list_of({pod}))));
+  };
+  EXPECT_EQ(reasons_for(true, 0), Strings{"ScaleDownBlocked"});
+  EXPECT_EQ(reasons_for(true, 4), Strings{});
+  EXPECT_EQ(reasons_for(false, 0), Strings{});
+}
+
 TEST(MissingFigures, SayWhy) {
   const struct {
     const char* figure;
@@ -158,7 +172,23 @@ TEST(Scrubbing, MasksWhatLooksLikeASecretAndNothingElse) {
       {"run HF_TOKEN=abc --api-key=def; X=1", "run HF_TOKEN=<masked> --api-key=<masked>; X=1"},
       {"clone https://ann:p@ss@host/repo?token=x",
        "clone https://<masked>@host/repo?token=<masked>"},
-      {R"({"auth":"Bearer abc"})", R"({"auth":"Bearer <masked>"})"},
+      {R"({"sent":"Bearer abc"})", R"({"sent":"Bearer <masked>"})"},
+      {R"(A_TOKEN="a b" PASS='c "d' X="y")", R"(A_TOKEN="<masked>" PASS='<masked>' X="y")"},
+      {R"({"password": "a\"b\\","n":1})", R"({"password": "<masked>","n":1})"},
+      {R"({"msg":"bad {\"apiKey\":\"a\\\"b\"} here"})",
+       R"({"msg":"bad {\"apiKey\":\"<masked>\"} here"})"},
+      {R"([{"name":"HF_TOKEN","value":"abc"},{"name":"X","value":"y"}])",
+       R"([{"name":"HF_TOKEN","value":"<masked>"},{"name":"X","value":"y"}])"},
+      {R"(EnvVar{Name:"DB_PASS", Value:"a b"})", R"(EnvVar{Name:"DB_PASS", Value:"<masked>"})"},
+      {"secret = 'abc'\npassword: def\n", "secret = '<masked>'\npassword: <masked>\n"},
+      {R"(--token abc ["--password","d e"] --auth --x)",
+       R"(--token <masked> ["--password","<masked>"] --auth --x)"},
+      {"Authorization: Basic YTpi bearer abc", "Authorization: Basic <masked> bearer <masked>"},
+      {"TOKEN=\"cut short\nnext", "TOKEN=\"<masked>\nnext"},
+      {"-----BEGIN RSA PRIVATE KEY-----\nAA\n-----END RSA PRIVATE KEY----- ok",
+       "-----BEGIN RSA PRIVATE KEY-----<masked>-----END RSA PRIVATE KEY----- ok"},
+      {R"(secret "a" not found {"key":"k","state":"Ready"} TOKEN= x token)",
+       R"(secret "a" not found {"key":"k","state":"Ready"} TOKEN= x token)"},
       {"got:ya29.a0AfH6SMBxxxxxxxxxxxxx then", "got:<masked> then"},
       {"gcr.io/p/i@sha256:1 https://h/a@b TOKENIZER=t hf_x =",
        "gcr.io/p/i@sha256:1 https://h/a@b TOKENIZER=t hf_x ="}};
