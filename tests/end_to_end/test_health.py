@@ -3,12 +3,13 @@
 import json
 import math
 import re
+import socket
 import subprocess
 import time
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
 
 import pytest
 
@@ -187,25 +188,25 @@ def test_two_outages_give_the_availability_and_the_times_that_the_nodes_show(dem
 
 
 @contextmanager
-def prometheus_holding(demo, folder, series):
-    """The address of a real Prometheus with one recent sample of each series."""
-    (programs,) = demo.parts.parents[1].glob("prometheus-*/bin")
-    lines = [f"kubernetes_io:{each} {int(time.time()) - 60}\n" for each in sorted(series)]
-    (folder / "samples").write_text("".join(lines) + "# EOF\n")
-    (folder / "prometheus.yml").write_text("{}")
-    fill = [programs / "promtool", "tsdb", "create-blocks-from", "openmetrics", "samples"]
-    subprocess.run(fill, cwd=folder, check=True, capture_output=True)
-    log = folder / "log"
-    words = [programs / "prometheus", "--web.listen-address=127.0.0.1:0"]
-    with log.open("w") as output, subprocess.Popen(words, cwd=folder, stderr=output) as server:
+def prometheus_scraping(demo, folder, exporter):
+    """The address of a real Prometheus."""
+    (program,) = demo.parts.parents[1].glob("prometheus-*/bin/prometheus")
+    targets = [{"targets": [urlsplit(exporter.url).netloc]}]
+    job = {"job_name": "gke", "scrape_interval": "1s", "static_configs": targets}
+    (folder / "prometheus.yml").write_text(json.dumps({"scrape_configs": [job]}))
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    with subprocess.Popen([program, f"--web.listen-address={address}"], cwd=folder) as server:
         try:
-            eventually(lambda: "ready to receive web requests" in log.read_text())
-            yield "http://" + re.search(r"127\.0\.0\.1:[1-9]\d+", log.read_text())[0]
+            eventually(lambda: exporter.requests)
+            yield f"http://{address}"
         finally:
             server.kill()
 
 
-def test_a_prometheus_that_holds_several_clusters_gives_only_the_one_asked_for(demo, tmp_path):
+def test_a_prometheus_that_holds_several_clusters_gives_only_the_one_asked_for(
+    demo, serve, tmp_path
+):
     # Each has a pool called "slice", and a time to recover of its own.
     places = {
         10: 'cluster_name="c",location="east",project_id="p"',
@@ -231,7 +232,9 @@ def test_a_prometheus_that_holds_several_clusters_gives_only_the_one_asked_for(d
             config.write_text(config.read_text().replace("name: scripted", f"name: {context}"))
             return run("cluster", "health", "--context", context, "--prometheus", url, env=env)
 
-    with prometheus_holding(demo, tmp_path, series) as url:
+    exporter = serve(lambda _: "".join(f"kubernetes_io:{each}\n" for each in series).encode())
+    with prometheus_scraping(demo, tmp_path, exporter) as url:
+        eventually(lambda: health("gke_p_east_c", "new")["time_to_recover"]["value"])
         for context, node, seconds in [
             ("gke_p_east_c", "new", 10),
             ("gke_p_west_c", "new", 20),
@@ -306,6 +309,15 @@ def test_a_workload_that_leaves_its_chips_idle_is_named_and_still_charged(demo, 
     assert demo.json("info", *window)["chip_hours"] == hours
 
 
+@contextmanager
+def saving_ends(demo):
+    demo.kubectl("expose", *CONTROLLER, "--name=saved", "--cluster-ip=None", "--port=80")
+    try:
+        yield
+    finally:
+        demo.kubectl("delete", "service", "saved", "-n", "kueue-system")
+
+
 def test_maintenance_gives_notice_and_recreates_the_whole_slice(demo):
     start = next_second()
     # It saves until the test gives it a name to find.
@@ -331,10 +343,12 @@ def test_maintenance_gives_notice_and_recreates_the_whole_slice(demo):
         assert set(reasons(demo.json("cluster", "describe"))) == {
             ("Maintenance", host) for host in hosts
         }
-        demo.kubectl("expose", *CONTROLLER, "--name=saved", "--cluster-ip=None", "--port=80")
-        run = demo.await_workload("long", status="Running", restarts=1)
-    finally:
-        demo.kubectl("delete", "service", "saved", "-n", "kueue-system", "--ignore-not-found")
+        with saving_ends(demo):
+            run = demo.await_workload("long", status="Running", restarts=1)
+    except BaseException:
+        with saving_ends(demo):
+            demo.clear()
+        raise
     assert run["restarts_counted"] == 0
 
     def repaired():
@@ -361,6 +375,8 @@ def test_maintenance_gives_notice_and_recreates_the_whole_slice(demo):
         assert "GCE_STOCKOUT" in eventually(failed)["repairs"][-1]["error"]
     finally:
         demo("sandbox", "inject", "stockout", "--clear")
-        demo.clear()
+        # It may have started again on the other slice, and would use its whole grace period.
+        with saving_ends(demo):
+            demo.clear()
         demo("cluster", "create", *TWO_SLICES, "--spot", "--force")
     assert demo.json("cluster", "describe")["chips"]["idle"] == 16
