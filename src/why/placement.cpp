@@ -13,6 +13,7 @@
 #include "catalog/device.hpp"
 #include "objects/conventions.hpp"
 #include "objects/object.hpp"
+#include "objects/selectors.hpp"
 #include "support/text.hpp"
 #include "why/answer.hpp"
 
@@ -22,6 +23,7 @@ namespace {
 using Nodes = std::vector<const Json*>;
 using objects::label_of;
 using objects::name_of;
+using objects::tolerates;
 
 // The autoscaler cancels a scale-up of a TPU pool after this long: a known issue in GKE's guide.
 constexpr Duration longest_scale_up = 10h;
@@ -32,40 +34,6 @@ const std::string other_capacity =
 bool names_hardware(const std::string& key) {
   return key == node_label::tpu_accelerator || key == node_label::tpu_topology ||
          key == node_label::gpu_accelerator;
-}
-
-bool meets(const Json& node, const Json& expression) {
-  const Json& value = field(node, {"metadata", "labels", text_field(expression, {"key"})});
-  const Json& values = field(expression, {"values"});
-  const bool is_listed = std::find(values.begin(), values.end(), value) != values.end();
-  const std::string how = text_field(expression, {"operator"});
-  if (how == "In") return is_listed;
-  if (how == "NotIn") return !is_listed;
-  return (how == "DoesNotExist") == value.is_null();
-}
-
-bool has_affinity_for(const Json& pod, const Json& node) {
-  const Json& terms =
-      field(pod, {"spec", "affinity", "nodeAffinity",
-                  "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms"});
-  return terms.empty() || std::ranges::any_of(terms, [&](const Json& term) {
-           return std::ranges::all_of(field(term, {"matchExpressions"}),
-                                      [&](const Json& it) { return meets(node, it); });
-         });
-}
-
-bool tolerates(const Json& pod, const Json& taint) {
-  if (text_field(taint, {"effect"}) == "PreferNoSchedule") return true;
-  return std::ranges::any_of(field(pod, {"spec", "tolerations"}), [&](const Json& toleration) {
-    const auto agrees = [&](std::string_view key) {
-      return text_field(toleration, {key}) == text_field(taint, {key});
-    };
-    const auto allows = [&](std::string_view key) {
-      return text_field(toleration, {key}).empty() || agrees(key);
-    };
-    return allows("key") && allows("effect") &&
-           (text_field(toleration, {"operator"}) == "Exists" || agrees("value"));
-  });
 }
 
 Answer failed_scale_up(const Event& failure) {
@@ -230,7 +198,9 @@ std::optional<Answer> select(const Evidence& evidence, const Json& pod, Nodes& n
     }
   }
   if (nodes.empty()) return nodes_missing(evidence, pod, "the cluster has no node for it");
-  std::erase_if(nodes, [&](const Json* node) { return !has_affinity_for(pod, *node); });
+  std::erase_if(nodes, [&](const Json* node) {
+    return !objects::has_affinity_for(pod, field(*node, {"metadata", "labels"}));
+  });
   if (!nodes.empty()) return std::nullopt;
   return Answer{Reason::selector_mismatch,
                 "no node that otherwise suits it meets its node affinity",
