@@ -7,9 +7,12 @@ whatever it finds, so that its peers are not stopped. The `host` stage needs onl
 from __future__ import annotations
 
 import csv
+import ctypes
 import functools
+import inspect
 import json
 import os
+import re
 import socket
 import statistics
 import subprocess
@@ -72,11 +75,37 @@ def devices(kind: str) -> dict[str, Any]:
     return {"count": len(gpus), "gpus": gpus}
 
 
-def versions() -> dict[str, Any]:
-    found = {}
-    for package in ("libtpu-nightly", "libtpu", "jax"):
-        for distribution in metadata.distributions(name=package):
-            found[package.removesuffix("-nightly")] = distribution.version
+def installed(*packages: str) -> metadata.Distribution | None:
+    return next((it for name in packages for it in metadata.distributions(name=name)), None)
+
+
+def cuda_version(function: str, *libraries: str) -> str:
+    """Of the first that loads. Neither of CUDA's two version functions needs a GPU."""
+    for library in libraries:
+        number = ctypes.c_int()
+        try:
+            failed = getattr(ctypes.CDLL(library), function)(ctypes.byref(number))
+        except OSError:
+            continue
+        if not failed:
+            return f"{number.value // 1000}.{number.value % 1000 // 10}"
+    return ""
+
+
+def versions(kind: str) -> dict[str, Any]:
+    jax = installed("jax")
+    found = {"jax": jax.version if jax else ""}
+    if kind == "tpu":
+        libtpu = installed("libtpu", "libtpu-nightly")
+        found["libtpu"] = libtpu.version if libtpu else ""
+        needs = "\n".join((jax and jax.requires) or [])
+        pins = dict(re.findall(r"^libtpu([-_]nightly)? *\(?== *(\w+(?:\.\w+)*)", needs, re.M))
+        found["libtpu_for_jax"] = pins[min(pins)] if pins else ""
+        return found
+    wheel = installed(*(f"nvidia-cuda-runtime{end}" for end in ("", "-cu12", "-cu11")))
+    runtimes = (f"libcudart.so.{major}" for major in ("13", "12", "11.0"))
+    found["cuda"] = wheel.version if wheel else cuda_version("cudaRuntimeGetVersion", *runtimes)
+    found["cuda_of_driver"] = cuda_version("cuDriverGetVersion", "libcuda.so.1")
     return found
 
 
@@ -172,21 +201,21 @@ def storage(folder: Path, writable: bool) -> dict[str, Any]:
 
 def egress(target: str) -> dict[str, Any]:
     host, _, port = target.rpartition(":")
-    socket.create_connection((host, int(port)), timeout=10).close()
+    socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
     return {}
 
 
 def failures(measures: dict[str, Callable[[], dict[str, Any]]]) -> dict[str, str]:
-    """Only the first few, which is all that the report has room for."""
+    """Only the first two, which is all that the report has room for."""
     errors = ((name, attempt(measure).get("error")) for name, measure in measures.items())
-    return dict([(name, error) for name, error in errors if error][:3])
+    return dict([(name, error) for name, error in errors if error][:2])
 
 
 def host_stage(settings: dict[str, Any]) -> dict[str, Any]:
     report: dict[str, Any] = {
         "processor": attempt(processor),
         "devices": attempt(lambda: devices(settings["kind"])),
-        "versions": attempt(versions),
+        "versions": attempt(lambda: versions(settings["kind"])),
         "dns": attempt(lambda: names(settings)),
         "identity": attempt(identity),
         "storage": failures(
@@ -247,18 +276,23 @@ def gather(mebibytes: int) -> dict[str, Any]:
     if count == 1:
         return {}
     mesh = Mesh(np.array(everyone), "all")
-    length = max(1, (1 if everyone[0].platform == "cpu" else mebibytes) * 2**18 // count)
+    is_cpu = everyone[0].platform == "cpu"
+    length = max(1, (1 if is_cpu else mebibytes) * 2**18 // count)
     rows = jax.make_array_from_callback(
         (count, length),
         NamedSharding(mesh, PartitionSpec("all")),
         lambda index: np.full((1, length), index[0].start if index else 0, np.int32),
     )
     all_gather = jax.jit(lambda it: it, out_shardings=NamedSharding(mesh, PartitionSpec()))
+    # One small gather is over so soon that its time would be that of starting it.
+    repeats = 1 if is_cpu else 2048 // mebibytes
     times = []
     for _ in range(ROUNDS + 1):
         start = time.perf_counter()
-        gathered = all_gather(rows).block_until_ready()
-        times.append(time.perf_counter() - start)
+        for _ in range(repeats):
+            gathered = all_gather(rows)
+        gathered.block_until_ready()
+        times.append((time.perf_counter() - start) / repeats)
     ends = [(s.data.min(axis=1), s.data.max(axis=1)) for s in gathered.addressable_shards]
     speed = 4 * length * (count - 1) / statistics.median(times[1:]) / 1e9
     return {
@@ -267,7 +301,8 @@ def gather(mebibytes: int) -> dict[str, Any]:
     }
 
 
-def chips_stage(settings: dict[str, Any]) -> dict[str, Any]:
+def chips_stage(settings: dict[str, Any]) -> None:
+    """Prints its report so far after each step, since a collective may be the end of it."""
     from concurrent.futures import ThreadPoolExecutor
 
     import jax
@@ -275,12 +310,16 @@ def chips_stage(settings: dict[str, Any]) -> dict[str, Any]:
     processes = settings["slices"] * settings["hosts"]
     if processes > 1:
         slice_index, worker = place()
+        takes = inspect.signature(jax.distributed.initialize).parameters
+        newer: dict[str, Any] = {
+            "cluster_detection_method": "deactivate",
+            "initialization_timeout": settings["seconds"],
+        }
         jax.distributed.initialize(
             coordinator_address=pod_name(settings, 0, 0) + ":8482",
             num_processes=processes,
             process_id=slice_index * settings["hosts"] + worker,
-            cluster_detection_method="deactivate",
-            initialization_timeout=settings["seconds"],
+            **{name: value for name, value in newer.items() if name in takes},
         )
     own = jax.local_devices()
     # Hosts that had not joined would each gather alone, and look very fast.
@@ -290,9 +329,10 @@ def chips_stage(settings: dict[str, Any]) -> dict[str, Any]:
     if settings["stage"] == "chips":
         with ThreadPoolExecutor(len(own)) as threads:
             report["chips"] = list(threads.map(lambda it: multiply(it, settings["burn_in"]), own))
+    print("\n" + json.dumps(report), flush=True)
     # Only a fabric is given the large messages for which its marks are published.
     report["gather"] = gather(256 if settings["stage"] == "chips" else 2048)
-    return report
+    print("\n" + json.dumps(report), flush=True)
 
 
 def apart(settings: dict[str, Any]) -> dict[str, Any]:
@@ -300,20 +340,21 @@ def apart(settings: dict[str, Any]) -> dict[str, Any]:
     command = [sys.executable, "-c", os.environ["PROBE"], "child"]
     limit = settings["seconds"] + settings["burn_in"]
     try:
-        result = subprocess.run(command, capture_output=True, text=True, timeout=limit, check=False)
-    except subprocess.TimeoutExpired:
-        return {"error": f"JAX did not finish within {limit} s"}
-    print(result.stderr, file=sys.stderr)
-    for line in result.stdout.splitlines():
-        if line.startswith('{"backend"'):
-            return dict(json.loads(line))
-    return {"error": f"JAX ended with {result.returncode}: {result.stderr.strip()[-300:]}"}
+        result = subprocess.run(command, capture_output=True, timeout=limit, check=False)
+        output, log = result.stdout, result.stderr.decode(errors="replace")
+        print(log, file=sys.stderr)
+        error = f"JAX ended with {result.returncode}: {log.strip()[-300:]}"
+    except subprocess.TimeoutExpired as expired:
+        output, error = expired.stdout or b"", f"JAX did not finish within {limit} s"
+    lines = [line for line in output.splitlines() if line.startswith(b'{"backend"')]
+    report = dict(json.loads(lines[-1])) if lines else {}
+    return report if "gather" in report else {**report, "error": error}
 
 
 def main() -> None:
     settings = json.loads(os.environ["PROBE_SETTINGS"])
     if sys.argv[1:] == ["child"]:
-        print("\n" + json.dumps(chips_stage(settings)), flush=True)
+        chips_stage(settings)
         return
     if settings["stage"] == "host":
         report = host_stage(settings)

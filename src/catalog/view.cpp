@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "catalog/expectations.hpp"
 #include "support/console.hpp"
 
 namespace slipway {
@@ -46,6 +47,7 @@ std::vector<Fact> facts_of(const Device& device) {
 }  // namespace
 
 Json to_json(const Device& device) {
+  const Expectations expected = expectations_of(device);
   return {{"name", device.name},
           {"canonical_name", device.canonical_name},
           {"kind", kind_of(device)},
@@ -62,12 +64,19 @@ Json to_json(const Device& device) {
           {"needs_workload_policy", device.needs_workload_policy},
           {"has_network_profile", device.has_network_profile},
           {"minimum_jax", text_or_null(device.minimum_jax)},
+          {"minimum_driver", text_or_null(expected.minimum_driver)},
+          {"minimum_cuda", text_or_null(expected.minimum_cuda)},
           {"minimum_gke", text_or_null(device.minimum_gke)}};
 }
 
 std::string device_text(const Device& device) {
   console::Table rows;
   for (const Fact& fact : facts_of(device)) rows.push_back({fact.label, fact.value});
+  if (device.kind == DeviceKind::gpu) {
+    const Expectations expected = expectations_of(device);
+    rows.push_back({"Minimum driver", expected.minimum_driver});
+    rows.push_back({"Minimum CUDA", expected.minimum_cuda});
+  }
   return console::format_table(rows);
 }
 

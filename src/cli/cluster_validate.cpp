@@ -41,6 +41,7 @@ readiness::Options options_of(const Arguments& arguments) {
                              .least_ratio = mark_of(arguments, "least-ratio", 1),
                              .least_tflops = mark_of(arguments, "least-tflops", 100'000),
                              .least_bandwidth = mark_of(arguments, "least-bandwidth", 100'000)};
+  if (arguments.has("least-lanes")) options.least_lanes = arguments.integer("least-lanes", 1, 32);
   for (const std::string flag : {"burn-in", "least-bandwidth"}) {
     if (options.is_thorough || !arguments.has(flag)) continue;
     throw usage_error("cannot use --" + flag, "the quick level has no such check",
@@ -170,6 +171,7 @@ Command cluster_validate() {
       {"least-ratio", "RATIO", "Of the fleet's median, below which a host is slow (default 0.8)"},
       {"least-tflops", "N", "What each device must reach, in bfloat16"},
       {"least-bandwidth", "GB/S", "What each pair must reach (default Google's marks, for GPUs)"},
+      {"least-lanes", "N", "Of PCIe, that each GPU must have (default all that it can use)"},
       {"burn-in", "SECONDS", "How long each device computes at the thorough level", "120"},
       {"timeout", "SECONDS", "How long to wait while no probe ends", "900"},
       {"cordon", "", "Keep new work off the nodes that are found bad"},

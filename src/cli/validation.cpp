@@ -64,9 +64,10 @@ class Examiner : Examination {
     const auto found = ready({.spec = base_}, 1, "placement", Verdict::fail);
     if (!found) return;
     const Spec& spec = *found;
-    validation_.account = spec.service_account.empty() ? "default" : spec.service_account;
+    validation_.account = readiness::account_of(spec);
     const bool has_roles = !queue_.roles.empty() || !queue_.buckets.empty();
-    readiness::Judge judge(capacity, options, {spec.name_space, validation_.account, has_roles},
+    readiness::Judge judge(capacity, options,
+                           live::read_identity(session.kube(), spec, has_roles, offer.gke),
                            validation_.findings);
     const Units units = available_units(capacity, spec, validation_.findings);
     Units probed;
@@ -106,7 +107,15 @@ class Examiner : Examination {
                               : arguments.has("docker-image")
                                   ? arguments.text("docker-image")
                                   : readiness::usual_image(capacity.device);
-    spec = readiness::as_probe(std::move(spec), capacity.device, units, options);
+    spec = readiness::as_probe(std::move(spec), capacity.device, units);
+    if (!submission.offer) {
+      runfile::Platform platform = offer.platform;
+      for (runfile::Preset& preset : platform.presets) {
+        preset.document = readiness::preset_for_probes(std::move(preset.document));
+      }
+      apply_platform(spec, platform, {}, {});
+      submission.offer = offer;
+    }
     return prepare(Arguments({{"docker-image", {image}}}, {}), session, submission);
   }
 
@@ -138,12 +147,15 @@ class Examiner : Examination {
                                            const std::string& stage) {
     const std::string mark = random_hex(3);
     Json settings;
-    if (!stage.empty())
-      (settings = settings_of(stage, capacity, options, storages_))["buckets"] = queue_.buckets;
+    if (!stage.empty()) {
+      settings = settings_of(stage, capacity, options, storages_);
+      settings["buckets"] = queue_.buckets;
+    }
     std::vector<readiness::Probe> probes;
     probes.reserve(groups.size());
     for (const Units& group : groups) {
-      probes.push_back(probe_on(group, spec, mark, static_cast<int>(probes.size()), settings));
+      probes.push_back(
+          probe_on(group, spec, options, mark, static_cast<int>(probes.size()), settings));
     }
     return probes;
   }

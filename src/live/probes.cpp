@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "live/evidence.hpp"
+#include "live/storage.hpp"
 #include "objects/conventions.hpp"
 #include "support/console.hpp"
 #include "support/parallel.hpp"
@@ -59,7 +60,8 @@ class Round {
     for_each_probe([&](std::size_t i) {
       if (!uids_[i].empty()) kube_.remove(objects::ref_of(probes_[i].job_set), uids_[i], false);
     });
-    if (open_.empty()) return;
+    const auto has_ended = [](const Outcome& it) { return it.trouble.empty(); };
+    if (open_.empty() && std::ranges::all_of(outcomes_, has_ended)) return;
     poll_until(60s,
                [&] { return field(list(objects::pod, {"metadata name"}), {"items"}).empty(); });
   }
@@ -118,7 +120,12 @@ class Round {
     try {
       const Inquiry inquiry =
           inquire(session_, name_space_, probes_[i].spec.name, "", Depth::answer);
-      outcomes_[i].trouble = inquiry.answer.summary;
+      const why::Answer& answer = inquiry.answer;
+      outcomes_[i].trouble =
+          answer.summary + (answer.evidence.empty() ? "" : ": " + answer.evidence.front());
+      outcomes_[i].lacks_volume = answer.reason == why::Reason::volume_unavailable;
+      // Other advice is to read a log, which goes with the probe.
+      if (answer.reason == why::Reason::image_pull_failed) outcomes_[i].cure = answer.next;
       // A probe is pinned to idle hosts that fit it, so other work has taken one if it has no node.
       const auto lacks_node = [](const Json& pod) {
         return text_field(pod, {"spec", "nodeName"}).empty();
@@ -143,6 +150,17 @@ class Round {
 };
 
 }  // namespace
+
+readiness::Identity read_identity(kube::Client& kube, const workload::Spec& spec, bool has_roles,
+                                  const Json& gke) {
+  const auto account = if_allowed([&] {
+    return kube.get_if_present(
+        {objects::service_account, spec.name_space, readiness::account_of(spec)});
+  });
+  const auto policies = if_allowed(
+      [&] { return kube.list({{"networking.k8s.io/v1", "NetworkPolicy"}, spec.name_space}); });
+  return readiness::identity_of(spec, has_roles, gke, account.value_or(Json()), policies);
+}
 
 std::vector<Outcome> run_probes(Session& session, const std::vector<Probe>& probes,
                                 Duration patience) {

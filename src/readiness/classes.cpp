@@ -43,8 +43,8 @@ Host host_of(const Json& node, const Device& device) {
   const StringMap traits = {
       {"node_version", text_field(info, {"kubeletVersion"})},
       {"node_image", text_field(info, {"osImage"}) + " " + text_field(info, {"kernelVersion"})},
-      {"driver", objects::label_of(node, driver_label) + " " +
-                     text_field(node, {"metadata", "annotations", driver_annotation})},
+      {"driver_mode", objects::label_of(node, driver_label)},
+      {"driver", text_field(node, {"metadata", "annotations", driver_annotation})},
       {"topology", device.topology}};
   for (const auto& [key, value] : traits) {
     if (!trim(value).empty()) host.fingerprint[key].emplace(trim(value));

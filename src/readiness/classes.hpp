@@ -11,7 +11,7 @@
 // A capacity class is the nodes of one device and driver mode, as one queue reaches them.
 namespace slipway::readiness {
 
-// For each of "gke", "node_version", "node_image", "driver" and "topology", the values seen.
+// The values seen of "gke", "node_version", "node_image", "driver_mode", "driver" and "topology".
 using Fingerprint = std::map<std::string, std::set<std::string>>;
 
 struct Host {

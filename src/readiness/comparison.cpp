@@ -6,17 +6,11 @@
 #include <limits>
 #include <ranges>
 
+#include "catalog/expectations.hpp"
 #include "readiness/judge.hpp"
 
 namespace slipway::readiness {
 namespace {
-
-// In GB/s, for an all-gather of 2 GiB between two nodes: the marks of Google's health scanner.
-const std::map<std::string, double> fabric_marks = {{"nvidia-h100-80gb", 60},
-                                                    {"nvidia-h100-mega-80gb", 150},
-                                                    {"nvidia-h200-141gb", 250},
-                                                    {"nvidia-b200", 250},
-                                                    {"nvidia-gb200", 160}};
 
 // The upper one, so that of two hosts the slow one does not set the standard.
 double median_of(std::vector<double> values) {
@@ -49,8 +43,11 @@ void Judge::compare(const std::string& check, const std::map<std::string, double
   const double median = has_median ? median_of({all.begin(), all.end()}) : 0;
   for (const auto& [name, value] : values) {
     const Host host{.name = name};
-    const std::string lack = shortfall(value, measured_in, least, median, least_ratio());
+    std::string lack = shortfall(value, measured_in, least, median, least_ratio());
     if (!lack.empty()) {
+      if (&values == &chip_speeds_) {
+        lack = fmt::format("device {} does {}", slowest_chips_.at(name), lack);
+      }
       fail(check, host, lack, "look for throttling in `slipway cluster health`, then cordon it",
            blame);
     } else if (check == "speed" && !least && values.size() == 1) {
@@ -101,8 +98,7 @@ std::vector<std::optional<bool>> Judge::pairs(const std::vector<std::vector<Unit
   // Later rounds are mostly of suspects, so the first sets the standard.
   if (!fabric_median_ && !bandwidths.empty()) fabric_median_ = median_of(bandwidths);
   std::optional<double> least = options_.least_bandwidth;
-  const auto mark = fabric_marks.find(capacity_.device.accelerator);
-  if (!least && !capacity_.is_simulated && mark != fabric_marks.end()) least = mark->second;
+  if (!least && !capacity_.is_simulated) least = expectations_of(capacity_.device).least_bandwidth;
 
   std::vector<std::optional<bool>> verdicts(groups.size());
   for (std::size_t i = 0; i < groups.size(); ++i) {

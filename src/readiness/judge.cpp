@@ -6,34 +6,24 @@
 
 #include <algorithm>
 
+#include "catalog/expectations.hpp"
 #include "support/text.hpp"
-#include "support/version.hpp"
 
 namespace slipway::readiness {
 namespace {
 
 const std::string replace_it = "cordon the node, and ask Google to repair its host";
 
-// The oldest driver branch that knows each GPU.
-const StringMap oldest_drivers = {{"a100", "450"}, {"l4", "525"},   {"h100", "525"},
-                                  {"h200", "550"}, {"b200", "570"}, {"gb200", "570"}};
-
-// How JAX's name for each TPU starts.
-const StringMap tpu_models = {{"v3", "TPU v3"},  {"v4", "TPU v4"},  {"v5litepod", "TPU v5"},
-                              {"v5p", "TPU v5"}, {"v6e", "TPU v6"}, {"tpu7", "TPU7"},
-                              {"tpu7x", "TPU7x"}};
-
-// "h100", of the family "h100-mega-80gb".
-std::string chip_of(const Device& device) {
-  return device.family.substr(0, device.family.find('-'));
-}
-
 std::string error_in(const Json& part) { return text_field(part, {"error"}); }
 
-// "0.8.1", of "0.8.1.dev20250101".
-std::string release_of(const std::string& version) {
-  const std::string numbers = version.substr(0, version.find_first_not_of("0123456789."));
-  return numbers.substr(0, numbers.find_last_not_of('.') + 1);
+bool has_failure(const Outcome& outcome) {
+  return std::ranges::any_of(outcome.endings,
+                             [](const auto& entry) { return entry.second.exit_code != 0; });
+}
+
+// What nvidia-smi says of a figure that this GPU does not have.
+bool is_absent(const std::string& text) {
+  return text.empty() || text.contains("N/A") || text.contains("Not Supported");
 }
 
 }  // namespace
@@ -64,8 +54,14 @@ Json Judge::report_of(const std::string& check, const Host& host, const Outcome&
   if (outcome.waited) {
     skip(check, host, "its probe did not get its turn: " + outcome.trouble);
   } else if (ending == outcome.endings.end()) {
-    fail(check, host, "its probe did not end: " + outcome.trouble,
-         "cure that, or give a longer --timeout", Blame::never);
+    // Only the first probe does not wait for its peers, and is stopped only if one of them fails.
+    const bool is_its_own = check == "placement" && !has_failure(outcome);
+    const std::string cure =
+        outcome.cure.empty() ? "cure that, or give a longer --timeout" : outcome.cure;
+    fail(outcome.lacks_volume ? "storage" : check, host,
+         "its probe did not end: " + outcome.trouble,
+         outcome.lacks_volume ? storage_advice() : cure,
+         is_its_own ? Blame::if_others_pass : Blame::never);
   } else if (Json report = try_parse_json(ending->second.message); report.is_object()) {
     return report;
   } else {
@@ -89,10 +85,11 @@ void Judge::devices(const Host& host, const Json& devices) {
                 fmt::format("the pod sees {} of {} devices", count, device.chips_per_host),
                 replace_it, Blame::always);
   }
+  const Expectations expected = expectations_of(device);
   for (const Json& gpu : field(devices, {"gpus"})) {
     const std::string name = text_field(gpu, {"name"});
-    const auto words = split(replace_all(lower_case(name), "-", " "), ' ');
-    if (std::ranges::contains(words, chip_of(device))) continue;
+    const auto words = split(replace_all(name, "-", " "), ' ');
+    if (std::ranges::find_first_of(words, expected.models) != words.end()) continue;
     return fail("devices", host, fmt::format("it has an {}, and not {}", name, device.accelerator),
                 "check the labels of pool " + host.pool, Blame::if_others_pass);
   }
@@ -101,108 +98,43 @@ void Judge::devices(const Host& host, const Json& devices) {
 }
 
 void Judge::gpus(const Host& host, const Json& gpus) {
-  bool has_ecc = true;
-  bool has_link = true;
-  int index = 0;
-  for (const Json& gpu : gpus) {
-    const auto errors = parse_integer(text_field(gpu, {"ecc"}));
-    const auto width = parse_integer(text_field(gpu, {"width"}));
-    const auto full_width = parse_integer(text_field(gpu, {"full_width"}));
-    if (errors > 0) {
-      fail("ecc", host, fmt::format("GPU {} has {}", index, count_of(*errors, "uncorrected error")),
+  std::size_t sound = 0;
+  std::size_t wide = 0;
+  bool lacks_count = gpus.empty();
+  bool lacks_width = gpus.empty();
+  for (std::size_t index = 0; index < gpus.size(); ++index) {
+    const std::string errors = text_field(gpus[index], {"ecc"});
+    if (errors == "0") {
+      ++sound;
+    } else if (is_absent(errors)) {
+      lacks_count = true;
+    } else {
+      // Such as "2", or "[GPU requires reset]".
+      fail("ecc", host, fmt::format("GPU {} counts its uncorrected errors as {}", index, errors),
            replace_it, Blame::always);
     }
-    if (width && width < full_width) {
-      fail("link", host, fmt::format("GPU {} uses {} of {} PCIe lanes", index, *width, *full_width),
-           replace_it, Blame::if_others_pass);
+    const auto width = parse_integer(text_field(gpus[index], {"width"}));
+    auto least = parse_integer(text_field(gpus[index], {"full_width"}));
+    if (options_.least_lanes) least = *options_.least_lanes;
+    if (!width || !least) {
+      lacks_width = true;
+    } else if (*width >= *least) {
+      ++wide;
+    } else {
+      fail("link", host, fmt::format("GPU {} uses {} of {} PCIe lanes", index, *width, *least),
+           replace_it + "; if every node is built so, give --least-lanes", Blame::if_others_pass);
     }
-    has_ecc &= errors == 0;
-    has_link &= width && width >= full_width;
-    if (index++ > 0) continue;
-    if (!errors) skip("ecc", host, "nvidia-smi reports no count");
-    if (!width) skip("link", host, "nvidia-smi reports no width");
   }
-  if (has_ecc) pass("ecc", host, "no uncorrected errors");
-  if (has_link) pass("link", host, "every GPU has all its PCIe lanes");
-}
-
-void Judge::versions(const Host& host, const Json& report) {
-  const Device& device = capacity_.device;
-  const std::string jax = text_field(report, {"versions", "jax"});
-  const std::string libtpu = text_field(report, {"versions", "libtpu"});
-  const Json& gpus = field(report, {"devices", "gpus"});
-  const std::string driver = gpus.empty() ? "" : release_of(text_field(gpus.front(), {"driver"}));
-  const auto oldest = oldest_drivers.find(chip_of(device));
-  const std::string other_image = "give a --docker-image with JAX for this hardware";
-  if (oldest != oldest_drivers.end() && is_older(driver, oldest->second)) {
-    fail("versions", host,
-         fmt::format("the driver is {}, and {} is needed", driver, oldest->second),
-         "give pool " + host.pool + " a newer driver", Blame::if_others_pass);
-  } else if (jax.empty() && capacity_.is_simulated) {
-    skip("versions", host, "there is no JAX on the sandbox's PATH");
-  } else if (jax.empty()) {
-    fail("versions", host, "the image has no JAX", other_image, Blame::never);
-  } else if (is_older(release_of(jax), device.minimum_jax)) {
-    fail("versions", host, fmt::format("JAX is {}, and {} is needed", jax, device.minimum_jax),
-         other_image, Blame::never);
-  } else if (device.kind == DeviceKind::tpu && libtpu.empty() && !capacity_.is_simulated) {
-    fail("versions", host, "the image has no libtpu", other_image, Blame::never);
-  } else {
-    pass("versions", host,
-         "JAX " + jax + (libtpu.empty() ? "" : ", libtpu " + libtpu) +
-             (driver.empty() ? "" : ", driver " + driver));
+  if (lacks_count) {
+    skip("ecc", host, "nvidia-smi reports no count");
+  } else if (sound == gpus.size()) {
+    pass("ecc", host, "no uncorrected errors");
   }
-}
-
-void Judge::surroundings(const Host& host, const Json& report, std::size_t storages) {
-  const std::string who =
-      fmt::format("account {} of namespace {}", identity_.account, identity_.name_space);
-  const std::string policies = "the NetworkPolicies of namespace " + identity_.name_space;
-  const auto check = [&](const char* name, const std::string& error, const std::string& detail,
-                         const std::string& next, bool needs_chip) {
-    if (error.empty()) return pass(name, host, detail, needs_chip);
-    fail(name, host, error, next, Blame::if_others_pass);
-  };
-  const auto first_of = [&](const char* part) -> std::string {
-    const StringMap errors = string_map_field(report, {part});
-    return errors.empty() ? "" : errors.begin()->first + ": " + errors.begin()->second;
-  };
-  check("dns", error_in(field(report, {"dns"})), "a Service's name and the pod's own resolve",
-        "check kube-dns or the node's DNS cache, and that " + policies + " allow port 53", false);
-
-  const std::string account = text_field(report, {"identity", "account"});
-  std::string refusal = error_in(field(report, {"identity"}));
-  if (identity_.has_roles && account.ends_with("-compute@developer.gserviceaccount.com")) {
-    refusal = fmt::format("the pod acts as its node, {}, so the queue's roles do nothing", account);
+  if (lacks_width) {
+    skip("link", host, "nvidia-smi reports no width");
+  } else if (wide == gpus.size()) {
+    pass("link", host, "every GPU has its PCIe lanes");
   }
-  check("identity", refusal, "it gets tokens as " + account,
-        fmt::format("check that pool {} has GKE's metadata server, that {} has the binding "
-                    "roles/iam.workloadIdentityUser on any Google account that it names, and that "
-                    "{} allow 169.254.169.254",
-                    host.pool, who, policies),
-        true);
-
-  const std::string outward =
-      "check Cloud NAT or Private Google Access, the firewall, and " + policies;
-  if (report.contains("google")) {
-    check("google-apis", error_in(field(report, {"google"})),
-          "Google takes its token, and lets it list the queue's buckets",
-          fmt::format("for a 403, check the roles of {}; otherwise {}", who, outward), true);
-  } else {
-    skip(
-        "google-apis", host,
-        capacity_.is_simulated ? "the sandbox has no route to Google" : "it needs DNS and a token");
-  }
-  if (options_.egress.empty() || !report.contains("egress")) {
-    skip("egress", host, options_.egress.empty() ? "no --egress was given" : "it needs DNS");
-  } else {
-    check("egress", first_of("egress"), "every address answers", outward, false);
-  }
-  if (storages == 0) return skip("storage", host, "there is none to mount");
-  check(
-      "storage", first_of("storage"),
-      count_of(static_cast<std::int64_t>(storages), "Storage") + " read, and written where allowed",
-      "check the roles of " + who + " on it, and `slipway storage list`", false);
 }
 
 bool Judge::hosts(const Unit& unit, const Outcome& outcome, std::size_t storages) {
@@ -238,6 +170,7 @@ bool Judge::chips(const Unit& unit, const Outcome& outcome) {
   const Blame alone = unit.hosts.size() == 1 ? Blame::if_others_pass : Blame::never;
   const std::string links = "check the links between the chips; on a slice, recreate its pool";
   const std::string task = options_.burn_in_seconds > 0 ? "burn-in" : "compute";
+  const Expectations expected = expectations_of(device);
   bool is_fit = true;
   for (const Host& host : unit.hosts) {
     const Json report = report_of("collectives", host, outcome);
@@ -246,12 +179,16 @@ bool Judge::chips(const Unit& unit, const Outcome& outcome) {
     is_fit &= !backend.empty();
     if (report.is_null()) continue;
     if (backend.empty()) {
-      fail("collectives", host, error_in(report), links, alone);
+      fail("collectives", host, error_in(report),
+           "JAX did not start: check that the image suits this hardware and its driver, and that "
+           "the hosts reach each other",
+           alone);
       continue;
     }
-    const auto known = tpu_models.find(device.family);
-    if (!capacity_.is_simulated &&
-        (backend == "cpu" || (known != tpu_models.end() && !model.starts_with(known->second)))) {
+    const bool is_right_model = device.kind == DeviceKind::gpu
+                                    ? backend != "cpu"
+                                    : std::ranges::contains(expected.models, model);
+    if (!capacity_.is_simulated && !is_right_model) {
       fail("devices", host, fmt::format("JAX finds {}, and not {}", model, device.accelerator),
            "check that the image's JAX is built for this hardware", Blame::if_others_pass);
       continue;
@@ -270,13 +207,16 @@ bool Judge::chips(const Unit& unit, const Outcome& outcome) {
     } else if (!chips.empty()) {
       pass(task, host, "each device gives the known answer");
     }
-    for (const Json& chip : chips) {
-      const double speed = chip.value("tflops", 0.0);
-      double& slowest = chip_speeds_.try_emplace(host.name, speed).first->second;
-      slowest = std::min(slowest, speed);
+    for (std::size_t index = 0; index < chips.size(); ++index) {
+      const double speed = chips[index].value("tflops", 0.0);
+      if (index > 0 && speed >= chip_speeds_[host.name]) continue;
+      chip_speeds_[host.name] = speed;
+      slowest_chips_[host.name] = index;
     }
     const Json& gather = field(report, {"gather"});
-    if (gather.empty()) {
+    if (!error_in(report).empty()) {
+      fail("collectives", host, error_in(report), links, alone);
+    } else if (gather.empty()) {
       skip("collectives", host, "there is only one device");
     } else if (!flag_field(gather, {"correct"})) {
       fail("collectives", host, "an all-gather gave wrong data", links, alone);
@@ -288,10 +228,9 @@ bool Judge::chips(const Unit& unit, const Outcome& outcome) {
 }
 
 void Judge::own_check(const std::string& name, const Unit& unit, const Outcome& outcome) {
-  const auto is_failure = [](const auto& entry) { return entry.second.exit_code != 0; };
   for (const Host& host : unit.hosts) {
     const auto ending = outcome.endings.find(host.name);
-    if (ending == outcome.endings.end() && std::ranges::any_of(outcome.endings, is_failure)) {
+    if (ending == outcome.endings.end() && has_failure(outcome)) {
       skip(name, host, "it was stopped when another host of its slice failed");
     } else if (ending == outcome.endings.end()) {
       report_of(name, host, outcome);

@@ -19,6 +19,9 @@ struct Outcome {
   std::string trouble;
   // It was still waiting for its quota or its hosts when the time was up.
   bool waited = false;
+  // What to do about that trouble, and whether it is that a volume cannot be mounted.
+  std::string cure;
+  bool lacks_volume = false;
 };
 
 // Whom the probes ran as, for the advice.
@@ -27,7 +30,18 @@ struct Identity {
   std::string account;
   // The queue gives that account roles, which only Workload Identity puts into effect.
   bool has_roles = false;
+  bool is_on_host_network = false;
+  // Of Workload Identity.
+  std::string pool = "PROJECT.svc.id.goog";
+  // The one that the account is set to act as; empty for none.
+  std::string google_account;
+  // The NetworkPolicies that limit the pods' egress; nothing if they could not be read.
+  std::optional<std::vector<std::string>> policies;
 };
+
+// From the cluster as GKE reports it, the spec's ServiceAccount, and a List of NetworkPolicies.
+Identity identity_of(const workload::Spec& spec, bool has_roles, const Json& gke,
+                     const Json& account, const std::optional<Json>& policies);
 
 class Judge {
  public:
@@ -58,6 +72,7 @@ class Judge {
   void gpus(const Host& host, const Json& gpus);
   void versions(const Host& host, const Json& report);
   void surroundings(const Host& host, const Json& report, std::size_t storages);
+  std::string storage_advice() const;
   void compare(const std::string& check, const std::map<std::string, double>& values,
                const std::string& measured_in, std::optional<double> least, bool has_median,
                Blame blame);
@@ -75,6 +90,7 @@ class Judge {
   // By host.
   std::map<std::string, double> processor_speeds_;
   std::map<std::string, double> chip_speeds_;
+  std::map<std::string, std::size_t> slowest_chips_;
   std::map<std::string, double> bandwidths_;
   // By unit: how its latest pair did.
   std::map<std::string, Finding> fabrics_;

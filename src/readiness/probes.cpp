@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "objects/selectors.hpp"
 #include "storage/mounts.hpp"
 #include "workload/job_set.hpp"
 #include "workload/parts.hpp"
@@ -17,28 +18,19 @@ const char* const script =
 #include "probe.py.inc"
     ;
 
-bool tolerates(const Json& pod, const Json& taint) {
-  return std::ranges::any_of(field(pod, {"tolerations"}), [&](const Json& toleration) {
-    const auto agrees = [&](const char* part) {
-      return text_field(toleration, {part}).empty() ||
-             text_field(toleration, {part}) == text_field(taint, {part});
-    };
-    return agrees("key") && agrees("effect") &&
-           (text_field(toleration, {"operator"}) == "Exists" ||
-            text_field(toleration, {"value"}) == text_field(taint, {"value"}));
-  });
-}
-
 // Why the queue's pods do not go to that host; empty if they may.
 std::string mismatch(const Json& pod, const Host& host) {
-  for (const auto& [key, value] : string_map_field(pod, {"nodeSelector"})) {
+  for (const auto& [key, value] : string_map_field(pod, {"spec", "nodeSelector"})) {
     const auto label = host.labels.find(key);
     if (label != host.labels.end() && label->second == value) continue;
     return fmt::format("the queue's pods select {}={}, and pool {} has {}", key, value, host.pool,
                        label == host.labels.end() ? "no such label" : label->second);
   }
+  if (!objects::has_affinity_for(pod, host.labels)) {
+    return fmt::format("pool {} does not meet the node affinity of the queue's pods", host.pool);
+  }
   for (const Json& taint : host.taints) {
-    if (text_field(taint, {"effect"}) == "PreferNoSchedule" || tolerates(pod, taint)) continue;
+    if (objects::tolerates(pod, taint)) continue;
     return fmt::format("the queue's pods do not tolerate the taint {} of pool {}",
                        text_field(taint, {"key"}), host.pool);
   }
@@ -97,8 +89,7 @@ std::string usual_image(const Device& device) {
                      device.kind == DeviceKind::gpu ? "gpu" : "tpu");
 }
 
-workload::Spec as_probe(workload::Spec spec, const Device& device, int units,
-                        const Options& options) {
+workload::Spec as_probe(workload::Spec spec, const Device& device, int units) {
   const bool is_gpu = device.kind == DeviceKind::gpu;
   spec.name = "probe";
   spec.device = device;
@@ -106,14 +97,26 @@ workload::Spec as_probe(workload::Spec spec, const Device& device, int units,
   spec.slices = is_gpu ? 1 : units;
   if (is_gpu) spec.device.hosts = units;
   if (!spec.has_own_program) spec.command = R"(python3 -c "$PROBE")";
-  // Below every priority class, and no higher than work that names none.
-  spec.priority.clear();
-  spec.max_restarts = 0;
-  spec.grace_seconds = 5;
-  // By these two, the probes of a validation that was interrupted go by themselves.
-  spec.most_seconds = options.timeout_seconds + options.burn_in_seconds + 60;
-  spec.ttl_seconds = 600;
   return spec;
+}
+
+Json preset_for_probes(Json preset) {
+  const auto drop = [&](const std::string& path, std::initializer_list<const char*> keys) {
+    const Json::json_pointer pointer(path);
+    if (!preset.contains(pointer) || !preset[pointer].is_object()) return;
+    for (const char* key : keys) preset[pointer].erase(key);
+  };
+  drop("", {"matrix"});
+  drop("/runPatch", {"kind", "ports", "replicas", "master", "worker"});
+  drop("/runPatch/container", {"name", "image", "command", "args"});
+  for (const std::string side : {"limits", "requests"}) {
+    drop("/runPatch/container/resources/" + side, {"nvidia.com/gpu", "google.com/tpu"});
+  }
+  return preset;
+}
+
+std::string account_of(const workload::Spec& spec) {
+  return spec.service_account.empty() ? "default" : spec.service_account;
 }
 
 std::vector<storage::Record> mountable(const std::vector<storage::Record>& records,
@@ -158,8 +161,15 @@ Json settings_of(const std::string& stage, const Class& capacity, const Options&
   return settings;
 }
 
-Probe probe_on(const std::vector<Unit>& units, workload::Spec spec, const std::string& round,
-               int number, Json settings) {
+Probe probe_on(const std::vector<Unit>& units, workload::Spec spec, const Options& options,
+               const std::string& round, int number, Json settings) {
+  // Below every priority class, and no higher than work that names none.
+  spec.priority.clear();
+  spec.max_restarts = 0;
+  spec.grace_seconds = 5;
+  // By these two, the probes of a validation that was interrupted go by themselves.
+  spec.most_seconds = options.timeout_seconds + options.burn_in_seconds + 60;
+  spec.ttl_seconds = 600;
   spec.name = fmt::format("probe-{}-{}", round, number);
   spec.labels[probe_label] = round;
   Json job_set = build_job_set(spec);
@@ -181,7 +191,7 @@ Probe probe_on(const std::vector<Unit>& units, workload::Spec spec, const std::s
 }
 
 std::vector<Unit> units_elsewhere(const Class& capacity, const workload::Spec& spec) {
-  const Json pod = workload::pod_template(spec)["spec"];
+  const Json pod = workload::pod_template(spec);
   std::vector<Unit> units;
   std::ranges::copy_if(capacity.units, std::back_inserter(units), [&](const Unit& unit) {
     return unit.hosts.front().is_ready && !mismatch(pod, unit.hosts.front()).empty();
@@ -191,7 +201,7 @@ std::vector<Unit> units_elsewhere(const Class& capacity, const workload::Spec& s
 
 std::vector<Unit> available_units(const Class& capacity, const workload::Spec& spec,
                                   Findings& findings) {
-  const Json pod = workload::pod_template(spec)["spec"];
+  const Json pod = workload::pod_template(spec);
   std::vector<Unit> available;
   Findings elsewhere;
   bool reaches_any = false;

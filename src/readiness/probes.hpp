@@ -23,14 +23,21 @@ struct Options {
   std::optional<double> least_tflops;
   // In GB/s.
   std::optional<double> least_bandwidth;
+  // Of PCIe, where a GPU is not to have all that it could use.
+  std::optional<int> least_lanes;
 };
 
 // Google's JAX image for that kind of device.
 std::string usual_image(const Device& device);
 
-// Makes any spec one that takes `units` whole units of the device, and displaces nothing.
-workload::Spec as_probe(workload::Spec spec, const Device& device, int units,
-                        const Options& options);
+// Makes any spec one that takes `units` whole units of the device.
+workload::Spec as_probe(workload::Spec spec, const Device& device, int units);
+
+// A preset without what it says of the program and of the number of chips, which are the probe's.
+Json preset_for_probes(Json preset);
+
+// Its service account's name.
+std::string account_of(const workload::Spec& spec);
 
 // The attached Storages that a probe can mount together; the rest become skipped findings.
 std::vector<storage::Record> mountable(const std::vector<storage::Record>& records,
@@ -45,9 +52,10 @@ struct Probe {
   Json job_set;
 };
 
-// On these units alone. With null `settings` the spec runs its own program.
-Probe probe_on(const std::vector<Unit>& units, workload::Spec spec, const std::string& round,
-               int number, Json settings);
+// On these units alone, and displacing nothing, whatever priority its preset has. With null
+// `settings` the spec runs its own program.
+Probe probe_on(const std::vector<Unit>& units, workload::Spec spec, const Options& options,
+               const std::string& round, int number, Json settings);
 
 // Those that its selectors and tolerations keep it from.
 std::vector<Unit> units_elsewhere(const Class& capacity, const workload::Spec& spec);

@@ -66,26 +66,30 @@ std::string key_of(const std::string& name, const std::string& queue) { return n
 }  // namespace
 
 void carry_over(Findings& findings, const Class& capacity, const Json& earlier) {
-  StringMap open = string_map_field(earlier, {"failures"});
+  std::map<std::string, std::set<std::string>> open;
+  for (const auto& failure : field(earlier, {"failures"}).items()) {
+    for (const Json& check : failure.value()) open[failure.key()].insert(text_field(check, {}));
+  }
   for (const Finding& finding : findings) {
-    const auto failure = open.find(finding.host);
-    if (failure == open.end() || finding.verdict == Verdict::skipped) continue;
+    const auto checks = open.find(finding.host);
+    // A host skips its storage only when there is none left to fail.
+    const bool has_run = finding.verdict != Verdict::skipped || finding.check == "storage";
+    if (checks == open.end() || !has_run) continue;
+    checks->second.erase(finding.check);
     // A burn-in is that computation, many times over.
-    if (failure->second == finding.check ||
-        (failure->second == "compute" && finding.check == "burn-in")) {
-      open.erase(failure);
-    }
+    if (finding.check == "burn-in") checks->second.erase("compute");
   }
   for (const Unit& unit : capacity.units) {
     // The rest of a slice takes no work without its cordoned host.
     if (std::ranges::any_of(unit.hosts, &Host::is_cordoned)) continue;
     for (const Host& host : unit.hosts) {
-      if (!open.contains(host.name)) continue;
-      const bool was_bad = std::ranges::contains(field(earlier, {"bad_nodes"}), Json(host.name));
-      findings.push_back({open.at(host.name), host.name, Verdict::fail,
-                          "it failed this check before, and the check did not run on it now",
-                          "validate it when it is idle, at the same level, or cordon it",
-                          was_bad ? Blame::always : Blame::never});
+      for (const std::string& check : open[host.name]) {
+        const bool was_bad = std::ranges::contains(field(earlier, {"bad_nodes"}), Json(host.name));
+        findings.push_back({check, host.name, Verdict::fail,
+                            "it failed this check before, and the check did not run on it now",
+                            "validate it when it is idle, with the same flags, or cordon it",
+                            was_bad ? Blame::always : Blame::never});
+      }
     }
   }
 }
@@ -156,12 +160,15 @@ Json standings_data(const Json& record, const Findings& findings) {
        {"format", "id", "time", "class", "queue", "verdict", "fingerprint", "bad_nodes"}) {
     latest[key] = field(record, {key});
   }
+  std::map<std::string, std::set<std::string>> failures;
   for (const Finding& finding : findings) {
-    // A check that a flag adds may never be asked for again.
-    const bool is_optional = finding.check == "egress" || finding.check.starts_with("own:");
-    if (finding.verdict != Verdict::fail || finding.host.empty() || is_optional) continue;
-    latest["failures"][finding.host] = finding.check;
+    // A check that a flag adds may never be asked for again, and placement is read afresh.
+    const bool is_fleeting = finding.check == "egress" || finding.check.starts_with("own:") ||
+                             finding.check == "placement";
+    if (finding.verdict != Verdict::fail || finding.host.empty() || is_fleeting) continue;
+    failures[finding.host].insert(finding.check);
   }
+  latest["failures"] = failures;
   Json data;
   data[key_of(text_field(record, {"class"}), text_field(record, {"queue"}))] = compact_json(latest);
   return data;

@@ -11,10 +11,25 @@ from harness.sandbox import TWO_SLICES, Sandbox, path_with_jax, running
 
 VALIDATE = ("cluster", "validate")
 TPUS = (*VALIDATE, "--tpu-type=v5p-16")
-GPUS = (*VALIDATE, "--device-type=l4-1")
+GPUS = (*VALIDATE, "--device-type=l4-2")
 QUEUE = ("queue", "update", "multislice-queue", "--force")
 # Starting JAX takes most of a probe's time, so most tests hide it.
 WITHOUT_JAX = "runPatch: {container: {env: [{name: PATH, value: '/usr/bin:/bin'}]}}"
+# Its priority would displace work, and the rest would keep the probe from seeing a whole host.
+TEAMS_PRESET = """
+runPatch:
+  environment: {priorityClassName: very-high, labels: {tier: gpu}}
+  container:
+    image: python:3.10
+    env: [{name: PATH, value: '/usr/bin:/bin'}]
+    resources: {limits: {nvidia.com/gpu: 1}}
+"""
+POLICY = """
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: {name: wall, namespace: team}
+spec: {podSelector: {matchLabels: {tier: gpu}}, policyTypes: [Egress]}
+"""
 OWN_CHECK = """
 version: 1.1
 kind: component
@@ -23,7 +38,6 @@ run:
   container:
     image: python:3.10
     command: [sh, -c, 'test "$(nvidia-smi -L | wc -l)" = 1']
-    resources: {limits: {nvidia.com/gpu: 1}}
 """
 
 
@@ -33,7 +47,7 @@ def fleet(tmp_path_factory):
     sandbox.env["PATH"] = path_with_jax()
     with running(sandbox):
         sandbox("cluster", "create", *TWO_SLICES, "--spot", "--enable-gcsfuse-csi-driver")
-        sandbox("cluster", "create", "--add", "--device-type=l4-1", "--num-nodes=2", "--spot")
+        sandbox("cluster", "create", "--add", "--device-type=l4-2", "--num-nodes=2", "--spot")
         sandbox("storage", "create", "data", "--type=gcsfuse", "--mount-point=/data")
         (sandbox.folder / "user" / "plain.yaml").write_text(WITHOUT_JAX)
         (sandbox.folder / "user" / "mine.yaml").write_text(OWN_CHECK)
@@ -124,21 +138,44 @@ def test_ten_clean_runs_raise_no_alarm(plain):
         assert (verdicts(result)["speed"], result["bad_nodes"]) == ("simulated", [])
 
 
-def test_a_teams_queue_has_its_own_gate_identity_and_check(plain):
-    team = ("team", "--quota=l4-1=2", "--preset=plain", "--require-validation=on")
-    plain("queue", "create", *team, "--role=roles/logging.logWriter", "--storage=data", "--force")
-    assert "never been validated" in plain.error("run", "-f", "mine.yaml", "-q", "team")
+def test_a_teams_queue_has_its_own_preset_gate_identity_and_check(plain):
+    (plain.folder / "user" / "team.yaml").write_text(TEAMS_PRESET)
+    plain("preset", "create", "team", "-f", "team.yaml")
+    team = ("team", "--quota=l4-2=2", "--preset=team", "--require-validation=on")
+    access = ("--role=roles/logging.logWriter", "--storage=data", "--approver=ana@example.com")
+    plain("queue", "create", *team, *access, "--force")
+    work = ("run", "-f", "mine.yaml", "-q", "team", "--dry-run")
+    assert "never been validated" in plain.error(*work)
+    for step in plain.json(*GPUS, "--queue=team", "--dry-run")["steps"][-2:]:
+        (job,) = step["object"]["spec"]["replicatedJobs"]
+        pod = job["template"]["spec"]["template"]
+        assert pod["metadata"]["labels"]["tier"] == "gpu"
+        assert "priorityClassName" not in pod["spec"]
+        assert pod["spec"]["containers"][0]["resources"]["limits"] == {"nvidia.com/gpu": 2}
+
+    plain.kubectl("apply", "-f", "-", stdin=POLICY)
+    plain.kubectl("annotate", "-n", "team", "sa/team", "iam.gke.io/gcp-service-account=ml@p")
     node = nodes_of(plain, "cloud.google.com/gke-accelerator")[1]
-    with injected(plain, "missing-device", node):
+    with injected(plain, "missing-device", node), injected(plain, "iam", node):
         result = plain.json(*GPUS, "--queue=team", "--check=mine.yaml", "--cordon", expect=1)
-        assert failed(result) == ["devices", "own:mine"]
+        assert failed(result) == ["devices", "identity", "own:mine"]
         assert result["bad_nodes"] == result["cordoned"] == [node]
+        for advice in ("[team/team] has roles/iam.workloadIdentityUser on ml@p", "Policy wall"):
+            assert advice in json.dumps(result)
         (record,) = plain.json(*GPUS, "--queue=team")["classes"]
     assert (record["skipped_nodes"], record["service_account"]) == ([node], "team")
     assert "as local.svc.id.goog" in json.dumps(record)
-    plain("run", "-f", "mine.yaml", "-q", "team", "--dry-run")
+    plain(*work)
     plain.kubectl("uncordon", node)
     plain("queue", "delete", "team", "--force")
+
+
+def test_a_preset_that_selects_no_pool_is_named(plain):
+    preset = "runPatch: {environment: {nodeSelector: {for: training}}}"
+    (plain.folder / "user" / "astray.yaml").write_text(preset)
+    plain("preset", "create", "astray", "-f", "astray.yaml")
+    plain(*QUEUE, "--preset=astray")
+    assert "select for=training, and pool" in plain(*TPUS, expect=1).stdout
 
 
 def test_what_failed_stays_failed_until_that_check_has_run(plain):
@@ -193,6 +230,7 @@ def test_an_upgrade_shuts_a_gated_queue_until_a_validation_passes(plain):
         ("--egress=example.com", "HOST:PORT"),
         ("--least-ratio=80%", "from 0 to 1"),
         ("--least-tflops=nan", "from 0 to"),
+        ("--least-lanes=0", "from 1 to 32"),
         ("--burn-in=5", "--level thorough"),
         ("--check=absent.yaml", "absent.yaml"),
     ],

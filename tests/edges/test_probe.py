@@ -1,0 +1,105 @@
+"""What the probe reads on real hardware and from Google, neither of which the sandbox has."""
+
+import importlib.util
+import os
+
+import pytest
+
+from harness.cli import ROOT
+from harness.server import script
+
+# As an H200 prints it.
+H200 = """\
+index, name, driver_version, memory.total [MiB], ecc.errors.uncorrected.volatile.total, \
+pcie.link.width.current, pcie.link.width.max
+0, NVIDIA H200, 580.178.04, 143771 MiB, 0, 16, 16"""
+
+
+@pytest.fixture
+def probe(serve, monkeypatch):
+    """Its metadata server and its Cloud Storage are both one scripted server."""
+
+    def answer(request):
+        if request.path == "/token":
+            return {"access_token": "t"}
+        if request.headers["Authorization"] != "Bearer t":
+            return 401, b""
+        return (200 if request.path == "/b/open/o" else 403), b""
+
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    spec = importlib.util.spec_from_file_location("probe", ROOT / "probes" / "probe.py")
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    url = serve(answer).url
+    module.METADATA, module.BUCKETS = url, url + "b/"
+    return module
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    def add(name, version, *needs):
+        folder = tmp_path / f"{name.replace('-', '_')}-{version}.dist-info"
+        folder.mkdir()
+        lines = [f"Name: {name}", f"Version: {version}", *(f"Requires-Dist: {it}" for it in needs)]
+        (folder / "METADATA").write_text("\n".join(lines))
+
+    monkeypatch.syspath_prepend(tmp_path)
+    return add
+
+
+def test_nvidia_smi(probe, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    script(tmp_path / "nvidia-smi", f"echo '{H200}'")
+    gpu = {"name": "NVIDIA H200", "driver": "580.178.04", "ecc": "0"}
+    gpu |= {"width": "16", "full_width": "16"}
+    assert probe.devices("gpu") == {"count": 1, "gpus": [gpu]}
+    script(tmp_path / "nvidia-smi", "echo No devices were found; exit 6")
+    assert "No devices were found" in probe.attempt(lambda: probe.devices("gpu"))["error"]
+
+
+@pytest.mark.parametrize(
+    ("needs", "wanted"),
+    [
+        (['libtpu==0.0.30.*; extra == "tpu"'], "0.0.30"),
+        (["libtpu-nightly (==0.1.dev20230216) ; extra == 'tpu'"], "0.1.dev20230216"),
+        (["libtpu==0.0.2; extra == 'tpu'", "libtpu-nightly==0.1.dev20241010+nightly"], "0.0.2"),
+        ([], ""),
+    ],
+)
+def test_the_libtpu_that_jax_names(probe, install, needs, wanted):
+    install("jax", "0.8.1", "numpy>=2", *needs)
+    install("libtpu-nightly", "0.1.dev20241010")
+    install("libtpu", "0.0.29")
+    assert probe.versions("tpu") == {"jax": "0.8.1", "libtpu": "0.0.29", "libtpu_for_jax": wanted}
+
+
+def test_the_cuda_runtime(probe, install):
+    install("nvidia-cuda-runtime-cu12", "12.9.79")
+    assert probe.versions("gpu")["cuda"] == "12.9.79"
+    assert probe.cuda_version("cuDriverGetVersion", "libabsent.so") == ""
+
+
+def test_google_must_take_the_token_and_list_each_bucket(probe):
+    assert probe.google_apis([]) == probe.google_apis(["open:rw"]) == {}
+    with pytest.raises(OSError, match=r"gs://shut gave 403$"):
+        probe.google_apis(["open", "shut"])
+    probe.token = lambda: "expired"
+    with pytest.raises(OSError, match="gave 401"):
+        probe.google_apis([])
+
+
+def test_storage_is_left_as_it_was(probe, tmp_path):
+    (tmp_path / "data").write_text("kept")
+    assert probe.storage(tmp_path, writable=True) == {}
+    assert [(it.name, it.read_text()) for it in tmp_path.iterdir()] == [("data", "kept")]
+    assert "error" in probe.attempt(lambda: probe.storage(tmp_path / "absent", writable=False))
+
+
+def test_a_hosts_own_figures_outlive_a_collective_that_aborts(probe, monkeypatch):
+    monkeypatch.setenv("PROBE", """print('{"backend": "tpu", "chips": [1]}'); exit('peer lost')""")
+    assert probe.apart({"seconds": 60, "burn_in": 0}) == {
+        "backend": "tpu",
+        "chips": [1],
+        "error": "JAX ended with 1: peer lost",
+    }
