@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "live/evidence.hpp"
+#include "live/perform.hpp"
 #include "live/storage.hpp"
 #include "objects/conventions.hpp"
 #include "support/console.hpp"
@@ -34,6 +35,9 @@ class Round {
   }
 
   void submit() {
+    // An upgrade, after which a validation is due, restarts the controllers.
+    Materials none;
+    perform(session_, plan::TryObject{probes_.front().job_set, true}, none);
     for_each_probe([&](std::size_t i) {
       const Json created = kube_.create(probes_[i].job_set);
       uids_[i] = objects::uid_of(created);

@@ -37,7 +37,7 @@ run:
   kind: job
   container:
     image: python:3.10
-    command: [sh, -c, 'test "$(nvidia-smi -L | wc -l)" = 1']
+    command: [sh, -c, 'test "$(nvidia-smi -L | wc -l)" = 2']
 """
 
 
@@ -104,7 +104,7 @@ def test_a_thorough_validation_runs_jax_and_leaves_a_record(fleet, tmp_path):
     }
     (record,) = result["classes"]
     assert (record["driver_owner"], record["service_account"]) == ("gke", "xpk-sa")
-    assert all("sha256:" in image for image in record["images"])
+    assert record["images"] == ["us-docker.pkg.dev/cloud-tpu-images/jax-ai-image/tpu"]
     (fabric,) = (check for check in record["checks"] if check["name"] == "fabric")
     assert sorted(fabric["measurements"]["GB/s"]) == tpu_nodes(fleet)
 
@@ -189,11 +189,17 @@ def test_what_failed_stays_failed_until_that_check_has_run(plain):
     plain(*TPUS)
 
 
-def test_busy_hosts_are_skipped_and_never_pass(plain):
-    plain.submit("one", "sleep 600", "--priority=very-low")
+def test_busy_hosts_are_skipped_and_never_pass(plain, tmp_path):
+    (tmp_path / "code").touch()
+    image = plain.submit("one", "sleep 600", "--priority=very-low", "--script-dir", tmp_path)[
+        "image"
+    ]
     plain.await_workload("one", status="Running")
     busy = sorted(pod["spec"]["nodeName"] for pod in plain.pods("one"))
-    assert plain.json(*TPUS)["classes"][0]["skipped_nodes"] == busy
+    (record,) = plain.json(*TPUS, f"--docker-image={image}")["classes"]
+    assert record["skipped_nodes"] == busy
+    assert record["images"] == [plain.pods("one")[0]["status"]["containerStatuses"][0]["imageID"]]
+    assert "@sha256:" in record["images"][0]
     plain.submit("other", "sleep 600")
     plain.await_workload("other", status="Running")
     assert plain.json(*TPUS, expect=1)["verdict"] == "skipped"
