@@ -86,13 +86,7 @@ ExitCode get(const Arguments& arguments) {
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
   Entry entry = chosen_run(arguments, session);
   take_actual(session.kube(), entry);
-  if (entry.status() == "AwaitingApproval" &&
-      compact_json(field(entry.submission, {"manifest"})).contains(masked)) {
-    console::warn(
-        fmt::format("the submitter's names decide what is masked, so before you approve, read "
-                    "`kubectl get jobset {} --namespace {} -o yaml`",
-                    entry.text("name"), entry.text("namespace")));
-  }
+  if (const std::string warning = masking_warning(entry); !warning.empty()) console::warn(warning);
   console::print(arguments.wants_json() ? pretty_json(details_of(entry)) + "\n"
                                         : details_text(entry));
   return ExitCode::success;
@@ -167,6 +161,17 @@ void take_actual(kube::Client& kube, Entry& entry) {
     const Json actual = submission_of(history::origin_in(entry.submission), object, now());
     for (const char* key : {"manifest", "service_account"}) entry.submission[key] = actual[key];
   }
+}
+
+std::string masking_warning(const Entry& entry) {
+  if (entry.status() != "AwaitingApproval" ||
+      !compact_json(field(entry.submission, {"manifest"})).contains(masked)) {
+    return "";
+  }
+  return fmt::format(
+      "the submitter's names decide what is masked, so before you approve, read "
+      "`kubectl get jobset {} --namespace {} -o yaml`",
+      entry.text("name"), entry.text("namespace"));
 }
 
 std::vector<Command> ops_commands() {

@@ -26,6 +26,9 @@ Json read_workload(kube::Client& kube, const history::Entry& entry);
 // An approver must see what would run, and not what its submitter wrote down.
 void take_actual(kube::Client& kube, history::Entry& entry);
 
+// Empty unless the run awaits approval and some of it is masked.
+std::string masking_warning(const history::Entry& entry);
+
 // Each leaves the entry as it will be once its plan is carried out.
 plan::Plan plan_approval(history::Entry& entry, const std::string& user);
 plan::Plan plan_stop(history::Entry& entry);
