@@ -2,20 +2,29 @@
 import { propose } from "./actions.js";
 import { byId, complaint, fill, h, show } from "./dom.js";
 import { mapView, poolPanel } from "./map.js";
-import { go, leadsTo, place } from "./place.js";
+import { go, leadsTo, noPanel, place } from "./place.js";
 import { queuesView } from "./queues.js";
+import { readinessView } from "./readiness.js";
 import { runPanel } from "./run.js";
 import { isOver, runsView } from "./runs.js";
 import { ask, board, followBoard } from "./server.js";
 import { useView } from "./use.js";
+import { validationPanel } from "./validation.js";
 
 /** @type {Map<string, Part>} */
 const views = new Map([
   ["map", mapView],
   ["queues", queuesView],
   ["runs", runsView],
+  ["readiness", readinessView],
   ["use", useView],
 ]);
+/** @type {[string, Part][]} */
+const panels = [
+  ["run", runPanel],
+  ["pool", poolPanel],
+  ["validation", validationPanel],
+];
 const filterBox = /** @type {HTMLInputElement} */ (byId("filter"));
 let cluster = "slipway";
 let hasBoard = false;
@@ -45,7 +54,7 @@ const closable = (part) => (root, signal) => {
   root.append(
     h(
       "button",
-      { type: "button", class: "close", "aria-label": "Close", ...leadsTo({ run: "", pool: "" }) },
+      { type: "button", class: "close", "aria-label": "Close", ...leadsTo(noPanel) },
       "×",
     ),
   );
@@ -59,8 +68,8 @@ function draw() {
   if (filterBox.value !== place("filter")) filterBox.value = place("filter");
   if (!hasBoard) return;
   showView(view, views.get(view));
-  const panel = place("run") ? runPanel : place("pool") ? poolPanel : undefined;
-  showPanel(`${place("run")}/${place("pool")}`, panel && closable(panel));
+  const [kind = "", panel] = panels.find(([name]) => place(name)) ?? [];
+  showPanel(`${kind}/${place(kind)}`, panel && closable(panel));
 }
 
 /** @param {Failure | null} failure */
@@ -73,7 +82,9 @@ function takeNews(failure) {
       : "Live";
   if (byId("link").textContent !== state) byId("link").textContent = state;
   document.body.dataset.link = state;
-  show(byId("problems"), failure ?? [...board.problems.values()], (it) =>
+  // A team's members may not list the records, so that is said only where they would be.
+  const problems = [...board.problems].filter(([subject]) => subject !== "validations");
+  show(byId("problems"), failure ?? problems.map(([, text]) => text), (it) =>
     Array.isArray(it) ? it.map((text) => h("p", { class: "complaint" }, text)) : [complaint(it)],
   );
   byId("simulated").hidden = ![...board.pools.values()].some((pool) => pool.simulated);
@@ -129,8 +140,7 @@ function actionOf({ key, target }) {
     )
   )
     return () => follow(target);
-  if (key === "Escape")
-    return () => go(byId("detail").hidden ? { filter: "" } : { run: "", pool: "" });
+  if (key === "Escape") return () => go(byId("detail").hidden ? { filter: "" } : noPanel);
   if (key === "a" && run?.status === "AwaitingApproval") return () => propose("approve", run);
   if (key === "x" && run && !isOver(run)) return () => propose("stop", run);
   return {

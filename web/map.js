@@ -1,12 +1,13 @@
 // Every host, by slice or pool: coloured by what runs on it, and marked if something is wrong.
 import { byName, count, h, meter, number, quiet, section, show, sync, table } from "./dom.js";
-import { filter, leadsTo, place, toPool } from "./place.js";
+import { filter, leadsTo, place, toPool, toValidation } from "./place.js";
 import { colourOf, holdsQuota, nameTag } from "./runs.js";
 import { board } from "./server.js";
 
 /** @param {Host} host */
 function healthOf(host) {
   if (host.troubles.some((trouble) => trouble.reason === "NodeNotReady")) return "down";
+  if (host.troubles.some((trouble) => trouble.validation)) return "convicted";
   return host.troubles.length ? "ailing" : "well";
 }
 
@@ -113,6 +114,7 @@ function legend() {
     ["colour-0", "a colour for each run"],
     ["stranger", "other pods"],
     ["ailing", "ailing or cordoned"],
+    ["convicted", "failed its validation"],
     ["down", "not ready"],
   ];
   return h(
@@ -179,7 +181,14 @@ export function poolPanel(root) {
         cellOf(host),
         host.name,
         h("span", {}, ...host.occupants.map(nameTag)),
-        h("span", { class: host.troubles.length ? "bad" : "quiet" }, troublesOf(host) || "ready"),
+        h(
+          "span",
+          {},
+          host.troubles.length === 0 && h("span", { class: "quiet" }, "ready"),
+          ...host.troubles.map(({ message, validation }) =>
+            h("div", { class: "bad", ...(validation && toValidation(validation)) }, message),
+          ),
+        ),
       ]);
       const use = pool.chips
         ? `, ${number(pool.held_chips)} of ${count(pool.chips, "chip")} in use`

@@ -18,11 +18,16 @@ export function go(changes, { replace = false } = {}) {
 /** Attributes that make an element lead there. @param {Record<string, string>} changes */
 export const leadsTo = (changes) => ({ "data-go": JSON.stringify(changes), tabindex: "0" });
 
+export const noPanel = { run: "", pool: "", validation: "" };
+
 /** @param {string} id */
-export const toRun = (id) => leadsTo({ run: id, pool: "" });
+export const toRun = (id) => leadsTo({ ...noPanel, run: id });
+
+/** @param {string} id */
+export const toValidation = (id) => leadsTo({ ...noPanel, validation: id });
 
 /** @param {string} name */
-export const toPool = (name) => leadsTo({ pool: name, run: "" });
+export const toPool = (name) => leadsTo({ ...noPanel, pool: name });
 
 /** A test of whether some texts hold every word of the filter. */
 export function filter() {

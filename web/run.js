@@ -89,8 +89,8 @@ function programsIn(value) {
   });
 }
 
-/** @param {Record<string, unknown>} resolved */
-function resolvedOf(resolved) {
+/** @param {Pick<Description, "resolved" | "warning">} description */
+function resolvedOf({ resolved, warning }) {
   const keys = [
     "queue",
     "namespace",
@@ -116,7 +116,11 @@ function resolvedOf(resolved) {
   });
   return [
     resolved.status === "AwaitingApproval" &&
-      section("It would run", ...programsIn(resolved.manifest)),
+      section(
+        "It would run",
+        warning && h("p", { class: "complaint" }, prose(warning)),
+        ...programsIn(resolved.manifest),
+      ),
     section(
       "Placement",
       h("dl", {}, ...facts),
@@ -181,7 +185,7 @@ export function runPanel(root, signal) {
   function take(description) {
     fill(trouble);
     show(why, description.why, whyOf);
-    show(resolved, description.resolved, resolvedOf);
+    show(resolved, { resolved: description.resolved, warning: description.warning }, resolvedOf);
     show(workers, description.workers, workersOf);
     show(timeline, description.timeline, timelineOf);
   }

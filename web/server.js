@@ -6,6 +6,8 @@ export const board = {
   hosts: new Map(),
   runs: new Map(),
   queues: new Map(),
+  classes: new Map(),
+  validations: new Map(),
   problems: new Map(),
 };
 
@@ -67,8 +69,10 @@ export async function poll(route, query, { signal, every }, take, fail) {
  */
 export async function followBoard(changed) {
   for (let version = 0; ; ) {
+    // A browser has only six connections to one server, so hidden tabs must not each hold one.
+    const query = { after: `${version}`, ...(document.hidden && version && { at_once: "true" }) };
     /** @type {News | null} */
-    const news = await ask("board", { after: `${version}` }).catch((error) => {
+    const news = await ask("board", query).catch((error) => {
       changed(failureOf(error));
       return null;
     });

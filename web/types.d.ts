@@ -27,7 +27,7 @@ interface Occupant {
 interface Host {
   name: string;
   pool: string;
-  troubles: { reason: string; message: string }[];
+  troubles: { reason: string; message: string; validation?: string }[];
   occupants: Occupant[];
 }
 
@@ -59,7 +59,57 @@ interface Queue {
   description: string;
   state: string;
   requires_approval: boolean;
+  require_validation: boolean;
   usage: { flavor: string; resource: string; quota: number; used: number; borrowed: number }[];
+}
+
+/** A class in one queue, as `cluster readiness` prints it. */
+interface Standing {
+  class: string;
+  queue: string;
+  state: string;
+  reason: string | null;
+  validation: string | null;
+  validated: string | null;
+  bad_nodes: string[];
+  hosts: number;
+  driver_owner: string;
+}
+
+interface Validation {
+  id: string;
+  time: string;
+  user: string;
+  level: string;
+  class: string;
+  queue: string;
+  verdict: string;
+  bad_nodes: number;
+  checks: { name: string; verdict: string }[];
+}
+
+interface Check {
+  name: string;
+  verdict: string;
+  findings?: {
+    verdict: string;
+    detail: string;
+    next: string | null;
+    hosts: number;
+    nodes: string[];
+  }[];
+  /** By unit, and then by host. */
+  measurements?: Record<string, Record<string, number>>;
+}
+
+/** As `cluster readiness ID` prints it. */
+interface ValidationRecord extends Omit<Validation, "bad_nodes" | "checks"> {
+  bad_nodes: string[];
+  checks: Check[];
+  driver_owner: string;
+  service_account: string;
+  images: string[];
+  fingerprint: Record<string, string[]>;
 }
 
 interface Board {
@@ -67,6 +117,8 @@ interface Board {
   hosts: Map<string, Host>;
   runs: Map<string, Run>;
   queues: Map<string, Queue>;
+  classes: Map<string, Standing>;
+  validations: Map<string, Validation>;
   problems: Map<string, string>;
 }
 
@@ -105,6 +157,7 @@ interface Description {
   }[];
   timeline: { time: string; reason: string; message: string; count: number }[];
   resolved: Record<string, unknown>;
+  warning: string | null;
 }
 
 interface LogLine {

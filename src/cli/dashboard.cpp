@@ -18,6 +18,7 @@
 #include "live/logs.hpp"
 #include "live/metrics.hpp"
 #include "live/runs.hpp"
+#include "readiness/record.hpp"
 #include "support/console.hpp"
 #include "support/text.hpp"
 #include "why/view.hpp"
@@ -76,6 +77,7 @@ class Desk {
     take_actual(session_.kube(), entry);
     Json description = why::description(answer, evidence);
     description["resolved"] = details_of(entry);
+    description["warning"] = text_or_null(masking_warning(entry));
     return description;
   }
 
@@ -118,7 +120,7 @@ class Desk {
 
   // By id, so that a click never reaches a later run of the same name.
   Run run_of(const StringMap& query) {
-    const Json row = mirror_.run(parameter(query, "id"));
+    const Json row = mirror_.row("runs", parameter(query, "id"));
     if (row.is_null()) throw gone();
     const auto run =
         live::find_run(session_.kube(), text_field(row, {"namespace"}), text_field(row, {"name"}));
@@ -144,12 +146,27 @@ class Desk {
   dashboard::Mirror& mirror_;
 };
 
+// The whole record, as `cluster readiness ID` has it.
+Json read_validation(kube::Client& kube, dashboard::Mirror& mirror, const std::string& id) {
+  const Json row = mirror.row("validations", id);
+  Json object =
+      row.is_null() ? Json() : kube.get_if_present(objects::ref_of(readiness::record_object(row)));
+  if (object.is_null()) {
+    throw Error("the validation was not found",
+                "the cluster has no such record, or you may not list the records",
+                "see `slipway cluster readiness`");
+  }
+  Json list;
+  list["items"].push_back(std::move(object));
+  return readiness::records_in(list).at(0);
+}
+
 ExitCode run(const Arguments& arguments) {
   if (arguments.has("prometheus")) live::check_prometheus_url(arguments.text("prometheus"));
   dashboard::Server server(arguments.has("port") ? arguments.integer("port", 0, 65535) : 0);
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
   const live::Target& target = session.target();
-  dashboard::Mirror mirror(session.kube(), visible_namespaces(arguments, session));
+  dashboard::Mirror mirror(session, visible_namespaces(arguments, session));
   Desk desk(arguments, session, mirror);
   const StringMap about = {{"cluster", target.context.empty() ? target.cluster : target.context},
                            {"user", live::current_user(session.kube())}};
@@ -157,7 +174,11 @@ ExitCode run(const Arguments& arguments) {
   dashboard::Routes routes;
   routes["GET api/about"] = [&](const StringMap&) { return Json(about); };
   routes["GET api/board"] = [&](const StringMap& query) {
-    return mirror.news(parse_integer(parameter(query, "after")).value_or(0), longest_poll);
+    return mirror.news(parse_integer(parameter(query, "after")).value_or(0),
+                       query.contains("at_once") ? Duration() : longest_poll);
+  };
+  routes["GET api/validation"] = [&](const StringMap& query) {
+    return read_validation(session.kube(), mirror, parameter(query, "id"));
   };
   routes["GET api/use"] = [&](const StringMap& query) {
     return health_report(session, health::parse_window(parameter(query, "since"), "0s", now()),
@@ -181,8 +202,8 @@ ExitCode run(const Arguments& arguments) {
 
 Command dashboard_command(const std::string& name) {
   const Flags own = {{"port", "PORT", "On 127.0.0.1 (default any free one)"}, prometheus_flag()};
-  return {name, "Serve a live page of the cluster's hosts, queues and runs", own + workload_flags(),
-          run};
+  return {name, "Serve a live page of the cluster's hosts, queues, runs and readiness",
+          own + workload_flags(), run};
 }
 
 }  // namespace slipway::cli

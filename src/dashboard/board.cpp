@@ -5,9 +5,11 @@
 
 #include "catalog/device.hpp"
 #include "cluster/census.hpp"
+#include "dashboard/validations.hpp"
 #include "objects/conventions.hpp"
 #include "objects/object.hpp"
 #include "queues/view.hpp"
+#include "readiness/classes.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 #include "why/rank.hpp"
@@ -86,11 +88,14 @@ Json pool_row(const std::string& name, const cluster::Census& census) {
 }  // namespace
 
 std::vector<std::string> node_fields() {
-  return split(
-      "metadata name,metadata labels,spec taints,spec unschedulable,status capacity,"
-      "status allocatable,status conditions type,status conditions status,"
-      "status conditions message",
-      ',');
+  auto fields = readiness::node_fields();
+  // Whole conditions would make news of each heartbeat.
+  std::erase(fields, "status conditions");
+  fields.insert(fields.end(),
+                {"metadata name", "metadata labels", "spec taints", "spec unschedulable",
+                 "status capacity", "status allocatable", "status conditions type",
+                 "status conditions status", "status conditions message"});
+  return fields;
 }
 
 std::vector<std::string> pod_fields() {
@@ -104,6 +109,11 @@ std::vector<std::string> entry_fields() {
   auto fields = workload::kueue_workload_fields();
   fields.insert(fields.end(), {"metadata namespace", "metadata uid", "metadata creationTimestamp"});
   return fields;
+}
+
+std::string sentence_of(const std::exception& exception) {
+  const Error error = as_error(exception);
+  return std::string(error.what()) + ": " + error.cause();
 }
 
 Json board_of(const World& world) {
@@ -128,8 +138,9 @@ Json board_of(const World& world) {
     for (const queues::Queue& queue : queues::queues_in(world.cluster_queues))
       board["queues"][queue.name] = summary_of(queue, world.cluster_queues);
   } catch (const Error& error) {
-    board["problems"]["queues"] = std::string(error.what()) + ": " + error.cause();
+    board["problems"]["queues"] = sentence_of(error);
   }
+  add_readiness(board, world);
   return board;
 }
 

@@ -16,6 +16,12 @@ struct World {
   Json job_sets;
   Json entries;
   Json cluster_queues;
+  // It has readiness::standings_map, if there is one.
+  Json standings;
+  // Each as `validation_row` leaves it.
+  Json validations;
+  // Empty for a kubeconfig's context.
+  std::string gke_version;
   std::vector<workload::Run> services;
   // A sentence for each thing that cannot be read now.
   StringMap problems;
@@ -26,7 +32,11 @@ std::vector<std::string> node_fields();
 std::vector<std::string> pod_fields();
 std::vector<std::string> entry_fields();
 
-// The sections are `pools`, `hosts`, `runs`, `queues` and `problems`. Runs are keyed by id.
+// A failure, as one of the `problems`.
+std::string sentence_of(const std::exception& exception);
+
+// The sections are `pools`, `hosts`, `runs`, `queues`, `classes`, `validations` and `problems`.
+// Runs and validations are keyed by id.
 Json board_of(const World& world);
 
 }  // namespace slipway::dashboard

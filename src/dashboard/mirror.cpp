@@ -1,11 +1,12 @@
 #include "dashboard/mirror.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <utility>
 
+#include "dashboard/validations.hpp"
 #include "kube/watch.hpp"
 #include "live/services.hpp"
+#include "readiness/record.hpp"
 #include "workload/replicas.hpp"
 
 namespace slipway::dashboard {
@@ -13,7 +14,7 @@ namespace {
 
 // One step of a workload changes several objects, which are best shown together.
 constexpr Duration burst = 150ms;
-constexpr Duration interval = 5s;
+constexpr Duration between_versions = 20s;
 
 std::string subject_of(const objects::Ref& ref) {
   return ref.kind.name + "s" + (ref.name_space.empty() ? "" : " of " + ref.name_space);
@@ -26,16 +27,28 @@ bool is_ended_pod(const Json& object) {
 
 }  // namespace
 
-Mirror::Mirror(kube::Client& kube, const std::set<std::string>& name_spaces) : kube_(kube) {
+Mirror::Mirror(live::Session& session, const std::set<std::string>& name_spaces)
+    : kube_(session.kube()) {
   const std::scoped_lock lock(mutex_);
-  follow(world_.nodes, {objects::node}, node_fields());
-  follow(world_.cluster_queues, {objects::cluster_queue}, {});
+  follow({&world_.nodes, {objects::node}, node_fields()});
+  follow({&world_.cluster_queues, {objects::cluster_queue}});
+  follow({.list = &world_.standings, .ref = readiness::standings_map, .subject = "standings"});
+  follow({.list = &world_.validations,
+          .ref = {objects::config_map, readiness::standings_map.name_space},
+          .subject = "validations",
+          .label_selector = readiness::record_label,
+          .digest = validation_row});
   for (const std::string& space : name_spaces) {
-    follow(world_.pods, {objects::pod, space}, pod_fields());
-    follow(world_.job_sets, {objects::job_set, space}, workload::job_set_fields());
-    follow(world_.entries, {objects::kueue_workload, space}, entry_fields());
+    follow({&world_.pods, {objects::pod, space}, pod_fields()});
+    follow({&world_.job_sets, {objects::job_set, space}, workload::job_set_fields()});
+    follow({&world_.entries, {objects::kueue_workload, space}, entry_fields()});
   }
   repeat("services", [this, name_spaces](const std::stop_token&) { poll_services(name_spaces); });
+  if (session.target().context.empty()) {
+    repeat(
+        "version", [this, &session](const std::stop_token&) { poll_version(session); },
+        between_versions);
+  }
   // A watch sits out an outage in silence, and the page must not call old news live.
   repeat("connection", [this](const std::stop_token&) {
     kube_.send({.url = "/version", .timeout = 20s, .most_attempts = 1}, "reach the cluster");
@@ -54,10 +67,15 @@ Json Mirror::news(std::int64_t version, Duration patience) {
   return feed_.since(version);
 }
 
-Json Mirror::run(const std::string& id) {
+Json Mirror::row(const std::string& section, const std::string& key) {
   const std::scoped_lock lock(mutex_);
   if (feed_.version() == 0) refresh();
-  return field(feed_.board(), {"runs", id});
+  return field(feed_.board(), {section, key});
+}
+
+void Mirror::fall_behind() {
+  is_behind_ = true;
+  changed_.notify_all();
 }
 
 void Mirror::refresh() {
@@ -73,44 +91,57 @@ void Mirror::note(const std::string& subject, const std::string& problem) {
   if (!is_first && problem == (known == world_.problems.end() ? "" : known->second)) return;
   world_.problems.erase(subject);
   if (!problem.empty()) world_.problems[subject] = problem;
-  is_behind_ = true;
-  changed_.notify_all();
+  fall_behind();
 }
 
-void Mirror::repeat(const std::string& subject, std::function<void(const std::stop_token&)> read) {
+void Mirror::repeat(const std::string& subject, std::function<void(const std::stop_token&)> read,
+                    Duration pause) {
   awaited_.insert(subject);
-  threads_.emplace_back([this, subject, task = std::move(read)](const std::stop_token& stop) {
-    while (!stop.stop_requested()) {
-      std::string problem;
-      try {
-        task(stop);
-      } catch (const std::exception& exception) {
-        const Error error = as_error(exception);
-        problem = fmt::format("{}: {}", error.what(), error.cause());
-      }
-      std::unique_lock lock(mutex_);
-      if (!problem.empty()) note(subject, problem);
-      changed_.wait_for(lock, stop, interval, [] { return false; });
+  threads_.emplace_back(
+      [this, subject, pause, task = std::move(read)](const std::stop_token& stop) {
+        while (!stop.stop_requested()) {
+          std::string problem;
+          try {
+            task(stop);
+          } catch (const std::exception& exception) {
+            problem = sentence_of(exception);
+          }
+          std::unique_lock lock(mutex_);
+          if (!problem.empty()) note(subject, problem);
+          changed_.wait_for(lock, stop, pause, [] { return false; });
+        }
+      });
+}
+
+void Mirror::follow(Source source) {
+  (*source.list)["items"] = Json::object();
+  if (source.subject.empty()) source.subject = subject_of(source.ref);
+  repeat(source.subject, [this, source](const std::stop_token& stop) {
+    const auto changed = [&](Json changes, bool is_whole) {
+      take(source, std::move(changes), is_whole);
+      return false;
+    };
+    try {
+      kube::watch_changes(kube_, source.ref, source.label_selector, source.fields, 24h, changed,
+                          stop);
+    } catch (const http::StatusError& error) {
+      if (error.status() != 403 || source.ref.name.empty()) throw;
+      // A team's role may get the object that it names, but not watch it.
+      Json changes;
+      changes[source.ref.name] = kube_.get_if_present(source.ref);
+      changed(std::move(changes), false);
     }
   });
 }
 
-void Mirror::follow(Json& list, const objects::Ref& ref, const std::vector<std::string>& fields) {
-  list["items"] = Json::object();
-  repeat(subject_of(ref), [this, &list, ref, fields](const std::stop_token& stop) {
-    const auto changed = [&](Json changes, bool is_whole) {
-      take(list, ref, std::move(changes), is_whole);
-      return false;
-    };
-    kube::watch_changes(kube_, ref, "", fields, 24h, changed, stop);
-  });
-}
-
-void Mirror::take(Json& list, const objects::Ref& ref, Json changes, bool is_whole) {
+void Mirror::take(const Source& source, Json changes, bool is_whole) {
+  for (Json& object : changes) {
+    if (source.digest != nullptr && !object.is_null()) object = source.digest(object);
+  }
   const std::scoped_lock lock(mutex_);
   // Several namespaces' watches share a list.
-  const std::string prefix = ref.name_space + "/";
-  auto& items = list["items"].get_ref<Json::object_t&>();
+  const std::string prefix = source.ref.name_space + "/";
+  auto& items = (*source.list)["items"].get_ref<Json::object_t&>();
   if (is_whole) std::erase_if(items, [&](const auto& it) { return it.first.starts_with(prefix); });
   bool differs = is_whole;
   for (const auto& change : changes.items()) {
@@ -122,10 +153,16 @@ void Mirror::take(Json& list, const objects::Ref& ref, Json changes, bool is_who
       differs = true;
     }
   }
-  note(subject_of(ref), "");
-  if (!differs) return;
-  is_behind_ = true;
-  changed_.notify_all();
+  note(source.subject, "");
+  if (differs) fall_behind();
+}
+
+// GKE upgrades the control plane by itself, which makes a class stale, and no watch tells of it.
+void Mirror::poll_version(live::Session& session) {
+  const std::string version = text_field(session.require_cluster(), {"currentMasterVersion"});
+  const std::scoped_lock lock(mutex_);
+  note("version", "");
+  if (std::exchange(world_.gke_version, version) != version) fall_behind();
 }
 
 // A service's status comes from whole objects of three kinds, and few clusters have any.
@@ -144,8 +181,7 @@ void Mirror::poll_services(const std::set<std::string>& name_spaces) {
   note("services", "");
   if (services.empty() && world_.services.empty()) return;
   world_.services = std::move(services);
-  is_behind_ = true;
-  changed_.notify_all();
+  fall_behind();
 }
 
 }  // namespace slipway::dashboard

@@ -7,7 +7,7 @@
 
 #include "dashboard/board.hpp"
 #include "dashboard/feed.hpp"
-#include "kube/client.hpp"
+#include "live/session.hpp"
 
 namespace slipway::dashboard {
 
@@ -16,22 +16,36 @@ namespace slipway::dashboard {
 class Mirror {
  public:
   // An empty namespace stands for all.
-  Mirror(kube::Client& kube, const std::set<std::string>& name_spaces);
+  Mirror(live::Session& session, const std::set<std::string>& name_spaces);
 
   // As Feed::since, once there is something new or `patience` has passed.
   Json news(std::int64_t version, Duration patience);
 
-  // The run's row, or null.
-  Json run(const std::string& id);
+  // Null if the board has none.
+  Json row(const std::string& section, const std::string& key);
 
  private:
-  void follow(Json& list, const objects::Ref& ref, const std::vector<std::string>& fields);
-  void take(Json& list, const objects::Ref& ref, Json changes, bool is_whole);
+  struct Source {
+    Json* list;
+    objects::Ref ref;
+    std::vector<std::string> fields;
+    // What its problem is filed under; by default its kind and namespace.
+    std::string subject;
+    std::string label_selector;
+    // What is kept of an object; by default all of those fields.
+    Json (*digest)(const Json&) = nullptr;
+  };
+
+  void follow(Source source);
+  void take(const Source& source, Json changes, bool is_whole);
+  void poll_version(live::Session& session);
   void poll_services(const std::set<std::string>& name_spaces);
-  // Calls `read` again every few seconds, and keeps its failure as a problem.
-  void repeat(const std::string& subject, std::function<void(const std::stop_token&)> read);
+  // Calls `read` again after each pause, and keeps its failure as a problem.
+  void repeat(const std::string& subject, std::function<void(const std::stop_token&)> read,
+              Duration pause = 5s);
   // These need the lock. An empty problem is none.
   void note(const std::string& subject, const std::string& problem);
+  void fall_behind();
   void refresh();
 
   kube::Client& kube_;

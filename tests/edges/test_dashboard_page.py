@@ -83,6 +83,7 @@ def test_only_its_own_page_with_the_token_gets_an_answer(start, fleet):
     assert ask(url + "../../etc/passwd")[0] == 404
     assert ask(url + "api/use?since=soon")[0] == 400
     assert "was not found" in ask(url + "api/stop?id=new", "POST")[1]
+    assert "was not found" in ask(url + "api/validation?id=../../secrets/x")[1]
     assert [it for it in fleet.requests if it.method in ("PATCH", "DELETE")] == []
     # The same request does get through with the token, so the refusals above were the gate's.
     assert "forbidden to ana" in ask(url + approve, "POST", Origin=root)[1]
@@ -128,7 +129,9 @@ def test_the_map_follows_the_watches_and_owns_up_to_an_outage(browser, start, fl
 
 
 def test_queues_and_runs_by_keyboard_agree_with_why(browser, start, fleet, slipway):
-    fleet.run("early", 4, queue="research", parked=True, command="python secret_plan.py")
+    fleet.run(
+        "early", 4, queue="research", parked=True, command="python plan.py API_TOKEN=hunter2222"
+    )
     fleet.logs = {"train-slice-job-0-0-x": ["step 1"], "train-slice-job-1-2-x": ["step 7"]}
     why = slipway.json(
         "workload", "why", "early", "--context=scripted", **fleet.context(slipway.folder)
@@ -148,7 +151,8 @@ def test_queues_and_runs_by_keyboard_agree_with_why(browser, start, fleet, slipw
 
         # Its namesake in another namespace, which the cluster does not let this user approve.
         page.keyboard.press("j")
-        expect(region(page, "It would run")).to_contain_text("python secret_plan.py")
+        expect(region(page, "It would run")).to_contain_text("plan.py API_TOKEN=<masked>")
+        expect(region(page, "It would run")).to_contain_text("jobset early --namespace research")
         page.keyboard.press("a")
         page.get_by_role("dialog").get_by_role("button", name="Approve").click()
         expect(page.locator("#toasts")).to_contain_text("forbidden to ana")
@@ -175,12 +179,61 @@ def test_queues_and_runs_by_keyboard_agree_with_why(browser, start, fleet, slipw
         expect(page.get_by_role("complementary")).to_contain_text("has left the cluster")
 
 
+def test_readiness_follows_validations_and_upgrades_as_the_command_does(
+    browser, start, fleet, slipway
+):
+    def state_is(wanted):
+        expect(card.locator("h2 .badge")).to_have_text(wanted)
+        told = slipway.json(
+            "cluster", "readiness", "--context=scripted", **fleet.context(slipway.folder)
+        )
+        (standing,) = told["classes"]
+        assert standing["state"] == wanted
+        expect(card).to_contain_text(standing["reason"] or "validated")
+
+    with opened(browser, start()) as page:
+        page.get_by_role("button", name="readiness").click()
+        card = page.get_by_role("article", name=f"v5p-32/{DEFAULT_QUEUE}")
+        state_is("unvalidated")
+        fleet.validation(4, age=600)
+        fleet.validation(4, slow=["np-2-1"], age=300)
+        state_is("fail")
+        expect(card.locator("tbody .badge")).to_have_text(["fail", "simulated"])
+
+        card.get_by_text("1 bad host: np-2-1").click()
+        expect(page.locator(".slice h4")).to_have_text(["np-2"])
+        expect(page.locator(".slice .convicted")).to_have_attribute("title", re.compile("^np-2-1"))
+        page.locator(".slice h4").click()
+        region(page, "Hosts").get_by_text("failed the speed check").click()
+        checks = region(page, "Checks")
+        expect(checks.locator("h4")).to_have_text(["speedfail", "dnspass"])
+        expect(checks).to_contain_text("it is slow (np-2-1)Next: cordon it")
+        expect(checks.locator("rect")).to_have_count(12)
+        expect(checks.locator("rect.failed")).to_have_text(["np-2-1: 90 TFLOPS"])
+        expect(region(page, "Record")).to_contain_text("jax@sha256:0")
+
+        page.get_by_label("Filter").fill("")
+        fleet.validation(4, age=0)
+        expect(page.locator(".slice .convicted")).to_have_count(0)
+        page.get_by_role("button", name="readiness").click()
+        state_is("simulated")
+        fleet.host("np-0", 0, 4, version="v1.34")
+        state_is("stale")
+
+        # One record that cannot be read hides neither the others nor the verdict.
+        newer = {"name": "x", "namespace": "default", "labels": {"slipway/validation": "true"}}
+        fleet.put("ConfigMap", newer, data={"record": '{"format": 2}'})
+        expect(page.get_by_role("main")).to_contain_text("a newer slipway wrote it")
+        expect(card.locator("tbody tr")).to_have_count(3)
+
+
 def test_markup_in_names_and_logs_stays_text(browser, start, fleet):
     fleet.slice(MARKUP, 2)
     fleet.host(MARKUP, 0, 2, ready=False, message=MARKUP)
     fleet.queue("research", quota=16, used=0, description=MARKUP)
     fleet.run(MARKUP, 2, [MARKUP], user=MARKUP)
     fleet.run("new", 4, queue="research", parked=True, user=MARKUP, command=MARKUP)
+    fleet.validation(2, slow=[f"{MARKUP}-1"], user=MARKUP, detail=MARKUP)
     fleet.logs = {"train-slice-job-0-0-x": [MARKUP, "1%\r\x1b[31m99%\x1b[0m"]}
     with opened(browser, start()) as page:
 
@@ -190,7 +243,11 @@ def test_markup_in_names_and_logs_stays_text(browser, start, fleet):
 
         check(page.locator(".slice footer").filter(has_text="bold"))
         page.locator(".slice h4").filter(has_text="bold").click()
-        check(region(page, "Hosts").locator(".bad"))
+        check(region(page, "Hosts").locator(".bad").first)
+        page.keyboard.press("4")
+        check(page.get_by_role("main").locator("tbody tr"))
+        page.get_by_role("main").locator("tbody tr").click()
+        check(region(page, "Checks"))
         page.keyboard.press("2")
         check(page.get_by_role("article", name="research"))
         page.keyboard.press("3")
@@ -239,9 +296,46 @@ def test_use_and_interruptions_are_plotted(browser, start, serve):
 
 def test_a_member_of_one_team_sees_that_team_and_is_told_what_is_hidden(browser, start, fleet):
     fleet.run("ours", 4, queue="research")
+    fleet.validation(4, slow=["np-2-1"])
     fleet.private = "research"
     with opened(browser, start()) as page:
         expect(page.get_by_role("alert")).to_contain_text("nodes is forbidden to ana")
         page.keyboard.press("3")
         expect(page.locator(".runs .name")).to_have_text(["ours"])
         expect(page.get_by_role("status")).to_have_text("Live")
+
+        # As a queue's role has it: the nodes and the latest verdicts, but not the records.
+        fleet.public.add("nodes")
+        page.keyboard.press("4")
+        expect(page.get_by_role("main")).to_contain_text("1 bad host: np-2-1")
+        expect(page.get_by_role("main")).to_contain_text("configmaps is forbidden to ana")
+        expect(page.get_by_role("alert")).to_have_text("")
+
+
+def test_among_4096_hosts_and_2000_runs_a_change_sends_and_draws_only_itself(browser, start, fleet):
+    for number in range(3):
+        for index in range(4):
+            fleet.remove("Node", f"np-{number}-{index}")
+    for number in range(256):
+        fleet.slice(f"big-{number}", 16)
+    for number in range(2000 - 3):
+        fleet.run(f"run-{number}", 16)
+    url = start()
+    with opened(browser, url) as page:
+        expect(page.locator(".slice .host")).to_have_count(4096)
+        version = json.loads(ask(url + "api/board")[1])["version"]
+        page.locator(".slice").evaluate_all("all => all.forEach(it => it.classList.add('old'))")
+        fleet.host("big-7", 3, 16, ready=False)
+        expect(page.locator(".slice:not(.old) h4")).to_have_text(["big-7"])
+        news = json.loads(ask(f"{url}api/board?after={version}")[1])["sections"]
+        assert {name: list(rows) for name, rows in news.items()} == {
+            "hosts": ["big-7-3"],
+            "pools": ["big-7"],
+        }
+
+        page.keyboard.press("3")
+        expect(page.locator(".runs .name")).to_have_count(100)
+        page.get_by_text("and 1,900 more").scroll_into_view_if_needed()
+        expect(page.locator(".runs .name")).to_have_count(200)
+        page.get_by_label("Filter").fill("run-1996")
+        expect(page.locator(".runs .name")).to_have_text(["run-1996"])

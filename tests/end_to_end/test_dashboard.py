@@ -1,5 +1,7 @@
 """`slipway dashboard` in real Chromium, in front of real Kubernetes, Kueue and JobSet."""
 
+import re
+
 import pytest
 
 from harness.browser import expect, opened, running_browser, running_dashboard
@@ -57,3 +59,27 @@ def test_a_run_is_approved_watched_and_stopped_from_the_page(demo, page, request
     expect(page.get_by_role("alert")).to_be_empty()
     assert demo.json("ops", "get", "seen")["reason"] == "Stopped"
     demo("ops", "delete", "seen", "--force")
+
+
+def test_a_real_validation_marks_its_bad_host(demo, page, request):
+    forget = ("delete", "configmap", "--ignore-not-found")
+    request.addfinalizer(lambda: demo.kubectl(*forget, "slipway-readiness"))
+    request.addfinalizer(lambda: demo.kubectl(*forget, "-l", "slipway/validation"))
+    request.addfinalizer(lambda: demo("sandbox", "inject", "dns", "--clear"))
+    page.get_by_role("button", name="readiness").click()
+    card = page.get_by_role("article", name="v5p-16")
+    expect(card.locator("h2 .badge")).to_have_text("unvalidated")
+
+    node = demo.get("nodes", "-l", "cloud.google.com/gke-tpu-accelerator")["items"][1]
+    name = node["metadata"]["name"]
+    demo("sandbox", "inject", "dns", "--node", name)
+    (record,) = demo.json("cluster", "validate", expect=1)["classes"]
+    expect(card.locator("h2 .badge")).to_have_text("fail")
+    card.locator("tbody tr").click()
+    expect(region(page, "Bad hosts").locator("p")).to_have_text(name)
+    expect(region(page, "Checks").locator("h4").first).to_have_text("dnsfail")
+    expect(region(page, "Checks").locator("h4")).to_have_count(len(record["checks"]))
+    expect(region(page, "Record")).to_contain_text(record["fingerprint"]["gke"][0])
+    page.get_by_role("button", name="map").click()
+    convicted = page.locator(".slice .convicted")
+    expect(convicted).to_have_attribute("title", re.compile(f"^{name}.*the dns check", re.S))

@@ -17,22 +17,28 @@ def ago(seconds):
     return time.strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-def matches(item, space, selector):
+def matches(item, space, query):
     labels = item["metadata"].get("labels", {})
-    terms = [term.partition("=") for term in selector.split(",") if term]
+    terms = [term.partition("=") for term in query.get("labelSelector", "").split(",") if term]
+    field, _, name = query.get("fieldSelector", "").partition("=")
+    if field == "metadata.name" and name != item["metadata"]["name"]:
+        return False
     return space in ("", item["metadata"].get("namespace")) and all(
         key in labels and value in ("", labels[key]) for key, _, value in terms
     )
 
 
 class Fleet(ScriptedCluster):
-    """It refuses every change. `private` is the one namespace that its user may see, if any."""
+    """It refuses every change.
+
+    With `private`, its user sees that one namespace, the `public` kinds, and ConfigMaps by name.
+    """
 
     def __init__(self):
         self.held, self.events, self.logs = {}, [], {}
         self.changed = threading.Condition()
         self.is_down = False
-        self.private = None
+        self.private, self.public = None, {"clusterqueues"}
         super().__init__([])
 
     def put(self, kind, metadata, **rest):
@@ -52,14 +58,15 @@ class Fleet(ScriptedCluster):
             self.events.append((collection, {"type": event, "object": item}))
             self.changed.notify_all()
 
-    def watch(self, collection, space, seen):
+    def watch(self, collection, space, query):
+        seen = int(query["resourceVersion"])
         while not self.is_down:
             with self.changed:
                 if seen == len(self.events):
                     self.changed.wait(1)
                 news, seen = self.events[seen:], len(self.events)
             for kind, event in news:
-                if kind == collection and matches(event["object"], space, ""):
+                if kind == collection and matches(event["object"], space, query):
                     yield json.dumps(event).encode() + b"\n"
 
     def answer(self, request):
@@ -72,30 +79,31 @@ class Fleet(ScriptedCluster):
         collection, *name = parts
         if collection == "selfsubjectreviews":
             return {"status": {"userInfo": {"username": "ana"}}}
-        is_hidden = self.private not in (None, space) and collection != "clusterqueues"
+        is_public = collection in self.public or (collection == "configmaps" and name)
+        is_hidden = self.private not in (None, space) and not is_public
         if request.method != "GET" or is_hidden:
             return 403, {"kind": "Status", "message": f"{collection} is forbidden to ana"}
         if "watch" in request.query:
-            return self.watch(collection, space, int(request.query["resourceVersion"]))
+            return self.watch(collection, space, request.query)
         if name[1:] == ["log"]:
             return "".join(f"{ago(9)} {line}\n" for line in self.logs.get(name[0], [])).encode()
         with self.changed:
             held = self.held.get(collection, {})
             if name:
                 return held.get((space or None, name[0]), (404, {"kind": "Status"}))
-            selector = request.query.get("labelSelector", "")
-            items = [item for item in held.values() if matches(item, space, selector)]
+            items = [item for item in held.values() if matches(item, space, request.query)]
             return {"items": items, "metadata": {"resourceVersion": str(len(self.events))}}
 
     def close(self):
         self.is_down = True
         super().close()
 
-    def host(self, pool, index, hosts, ready=True, cordoned=False, message=""):
+    def host(self, pool, index, hosts, ready=True, cordoned=False, message="", version="v1.33"):
         labels = {
             "cloud.google.com/gke-nodepool": pool,
             "cloud.google.com/gke-tpu-accelerator": "tpu-v5p-slice",
             "cloud.google.com/gke-tpu-topology": TOPOLOGIES[hosts],
+            "node.kubernetes.io/instance-type": "ct5p-hightpu-4t",
             "slipway/simulated": "true",
         }
         condition = {"type": "Ready", "status": str(ready), "message": message}
@@ -103,7 +111,11 @@ class Fleet(ScriptedCluster):
             "Node",
             {"name": f"{pool}-{index}", "labels": labels},
             spec={"unschedulable": cordoned},
-            status={"allocatable": {TPU: "4"}, "conditions": [condition]},
+            status={
+                "allocatable": {TPU: "4"},
+                "conditions": [condition],
+                "nodeInfo": {"kubeletVersion": version},
+            },
         )
 
     def slice(self, pool, hosts):
@@ -126,6 +138,62 @@ class Fleet(ScriptedCluster):
         )
         space = "default" if is_default else name
         self.put("LocalQueue", {"name": name, "namespace": space}, spec={"clusterQueue": own})
+
+    def validation(self, hosts, slow=(), age=60, user="ana", detail="it is slow"):
+        """The record of a validation of the slices of that size, which convicts the `slow`."""
+        name = f"v5p-{8 * hosts}"
+        nodes = [
+            node
+            for (_, node), item in self.held["nodes"].items()
+            if TOPOLOGIES[hosts] in item["metadata"]["labels"].values()
+        ]
+
+        def finding(verdict, text, where, advice=None):
+            counted = {"hosts": len(where), "nodes": where[:50]}
+            return {"verdict": verdict, "detail": text, "next": advice, **counted}
+
+        verdict = "fail" if slow else "simulated"
+        rates = {it: 90 if it in slow else 440 + at % 7 for at, it in enumerate(nodes)}
+        speed = [finding("fail", detail, list(slow), "cordon it")] if slow else []
+        speed.append(finding("simulated", "keeps up", [it for it in nodes if it not in slow]))
+        latest = {
+            "format": 1,
+            "id": ago(age).replace(":", "").lower() + f"-{hosts}",
+            "time": ago(age),
+            "class": name,
+            "queue": DEFAULT_QUEUE,
+            "verdict": verdict,
+            "fingerprint": {"node_version": ["v1.33"]},
+            "bad_nodes": list(slow),
+        }
+        record = latest | {
+            "user": user,
+            "level": "quick",
+            "driver_owner": "gke",
+            "service_account": "xpk-sa",
+            "images": ["jax@sha256:0"],
+            "checks": [
+                {
+                    "name": "dns",
+                    "verdict": "pass",
+                    "findings": [finding("pass", "resolves", nodes)],
+                },
+                {
+                    "name": "speed",
+                    "verdict": verdict,
+                    "findings": speed,
+                    "measurements": {"TFLOPS": rates},
+                },
+            ],
+        }
+        own = {"name": f"slipway-validation-{latest['id']}", "namespace": "default"}
+        labels = {"slipway/validation": "true"}
+        self.put("ConfigMap", own | {"labels": labels}, data={"record": json.dumps(record)})
+        latest["failures"] = dict.fromkeys(slow, "speed")
+        data = self.held["configmaps"].get(("default", "slipway-readiness"), {}).get("data", {})
+        data = data | {f"{name}_{DEFAULT_QUEUE}": json.dumps(latest)}
+        self.put("ConfigMap", own | {"name": "slipway-readiness"}, data=data)
+        return latest["id"]
 
     def run(self, name, hosts, pools=(), queue=DEFAULT_QUEUE, parked=False, **more):
         """It runs on `pools`, or else waits. `more` may have user, priority, age and command."""

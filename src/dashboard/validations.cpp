@@ -1,0 +1,85 @@
+#include "dashboard/validations.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "readiness/record.hpp"
+#include "support/error.hpp"
+
+namespace slipway::dashboard {
+namespace {
+
+Json class_row(const readiness::Class& capacity, Json standing) {
+  std::size_t hosts = 0;
+  for (const readiness::Unit& unit : capacity.units) hosts += unit.hosts.size();
+  standing["hosts"] = hosts;
+  standing["driver_owner"] = capacity.driver_owner;
+  return standing;
+}
+
+void convict(Json& hosts, const Json& standing, const Json& standings) {
+  const Json latest = readiness::latest_of(standings, text_field(standing, {"class"}),
+                                           text_field(standing, {"queue"}));
+  for (const Json& node : field(standing, {"bad_nodes"})) {
+    const std::string name = text_field(node, {});
+    if (!hosts.contains(name)) continue;
+    const std::string check = text_field(latest, {"failures", name});
+    const std::string id = text_field(standing, {"validation"});
+    hosts[name]["troubles"].push_back(
+        StringMap{{"reason", "FailedValidation"},
+                  {"message", check.empty() ? "failed its validation"
+                                            : fmt::format("failed the {} check", check)},
+                  {"validation", id}});
+  }
+}
+
+}  // namespace
+
+Json validation_row(const Json& object) {
+  Json list;
+  list["items"].push_back(object);
+  Json row;
+  try {
+    const Json record = readiness::records_in(list).at(0);
+    for (const char* key : {"id", "time", "user", "level", "class", "queue", "verdict"})
+      row[key] = text_field(record, {key});
+    row["bad_nodes"] = field(record, {"bad_nodes"}).size();
+    row["checks"] = Json::array();
+    for (const Json& check : field(record, {"checks"})) {
+      row["checks"].push_back(StringMap{{"name", text_field(check, {"name"})},
+                                        {"verdict", text_field(check, {"verdict"})}});
+    }
+  } catch (const Error& error) {
+    row["problem"] = sentence_of(error);
+  }
+  return row;
+}
+
+void add_readiness(Json& board, const World& world) {
+  board["classes"] = board["validations"] = Json::object();
+  for (const Json& row : field(world.validations, {"items"})) {
+    if (row.contains("problem")) {
+      board["problems"]["validations"] = row["problem"];
+    } else {
+      board["validations"][text_field(row, {"id"})] = row;
+    }
+  }
+  // Verdicts that could not be read must not be shown as none.
+  if (world.problems.contains("standings")) return;
+  const Json& all = field(world.standings, {"items"});
+  const Json standings = all.empty() ? Json() : all.front();
+  try {
+    const std::vector<readiness::Class> classes = readiness::classes_of(world.nodes);
+    for (const Json& standing : standings_of(classes, standings, world.gke_version)) {
+      const std::string name = text_field(standing, {"class"});
+      board["classes"][name + "/" + text_field(standing, {"queue"})] =
+          class_row(*std::ranges::find(classes, name, &readiness::Class::name), standing);
+      convict(board["hosts"], standing, standings);
+    }
+  } catch (const std::exception& exception) {
+    board["problems"]["standings"] = sentence_of(exception);
+  }
+}
+
+}  // namespace slipway::dashboard
