@@ -42,7 +42,7 @@ def churn(fleet, slices, stop):
     for turn in range(CHANGES_A_SECOND * 600):
         if stop.wait(2 / CHANGES_A_SECOND):
             return
-        fleet.host(f"np-{turn % slices}", 0, SLICE_HOSTS, cordoned=turn // slices % 2 == 0)
+        fleet.node(f"np-{turn % slices}", 0, SLICE_HOSTS, cordoned=turn // slices % 2 == 0)
         fleet.run(f"run-{turn % slices}", SLICE_HOSTS, [f"np-{turn % slices}"], user=f"u{turn}")
 
 
@@ -68,7 +68,7 @@ def measure(browser, slipway, slices, workloads):
             stop = threading.Event()
             threading.Thread(target=churn, args=(fleet, slices, stop), daemon=True).start()
             start = time.perf_counter()
-            fleet.host("np-0", 1, SLICE_HOSTS, ready=False)
+            fleet.node("np-0", 1, SLICE_HOSTS, ready=False)
             page.locator(".slice .down").wait_for(state="attached")
             news = time.perf_counter() - start
             keys = {"queues": "2", "runs": "3", "map": "1"}

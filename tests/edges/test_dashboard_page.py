@@ -104,8 +104,8 @@ def test_the_map_follows_the_watches_and_owns_up_to_an_outage(browser, start, fl
         expect(slices.locator("footer")).to_have_text(["train", "train", "idle"])
         expect(page.locator(".tile b")).to_have_text(["32 / 48", "12 / 12", "1", "2", "0"])
 
-        fleet.host("np-0", 1, 4, ready=False, message="it went quiet")
-        fleet.host("np-1", 0, 4, cordoned=True)
+        fleet.node("np-0", 1, 4, ready=False, message="it went quiet")
+        fleet.node("np-1", 0, 4, cordoned=True)
         fleet.remove("Node", "np-1-3")
         fleet.run("early", 4, ["np-2"])
         expect(slices.locator("footer")).to_have_text(["train", "train", "early"])
@@ -217,7 +217,7 @@ def test_readiness_follows_validations_and_upgrades_as_the_command_does(
         expect(page.locator(".slice .convicted")).to_have_count(0)
         page.get_by_role("button", name="readiness").click()
         state_is("simulated")
-        fleet.host("np-0", 0, 4, version="v1.34")
+        fleet.node("np-0", 0, 4, version="v1.34")
         state_is("stale")
 
         # One record that cannot be read hides neither the others nor the verdict.
@@ -229,7 +229,7 @@ def test_readiness_follows_validations_and_upgrades_as_the_command_does(
 
 def test_markup_in_names_and_logs_stays_text(browser, start, fleet):
     fleet.slice(MARKUP, 2)
-    fleet.host(MARKUP, 0, 2, ready=False, message=MARKUP)
+    fleet.node(MARKUP, 0, 2, ready=False, message=MARKUP)
     fleet.queue("research", quota=16, used=0, description=MARKUP)
     fleet.run(MARKUP, 2, [MARKUP], user=MARKUP)
     fleet.run("new", 4, queue="research", parked=True, user=MARKUP, command=MARKUP)
@@ -325,7 +325,7 @@ def test_among_4096_hosts_and_2000_runs_a_change_sends_and_draws_only_itself(bro
         expect(page.locator(".slice .host")).to_have_count(4096)
         version = json.loads(ask(url + "api/board")[1])["version"]
         page.locator(".slice").evaluate_all("all => all.forEach(it => it.classList.add('old'))")
-        fleet.host("big-7", 3, 16, ready=False)
+        fleet.node("big-7", 3, 16, ready=False)
         expect(page.locator(".slice:not(.old) h4")).to_have_text(["big-7"])
         news = json.loads(ask(f"{url}api/board?after={version}")[1])["sections"]
         assert {name: list(rows) for name, rows in news.items()} == {

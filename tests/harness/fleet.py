@@ -98,7 +98,7 @@ class Fleet(ScriptedCluster):
         self.is_down = True
         super().close()
 
-    def host(self, pool, index, hosts, ready=True, cordoned=False, message="", version="v1.33"):
+    def node(self, pool, index, hosts, ready=True, cordoned=False, message="", version="v1.33"):
         labels = {
             "cloud.google.com/gke-nodepool": pool,
             "cloud.google.com/gke-tpu-accelerator": "tpu-v5p-slice",
@@ -120,7 +120,7 @@ class Fleet(ScriptedCluster):
 
     def slice(self, pool, hosts):
         for index in range(hosts):
-            self.host(pool, index, hosts)
+            self.node(pool, index, hosts)
 
     def queue(self, name, quota, used, **settings):
         """A team's has a namespace of its own name."""
