@@ -1,7 +1,10 @@
 // Approving and stopping. Each asks first, and names the run by its id.
-import { byId, complaint, h } from "./dom.js";
+import { byId, complaint, fill, h, prose } from "./dom.js";
 import { sizeOf } from "./runs.js";
 import { ask, failureOf } from "./server.js";
+
+/** By a run's id, what its approver must know. @type {Map<string, string | null>} */
+export const warnings = new Map();
 
 /** @param {HTMLElement} message @param {boolean} stays Until it is clicked. */
 function toast(message, stays = false) {
@@ -34,6 +37,8 @@ export function propose(verb, run) {
   byId("question-title").textContent = `${label} ${run.name}?`;
   byId("question-text").textContent =
     `${sizeOf(run)} in namespace ${run.namespace}, submitted by ${run.submitter ?? "someone unknown"}. ${outcome}`;
+  const warning = verb === "approve" && warnings.get(run.id);
+  fill(byId("question-warning"), !!warning && h("p", { class: "complaint" }, prose(warning)));
   const yes = byId("question-yes");
   yes.textContent = label;
   yes.className = verb;

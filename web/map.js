@@ -1,5 +1,18 @@
 // Every host, by slice or pool: coloured by what runs on it, and marked if something is wrong.
-import { byName, count, h, meter, number, quiet, section, show, sync, table } from "./dom.js";
+import {
+  age,
+  badge,
+  byName,
+  count,
+  h,
+  meter,
+  number,
+  quiet,
+  section,
+  show,
+  sync,
+  table,
+} from "./dom.js";
 import { filter, leadsTo, place, toPool, toValidation } from "./place.js";
 import { colourOf, holdsQuota, nameTag } from "./runs.js";
 import { board } from "./server.js";
@@ -27,6 +40,32 @@ function cellOf(host) {
 /** @param {Pool} pool */
 const hardwareOf = (pool) => `${pool.accelerator || pool.machine_type} ${pool.topology}`.trim();
 
+/** @param {Pool} pool */
+const kindOf = (pool) => pool.class ?? hardwareOf(pool);
+
+/** @param {string} kind @param {{pool: Pool, hosts: Host[]}[]} members */
+function headingOf(kind, members) {
+  const [{ pool }] = members;
+  const all = members.reduce((total, slice) => total + slice.hosts.length, 0);
+  const amount = `${count(members.length, pool.slice_hosts > 1 ? "slice" : "pool")}, ${count(all, "host")}`;
+  const standings = [...board.classes.values()].filter((it) => it.class === kind);
+  return {
+    kind,
+    about: pool.class ? `${hardwareOf(pool)} · ${amount}` : amount,
+    states: [...new Set(standings.map((it) => it.state))],
+  };
+}
+
+/** @param {ReturnType<typeof headingOf>} heading */
+function titleOf({ kind, about, states }) {
+  const leads = leadsTo({ view: "readiness", filter: "" });
+  return [
+    kind,
+    h("span", { class: "quiet" }, about),
+    states.length > 0 && h("span", { title: "Readiness", ...leads }, ...states.map(badge)),
+  ];
+}
+
 /** @param {{pool: Pool, hosts: Host[], open: boolean}} slice */
 function cardOf({ pool, hosts, open }) {
   const occupants = [
@@ -38,7 +77,7 @@ function cardOf({ pool, hosts, open }) {
   // A slice that has lost a host shows the hole.
   while (cells.length < pool.slice_hosts)
     cells.push(h("i", { class: "host down", title: "missing" }));
-  const size = cells.length > 64 ? "large" : cells.length > 8 ? "medium" : "small";
+  const size = cells.length > 32 ? "large" : cells.length > 8 ? "medium" : "small";
   return h(
     "article",
     {
@@ -75,20 +114,30 @@ function totals() {
   const runs = [...board.runs.values()];
   /** @param {"chips" | "held_chips"} key */
   const sum = (key) => pools.reduce((total, pool) => total + pool[key], 0);
+  /** @param {string} status */
+  const waiting = (status) => {
+    const times = runs.filter((run) => run.status === status).map((run) => run.since);
+    return { amount: times.length, oldest: times.sort().at(0) };
+  };
   return {
     chips: sum("chips"),
     held: sum("held_chips"),
     hosts: board.hosts.size,
     well: [...board.hosts.values()].filter((host) => host.troubles.length === 0).length,
     running: runs.filter(holdsQuota).length,
-    queued: runs.filter((run) => run.status === "Queued").length,
-    parked: runs.filter((run) => run.status === "AwaitingApproval").length,
+    starting: runs.filter((run) => holdsQuota(run) && run.status !== "Running").length,
+    queued: waiting("Queued"),
+    parked: waiting("AwaitingApproval"),
   };
 }
 
 /** @param {ReturnType<typeof totals>} all */
 function tilesOf(all) {
   const unwell = all.hosts - all.well;
+  /** @param {Child[]} words */
+  const note = (...words) => h("span", { class: "quiet" }, ...words);
+  /** @param {{oldest?: string}} waiting */
+  const longest = ({ oldest }) => !!oldest && note("up to ", age(oldest));
   return [
     tile("Chips in use", `${number(all.held)} / ${number(all.chips)}`, meter(all.held / all.chips)),
     tile(
@@ -97,12 +146,22 @@ function tilesOf(all) {
       unwell ? h("span", { class: "bad" }, `${number(unwell)} in trouble`) : meter(all.hosts && 1),
       unwell ? leadsTo({ filter: "trouble" }) : {},
     ),
-    tile("Admitted", number(all.running), null, leadsTo({ view: "runs", filter: "" })),
-    tile("Queued", number(all.queued), null, leadsTo({ view: "queues", filter: "" })),
+    tile(
+      "Admitted",
+      number(all.running),
+      all.starting > 0 && note(`${number(all.starting)} starting`),
+      leadsTo({ view: "runs", filter: "" }),
+    ),
+    tile(
+      "Queued",
+      number(all.queued.amount),
+      longest(all.queued),
+      leadsTo({ view: "queues", filter: "" }),
+    ),
     tile(
       "Awaiting approval",
-      number(all.parked),
-      null,
+      number(all.parked.amount),
+      longest(all.parked),
       leadsTo({ view: "runs", filter: "AwaitingApproval" }),
     ),
   ];
@@ -131,7 +190,7 @@ function wordsOf(pool, hosts) {
     ...host.occupants.map((it) => it.name),
     ...host.troubles.map((it) => `trouble ${it.reason}`),
   ];
-  return [pool.name, hardwareOf(pool), pool.machine_type, ...hosts.flatMap(ofHost)];
+  return [pool.name, kindOf(pool), hardwareOf(pool), pool.machine_type, ...hosts.flatMap(ofHost)];
 }
 
 /** @type {Part} */
@@ -139,27 +198,32 @@ export function mapView(root) {
   const tiles = h("div", { class: "tiles" });
   const groups = h("div");
   const none = h("div");
-  root.append(tiles, groups, none, legend());
+  root.append(tiles, legend(), groups, none);
   return () => {
     show(tiles, totals(), tilesOf);
     const passes = filter();
-    const open = place("pool");
+    const [pool, run] = [place("pool"), place("run")];
     const hosts = Map.groupBy(board.hosts.values(), (host) => host.pool);
     const slices = [...board.pools.values()]
-      .map((pool) => ({ pool, hosts: hosts.get(pool.name) ?? [], open: pool.name === open }))
+      .map((it) => {
+        const own = hosts.get(it.name) ?? [];
+        const hasRun = own.some((host) => host.occupants.some(({ id }) => id === run));
+        return { pool: it, hosts: own, open: hasRun || (pool !== "" && it.name === pool) };
+      })
       .filter((slice) => passes(() => wordsOf(slice.pool, slice.hosts)))
       .sort(
-        (a, b) => Number(!a.pool.chips) - Number(!b.pool.chips) || byName(a.pool.name, b.pool.name),
+        (a, b) =>
+          Number(!a.pool.chips) - Number(!b.pool.chips) ||
+          b.pool.slice_hosts - a.pool.slice_hosts ||
+          byName(a.pool.name, b.pool.name),
       );
-    const kinds = Map.groupBy(slices, (slice) => hardwareOf(slice.pool));
+    const kinds = Map.groupBy(slices, (slice) => kindOf(slice.pool));
     sync(groups, [...kinds.keys()], String, () =>
       h("section", {}, h("h3"), h("div", { class: "slices" })),
     );
     [...kinds].forEach(([kind, members], index) => {
       const [title, cards] = groups.children[index].children;
-      const all = members.reduce((total, slice) => total + slice.hosts.length, 0);
-      const amount = `${count(members.length, members[0].pool.slice_hosts > 1 ? "slice" : "pool")}, ${count(all, "host")}`;
-      show(title, amount, () => [kind, h("span", { class: "quiet" }, amount)]);
+      show(title, headingOf(kind, members), titleOf);
       sync(cards, members, (slice) => slice.pool.name, cardOf);
     });
     const hint = board.hosts.size ? "No host passes the filter." : "There are no hosts to show.";

@@ -1,19 +1,19 @@
 // Each queue: how much of its quota is taken, who holds it, and who waits behind whom.
 import { age, badge, byName, h, meter, number, quiet, show, sync } from "./dom.js";
-import { filter, leadsTo, toRun } from "./place.js";
+import { filter, leadsTo, place, toRun } from "./place.js";
 import { byRank, colourOf, holdsQuota, isOver, sizeOf, wordsOf } from "./runs.js";
 import { board } from "./server.js";
 
 const mostShown = 12;
 
-/** @typedef {{run: Run, position: number}} Seat */
+/** @typedef {{run: Run, position: number, open: boolean}} Seat */
 /** @typedef {{title: string, seats: Seat[], more: number, filter: string}} Column */
 
 /** @param {Seat} seat */
-function seatOf({ run, position }) {
+function seatOf({ run, position, open }) {
   return h(
     "li",
-    { ...toRun(run.id), "data-item": "" },
+    { ...toRun(run.id), "data-item": "", "aria-current": `${open}` },
     position
       ? h("span", { class: "position" }, number(position))
       : h("i", { class: `dot ${holdsQuota(run) ? colourOf(run.id) : ""}` }),
@@ -30,11 +30,12 @@ function seatOf({ run, position }) {
 /** Runs wait behind those that want the same hardware. @param {string} queue @param {Run[]} runs */
 function columnsOf(queue, runs) {
   const passes = filter();
+  const open = place("run");
   /** @param {string} title @param {Run[]} members @param {string} words @returns {Column} */
   const column = (title, members, words, isLine = false) => {
     const seats = members
       .sort(byRank)
-      .map((run, index) => ({ run, position: isLine ? index + 1 : 0 }))
+      .map((run, index) => ({ run, position: isLine ? index + 1 : 0, open: run.id === open }))
       .filter((seat) => passes(() => wordsOf(seat.run)));
     return {
       title,
@@ -83,6 +84,7 @@ function headOf({ name, queue }) {
       name || "In no queue",
       queue ? badge(queue.state) : null,
       !!queue?.requires_approval && h("span", { class: "tag" }, "needs approval"),
+      !!queue?.require_validation && h("span", { class: "tag" }, "gated"),
     ),
     queue?.description ? quiet(queue.description) : null,
     ...usage,

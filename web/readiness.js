@@ -22,7 +22,7 @@ function headOf({ name, queue, standing, isGated }) {
     {},
     name,
     standing ? badge(standing.state) : null,
-    isGated && h("span", { class: "tag" }, "needs validation"),
+    isGated && h("span", { class: "tag" }, "gated"),
   );
   if (!standing) return [title, quiet(`queue ${queue} · it has no hosts that you can see`)];
   const { hosts, driver_owner: owner, validated, bad_nodes: bad } = standing;

@@ -1,5 +1,5 @@
 // One run: why it is where it is, what it resolved to, its log and its timeline.
-import { propose } from "./actions.js";
+import { propose, warnings } from "./actions.js";
 import {
   age,
   badge,
@@ -53,7 +53,8 @@ function rivalsOf(title, rivals, all) {
   const rows = rivals.map((it) => [it.name, it.submitter, it.priority, number(it.amount)]);
   const more = all > rivals.length && quiet(`and ${number(all - rivals.length)} more`);
   return (
-    rivals.length > 0 && h("div", {}, table([title, "Submitter", "Priority", "Amount"], rows), more)
+    rivals.length > 0 &&
+    h("div", { class: "rivals" }, table([title, "Submitter", "Priority", "Amount"], rows), more)
   );
 }
 
@@ -184,6 +185,7 @@ export function runPanel(root, signal) {
   /** @param {Description} description */
   function take(description) {
     fill(trouble);
+    warnings.set(id, description.warning);
     show(why, description.why, whyOf);
     show(resolved, { resolved: description.resolved, warning: description.warning }, resolvedOf);
     show(workers, description.workers, workersOf);

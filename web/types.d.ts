@@ -8,6 +8,8 @@ interface Failure {
 
 interface Pool {
   name: string;
+  /** Only of the TPUs and GPUs that the catalog knows. */
+  class?: string;
   machine_type: string;
   accelerator: string;
   topology: string;

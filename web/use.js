@@ -46,7 +46,7 @@ const percent = (value) => (typeof value === "number" ? `${value.toFixed(0)}%` :
 function plot(values, top, window, wordOf) {
   const bars = values.map((value, index) => {
     if (value === null) return null;
-    const height = Math.max(1, (100 * value) / top);
+    const height = Math.min(100, Math.max(1, (100 * value) / top));
     const end = Date.parse(window.until) - (values.length - 1 - index) * window.step_seconds * 1000;
     return svg(
       "rect",

@@ -65,12 +65,16 @@ void add_readiness(Json& board, const World& world) {
       board["validations"][text_field(row, {"id"})] = row;
     }
   }
+  const std::vector<readiness::Class> classes = readiness::classes_of(world.nodes);
+  for (const readiness::Class& capacity : classes) {
+    for (const readiness::Unit& unit : capacity.units)
+      board["pools"][unit.hosts.front().pool]["class"] = capacity.name;
+  }
   // Verdicts that could not be read must not be shown as none.
   if (world.problems.contains("standings")) return;
   const Json& all = field(world.standings, {"items"});
   const Json standings = all.empty() ? Json() : all.front();
   try {
-    const std::vector<readiness::Class> classes = readiness::classes_of(world.nodes);
     for (const Json& standing : standings_of(classes, standings, world.gke_version)) {
       const std::string name = text_field(standing, {"class"});
       board["classes"][name + "/" + text_field(standing, {"queue"})] =

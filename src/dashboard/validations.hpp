@@ -9,7 +9,7 @@ namespace slipway::dashboard {
 // take a megabyte. One that cannot be read has only a `problem`.
 Json validation_row(const Json& object);
 
-// Adds `classes` and `validations`, and a trouble to each host that stands convicted.
+// Adds `classes`, `validations`, each pool's `class`, and a trouble for each convicted host.
 void add_readiness(Json& board, const World& world);
 
 }  // namespace slipway::dashboard

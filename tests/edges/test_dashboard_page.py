@@ -154,6 +154,7 @@ def test_queues_and_runs_by_keyboard_agree_with_why(browser, start, fleet, slipw
         expect(region(page, "It would run")).to_contain_text("plan.py API_TOKEN=<masked>")
         expect(region(page, "It would run")).to_contain_text("jobset early --namespace research")
         page.keyboard.press("a")
+        expect(page.get_by_role("dialog")).to_contain_text("what is masked")
         page.get_by_role("dialog").get_by_role("button", name="Approve").click()
         expect(page.locator("#toasts")).to_contain_text("forbidden to ana")
 
@@ -202,6 +203,7 @@ def test_readiness_follows_validations_and_upgrades_as_the_command_does(
 
         card.get_by_text("1 bad host: np-2-1").click()
         expect(page.locator(".slice h4")).to_have_text(["np-2"])
+        expect(page.get_by_role("main").locator("h3")).to_have_text(re.compile("^v5p-32.*fail$"))
         expect(page.locator(".slice .convicted")).to_have_attribute("title", re.compile("^np-2-1"))
         page.locator(".slice h4").click()
         region(page, "Hosts").get_by_text("failed the speed check").click()
