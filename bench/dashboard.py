@@ -2,8 +2,10 @@
 
 The baseline is fixed here: the same scrolling with a cluster of one slice and one workload, in the
 same run. The cluster is the tests' scripted one, so only slipway and the page are measured.
+Chromium draws without a GPU. A busy machine lengthens the frames, but hardly their CPU time.
 """
 
+import resource
 import statistics
 import tempfile
 import threading
@@ -46,8 +48,27 @@ def churn(fleet, slices, stop):
         fleet.run(f"run-{turn % slices}", SLICE_HOSTS, [f"np-{turn % slices}"], user=f"u{turn}")
 
 
+def scroll(page, key):
+    """The view's time to open, its frames, and the CPU time of the page's thread for each."""
+    tools = page.context.new_cdp_session(page)
+    tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def spent():
+        metrics = tools.send("Performance.getMetrics")["metrics"]
+        return next(it["value"] for it in metrics if it["name"] == "TaskDuration")
+
+    opening = page.evaluate(KEY, key)
+    before = spent()
+    gaps = page.evaluate(FRAMES)
+    return opening, gaps, 1000 * (spent() - before) / len(gaps)
+
+
+def childrens_cpu():
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
 def measure(browser, slipway, slices, workloads):
-    """For each view, its time to open and its frames; and the times to load and to show news."""
+    """For each view, what `scroll` gives; the times to load and to show news; slipway's CPU."""
     with Fleet() as fleet:
         chips = 4 * SLICE_HOSTS * slices
         fleet.queue(DEFAULT_QUEUE, quota=chips, used=chips)
@@ -56,13 +77,14 @@ def measure(browser, slipway, slices, workloads):
         for number in range(workloads):
             pools = [f"np-{number}"] if number < slices else []
             fleet.run(f"run-{number}", SLICE_HOSTS, pools, age=number)
-        start = time.perf_counter()
+        fleet.validation(SLICE_HOSTS, slow=["np-0-2"])
+        began, spent = time.perf_counter(), childrens_cpu()
         dashboard = running_dashboard(
             slipway, "--context=scripted", **fleet.context(slipway.folder)
         )
         with dashboard as url, opened(browser, url) as page:
             page.locator(".slice").last.wait_for(state="attached")
-            loaded = time.perf_counter() - start
+            loaded = time.perf_counter() - began
             expect(page.locator(".slice .host")).to_have_count(slices * SLICE_HOSTS)
 
             stop = threading.Event()
@@ -71,25 +93,26 @@ def measure(browser, slipway, slices, workloads):
             fleet.node("np-0", 1, SLICE_HOSTS, ready=False)
             page.locator(".slice .down").wait_for(state="attached")
             news = time.perf_counter() - start
-            keys = {"queues": "2", "runs": "3", "map": "1"}
-            views = {
-                it: (page.evaluate(KEY, key), page.evaluate(FRAMES)) for it, key in keys.items()
-            }
+            keys = {"queues": "2", "runs": "3", "readiness": "4", "map": "1"}
+            views = {it: scroll(page, key) for it, key in keys.items()}
             stop.set()
-    return views, loaded, news
+    return views, loaded, news, (childrens_cpu() - spent) / (time.perf_counter() - began)
 
 
 def main():
     with tempfile.TemporaryDirectory() as folder, running_browser() as browser:
-        small, _, _ = measure(browser, Slipway(folder), 1, 1)
-        large, loaded, news = measure(browser, Slipway(folder), 4096 // SLICE_HOSTS, 2000)
+        small, *_ = measure(browser, Slipway(folder), 1, 1)
+        large, loaded, news, share = measure(browser, Slipway(folder), 4096 // SLICE_HOSTS, 2000)
     print(f"4,096 hosts, 2,000 workloads: shown in {loaded:.1f} s, and a change in {news:.1f} s")
-    print("view     opens in   median frame   95th   longest   95th, one slice   ratio")
-    for view, (opening, gaps) in large.items():
+    print(f"at {CHANGES_A_SECOND} changes a second, slipway takes {share:.0%} of one core")
+    print(
+        "view       opens in   CPU a frame   median frame   95th   longest   95th, 1 slice   ratio"
+    )
+    for view, (opening, gaps, cpu) in large.items():
         ours, base = (statistics.quantiles(it, n=20)[-1] for it in (gaps, small[view][1]))
         print(
-            f"{view:7} {opening:6.0f} ms {statistics.median(gaps):11.0f} ms {ours:3.0f} ms"
-            f" {max(gaps):6.0f} ms {base:14.0f} ms {ours / base:6.1f}x"
+            f"{view:9} {opening:6.0f} ms {cpu:10.1f} ms {statistics.median(gaps):11.0f} ms"
+            f" {ours:3.0f} ms {max(gaps):6.0f} ms {base:12.0f} ms {ours / base:6.1f}x"
             f"   {MOST_RATIO}x {'met' if round(ours / base, 1) <= MOST_RATIO else 'MISSED'}"
         )
 

@@ -100,11 +100,12 @@ function cardOf({ pool, hosts, open }) {
 
 /** @param {string} label @param {string} value @param {Child} below @param {Record<string, string>} leads */
 function tile(label, value, below, leads = {}) {
+  const [part, whole] = value.split("/");
   return h(
     "div",
     { class: "card tile", ...leads },
     h("small", { class: "quiet" }, label),
-    h("b", {}, value),
+    h("b", {}, part, !!whole && h("span", { class: "quiet" }, `/${whole}`)),
     below,
   );
 }
