@@ -62,9 +62,12 @@ def test_a_run_is_approved_watched_and_stopped_from_the_page(demo, page, request
 
 
 def test_a_real_validation_marks_its_bad_host(demo, page, request):
-    forget = ("delete", "configmap", "--ignore-not-found")
-    request.addfinalizer(lambda: demo.kubectl(*forget, "slipway-readiness"))
-    request.addfinalizer(lambda: demo.kubectl(*forget, "-l", "slipway/validation"))
+    def forget():
+        for which in ("slipway-readiness", "--selector=slipway/validation"):
+            demo.kubectl("delete", "configmap", "--ignore-not-found", which)
+
+    forget()
+    request.addfinalizer(forget)
     request.addfinalizer(lambda: demo("sandbox", "inject", "dns", "--clear"))
     page.get_by_role("button", name="readiness").click()
     card = page.get_by_role("article", name="v5p-16")
