@@ -1,6 +1,7 @@
 #include "dashboard/validations.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -24,13 +25,17 @@ void convict(Json& hosts, const Json& standing, const Json& standings) {
   for (const Json& node : field(standing, {"bad_nodes"})) {
     const std::string name = text_field(node, {});
     if (!hosts.contains(name)) continue;
-    const std::string check = text_field(latest, {"failures", name});
-    const std::string id = text_field(standing, {"validation"});
+    std::vector<std::string> checks;
+    for (const Json& check : field(latest, {"failures", name}))
+      checks.push_back(text_field(check, {}));
+    const std::string message =
+        checks.empty() ? "failed its validation"
+                       : fmt::format("failed the {} check{}", fmt::join(checks, " and "),
+                                     checks.size() > 1 ? "s" : "");
     hosts[name]["troubles"].push_back(
         StringMap{{"reason", "FailedValidation"},
-                  {"message", check.empty() ? "failed its validation"
-                                            : fmt::format("failed the {} check", check)},
-                  {"validation", id}});
+                  {"message", message},
+                  {"validation", text_field(standing, {"validation"})}});
   }
 }
 

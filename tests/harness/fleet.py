@@ -189,7 +189,7 @@ class Fleet(ScriptedCluster):
         own = {"name": f"slipway-validation-{latest['id']}", "namespace": "default"}
         labels = {"slipway/validation": "true"}
         self.put("ConfigMap", own | {"labels": labels}, data={"record": json.dumps(record)})
-        latest["failures"] = dict.fromkeys(slow, "speed")
+        latest["failures"] = {it: ["speed"] for it in slow}
         data = self.held["configmaps"].get(("default", "slipway-readiness"), {}).get("data", {})
         data = data | {f"{name}_{DEFAULT_QUEUE}": json.dumps(latest)}
         self.put("ConfigMap", own | {"name": "slipway-readiness"}, data=data)
