@@ -5,7 +5,10 @@
 #include <nlohmann/json.hpp>
 
 #include "auth/gcloud_settings.hpp"
+#include "http/reply.hpp"
+#include "http/retry.hpp"
 #include "http/url.hpp"
+#include "support/console.hpp"
 #include "support/text.hpp"
 
 namespace slipway::gcp {
@@ -34,6 +37,9 @@ std::string advice(int status, const std::string& reason, const std::string& mes
                    const std::string& identity) {
   if (status == 401) return "log in again with `gcloud auth application-default login`";
   if (reason == "SERVICE_DISABLED") return "enable that API in the project, then try again";
+  if (status == 429 && (message.contains("per minute") || !lower_case(message).contains("quota"))) {
+    return "wait a minute, and run the command again; it resumes";
+  }
   // GKE also answers 403 when quota is short.
   if (lower_case(message).contains("quota") && reason != "USER_PROJECT_DENIED") {
     return "ask for more quota, or for fewer slices, another zone or another capacity type";
@@ -62,6 +68,20 @@ std::string attempt_of(const http::Request& request, const std::string& path) {
   return fmt::format("{} {}", verb, resource.substr(0, resource.find('?')));
 }
 
+// A list may succeed without the places, or the part of its query, that failed.
+void check_whole(const Json& page, const std::string& path) {
+  if (const Json& errors = field(page, {"executionErrors"}); !errors.empty()) {
+    throw Error("Google could only partly " + attempt_of({}, path),
+                text_field(errors.front(), {"message"}), "try again");
+  }
+  for (const char* key : {"unreachable", "unreachables"}) {
+    for (const Json& place : field(page, {key})) {
+      console::warn(fmt::format("Google did not answer for {}; what is shown may have gaps",
+                                text_field(place, {})));
+    }
+  }
+}
+
 }  // namespace
 
 std::string service_root(const std::string& service, const std::string& sandbox_root) {
@@ -82,9 +102,12 @@ http::StatusError explain_refusal(const http::Response& response, const std::str
   const std::string reason = reason_of(field(reply, {"error"}));
   std::string message = text_field(reply, {"error", "message"});
   if (message.empty()) message = trim(response.body.substr(0, 200));
+  // Compute Engine's 403 for a rate limit must not pass for a lack of permission, or of capacity.
+  const int status =
+      response.status == 403 && http::should_retry({}, response) ? 429 : response.status;
   return {{fmt::format("Google refused to {} (HTTP {})", attempt, response.status), message,
-           advice(response.status, reason, message, identity)},
-          response.status,
+           advice(status, reason, message, identity)},
+          status,
           reason};
 }
 
@@ -102,7 +125,7 @@ Json Api::send(http::Request request, const std::string& path, const Json& body)
   if (!response.ok()) {
     throw explain_refusal(response, attempt_of(request, path), login.identity);
   }
-  return response.status == 204 ? Json() : parse_json(response.body, "Google's reply");
+  return response.status == 204 ? Json() : http::object_in(response.body, "Google's reply");
 }
 
 Json Api::call(const std::string& method, const std::string& path, const Json& body) {
@@ -124,6 +147,7 @@ Json Api::list(const std::string& path, const std::string& key) {
   std::string token;
   do {
     const Json page = get(http::with_query(path, {{"pageToken", token}}));
+    check_whole(page, path);
     for (const Json& entry : field(page, {key})) entries.push_back(entry);
     token = text_field(page, {"nextPageToken"});
   } while (!token.empty());

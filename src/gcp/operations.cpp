@@ -3,6 +3,8 @@
 #include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
+#include <set>
+#include <thread>
 
 #include "http/retry.hpp"
 #include "http/url.hpp"
@@ -52,6 +54,7 @@ bool is_clash(const http::StatusError& error) {
   return error.reason() == "CLUSTER_ALREADY_HAS_OPERATION" ||
          error.reason() == "operationInProgress" || error.reason() == "resourceNotReady" ||
          (error.status() == 400 && (error.cause().contains("incompatible operation") ||
+                                    error.cause().contains("peering operation in progress") ||
                                     error.cause().contains("wait and try again")));
 }
 
@@ -80,13 +83,25 @@ void persist(const std::string& path, Duration limit, const std::function<bool()
   }
 }
 
-// A stock-out has no code of its own in GKE's operations, only these words.
+// GKE's conditions may have a code, such as GCE_STOCKOUT, that their words do not repeat.
+std::string with_conditions(std::string cause, const Json& conditions) {
+  for (const Json& condition : conditions) {
+    for (const char* part : {"message", "code"}) {
+      const std::string words = text_field(condition, {part});
+      if (words != "UNKNOWN" && !cause.contains(words)) cause += "; " + words;
+    }
+  }
+  return cause;
+}
+
+// An operation's error has no code of its own for a stock-out, only these words.
 bool means_no_capacity(const std::string& cause) {
   const std::string text = lower_case(cause);
   const auto says = [&](const char* words) { return text.contains(words); };
   return says("stockout") || says("resource_pool_exhausted") || says("resource is exhausted") ||
          says("lack of capacity") || says("does not have available resources") ||
-         says("quota_exceeded") || (says("quota") && (says("insufficient") || says("exceeded")));
+         says("does not have enough resources") || says("quota_exceeded") ||
+         (says("quota") && (says("insufficient") || says("exceeded")));
 }
 
 [[noreturn]] void fail(const std::string& what, const std::string& cause) {
@@ -109,6 +124,8 @@ Json start(Api& api, const std::string& method, const std::string& path, const J
     } catch (const http::StatusError& error) {
       if (error.status() == 403 && means_no_capacity(error.cause()))
         fail(error.what(), error.cause());
+      // This 409 is a race that was lost, and not a namesake.
+      if (error.reason() == "ABORTED") return false;
       if (error.status() != already || is_clash(error)) throw;
     }
     return true;
@@ -172,7 +189,9 @@ std::optional<std::string> failure_of(const Json& operation) {
   }
   if (!messages.empty()) return fmt::to_string(fmt::join(messages, "; "));
   if (auto message = text_field(operation, {"error", "message"}); !message.empty()) return message;
-  if (auto message = text_field(operation, {"statusMessage"}); !message.empty()) return message;
+  // In GKE this is the older form of an error. In Compute Engine it is any remark.
+  const std::string remark = text_field(operation, {"statusMessage"});
+  if (!remark.empty() && text_field(operation, {"kind"}) != "compute#operation") return remark;
   if (integer_field(operation, {"error", "code"}) != 0) return compact_json(operation["error"]);
   return std::nullopt;
 }
@@ -180,12 +199,21 @@ std::optional<std::string> failure_of(const Json& operation) {
 void await_operation(Api& api, const std::string& path, Json operation, const std::string& verb) {
   if (is_immediate(path)) return;
   const std::string location = operation_path(path, operation);
+  // A new operation may not be readable at once.
+  int misses_left = 3;
   persist(path, patience, [&] {
-    if (!is_done(operation)) operation = api.get(location);
+    try {
+      if (!is_done(operation)) operation = api.get(location);
+    } catch (const http::StatusError& error) {
+      if (error.status() != 404 || misses_left-- == 0) throw;
+      std::this_thread::sleep_for(1s);
+    }
     return is_done(operation);
   });
   if (const auto failure = failure_of(operation)) {
-    fail(fmt::format("Google could not {} {}", verb, name_of(path)), *failure);
+    fail(fmt::format("Google could not {} {}", verb, name_of(path)),
+         with_conditions(with_conditions(*failure, field(operation, {"clusterConditions"})),
+                         field(operation, {"nodepoolConditions"})));
   }
 }
 
@@ -226,17 +254,17 @@ void remove(Api& api, const std::string& path) {
 }
 
 void await_ready(Api& api, const std::string& path) {
+  static const std::set<std::string> lost = {"DELETING", "ERROR", "FAILED", "INVALID", "STOPPING"};
+  static const std::set<std::string> coming = {"CREATING", "PROVISIONING", "RECONCILING",
+                                               "RESERVING", "RESTORING"};
   persist(path, patience, [&] {
     const Json resource = api.get(path);
     const std::string status = status_of(resource);
-    if (status == "ERROR" || status == "STOPPING" || status == "INVALID" || status == "FAILED") {
-      std::string cause = "its status is " + status;
-      for (const Json& condition : field(resource, {"conditions"})) {
-        cause += "; " + text_field(condition, {"message"});
-      }
-      fail(name_of(path) + " did not come up", cause);
+    if (lost.contains(status)) {
+      fail(name_of(path) + " did not come up",
+           with_conditions("its status is " + status, field(resource, {"conditions"})));
     }
-    return status != "PROVISIONING" && status != "CREATING" && status != "RECONCILING";
+    return !coming.contains(status);
   });
 }
 

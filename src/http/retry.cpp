@@ -17,8 +17,9 @@ bool is_passing_fault(int status) {
 
 // Refused before anything was done. Compute Engine reports its rate limits as 403.
 bool is_throttled(const Response& response) {
-  return response.status == 429 ||
-         (response.status == 403 && response.body.contains("ateLimitExceeded\""));
+  const auto says = [&](const char* words) { return response.body.contains(words); };
+  return response.status == 429 || (response.status == 403 && (says("ateLimitExceeded\"") ||
+                                                               says(" per minute' of service")));
 }
 
 }  // namespace

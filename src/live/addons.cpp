@@ -158,6 +158,10 @@ std::vector<addons::Belonging> read_belongings(Session& session, const Json& clu
     tensorboards.insert(tensorboards.end(), found.begin(), found.end());
   }
   const Json all = session.list_clusters();
+  if (!field(all, {"missingZones"}).empty()) {
+    console::warn("GKE did not answer for every zone, so the Tensorboard may be shared, and stays");
+    return {};
+  }
   return addons::own_tensorboards(tensorboards, cluster, field(all, {"clusters"}));
 }
 

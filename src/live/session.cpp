@@ -118,6 +118,11 @@ Json Session::find_cluster() {
       }
       found = other;
     }
+    if (const Json& missing = field(all, {"missingZones"}); found.is_null() && !missing.empty()) {
+      throw Error("cannot tell whether there is a cluster " + target_.cluster,
+                  "GKE did not answer for " + text_field(missing.front(), {}),
+                  "try again, or name its zone with --zone");
+    }
     return found;
   }
   // xpk makes regional clusters, but uses a zonal one where both exist.
