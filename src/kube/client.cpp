@@ -5,6 +5,7 @@
 #include <future>
 #include <nlohmann/json.hpp>
 
+#include "http/reply.hpp"
 #include "http/retry.hpp"
 #include "http/url.hpp"
 #include "support/json_fields.hpp"
@@ -13,6 +14,7 @@
 namespace slipway::kube {
 namespace {
 
+constexpr const char* reply_name = "the cluster's reply";
 const StringMap write_options = {{"fieldManager", "slipway"}, {"fieldValidation", "Strict"}};
 
 http::Request with_body(const char* method, std::string url, const char* type, const Json& body) {
@@ -67,6 +69,28 @@ Json null_if_absent(const Read& read) {
   }
 }
 
+// `read` takes the size of a page. A server forgets a paged list after some minutes, or when it
+// restarts; the list is then read again in one piece, as client-go does.
+template <class Read>
+Json read_list(const Read& read) {
+  return null_if_absent([&] {
+    try {
+      return read("500");
+    } catch (const http::StatusError& error) {
+      if (error.status() != 410) throw;
+      return read("");
+    }
+  });
+}
+
+Json fields_in(const std::string& page, const JsonFields& fields) try {
+  Json kept = fields.parse(page, reply_name);
+  if (kept.is_object()) return kept;
+  return http::object_in(page, reply_name);
+} catch (const Error& error) {
+  throw http::garbled(error);
+}
+
 }  // namespace
 
 http::Response Client::send_to(std::size_t index, http::Request request, bool briefly) {
@@ -115,19 +139,19 @@ http::Response Client::send(const http::Request& request, const std::string& att
 
 Json Client::get_if_present(const objects::Ref& ref) {
   return null_if_absent([&] {
-    return parse_json(send({.url = ref.path()}, "read " + ref.label()).body, "the cluster's reply");
+    return http::object_in(send({.url = ref.path()}, "read " + ref.label()).body, reply_name);
   });
 }
 
 Json Client::list(const objects::Ref& ref, const StringMap& selectors) {
-  return null_if_absent([&] {
+  return read_list([&](const char* limit) {
     StringMap query = selectors;
-    query["limit"] = "500";
+    query["limit"] = limit;
     Json all = {{"items", Json::array()}};
     do {
       const auto response =
           send({.url = http::with_query(ref.path(), query)}, "list " + ref.label());
-      Json page = parse_json(response.body, "the cluster's reply");
+      Json page = http::object_in(response.body, reply_name);
       for (Json& item : page["items"]) {
         // Bookkeeping that is often half of an object's size.
         item["metadata"].erase("managedFields");
@@ -144,20 +168,20 @@ Json Client::list(const objects::Ref& ref, const StringMap& selectors,
                   const std::vector<std::string>& fields) {
   const JsonFields of_page({"metadata"});
   const JsonFields of_items(fields, "items");
-  const auto fetch = [&](const std::string& from) {
+  const auto fetch = [&](const char* limit, const std::string& from) {
     StringMap query = selectors;
-    query.insert({{"limit", "500"}, {"continue", from}});
+    query.insert({{"limit", limit}, {"continue", from}});
     return send({.url = http::with_query(ref.path(), query)}, "list " + ref.label()).body;
   };
-  return null_if_absent([&] {
+  return read_list([&](const char* limit) {
     Json all = {{"items", Json::array()}};
-    for (std::string page = fetch("");;) {
-      all["metadata"] = field(of_page.parse(page, "the cluster's reply"), {"metadata"});
+    for (std::string page = fetch(limit, "");;) {
+      all["metadata"] = field(fields_in(page, of_page), {"metadata"});
       const std::string from = text_field(all, {"metadata", "continue"});
       // The server works on the next page while this one is read.
       std::future<std::string> next;
-      if (!from.empty()) next = std::async(std::launch::async, fetch, from);
-      Json kept = of_items.parse(page, "the cluster's reply");
+      if (!from.empty()) next = std::async(std::launch::async, fetch, limit, from);
+      Json kept = fields_in(page, of_items);
       for (Json& item : kept["items"]) all["items"].push_back(std::move(item));
       if (from.empty()) return all;
       page = next.get();
@@ -170,9 +194,19 @@ Json Client::create(const Json& object, Mode mode) {
   StringMap query = write_options;
   if (mode == Mode::dry_run) query["dryRun"] = "All";
   const std::string collection = objects::Ref{ref.kind, ref.name_space}.path();
-  const auto request =
-      with_body("POST", http::with_query(collection, query), "application/json", object);
-  return parse_json(send(request, "create " + ref.label()).body, "the cluster's reply");
+  auto request = with_body("POST", http::with_query(collection, query), "application/json", object);
+  // A review is a question, and stores nothing.
+  request.repeatable = ref.kind.name.ends_with("Review");
+  const auto attempt = [&] {
+    return http::object_in(send(request, "create " + ref.label()).body, reply_name);
+  };
+  try {
+    return attempt();
+  } catch (const http::TransportError& error) {
+    // Only a lost reply: a dry run's 500 is a webhook that is down, which its caller asks about.
+    if (mode != Mode::dry_run || error.stage() != http::TransportError::Stage::cut_off) throw;
+    return attempt();
+  }
 }
 
 void Client::apply(const Json& object) {

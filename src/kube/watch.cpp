@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "http/reply.hpp"
 #include "http/retry.hpp"
 #include "http/url.hpp"
 #include "support/json_fields.hpp"
@@ -10,6 +11,9 @@
 
 namespace slipway::kube {
 namespace {
+
+// etcd holds no object of more than 1.5 MiB.
+constexpr std::size_t largest_event = std::size_t{16} << 20;
 
 class Watch {
  public:
@@ -40,7 +44,9 @@ class Watch {
         done = take(*line);
         if (done || version_.empty()) return false;
       }
-      return true;
+      if (lines.rest().size() <= largest_event) return true;
+      throw Error("cannot watch " + collection_.label(), "one of its events is larger than 16 MiB",
+                  "check that the address is a Kubernetes API server's");
     };
     client_.send({.url = http::with_query(collection_.path(), query),
                   .timeout = seconds + 10s,
@@ -76,7 +82,9 @@ class Watch {
 
   bool take(std::string_view line) {
     const char* source = "the cluster's reply";
-    const Json event = parse_json(line, source);
+    // A garbled event cannot be stepped over, so it leads to a fresh list.
+    version_.clear();
+    const Json event = http::object_in(line, source);
     const std::string type = text_field(event, {"type"});
     const Json& object = field(event, {"object"});
     // An ERROR carries no version, which leads to a fresh list.

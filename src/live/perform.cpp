@@ -7,6 +7,7 @@
 #include "cluster/fabric.hpp"
 #include "gcp/operations.hpp"
 #include "http/retry.hpp"
+#include "http/url.hpp"
 #include "kube/watch.hpp"
 #include "live/addons.hpp"
 #include "live/drain.hpp"
@@ -62,9 +63,11 @@ std::vector<Json> fetch_manifest(Session& session, std::string_view title,
                                  const std::string& upstream, const std::string& mirror_path) {
   const std::string url = session.manifest_url(upstream, mirror_path);
   const auto response = session.http().send({.url = url, .timeout = 5min});
-  if (response.ok()) return parse_yaml(response.body, url);
+  // A mirror's address may hold a login.
+  const std::string shown = http::without_secrets(url);
+  if (response.ok()) return parse_yaml(response.body, shown);
   throw Error(fmt::format("cannot fetch {}'s manifest", title),
-              fmt::format("{} answered HTTP {}", url, response.status),
+              fmt::format("{} answered HTTP {}", shown, response.status),
               "try again, or set SLIPWAY_MANIFEST_MIRROR to a server that has it");
 }
 
@@ -112,7 +115,7 @@ Json create_once(Session& session, Json object) {
 
 void create_record(Session& session, const Json& record) {
   try {
-    session.kube().create(record);
+    create_once(session, record);
   } catch (const Error& error) {
     console::warn("the run will leave no record: " + error.cause());
   }

@@ -10,17 +10,49 @@
 
 namespace slipway {
 
+namespace {
+
+constexpr int most_depth = 200;
+
+// The library parses any depth, but then runs out of stack when it copies or prints the value.
+bool is_too_deep(std::string_view text) {
+  int depth = 0;
+  bool in_string = false;
+  for (std::size_t i = 0; i < text.size() && depth >= 0; ++i) {
+    const char c = text[i];
+    if (c == '"') {
+      in_string = !in_string;
+    } else if (in_string) {
+      if (c == '\\') ++i;
+    } else if (c == '[' || c == '{') {
+      if (++depth > most_depth) return true;
+    } else if (c == ']' || c == '}') {
+      --depth;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
 Json parse_json(std::string_view text, std::string_view source) {
+  if (is_too_deep(text)) {
+    throw Error(fmt::format("cannot use {}", source),
+                fmt::format("it nests more than {} deep", most_depth));
+  }
   try {
     return Json::parse(text);
   } catch (const Json::parse_error& error) {
     // The library's message quotes the text, which may be a key or a token.
     throw Error(fmt::format("{} is not valid JSON", source),
                 fmt::format("it stops making sense at byte {}", error.byte));
+  } catch (const Json::out_of_range&) {
+    throw Error(fmt::format("cannot use {}", source), "it holds a number that is too large");
   }
 }
 
 Json try_parse_json(std::string_view text) {
+  if (is_too_deep(text)) return nullptr;
   Json value = Json::parse(text, nullptr, false);
   return value.is_discarded() ? Json() : std::move(value);
 }
