@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "support/encoding.hpp"
 #include "support/paths.hpp"
 #include "support/stored.hpp"
 
@@ -15,12 +16,18 @@ Path file_for(const Path& folder) {
   return cache_dir() / "layers" / (sha256_hex(canonical(folder).string()).substr(0, 32) + ".json");
 }
 
+// A damaged size or diff_id would make an image that a registry takes and no node can run.
+std::string checksum_of(const Json& stored) {
+  return sha256_hex(compact_json(field(stored, {"layers"})));
+}
+
 }  // namespace
 
 KnownLayers recall_layers(const Path& folder) try {
   const Json stored = read_stored(file_for(folder), format_version);
   KnownLayers layers;
   if (integer_field(stored, {"version"}) != format_version) return layers;
+  if (text_field(stored, {"checksum"}) != checksum_of(stored)) return layers;
   for (const Json& item : field(stored, {"layers"})) {
     Packed& packed = layers[item.at("fingerprint").get<std::string>()];
     item.at("digest").get_to(packed.layer.compressed.digest);
@@ -42,6 +49,8 @@ void remember_layers(const Path& folder, const KnownLayers& layers) try {
                                 {"diff_id", packed.layer.diff_id},
                                 {"keys", packed.keys}});
   }
+  const std::string checksum = checksum_of(stored);
+  stored["checksum"] = checksum;
   write_stored(file_for(folder), std::move(stored), format_version);
 } catch (const std::exception&) {
   return;

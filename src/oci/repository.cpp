@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "http/retry.hpp"
 #include "http/url.hpp"
 
 namespace slipway::oci {
@@ -24,6 +25,16 @@ void check_digest(const std::string& wanted, const std::string& actual) {
   if (wanted == actual) return;
   throw Error("the registry sent the wrong bytes",
               fmt::format("{} was asked for, and {} arrived", wanted, actual), "try again");
+}
+
+constexpr int most_transfers = 3;
+
+// A registry forgets an upload that has ended or lapsed, and adds a second try to what it kept of
+// the first. So an upload that broke cannot just be sent again: it must begin anew.
+bool is_worth_another_upload(const Error& error) {
+  const auto* refusal = dynamic_cast<const http::StatusError*>(&error);
+  const int status = refusal != nullptr ? refusal->status() : 0;
+  return status == 400 || status == 404 || status == 416 || http::is_transient(error);
 }
 
 // A mount is refused unless the token also opens the repository that lends the blob.
@@ -141,22 +152,42 @@ http::Response Repository::start_upload() {
 }
 
 std::string Repository::location_of(const http::Response& started) const {
-  return http::resolve(url_ + "blobs/uploads/", started.header("location"));
+  const std::string location = started.header("location");
+  if (!location.empty()) return http::resolve(url_ + "blobs/uploads/", location);
+  throw Error("cannot upload to " + name_.registry, "it did not say where to send the bytes",
+              "check that --image-repository names an image registry");
 }
 
 void Repository::check_push_access() {
-  // A registry that cannot cancel an upload lets it lapse.
-  send({.method = "DELETE", .url = location_of(start_upload())});
+  const std::string upload = location_of(start_upload());
+  try {
+    send({.method = "DELETE", .url = upload, .most_attempts = 2});
+  } catch (const http::TransportError&) {
+    // A registry that cannot cancel an upload lets it lapse.
+    return;
+  }
 }
 
 void Repository::finish_upload(const http::Response& started, const std::string& digest,
                                const http::FileBody& content) {
-  expect({.method = "PUT",
-          .url = http::with_query(location_of(started), {{"digest", digest}}),
-          .headers = {{"Content-Type", "application/octet-stream"}},
-          .file = content,
-          .timeout = 0s},
-         "accept an upload to");
+  std::string upload = location_of(started);
+  for (int attempt = 1;; ++attempt) {
+    try {
+      expect({.method = "PUT",
+              .url = http::with_query(upload, {{"digest", digest}}),
+              .headers = {{"Content-Type", "application/octet-stream"}},
+              .file = content,
+              .timeout = 0s,
+              .most_attempts = 2},
+             "accept an upload to");
+      return;
+    } catch (const Error& error) {
+      if (!is_worth_another_upload(error)) throw;
+      if (has_blob(digest)) return;
+      if (attempt == most_transfers) throw;
+    }
+    upload = location_of(start_upload());
+  }
 }
 
 void Repository::put_blob(const std::string& digest, const http::FileBody& content) {
@@ -181,14 +212,22 @@ void Repository::copy_blob(const std::string& digest, Repository& source) {
   // A registry that will not mount may begin an upload instead, or refuse outright.
   if (!started.ok()) started = start_upload();
 
-  BlobFile file;
-  const auto keep = [&](std::string_view bytes) {
-    file.add(bytes);
-    return true;
-  };
-  source.expect({.url = source.url_ + "blobs/" + digest, .timeout = 0s, .on_data = keep}, "read");
-  check_digest(digest, file.finish().digest);
-  finish_upload(started, digest, file.body());
+  for (int attempt = 1;; ++attempt) {
+    BlobFile file;
+    const auto keep = [&](std::string_view bytes) {
+      file.add(bytes);
+      return true;
+    };
+    try {
+      source.expect({.url = source.url_ + "blobs/" + digest, .timeout = 0s, .on_data = keep},
+                    "read");
+    } catch (const http::TransportError& error) {
+      if (error.stage() != http::TransportError::Stage::cut_off || attempt == most_transfers) throw;
+      continue;
+    }
+    check_digest(digest, file.finish().digest);
+    return finish_upload(started, digest, file.body());
+  }
 }
 
 }  // namespace slipway::oci

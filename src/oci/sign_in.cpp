@@ -55,10 +55,17 @@ std::string basic(const image::Login& login) {
 
 StringMap parse_challenge(const std::string& header) {
   StringMap parameters;
-  const auto pieces = split(header, '"');
-  for (std::size_t i = 0; i + 1 < pieces.size(); i += 2) {
-    const std::string name = pieces[i].substr(pieces[i].find_last_of(" ,") + 1);
-    parameters[lower_case(name.substr(0, name.find('=')))] = pieces[i + 1];
+  std::string_view rest = header;
+  for (auto sign = rest.find('='); sign != std::string_view::npos; sign = rest.find('=')) {
+    const std::string_view before = trim(rest.substr(0, sign));
+    const std::string name = lower_case(before.substr(before.find_last_of(" ,") + 1));
+    rest = trim(rest.substr(sign + 1));
+    // Only a value with punctuation needs its quotes.
+    const bool is_quoted = rest.starts_with('"');
+    if (is_quoted) rest.remove_prefix(1);
+    const std::size_t end = std::min(rest.find(is_quoted ? '"' : ','), rest.size());
+    parameters[name] = trim(rest.substr(0, end));
+    rest.remove_prefix(std::min(end + 1, rest.size()));
   }
   return parameters;
 }
