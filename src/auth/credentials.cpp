@@ -1,7 +1,9 @@
 #include "auth/credentials.hpp"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "http/retry.hpp"
 #include "support/encoding.hpp"
 #include "support/paths.hpp"
 #include "support/stored.hpp"
@@ -21,8 +23,9 @@ Path cache_file(const Login& login) {
 Token read_cached(const Login& login) {
   try {
     const Json entry = read_stored(cache_file(login));
-    return {text_field(entry, {"token"}),
-            parse_time(text_field(entry, {"expiry"})).value_or(Time{})};
+    const std::string token = text_field(entry, {"token"});
+    if (!std::ranges::all_of(token, [](char c) { return c > ' ' && c <= '~'; })) return {};
+    return {token, parse_time(text_field(entry, {"expiry"})).value_or(Time{})};
   } catch (const Error&) {
     return {};
   }
@@ -48,16 +51,22 @@ const Login& Credentials::login() {
 
 Token Credentials::token(const std::string& rejected) {
   const std::scoped_lock lock(mutex_);
-  const auto usable = [&] {
-    return !token_.value.empty() && token_.value != rejected &&
-           now() + refresh_margin < token_.expiry;
+  const auto lasts = [&](const Token& token, Duration time) {
+    return !token.value.empty() && token.value != rejected && now() + time < token.expiry;
   };
+  if (lasts(token_, refresh_margin)) return token_;
   const bool cached = !login().cache_key.empty();
-  if (!usable() && cached) token_ = read_cached(login());
-  if (!usable()) {
+  if (Token kept = cached ? read_cached(login()) : Token(); lasts(kept, 0s))
+    token_ = std::move(kept);
+  if (lasts(token_, refresh_margin)) return token_;
+  try {
     token_ = login().fetch();
-    if (cached) write_cached(login(), token_);
+  } catch (const Error& error) {
+    // The margin is there to bridge an outage.
+    if (!http::is_transient(error) || !lasts(token_, 10s)) throw;
+    return token_;
   }
+  if (cached) write_cached(login(), token_);
   return token_;
 }
 

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "http/retry.hpp"
 #include "http/url.hpp"
 #include "support/encoding.hpp"
 
@@ -20,10 +21,19 @@ std::string refusal_of(const http::Response& response) {
   return fmt::format("HTTP {}, with no token in the reply", response.status);
 }
 
+// An outage says nothing of the login, and those who wait for an operation sit it out.
+http::Response ask_for_token(http::Client& client, const http::Request& request) {
+  http::Response response = client.send(request);
+  if (!http::should_retry(request, response)) return response;
+  throw http::TransportError({"cannot get a token from " + http::origin_of(request.url),
+                              refusal_of(response), "try again"},
+                             http::TransportError::Stage::unreached);
+}
+
 }  // namespace
 
 Token request_token(http::Client& client, const http::Request& request) {
-  const auto response = client.send(request);
+  const auto response = ask_for_token(client, request);
   const Json reply = try_parse_json(response.body);
   const std::string token = text_field(reply, {"access_token"});
   if (!response.ok() || token.empty()) {
@@ -55,12 +65,12 @@ Login impersonate(http::Client& client, const Login& source, const std::string& 
     Json body = {{"scope", Json::array({cloud_scope, email_scope})}, {"lifetime", "3600s"}};
     if (!delegates.empty()) body["delegates"] = delegates;
     const auto response =
-        client.send({.method = "POST",
-                     .url = url,
-                     .headers = {{"Authorization", "Bearer " + source.fetch().value},
-                                 {"Content-Type", "application/json"}},
-                     .body = compact_json(body),
-                     .repeatable = true});
+        ask_for_token(client, {.method = "POST",
+                               .url = url,
+                               .headers = {{"Authorization", "Bearer " + source.fetch().value},
+                                           {"Content-Type", "application/json"}},
+                               .body = compact_json(body),
+                               .repeatable = true});
     const Json reply = try_parse_json(response.body);
     const std::string token = text_field(reply, {"accessToken"});
     if (!response.ok() || token.empty()) {

@@ -17,6 +17,7 @@
 #include "http/websocket.hpp"
 #include "support/console.hpp"
 #include "support/secrets.hpp"
+#include "support/text.hpp"
 
 namespace slipway::http {
 
@@ -104,6 +105,16 @@ void trace(const Request& request, const std::string& outcome, Duration took) {
   console::note(text);
 }
 
+// A refusal is shown to the user, and a proxy's may quote the request.
+void mask_credential(const Request& request, Response& response) {
+  // Anything shorter could be an ordinary word.
+  constexpr std::size_t shortest = 16;
+  const auto header = request.headers.find("Authorization");
+  if (response.ok() || header == request.headers.end()) return;
+  const std::string credential = header->second.substr(header->second.find(' ') + 1);
+  if (credential.size() >= shortest) response.body = replace_all(response.body, credential, masked);
+}
+
 double chance() {
   thread_local std::minstd_rand generator{std::random_device{}()};
   return std::uniform_real_distribution()(generator);
@@ -171,12 +182,17 @@ Response Client::send(const Request& request) {
     std::string retry_after;
     try {
       Response response = send_once(request);
+      mask_credential(request, response);
       if (trace_) trace(request, std::to_string(response.status), watch.elapsed());
       if (last || !should_retry(request, response)) return response;
       retry_after = response.header("retry-after");
     } catch (const TransportError& error) {
       if (trace_) trace(request, error.cause(), watch.elapsed());
       if (last || !should_retry(request, error)) throw;
+      if (watch.elapsed() > 5s) {
+        console::note(
+            fmt::format("{} in {}; trying again", error.what(), format_duration(watch.elapsed())));
+      }
     }
     const Duration pause = backoff(attempt, chance(), retry_after);
     if (pause > 5s) {

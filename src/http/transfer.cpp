@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <set>
+
 #include "http/url.hpp"
 #include "support/paths.hpp"
 #include "support/text.hpp"
@@ -24,6 +27,15 @@ std::string system_authorities() {
     if (::access(file, R_OK) == 0) return file;
   }
   return "/etc/ssl/certs/ca-certificates.crt";
+}
+
+// libcurl keeps the Authorization header from any other host that a redirect names, but it passes
+// on all other headers, and those that a credentials file names may be secrets too.
+bool may_be_redirected(const Request& request) {
+  static const std::set<std::string> safe = {"accept", "authorization", "x-goog-user-project"};
+  const auto is_safe = [](const auto& header) { return safe.contains(lower_case(header.first)); };
+  return (request.method == "GET" || request.method == "HEAD") &&
+         std::ranges::all_of(request.headers, is_safe);
 }
 
 Stage stage_of(CURLcode code, bool sent) {
@@ -54,8 +66,8 @@ Transfer::Transfer(const Request& request) : request_(request) {
   set(CURLOPT_TIMEOUT_MS, request.timeout.count());
   set(CURLOPT_LOW_SPEED_LIMIT, 1L);
   set(CURLOPT_LOW_SPEED_TIME, request.stall_timeout.count() / 1000);
-  // libcurl keeps the Authorization header from any other host that a redirect names.
-  set(CURLOPT_FOLLOWLOCATION, request.method == "GET" || request.method == "HEAD" ? 1L : 0L);
+  set(CURLOPT_FOLLOWLOCATION, may_be_redirected(request) ? 1L : 0L);
+  if (request.url.starts_with("https:")) set(CURLOPT_REDIR_PROTOCOLS_STR, "https");
   set(CURLOPT_MAXREDIRS, 5L);
   if (!request.on_data) set(CURLOPT_ACCEPT_ENCODING, "gzip");
   set(CURLOPT_WRITEDATA, this);

@@ -21,7 +21,9 @@ class Url {
   void follow(const std::string& text) {
     const auto code = curl_url_set(handle_.get(), CURLUPART_URL, text.c_str(), 0);
     if (code != CURLUE_OK) {
-      throw Error("cannot use the address " + text.substr(0, text.find('?')),
+      // A login comes before the @, and a signature after the ?.
+      const std::string shown = text.substr(text.rfind('@') + 1);
+      throw Error("cannot use the address " + shown.substr(0, shown.find('?')),
                   curl_url_strerror(code), "check the setting that gives it");
     }
   }

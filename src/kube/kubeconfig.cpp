@@ -4,9 +4,12 @@
 #include <fmt/ranges.h>
 #include <sys/file.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "http/url.hpp"
 #include "kube/exec_plugin.hpp"
+#include "support/console.hpp"
 #include "support/encoding.hpp"
 #include "support/paths.hpp"
 #include "support/text.hpp"
@@ -16,11 +19,27 @@ namespace slipway::kube {
 namespace {
 
 Json read_kubeconfig(const Path& path) {
-  const auto documents = parse_yaml(read_file_if_present(path).value_or(""), path.string());
+  constexpr const char* repair = "repair the file, or point KUBECONFIG at another";
+  std::vector<Json> documents;
+  try {
+    documents = parse_yaml(read_file_if_present(path).value_or(""), path.string());
+  } catch (const Error& error) {
+    throw Error(error.what(), error.cause(), repair);
+  }
   if (documents.empty()) return Json::object();
   if (documents.size() > 1 || !documents[0].is_object()) {
-    throw Error(path.string() + " is not a kubeconfig", "it must hold one YAML mapping",
-                "repair the file, or point KUBECONFIG at another");
+    throw Error(path.string() + " is not a kubeconfig", "it must hold one YAML mapping", repair);
+  }
+  for (const std::string kind : {"cluster", "context", "user"}) {
+    const auto is_entry = [&](const Json& entry) {
+      const Json& settings = field(entry, {kind});
+      return entry.is_object() && (settings.is_null() || settings.is_object());
+    };
+    const Json& entries = field(documents[0], {kind + "s"});
+    if (entries.is_null() || (entries.is_array() && std::ranges::all_of(entries, is_entry)))
+      continue;
+    throw Error(path.string() + " is not a kubeconfig",
+                fmt::format("its {}s are not a list of mappings", kind), repair);
   }
   return documents[0];
 }
@@ -116,8 +135,13 @@ Context load_context(const std::string& name) {
   const Json context = find_entry("context", name).settings;
   Connection connection{
       .endpoints = {endpoint_of(find_entry("cluster", text_field(context, {"cluster"})))}};
+  // As in kubectl, no credential crosses the network in the clear.
+  const std::string& url = connection.endpoints.front().url;
+  const bool is_private = http::origin_of(url).starts_with("https:") || http::is_loopback(url);
   if (const auto user = text_field(context, {"user"}); !user.empty()) {
-    add_user(connection, find_entry("user", user));
+    if (is_private) add_user(connection, find_entry("user", user));
+    if (!is_private)
+      console::warn(fmt::format("context {} is not https, so it gets no login", name));
   }
   return {connection, text_field(context, {"namespace"})};
 }
