@@ -1,3 +1,5 @@
+#include <fcntl.h>
+
 #include <csignal>
 #include <nlohmann/json.hpp>
 
@@ -9,6 +11,12 @@ int main(int argc, char** argv) {
   using namespace slipway;
   // A closed pipe or socket is then an error that its writer can handle.
   std::signal(SIGPIPE, SIG_IGN);
+  // So is a file that outgrows `ulimit -f`.
+  std::signal(SIGXFSZ, [](int) {});
+  // If a standard stream is closed, a connection would get its number, and our words with it.
+  for (int stream = 0; stream <= 2; ++stream) {
+    if (::fcntl(stream, F_GETFD) < 0) ::open("/dev/null", O_RDONLY);
+  }
   console::on_interrupt("Interrupted. Nothing was changed.");
   const std::vector<std::string> words(argv + 1, argv + argc);
   try {

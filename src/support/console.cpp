@@ -1,6 +1,7 @@
 #include "support/console.hpp"
 
 #include <fmt/format.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -40,7 +41,7 @@ std::string coloured(std::string_view word, int colour) {
 bool print_raw(std::string_view bytes) {
   if (write_all(STDOUT_FILENO, bytes)) return true;
   if (errno == EPIPE) return false;
-  throw system_error("cannot write the output");
+  throw system_error("cannot write the output", "make room for it, or send it elsewhere");
 }
 
 bool print(std::string_view text) {
@@ -132,7 +133,9 @@ void on_interrupt(std::string_view message) {
   const std::scoped_lock lock(mutex);
   interrupt_message = &messages.emplace_back(fmt::format("\n{}\n", printable(message)));
   std::signal(SIGINT, [](int) {
-    write_all(STDERR_FILENO, *interrupt_message);
+    // A reader that has stopped reading must not keep us from ending.
+    pollfd room{.fd = STDERR_FILENO, .events = POLLOUT};
+    if (::poll(&room, 1, 200) > 0) write_all(STDERR_FILENO, *interrupt_message);
     ::_exit(static_cast<int>(ExitCode::interrupted));
   });
 }

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <poll.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -20,7 +21,13 @@ Descriptor::~Descriptor() {
 bool write_all(int fd, std::string_view bytes) {
   while (!bytes.empty()) {
     const auto written = ::write(fd, bytes.begin(), bytes.size());
-    if (written < 0 && errno != EINTR) return false;
+    if (written < 0 && errno == EAGAIN && fd <= STDERR_FILENO) {
+      // Whoever shares our terminal or pipe may have made it non-blocking.
+      pollfd room{.fd = fd, .events = POLLOUT};
+      ::poll(&room, 1, -1);
+    } else if (written < 0 && errno != EINTR) {
+      return false;
+    }
     if (written > 0) bytes.remove_prefix(written);
   }
   return true;
