@@ -2,6 +2,7 @@ import pytest
 
 from harness.cli import Slipway
 from harness.sandbox import TWO_SLICES, Sandbox, running
+from harness.scripted import Gke, Shipment
 from harness.server import Server
 
 
@@ -35,3 +36,14 @@ def demo(shared_sandbox):
     """A cluster of two idle v5p-16 Spot slices, which a test must leave at that size."""
     yield shared_sandbox
     shared_sandbox.clear()
+
+
+@pytest.fixture
+def gke(slipway, serve):
+    return Gke(slipway, serve)
+
+
+@pytest.fixture
+def shipment(slipway, serve):
+    with Shipment(slipway, serve) as made:
+        yield made

@@ -224,3 +224,11 @@ def test_doctor_reports_missing_credentials_clusters_and_contexts_as_lines(slipw
     assert list(troubles(slipway, "--context", "none", expect=1)) == ["cluster"]
     found = troubles(slipway, expect=1, env={"CLOUDSDK_AUTH_ACCESS_TOKEN": None})
     assert list(found) == ["credentials"]
+
+
+def test_quota_says_where_googles_answer_is_partial(slipway, replies):
+    replies["aggregated/reservations"] = {"unreachables": ["zones/us-east5-a"]}
+    replies["timeSeries"] = {"executionErrors": [{"code": 4, "message": "Too slow."}]}
+    result = slipway("quota", "v6e", *PROJECT)
+    assert "? of 128" in result.stdout
+    assert "did not answer for zones/us-east5-a" in result.stderr

@@ -47,6 +47,8 @@ TEST(Url, EncodesAndMasks) {
 TEST(Operations, EveryFormOfFailureIsSeen) {
   EXPECT_EQ(gcp::failure_of(json(R"({"status": "DONE", "error": {}})")), std::nullopt);
   EXPECT_EQ(gcp::failure_of(json(R"({"statusMessage": "old style"})")), "old style");
+  EXPECT_EQ(gcp::failure_of(json(R"({"kind": "compute#operation", "statusMessage": "Done."})")),
+            std::nullopt);
   EXPECT_EQ(gcp::failure_of(json(R"({"error": {"code": 8, "message": "GKE"}})")), "GKE");
   EXPECT_EQ(
       gcp::failure_of(json(R"({"error": {"errors": [{"code": "C", "message": "Compute"}]}})")),
@@ -57,6 +59,11 @@ TEST(Registry, AChallengeMayHaveCommasInItsValues) {
   EXPECT_EQ(
       oci::parse_challenge(R"(Bearer realm="https://h/token", service="h",scope="a:pull,push")"),
       (StringMap{{"realm", "https://h/token"}, {"service", "h"}, {"scope", "a:pull,push"}}));
+}
+
+TEST(Registry, AChallengeNeedNotQuoteAPlainValue) {
+  EXPECT_EQ(oci::parse_challenge(R"(Bearer service=h, realm = "https://h/t?a=b",error=x)"),
+            (StringMap{{"realm", "https://h/t?a=b"}, {"service", "h"}, {"error", "x"}}));
 }
 
 }  // namespace
