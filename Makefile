@@ -9,7 +9,8 @@ BUILD := $(if $(filter release,$(PRESET)),build,build/$(PRESET))
 SOURCES = $(shell git ls-files --cached --others --exclude-standard $(1) | xargs ls -d 2>/dev/null)
 export SLIPWAY_BIN := $(CURDIR)/$(BUILD)/bin
 
-.PHONY: build demo test test-unit test-end-to-end test-full fuzz lint format bench package clean parts
+.PHONY: build demo test test-unit test-end-to-end test-full test-live fuzz
+.PHONY: lint format bench package clean parts
 .NOTPARALLEL:
 
 build:
@@ -46,6 +47,11 @@ fuzz:
 	$(CLANG_TOOLS) cmake --build build/fuzz --parallel $(shell nproc) --target fuzz
 	$(TOOLS) python tests/fuzz/seeds.py build/fuzz/corpus
 	cd build/fuzz && bin/fuzz -max_total_time=$(FUZZ_SECONDS) -timeout=20 -close_fd_mask=3 corpus
+
+# Makes a real cluster, and so costs money. A variable that happens to be exported does not count.
+typed = $(if $(filter command line,$(origin $(1))),$($(1)))
+test-live: build
+	tests/live/journey.sh '$(call typed,PROJECT)' '$(call typed,ZONE)'
 
 lint:
 	@echo clang-format && $(TOOLS) clang-format --dry-run --Werror $(call SOURCES,'*.cpp' '*.hpp')

@@ -1,0 +1,86 @@
+"""`make test-live`, rehearsed in the sandbox. No test here lets it near Google."""
+
+import os
+import signal
+import subprocess
+
+import pytest
+
+from harness.cli import BIN, ROOT, eventually
+from harness.sandbox import Sandbox, running
+from harness.server import script
+
+JOURNEY = ROOT / "tests" / "live" / "journey.sh"
+
+
+def start(slipway, *words, **variables):
+    return subprocess.Popen(
+        [JOURNEY, *words],
+        env=slipway.env | {"SLIPWAY_BIN": str(BIN)} | variables,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        start_new_session=True,
+    )
+
+
+@pytest.fixture
+def sandbox(tmp_path):
+    rehearsal = Sandbox(tmp_path)
+    del rehearsal.env["SLIPWAY_CLUSTER"]
+    with running(rehearsal):
+        yield rehearsal
+
+
+@pytest.mark.exhaustive
+def test_the_journey_passes_and_leaves_nothing(sandbox):
+    with start(sandbox, "local", "us-east5-a", CI="true") as journey:
+        story = journey.communicate()[0]
+    assert journey.returncode == 0, story
+    assert "The journey passed" in story
+    assert sandbox.resources() == []
+    assert not os.path.exists(sandbox.env["KUBECONFIG"])
+
+
+@pytest.mark.exhaustive
+def test_ctrl_c_while_the_cluster_is_being_made_leaves_nothing(sandbox):
+    sandbox("sandbox", "up", "--cluster-delay=5")
+    with start(sandbox, "local", "us-east5-a") as journey:
+        assert any(line.startswith("start   create cluster") for line in journey.stdout)
+        eventually(sandbox.resources)
+        os.killpg(journey.pid, signal.SIGINT)
+        story = journey.stdout.read()
+    assert journey.returncode == 130, story
+    assert sandbox.resources() == []
+
+
+@pytest.mark.parametrize(
+    ("words", "variables"),
+    [((), {}), (("p", ""), {}), (("", "z"), {}), (("p", "z"), {"CI": "true"})],
+)
+def test_it_starts_only_when_a_person_names_the_place(slipway, tmp_path, words, variables):
+    script(tmp_path / "slipway", f"touch {tmp_path}/called; exit 1")
+    defaults = {"SLIPWAY_BIN": str(tmp_path), "SLIPWAY_PROJECT": "p", "SLIPWAY_ZONE": "z"}
+    with start(slipway, *words, **defaults, **variables) as journey:
+        journey.communicate()
+    assert journey.returncode == 2
+    assert not (tmp_path / "called").exists()
+
+
+def test_a_cluster_that_cannot_be_deleted_is_named(slipway, tmp_path):
+    script(tmp_path / "slipway", '[ "$1" = doctor ]')
+    with start(slipway, "p", "z", SLIPWAY_BIN=str(tmp_path)) as journey:
+        story = journey.communicate()[0]
+    assert journey.returncode == 1
+    assert "slipway cluster delete --project p --zone z --cluster slipway-live-" in story
+    assert "MAY STILL BE THERE" in story
+
+
+def test_make_passes_on_only_what_was_typed():
+    def recipe(*words):
+        make = ["make", "--dry-run", "--old-file=build", "--no-print-directory", "test-live"]
+        env = {"PATH": os.environ["PATH"], "PROJECT": "exported", "ZONE": "exported"}
+        return subprocess.check_output([*make, *words], cwd=ROOT, env=env, text=True).strip()
+
+    assert recipe() == "tests/live/journey.sh '' ''"
+    assert recipe("PROJECT=p", "ZONE=z") == "tests/live/journey.sh 'p' 'z'"
