@@ -44,6 +44,7 @@ std::string advice(int status, const std::string& reason, const std::string& mes
   if (lower_case(message).contains("quota") && reason != "USER_PROJECT_DENIED") {
     return "ask for more quota, or for fewer slices, another zone or another capacity type";
   }
+  if (status == 404) return "check the name and --project, and run the command again";
   if (status != 403) return status >= 500 ? "run the command again; it resumes" : "";
   for (const auto& [permission, role] : storage_roles) {
     if (!message.contains(permission)) continue;

@@ -71,7 +71,7 @@ def test_a_namesake_that_is_being_deleted_is_not_ready(slipway, gke):
         return refusal(409, "It already exists.", "alreadyExists")
 
     gke.cluster = None
-    gke.change, gke.poll, gke.other = change, in_turn(REACHED_THE_END), in_turn(NOT_FOUND)
+    gke.change, gke.other = change, in_turn(NOT_FOUND)
     assert "its status is DELETING" in slipway.error(*CREATE, "--tpu-type=tpu7x-16")
 
 

@@ -8,6 +8,7 @@ import os
 import signal
 import subprocess
 import threading
+from http.client import HTTPConnection
 from pathlib import Path
 
 import pytest
@@ -198,27 +199,37 @@ def test_ctrl_c_ends_a_command_whose_reader_has_stopped(slipway, gke):
                 process.kill()
 
 
-def interrupt_at(slipway, words, position, set_fault):
+def interrupt_at(shipment, position):
     """Presses Ctrl-C once that many requests have taken effect. Returns what it said, if it did."""
-    count, started = itertools.count(), threading.Event()
+    count, started, others = itertools.count(), threading.Event(), set(threading.enumerate())
 
     def fault(_, reply):
-        if next(count) < position:
+        number = next(count)
+        if number < position:
             return reply
         started.wait()
-        process.send_signal(signal.SIGINT)
+        if number == position:
+            process.send_signal(signal.SIGINT)
         process.wait()
         return HANG_UP
 
-    set_fault(fault)
-    with slipway.start(*words) as process:
+    shipment.fault = fault
+    with shipment.slipway.start(*shipment.words) as process:
         started.set()
         said = process.communicate(timeout=120)[1]
-    set_fault(lambda _, reply: reply)
+    shipment.fault = lambda _, reply: reply
+    # Requests that were on their way take effect too. Connections are accepted in order.
+    for server in (shipment.cluster, shipment.registry):
+        with contextlib.closing(HTTPConnection(server.host)) as last:
+            last.request("GET", "/v2/base/manifests/latest/")
+            last.getresponse().read()
+    for handler in set(threading.enumerate()) - others:
+        handler.join()
     assert process.returncode in (0, 130), said
     return said if process.returncode == 130 else None
 
 
+@pytest.mark.exhaustive
 def test_ctrl_c_at_each_request_of_a_submission_is_truthful_and_resumes(slipway, shipment):
     slipway.env["TMPDIR"] = str(slipway.folder / "temporary")
     os.mkdir(slipway.env["TMPDIR"])
@@ -226,9 +237,7 @@ def test_ctrl_c_at_each_request_of_a_submission_is_truthful_and_resumes(slipway,
     for position in itertools.count():
         shipment.reset()
         shipment.cluster.requests.clear()
-        said = interrupt_at(
-            slipway, shipment.words, position, lambda fault: setattr(shipment, "fault", fault)
-        )
+        said = interrupt_at(shipment, position)
         if said is None:
             break
         is_untouched = "Nothing was changed" in said

@@ -28,6 +28,7 @@ def in_turn(*replies):
 
 def use_google(slipway, server):
     slipway.env["CLOUDSDK_AUTH_ACCESS_TOKEN"] = "a-token"
+    slipway.env["SLIPWAY_MANIFEST_MIRROR"] = server.url
     for service in ("CONTAINER", "COMPUTE", "AIPLATFORM"):
         slipway.env[f"CLOUDSDK_API_ENDPOINT_OVERRIDES_{service}"] = server.url
     return server
