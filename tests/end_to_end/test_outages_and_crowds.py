@@ -45,7 +45,7 @@ def test_followers_outlast_a_restart_of_the_api_server(sandbox):
     with ExitStack() as stack:
 
         def start(*words):
-            process = stack.enter_context(sandbox.start("workload", *words, "--timeout=600"))
+            process = stack.enter_context(sandbox.start("workload", *words))
             stack.callback(process.kill)
             return process
 

@@ -87,7 +87,7 @@ expect first slipway workload why second
 expect "from inside" slipway workload exec first -- echo from inside
 echo "sent from outside" >"$scratch/go"
 slipway workload cp "$scratch/go" first:/tmp/go
-expect "sent from outside" slipway workload logs first --follow --timeout 600
+expect "sent from outside" slipway workload logs first --follow
 slipway workload wait first --timeout 600
 
 code=0
