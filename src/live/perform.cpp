@@ -93,13 +93,37 @@ void install(Session& session, const plan::ApplyManifest& step) {
   }
 }
 
+bool is_webhook_down(const Error& error) {
+  return error.cause().contains("failed calling webhook");
+}
+
+// A controller that restarts, or is too busy to pass its probe, soon answers again. Nothing is
+// stored while its webhook cannot be called.
+Json create_past_webhooks(Session& session, const Json& object, kube::Mode mode) {
+  Json created;
+  std::exception_ptr last;
+  const bool done = poll_until(1min, [&] {
+    try {
+      created = session.kube().create(object, mode);
+      return true;
+    } catch (const http::StatusError& error) {
+      if (!is_webhook_down(error)) throw;
+      if (!last) console::note("A controller is not answering; it gets a minute to come back.");
+      last = std::current_exception();
+      return false;
+    }
+  });
+  if (!done) std::rethrow_exception(last);
+  return created;
+}
+
 // A create whose reply is lost may have taken effect. Its mark tells our object from a namesake.
 Json create_once(Session& session, Json object) {
   const std::string mark = random_uuid();
   object["metadata"]["annotations"][objects::annotation::request] = mark;
   for (int attempt = 1;; ++attempt) {
     try {
-      return session.kube().create(object);
+      return create_past_webhooks(session, object, kube::Mode::for_real);
     } catch (const Error& error) {
       const auto* refusal = dynamic_cast<const http::StatusError*>(&error);
       const bool taken = refusal != nullptr && refusal->status() == 409;
@@ -108,7 +132,7 @@ Json create_once(Session& session, Json object) {
       if (text_field(present, {"metadata", "annotations", objects::annotation::request}) == mark) {
         return present;
       }
-      if (taken || attempt == 3) throw;
+      if (taken || attempt == 3 || is_webhook_down(error)) throw;
     }
   }
 }
@@ -152,7 +176,7 @@ void try_object(Session& session, const plan::TryObject& step) {
   const auto attempt = [&] { session.kube().create(step.object, kube::Mode::dry_run); };
   if (step.patiently) return once_controllers_answer(attempt);
   try {
-    attempt();
+    create_past_webhooks(session, step.object, kube::Mode::dry_run);
   } catch (const http::StatusError& error) {
     if (!step.if_allowed || error.status() != 403) throw;
   }

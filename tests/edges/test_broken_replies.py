@@ -4,6 +4,7 @@ import gzip
 import itertools
 import json
 import threading
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -55,6 +56,23 @@ def test_a_submission_outlasts_a_break_in_each_of_its_replies(slipway, shipment,
     assert "no record" not in slipway(*shipment.words).stderr
     assert shipment.cluster.named("JobSet") == ["w"]
     assert len(shipment.cluster.named("ConfigMap")) == len(shipment.images()) == 1
+
+
+def test_a_submission_outlasts_a_webhook_that_is_down_for_a_moment(slipway, shipment):
+    refusals = Counter()
+
+    def fault(request, reply):
+        is_hooked = request.method == "POST" and request.path.endswith(("/jobsets", "/pods"))
+        if not is_hooked or refusals[request.target] == 4:
+            return reply
+        refusals[request.target] += 1
+        if reply in shipment.cluster.objects:
+            shipment.cluster.objects.remove(reply)
+        return 500, {"kind": "Status", "message": 'failed calling webhook "mjobset.kb.io"'}
+
+    shipment.fault = fault
+    assert "A controller is not answering" in slipway(*shipment.words).stderr
+    assert shipment.cluster.named("JobSet") == ["w"]
 
 
 def test_an_operation_outlasts_replies_that_break_off_or_make_no_sense(slipway, gke):
