@@ -23,10 +23,13 @@ constexpr std::size_t most_unread_bytes_alone = std::size_t{32} << 10;
 // conda-forge's libcurl would look in its own environment, which users do not have.
 std::string system_authorities() {
   if (auto chosen = environment("SSL_CERT_FILE"); !chosen.empty()) return chosen;
-  for (const char* file : {"/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem"}) {
+  const char* const usual = "/etc/ssl/certs/ca-certificates.crt";
+  for (const char* file :
+       {usual, "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
+        "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
     if (::access(file, R_OK) == 0) return file;
   }
-  return "/etc/ssl/certs/ca-certificates.crt";
+  return usual;
 }
 
 // libcurl keeps the Authorization header from any other host that a redirect names, but it passes
