@@ -7,6 +7,7 @@
 #include "daemon/daemon.hpp"
 #include "support/console.hpp"
 #include "support/paths.hpp"
+#include "support/text.hpp"
 
 namespace slipway::sandbox {
 namespace {
@@ -20,10 +21,10 @@ struct Flags {
 };
 
 void add_fault_flags(CLI::App& command, FaultRequest& fault) {
-  command
-      .add_option("FAULT", fault.fault,
-                  "stockout, quota, flaky-api, preempt, maintenance, node-down, slow-node, "
-                  "missing-device, dns or iam")
+  command.add_option("FAULT", fault.fault, "What goes wrong")
+      ->type_name(
+          "{stockout,quota,flaky-api,preempt,maintenance,node-down,slow-node,missing-device,dns,"
+          "iam}")
       ->required();
   command.add_flag("--clear", fault.clear, "End the fault");
   command.add_option("--cluster", fault.cluster,
@@ -93,6 +94,36 @@ void add_commands(CLI::App& app, Flags& flags) {
   add_reserve_flags(*add("reserve", "Make a reservation to rehearse with"), flags.reserve);
 }
 
+Json describe(const CLI::Option& option) {
+  // Such as "TEXT:{text,json}" or "INT:INT in [2 - 300]".
+  const std::string type = option.get_type_name();
+  const auto brace = type.find('{');
+  const std::string choices =
+      brace == std::string::npos ? "" : type.substr(brace + 1, type.size() - brace - 2);
+  std::string value = option.get_option_text();
+  if (value.empty()) value = type.substr(0, type.find(':'));
+  return {{"name", option.get_positional() ? "" : option.get_lnames().front()},
+          {"alias", option.get_snames().empty() ? "" : "-" + option.get_snames().front()},
+          {"value", option.get_positional() ? option.get_name() : value},
+          {"help", option.get_description()},
+          {"choices", split(choices, ',')},
+          {"positional", option.get_positional()}};
+}
+
+// For slipway's completions and its reference.
+Json describe(const CLI::App& app) {
+  Json commands = Json::array();
+  for (const CLI::App* command : app.get_subcommands({})) {
+    Json flags = Json::array();
+    for (const CLI::Option* option : command->get_options()) {
+      if (option != command->get_help_ptr()) flags.push_back(describe(*option));
+    }
+    commands.push_back(
+        {{"name", command->get_name()}, {"summary", command->get_description()}, {"flags", flags}});
+  }
+  return commands;
+}
+
 Output run(const std::string& command, const Flags& flags) {
   if (command == "fetch") return fetch();
   const State state{sandbox_dir()};
@@ -110,6 +141,10 @@ ExitCode parse_and_run(int argc, char** argv) {
   Flags flags;
   try {
     add_commands(app, flags);
+    if (argc == 2 && argv[1] == std::string_view("__commands")) {
+      console::print_json(describe(app));
+      return ExitCode::success;
+    }
     try {
       app.require_subcommand(0, 1)->parse(argc, argv);
     } catch (const CLI::CallForHelp&) {
