@@ -46,7 +46,7 @@ slipway_layer(oci slipway_http slipway_image LibArchive::LibArchive ZLIB::ZLIB)
 slipway_layer(live slipway_cluster slipway_storage slipway_terraform slipway_gcp slipway_kube
   slipway_oci slipway_runfile slipway_health slipway_readiness slipway_why)
 slipway_layer(dashboard slipway_live)
-slipway_layer(cli slipway_live slipway_gcloud CLI11::CLI11)
+slipway_layer(cli slipway_live slipway_gcloud)
 slipway_program(slipway SOURCES main.cpp LINK slipway_cli)
 
 # The page is part of the program. httplib's own target would also bring in TLS and compression.

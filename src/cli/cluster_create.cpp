@@ -155,14 +155,14 @@ Command cluster_create() {
 }
 
 Command cluster_create_pathways() {
-  return {"cluster create-pathways", "The same, with Pathways' CPU pool and quota", create_flags(),
-          [](const Arguments& arguments) {
+  return {"cluster create-pathways", "`cluster create`, with Pathways' CPU pool and quota",
+          create_flags(), [](const Arguments& arguments) {
             return create(arguments.over(Arguments({{"enable-pathways", {"true"}}}, {})));
           }};
 }
 
 Command cluster_create_ray() {
-  return {"cluster create-ray", "The same, with a RayCluster on the slices", create_flags(),
+  return {"cluster create-ray", "`cluster create`, with a RayCluster on the slices", create_flags(),
           [](const Arguments& arguments) { return create(arguments, "ray-version"); }};
 }
 

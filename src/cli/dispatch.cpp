@@ -3,13 +3,15 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "cli/commands.hpp"
+#include "cli/completion.hpp"
+#include "cli/help.hpp"
 #include "cli/parser.hpp"
+#include "cli/sandbox_commands.hpp"
 #include "cli/xpk_entry.hpp"
-#include "live/sandbox_link.hpp"
 #include "support/console.hpp"
-#include "support/process.hpp"
 #include "support/text.hpp"
 
 namespace slipway::cli {
@@ -66,9 +68,9 @@ std::vector<Command> single_commands() {
           devices(),
           quota(),
           doctor(),
-          // Its own program, which parses its own words.
-          {"sandbox", "Rehearse on this machine: up, down, status, reset, inject"},
+          {"sandbox", "Rehearse on this machine: up, down, status, reset, inject, reserve"},
           auth_token(),
+          completion(),
           version()};
 }
 
@@ -81,6 +83,29 @@ std::vector<Command> all_commands() {
   return commands;
 }
 
+// Each command with the flags that its help lists, and the sandbox's one by one.
+std::vector<Command> as_shown(const std::vector<Command>& commands) {
+  std::vector<Command> shown;
+  for (Command command : commands) {
+    if (command.run == nullptr) {
+      std::ranges::move(sandbox_commands(), std::back_inserter(shown));
+      continue;
+    }
+    std::erase_if(command.flags, [](const Flag& flag) { return flag.idle; });
+    command.flags = with_universal_flags(command.flags);
+    shown.push_back(std::move(command));
+  }
+  return shown;
+}
+
+void print_overview_json(const std::vector<Command>& commands, const std::string& group) {
+  Json described = Json::array();
+  for (const Command& command : as_shown(commands)) {
+    if (command.name.starts_with(group)) described.push_back(help_json(command));
+  }
+  console::print_json(described);
+}
+
 void print_overview(const std::vector<Command>& commands, const std::string& group) {
   console::Table rows;
   for (const Command& command : commands) {
@@ -89,13 +114,17 @@ void print_overview(const std::vector<Command>& commands, const std::string& gro
   console::print(
       "slipway gets TPUs and GPUs on GKE and runs queued workloads on them.\n\n"
       "Usage: slipway COMMAND [FLAGS]\n\n" +
-      console::format_table(rows) + "\nAdd --help to a command for its flags.\n");
+      console::format_table(rows) + "\nAdd --help to a command for its flags and an example.\n" +
+      (group.empty() ? "To try one with no cloud account, give it --project local.\n" : ""));
 }
 
-// Commands that xpk once had, and gcluster's that are about its blueprints.
+// Commands that xpk once had, gcluster's that are about its blueprints, and logging in.
 std::optional<Error> answer_for(const std::string& typed) {
   const char* const dropped = "xpk dropped it after 0.17";
   const char* const blueprints = "it is gcluster's, and slipway has no blueprints";
+  const char* const googles = "slipway uses the login that Google's tools use";
+  const char* const log_in =
+      "run `gcloud auth application-default login`, or set GOOGLE_APPLICATION_CREDENTIALS";
   const struct {
     const char *name, *why, *next;
   } table[] = {
@@ -107,6 +136,8 @@ std::optional<Error> answer_for(const std::string& typed) {
        "use `slipway workload create --command 'sleep infinity'`, and then `slipway workload "
        "exec`"},
       {"kind", dropped, "rehearse on this machine with `slipway cluster create --project local`"},
+      {"login", googles, log_in},
+      {"auth login", googles, log_in},
       {"job ls", dropped, "use `slipway job list`"},
       {"job info", dropped, "use `slipway inspector --workload NAME`"},
       {"job config", "all commands share one set of defaults",
@@ -123,6 +154,20 @@ std::optional<Error> answer_for(const std::string& typed) {
   return std::nullopt;
 }
 
+// What people guess is often spelled nothing like the command that they want.
+std::string meant_by(const std::vector<Command>& commands, const std::string& typed) {
+  const StringMap guesses = {{"run", "create"},    {"submit", "create"}, {"status", "why"},
+                             {"get", "describe"},  {"cancel", "delete"}, {"stop", "suspend"},
+                             {"pause", "suspend"}, {"ssh", "exec"}};
+  const std::string verb = typed.starts_with("workload ") ? split(typed, ' ').back() : typed;
+  std::string guess = "workload " + (guesses.contains(verb) ? guesses.at(verb) : verb);
+  Words names;
+  names.reserve(commands.size());
+  for (const Command& command : commands) names.push_back(command.name);
+  if (std::ranges::contains(names, guess)) return guess;
+  return nearest(typed, names, 1).front();
+}
+
 Error unknown_command(const std::vector<Command>& commands, const std::string& typed) {
   if (auto answer = answer_for(typed)) return *answer;
   if (typed.starts_with('-') || typed.contains(" -")) {
@@ -130,16 +175,21 @@ Error unknown_command(const std::vector<Command>& commands, const std::string& t
                        "flags come after the command's name",
                        "write it as in `slipway cluster list --project local`");
   }
-  Words names;
-  for (const Command& command : commands) names.push_back(command.name);
   return usage_error(fmt::format("there is no command \"{}\"", typed),
-                     fmt::format("the nearest is `slipway {}`", nearest(typed, names, 1).front()),
+                     fmt::format("the nearest is `slipway {}`", meant_by(commands, typed)),
                      "see them all with `slipway --help`");
 }
 
 // xpk wants the flags of `config`, and gcluster takes those of `job`, before the second word.
+// `help COMMAND` is `COMMAND --help`.
 Words with_name_first(const std::vector<Command>& commands, Words words) {
   if (words == Words{"--version"}) return {"version"};
+  if (words.size() > 1 && words[0] == "help" && !words[1].starts_with('-')) {
+    words.erase(words.begin());
+    words.insert(std::ranges::find_if(words, [](const auto& it) { return it.starts_with('-'); }),
+                 "--help");
+    return words;
+  }
   if (words.size() < 3 || (words[0] != "config" && words[0] != "job")) return words;
   if (!words[1].starts_with('-')) return words;
   for (auto word = words.begin() + 2; word != words.end(); ++word) {
@@ -162,6 +212,10 @@ ExitCode run(Command command, const Words& words, bool as_xpk) {
 
 ExitCode dispatch(const Words& typed, bool as_xpk) {
   const auto commands = all_commands();
+  if (!typed.empty() && typed[0] == "__complete") {
+    console::print(completions(as_shown(commands), {typed.begin() + 1, typed.end()}));
+    return ExitCode::success;
+  }
   const Words words = with_name_first(commands, typed);
   // xpk's `run` took a script, and no flag named a file.
   if (words.size() > 1 && words[0] == "run" && (as_xpk || !words[1].starts_with('-'))) {
@@ -170,12 +224,8 @@ ExitCode dispatch(const Words& typed, bool as_xpk) {
   for (const Command& command : commands) {
     const Words name = split(command.name, ' ');
     if (std::ranges::mismatch(name, words).in1 != name.end()) continue;
-    Words rest(words.begin() + std::ssize(name), words.end());
-    if (command.run == nullptr) {
-      rest.insert(rest.begin(), live::sandbox_program());
-      replace_process(rest);
-    }
-    return run(command, rest, as_xpk);
+    const Words rest(words.begin() + std::ssize(name), words.end());
+    return command.run == nullptr ? run_sandbox(rest) : run(command, rest, as_xpk);
   }
 
   const auto in_group = [&](const Command& command) {
@@ -187,7 +237,7 @@ ExitCode dispatch(const Words& typed, bool as_xpk) {
       words[known] != "help") {
     throw unknown_command(commands, group + words[known]);
   }
-  print_overview(commands, group);
+  (asks_for_json(words) ? print_overview_json : print_overview)(commands, group);
   return ExitCode::success;
 }
 

@@ -2,42 +2,92 @@
 
 #include <fmt/ranges.h>
 
-#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <utility>
 
+#include "cli/examples.hpp"
 #include "cli/xpk_flags.hpp"
+#include "support/text.hpp"
 
 namespace slipway::cli {
 namespace {
 
-void declare(CLI::App& app, const Flag& flag, const Flags& flags) {
-  std::string help = flag.help;
-  if (!flag.choices.empty()) help += fmt::format(": {}", fmt::join(flag.choices, ", "));
-  if (!flag.fallback.empty()) help += fmt::format(" (default {})", flag.fallback);
-  std::string names = "--" + flag.name;
-  if (!flag.alias.empty()) names += "," + flag.alias;
-  if (flag.value.empty()) {
-    const bool is_apart = std::ranges::contains(flags, "no-" + flag.name, &Flag::name);
-    if (xpk::has_negation(flag.name) && !is_apart) names += ",--no-" + flag.name;
-    app.add_flag(names)->description(help);
-    return;
+constexpr std::size_t left_width = 36;
+constexpr std::size_t page_width = 100;
+
+std::string description_of(const Flag& flag) {
+  std::vector<std::string> notes;
+  if (!flag.choices.empty())
+    notes.push_back(fmt::format("one of {}", fmt::join(flag.choices, ", ")));
+  if (!flag.fallback.empty()) notes.push_back("default " + flag.fallback);
+  return notes.empty() ? flag.help : fmt::format("{} ({})", flag.help, fmt::join(notes, "; "));
+}
+
+std::string value_of(const Flag& flag) { return flag.value + (flag.many ? "..." : ""); }
+
+// CLI11's formatter cannot be used: it refuses Polyaxon's -n beside -ns.
+std::string row(const std::string& left, const std::string& right) {
+  std::string text;
+  std::string line = "  " + left;
+  const auto end_line = [&] { text += std::exchange(line, "") + "\n"; };
+  if (line.size() + 2 > left_width) end_line();
+  for (const std::string& word : split(right, ' ')) {
+    if (line.size() > left_width && line.size() + 1 + word.size() > page_width) end_line();
+    line = fmt::format("{:<{}} {}", line, left_width - 1, word);
   }
-  if (flag.positional) {
-    app.add_option(flag.value)->description("The same as --" + flag.name)->type_name("");
-  }
-  app.add_option(names)->description(help)->type_name(flag.value + (flag.many ? "..." : ""));
+  end_line();
+  return text;
 }
 
 }  // namespace
 
-std::string help_text(const Command& command, const Flags& flags) {
-  CLI::App app(command.summary + ".", "slipway " + command.name);
-  app.allow_non_standard_option_names();
-  app.get_formatter()->column_width(36);
-  app.get_formatter()->right_column_width(64);
-  for (const Flag& flag : flags) {
-    if (!flag.idle) declare(app, flag, flags);
+std::vector<std::string> shown_spellings(const Flag& flag, const Flags& flags) {
+  if (flag.name.empty()) return {};
+  std::vector<std::string> names = {"--" + flag.name};
+  if (!flag.alias.empty()) names.push_back(flag.alias);
+  const bool is_apart = std::ranges::contains(flags, "no-" + flag.name, &Flag::name);
+  if (xpk::has_negation(flag.name) && !is_apart) names.push_back("--no-" + flag.name);
+  return names;
+}
+
+std::string examples_text(const std::string& command) {
+  std::string text;
+  for (const std::string& line : examples_of(command)) {
+    text += "  " + replace_all(line, "\n", "\n  ") + "\n";
   }
-  return app.help();
+  return text.empty() ? "" : "\nExamples:\n" + text;
+}
+
+std::string help_text(const Command& command, const Flags& flags) {
+  std::string usage = "slipway " + command.name;
+  std::string rows;
+  for (const Flag& flag : flags) {
+    if (flag.idle) continue;
+    std::string left = fmt::to_string(fmt::join(shown_spellings(flag, flags), ", "));
+    if (!flag.value.empty()) left += " " + value_of(flag);
+    if (flag.positional) {
+      usage += " [" + value_of(flag) + "]";
+      left = value_of(flag) + ", " + left;
+    }
+    rows += row(left, description_of(flag));
+  }
+  return fmt::format("{}.\n\nUsage: {} [FLAGS]\n\nFlags:\n{}{}", command.summary, usage, rows,
+                     examples_text(command.name));
+}
+
+Json help_json(const Command& command) {
+  Json flags = Json::array();
+  for (const Flag& flag : command.flags) {
+    flags.push_back({{"spellings", shown_spellings(flag, command.flags)},
+                     {"value", value_of(flag)},
+                     {"positional", flag.positional},
+                     {"help", description_of(flag)}});
+  }
+  return {{"name", command.name},
+          {"summary", command.summary},
+          {"flags", flags},
+          {"examples", examples_of(command.name)}};
 }
 
 }  // namespace slipway::cli

@@ -190,7 +190,8 @@ std::vector<Command> ops_changes() {
   // Which run is meant can only be read, so there is no --offline.
   Flags changing = ops_flags() + change_flags();
   std::erase_if(changing, [](const Flag& flag) { return flag.name == "offline"; });
-  const Flags asking = changing + Flags{{.name = "yes", .help = "The same", .alias = "-y"}};
+  const Flags asking =
+      changing + Flags{{.name = "yes", .help = "The same as --force", .alias = "-y"}};
   std::erase_if(changing, [](const Flag& flag) { return flag.name == "force"; });
   Flag level{"priority", "LEVEL", "Higher goes first, and displaces lower"};
   for (const objects::Priority& priority : objects::priorities)

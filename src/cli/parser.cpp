@@ -17,21 +17,6 @@ namespace {
 using Words = std::vector<std::string>;
 using Given = std::map<std::string, Words>;
 
-// A command's own flag comes first, so it can take -o or --verbose for itself.
-Flags with_universal_flags(Flags flags) {
-  const bool has_short_o = std::ranges::contains(flags, "-o", &Flag::alias);
-  flags.push_back({.name = "output",
-                   .value = "FORMAT",
-                   .help = "What stdout carries",
-                   .fallback = "text",
-                   .choices = {"text", "json"},
-                   .alias = has_short_o ? "" : "-o"});
-  if (!std::ranges::contains(flags, "verbose", &Flag::name)) {
-    flags.push_back({"verbose", "", "Trace every request on stderr, with secrets masked"});
-  }
-  return flags;
-}
-
 bool looks_like_a_flag(const std::string& word) { return word.size() > 1 && word[0] == '-'; }
 
 // Its value is another program's flags.
@@ -165,9 +150,14 @@ class Reader {
     }
   }
 
-  static std::string advice_on(const std::string& stray) {
+  std::string advice_on(const std::string& stray) const {
     if (stray.starts_with(' ')) return "remove any space after a \\ that ends a line";
     if (stray.starts_with("–") || stray.starts_with("—")) return "type a flag's dashes as --";
+    for (const char* naming : {"--workload", "--cluster"}) {
+      if (next_ == 1 && spellings_.flag(naming) != nullptr) {
+        return fmt::format("if it is a name, write {} before it", naming);
+      }
+    }
     return "put quotes round a value that has spaces";
   }
 
@@ -216,6 +206,21 @@ class Reader {
 };
 
 }  // namespace
+
+// A command's own flag comes first, so it can take -o or --verbose for itself.
+Flags with_universal_flags(Flags flags) {
+  const bool has_short_o = std::ranges::contains(flags, "-o", &Flag::alias);
+  flags.push_back({.name = "output",
+                   .value = "FORMAT",
+                   .help = "What stdout carries",
+                   .fallback = "text",
+                   .choices = {"text", "json"},
+                   .alias = has_short_o ? "" : "-o"});
+  if (!std::ranges::contains(flags, "verbose", &Flag::name)) {
+    flags.push_back({"verbose", "", "Trace every request on stderr, with secrets masked"});
+  }
+  return flags;
+}
 
 void check_choice(const Flag& flag, const std::string& value) {
   if (flag.choices.empty() || std::ranges::contains(flag.choices, value)) return;

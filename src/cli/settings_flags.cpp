@@ -245,7 +245,7 @@ Flags settings_flags() {
                {"pathways-gce-machine-type", "TYPE", "That pool's machines", "n2-standard-64"},
                {"private", "", "Give the nodes no public addresses; the next four imply it"},
                {.name = "authorized-networks",
-                .value = "CIDR...",
+                .value = "CIDR",
                 .help = "The ranges that may reach the control plane's address",
                 .many = true},
                {"enable-private-endpoint", "", "Give the control plane no public endpoint"},
