@@ -168,9 +168,13 @@ live::Offer offer_of(const Arguments& arguments, live::Session& session, const s
 }
 
 Arguments with_preset_hardware(const Arguments& arguments) {
-  if (arguments.has("tpu-type") || arguments.has("device-type") || is_offline(arguments) ||
+  if (arguments.has("tpu-type") || arguments.has("device-type") ||
       !(arguments.has("queue") || arguments.has("preset"))) {
     return arguments;
+  }
+  if (is_offline(arguments)) {
+    throw usage_error("cannot plan this offline", "no hardware was chosen, and presets are unread",
+                      "leave out --offline, or add the hardware, such as --tpu-type v5p-16");
   }
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
   Spec spec;

@@ -280,9 +280,10 @@ class Provisioner {
         is_first_round_ && draft.steps.empty() && draft.drift.empty() ? " Nothing had to change."
                                                                       : "",
         cluster::sources_text(result["capacity"])));
-    console::note(fmt::format(
-        "Next: slipway workload create{} --workload hello --device-type {} --command 'echo hello'",
-        as_flags(arguments_), text_field(result, {"device"})));
+    console::note(
+        fmt::format("Next: slipway workload create{} --workload hello --device-type {} "
+                    "--docker-image python:3.12 --command 'echo hello'",
+                    as_flags(arguments_), text_field(result, {"device"})));
   }
 
   const Arguments& arguments_;

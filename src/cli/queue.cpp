@@ -105,6 +105,10 @@ ExitCode change(const Arguments& arguments, bool may_be_new) {
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
   plan::Plan steps;
   if (is_offline(arguments)) {
+    if (!may_be_new && !queue.is_default()) {
+      throw usage_error("cannot plan this offline", "the plan follows from the queue's settings",
+                        "leave out --offline");
+    }
     validate(queue);
     steps = plan_offline(session, queue);
   } else {

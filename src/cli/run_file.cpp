@@ -117,8 +117,12 @@ Command run_file() {
   for (Flag& flag : following) {
     if (flag.name == "follow") flag.alias = "-l";
   }
+  following.push_back({"log", "", "Polyaxon's name for --follow"});
   return {"run", "Queue what a Polyaxonfile describes",
-          polyaxonfile_flags() + own + following + change_flags(), run};
+          polyaxonfile_flags() + own + following + change_flags(), [](const Arguments& arguments) {
+            const Arguments follow({{"follow", {"true"}}}, {});
+            return run(arguments.has("log") ? arguments.over(follow) : arguments);
+          }};
 }
 
 }  // namespace slipway::cli

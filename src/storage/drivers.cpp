@@ -15,8 +15,8 @@ void warn_of_pools_without_identity(Draft& draft, const Json& gke) {
   }
   if (names.empty()) return;
   draft.warnings.push_back(
-      fmt::format("on {}, only pods on the host's network can mount a bucket; `slipway cluster "
-                  "create --enable-workload-identity` mends that by recreating the nodes",
+      fmt::format("on {}, only pods on the host's network can mount a bucket; repeat `slipway "
+                  "cluster create` with --enable-workload-identity, which recreates the nodes",
                   fmt::join(names, ", ")));
 }
 

@@ -196,7 +196,7 @@ class Settler {
     if (std::ranges::contains(spec_.mounts, Mount::Source::bucket, &Mount::source) &&
         !has("gcsFuseCsiDriverConfig") && !site_.is_autopilot) {
       throw Error("cannot mount a bucket", "the cluster lacks the Cloud Storage FUSE driver",
-                  "turn it on with `slipway cluster create --enable-gcsfuse-csi-driver`");
+                  "repeat `slipway cluster create` with --enable-gcsfuse-csi-driver");
     }
     if (spec_.has_checkpoint_tiers && !has("highScaleCheckpointingConfig")) {
       throw Error("cannot use --mtc-enabled", "the cluster lacks multi-tier checkpointing",
