@@ -81,9 +81,7 @@ bench: parts
 	$(PYTHON_TOOLS) env PYTHONPATH=tests python bench/dashboard.py
 
 package: build
-	rm -rf $(BUILD)/package
-	$(TOOLS) cmake --install $(BUILD) --strip --prefix $(BUILD)/package/slipway
-	tar -C $(BUILD)/package -czf $(BUILD)/slipway-linux-x86_64.tar.gz slipway
+	$(TOOLS) --python packaging/requirements.txt python packaging/package.py $(BUILD)
 
 clean:
 	rm -rf build

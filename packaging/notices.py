@@ -1,0 +1,113 @@
+"""The licences of all that is bundled or compiled in, found from what the build really used."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parent.parent
+TOOLCHAIN = Path(os.environ["SLIPWAY_TOOLCHAIN"])
+PREAMBLE = """\
+slipway's own code is under the Apache License 2.0, in LICENSE. Its packages also hold the work
+below, each under its own licence. The shared libraries are conda-forge's builds, with only the path
+of their installation changed. They are separate files in libexec/slipway, and may be replaced.
+"""
+
+type Package = dict[str, Any]
+
+
+@dataclass(frozen=True, order=True)
+class Notice:
+    title: str
+    source: str
+    text: str
+
+
+def notice(title: str, source: str, files: list[Path]) -> Notice:
+    texts = [file.read_text(errors="replace").rstrip() for file in sorted(files) if file.is_file()]
+    if not texts:
+        raise SystemExit(f"cannot package {title}: its licence was not found")
+    return Notice(title, source, "\n\n".join(texts))
+
+
+def included_headers(build: Path) -> set[Path]:
+    """Those of the toolchain's libraries, some of which are nothing but headers."""
+    log = subprocess.check_output(["ninja", "-C", build, "-t", "deps"], text=True)
+    shipped = (entry for entry in log.split("\n\n") if "_tests.dir/" not in entry.partition(":")[0])
+    header = re.compile(re.escape(f"{TOOLCHAIN}/include/") + ".*")
+    return set(map(Path, {path for entry in shipped for path in header.findall(entry)}))
+
+
+def packages_in(prefix: Path) -> list[Package]:
+    return [json.loads(file.read_text()) for file in prefix.glob("conda-meta/*.json")]
+
+
+def owners(files: set[Path]) -> list[Package]:
+    names = {os.path.relpath(file, TOOLCHAIN) for file in files}
+    found = [package for package in packages_in(TOOLCHAIN) if names & set(package["files"])]
+    if stray := names.difference(*(package["files"] for package in found)):
+        raise SystemExit(f"cannot package {min(stray)}: no package of the toolchain owns it")
+    return found
+
+
+def info_of(package: Package) -> Path:
+    """conda installs no licences, but keeps them in its own cache, which may have been cleaned."""
+    info = Path(package["extracted_package_dir"], "info")
+    if (info / "about.json").exists():
+        return info
+    conda = next(filter(None, map(shutil.which, ["micromamba", "mamba", "conda"])), "conda")
+    with tempfile.TemporaryDirectory() as folder:
+        prefix = Path(folder, "again")
+        create = [conda, "create", "--quiet", "--yes", "--no-deps", "--prefix", str(prefix)]
+        subprocess.run([*create, package["url"]], check=True, stdout=subprocess.DEVNULL)
+        (again,) = packages_in(prefix)
+    return Path(again["extracted_package_dir"], "info")
+
+
+def conda_notice(package: Package) -> Notice:
+    info = info_of(package)
+    installed = [
+        TOOLCHAIN / name for name in package["files"] if name.startswith("share/licenses/")
+    ]
+    return notice(
+        "{name} {version} ({license})".format_map(package),
+        json.loads((info / "about.json").read_text())["home"],
+        list(info.glob("licenses/**/*")) or installed,
+    )
+
+
+def licence_files(folder: Path) -> list[Path]:
+    is_licence = re.compile("LICEN[CS]E|COPYING|NOTICE|PATENTS", re.IGNORECASE).match
+    return [file for file in folder.iterdir() if is_licence(file.name)]
+
+
+def go_notices() -> Iterator[Notice]:
+    row = "{{with .Module}}{{if not .Main}}{{.Path}} {{.Version}} {{.Dir}}{{end}}{{end}}"
+    modules = ["go", "-C", str(ROOT / "sandbox" / "node"), "list", "-deps", "-f", row]
+    for line in set(subprocess.check_output(modules, text=True).splitlines()):
+        path, version, folder = line.split(" ", 2)
+        yield notice(f"{path} {version}", f"https://{path}", licence_files(Path(folder)))
+
+
+def discovery_notice() -> Notice:
+    """The sandbox holds the names of the fields in this package's discovery documents."""
+    name = "google-api-python-client"
+    show = f"import importlib.metadata as m\nfor file in m.files('{name}'): print(file.locate())"
+    python = [str(ROOT / "tools/with-env"), "--python", "sandbox/data/requirements.txt", "python"]
+    files = subprocess.check_output([*python, "-c", show], text=True).splitlines()
+    licences = [Path(file) for file in files if file.endswith("/LICENSE")]
+    return notice(name, f"https://github.com/googleapis/{name}", licences)
+
+
+def gather(build: Path, libraries: list[Path]) -> str:
+    used = {*libraries, *included_headers(build), TOOLCHAIN / "go" / "VERSION"}
+    found = sorted([*map(conda_notice, owners(used)), *go_notices(), discovery_notice()])
+    contents = "".join(f"  {each.title}\n" for each in found)
+    texts = (f"{'=' * 80}\n{each.title}\n{each.source}\n\n{each.text}\n" for each in found)
+    return "\n".join([PREAMBLE, contents, *texts])
