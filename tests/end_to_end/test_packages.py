@@ -164,7 +164,7 @@ def test_a_licence_is_fetched_again_if_condas_cache_was_cleaned(tmp_path, monkey
 
 
 def pip_install(way, python, prefix, folder, **variables):
-    run(python, "-m", "venv", prefix)
+    run(python, "-m", "venv", "--system-site-packages", prefix)
     env = os.environ | {"PATH": f"{prefix / 'bin'}:{os.environ['PATH']}"} | variables
     run("bash", "-c", WAYS[way], cwd=folder, env=env)
 
