@@ -13,7 +13,7 @@ SEEDS = {
     "dockerignore": "**/*.py[co]\n!a/b?\n/c\\*\na/b/c.pyc",
     "env-file": "# c\r\nexport A='b c'\nB=\"$(A)\" # d\nC=e",
     "exit-codes": "1,5-9",
-    "expression": "{{ (n * 2 // 1 % 5 - 1.5) ~ s[0] | upper if n > 1 and 'a' in [s] else {'a': 1} }}"
+    "expression": "{{ (n * 2 // 1 % 5 - 1.5) ~ s[0] | upper if n > 1 and 'a' in [s] else {} }}"
     "{{ x | default(n) | round(2) | int }}{{ [n, s] | join(',') | replace('a', 'b') | tojson }}",
     "image": "r.example:5000/a/b:c@sha256:" + "0" * 64,
     "labels": "a.example/b=c\nd=",
