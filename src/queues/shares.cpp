@@ -42,6 +42,7 @@ void each_quota(Json& cluster_queue, const Visitor& visit) {
   if (!field(cluster_queue, {"spec", "resourceGroups"}).is_array()) return;
   for (Json& group : cluster_queue["spec"]["resourceGroups"]) {
     for (Json& flavor : group["flavors"]) {
+      if (!flavor.contains("resources")) continue;
       for (Json& entry : flavor["resources"]) {
         visit(text_field(flavor, {"name"}) + " " + text_field(entry, {"name"}), entry);
       }

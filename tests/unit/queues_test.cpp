@@ -41,7 +41,7 @@ double chips_of(const Json& queue) {
 Chips promised(const Observed& world) {
   Chips chips;
   const Json list = cluster_queues(world);
-  for (const Json& queue : list["items"]) chips[objects::name_of(queue)] = chips_of(queue);
+  for (const Json& queue : field(list, {"items"})) chips[objects::name_of(queue)] = chips_of(queue);
   return chips;
 }
 

@@ -199,18 +199,18 @@ TEST(Fit, AResourceThatTheQueueCannotGiveIsRefusedByName) {
 TEST(PlanSubmit, WhatThePodsNeedComesAfterTheCheckAndBeforeTheOldOneGoes) {
   const auto plan = plan_submit(spec("v5p-16"), {.namesake = workload::Run{.id = "01234"},
                                                  .preparations = {{.id = "storage/grant"}}});
-  ASSERT_EQ(plan.size(), 4U);
-  EXPECT_EQ(plan[1].after, Strings{"check"});
-  EXPECT_EQ(plan[2].after, (Strings{"check", "storage/grant"}));
+  ASSERT_EQ(plan.size(), 5U);
+  EXPECT_EQ(plan[2].after, (Strings{"check", "check/slice-job"}));
+  EXPECT_EQ(plan[3].after, (Strings{"check", "check/slice-job", "storage/grant"}));
 }
 
 TEST(PlanSubmit, AReplacementIsCheckedBeforeTheOldOneGoes) {
   const workload::Run old{.name = "train", .id = "0123-4567"};
   const auto plan = plan_submit(spec("v5p-16"), {.namesake = old, .image_needs_push = true});
-  ASSERT_EQ(plan.size(), 4U);
+  ASSERT_EQ(plan.size(), 5U);
   EXPECT_EQ(objects::name_of(std::get<plan::TryObject>(plan[0].action).object), "q0123");
-  EXPECT_EQ(plan[2].after, (Strings{"check", "image"}));
-  EXPECT_TRUE(plan[2].needs_consent);
+  EXPECT_EQ(plan[3].after, (Strings{"check", "check/slice-job", "image"}));
+  EXPECT_TRUE(plan[3].needs_consent);
   EXPECT_EQ(plan_submit(spec("v5p-16"), {}).size(), 1U);
 }
 
