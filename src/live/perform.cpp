@@ -59,6 +59,16 @@ void apply(Session& session, const Json& object) {
   once_controllers_answer([&] { session.kube().apply(object); });
 }
 
+void patch(Session& session, const plan::PatchObject& step) {
+  try {
+    once_controllers_answer([&] { session.kube().patch(step.ref, step.patch); });
+  } catch (const http::StatusError& error) {
+    // A finalizer is lifted so that the object goes, and its controller may have been quicker.
+    const Json& lifted = field(step.patch, {"metadata", "$deleteFromPrimitiveList/finalizers"});
+    if (error.status() != 404 || lifted.is_null()) throw;
+  }
+}
+
 std::vector<Json> fetch_manifest(Session& session, std::string_view title,
                                  const std::string& upstream, const std::string& mirror_path) {
   const std::string url = session.manifest_url(upstream, mirror_path);
@@ -202,9 +212,7 @@ void perform(Session& session, const plan::Action& action, Materials& materials)
                    if (a.is_record) return create_record(session, a.object);
                    materials.created = create_once(session, a.object);
                  },
-                 [&](const plan::PatchObject& a) {
-                   once_controllers_answer([&] { session.kube().patch(a.ref, a.patch); });
-                 },
+                 [&](const plan::PatchObject& a) { patch(session, a); },
                  [&](const plan::DeleteObject& a) { remove(session, a); },
                  [&](const plan::TryObject& a) { try_object(session, a); },
                  [&](const plan::AwaitCondition& a) { await_condition(session, a); },
