@@ -26,6 +26,10 @@ class Slipway:
             "KUBECONFIG": str(self.folder / "kubeconfig"),
             "XDG_CACHE_HOME": str(CACHE_HOME),
             "NO_GCE_CHECK": "true",
+            # slipway may borrow a token from a gcloud on that PATH, which must stay quiet too.
+            "CLOUDSDK_CORE_CHECK_GCE_METADATA": "false",
+            "CLOUDSDK_CORE_DISABLE_USAGE_REPORTING": "true",
+            "CLOUDSDK_COMPONENT_MANAGER_DISABLE_UPDATE_CHECK": "true",
             "https_proxy": DEAD_PROXY,
             "no_proxy": "127.0.0.1",
             **variables,
