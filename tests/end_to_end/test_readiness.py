@@ -132,6 +132,29 @@ def test_each_fault_gives_its_check_and_its_node(plain, fault, check):
     assert (failed(result), result["bad_nodes"], result["cordoned"]) == ([check], [node], [])
 
 
+@pytest.mark.exhaustive
+def test_a_slow_node_is_found_where_jax_runs_too(fleet):
+    node = tpu_nodes(fleet)[1]
+    with injected(fleet, "slow-node", node):
+        result = fleet.json(*TPUS, expect=1, timeout=600)
+    assert (failed(result), result["bad_nodes"]) == (["speed"], [node])
+    assert verdicts(fleet.json(*TPUS))["speed"] == "simulated"
+
+
+@pytest.mark.exhaustive
+def test_a_volume_that_never_mounts_fails_storage(plain):
+    preset = "runPatch: {environment: {annotations: {gke-gcsfuse/volumes: 'false'}}}"
+    (plain.folder / "user" / "unmounted.yaml").write_text(preset)
+    plain("preset", "create", "unmounted", "-f", "unmounted.yaml")
+    plain(*QUEUE, "--preset=unmounted")
+    result = plain.json(*TPUS, "--timeout=30", expect=1)
+    assert (failed(result), result["bad_nodes"]) == (["storage"], [])
+    assert "local.svc.id.goog[default/xpk-sa]" in json.dumps(result)
+    assert plain.get("jobsets,pods")["items"] == []
+    plain(*QUEUE, "--preset=plain")
+    plain(*TPUS)
+
+
 def test_ten_clean_runs_raise_no_alarm(plain):
     for _ in range(10):
         result = plain.json(*TPUS)
