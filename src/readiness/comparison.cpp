@@ -31,9 +31,9 @@ std::string shortfall(double value, const std::string& measured_in, std::optiona
 
 }  // namespace
 
-// Simulated hosts share the cores of one machine, and differ more.
+// Simulated hosts share one machine, where a thread whose core is shared runs at half its speed.
 double Judge::least_ratio() const {
-  return options_.least_ratio.value_or(capacity_.is_simulated ? 0.4 : 0.8);
+  return options_.least_ratio.value_or(capacity_.is_simulated ? 0.3 : 0.8);
 }
 
 void Judge::compare(const std::string& check, const std::map<std::string, double>& values,
