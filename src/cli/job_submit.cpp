@@ -95,7 +95,8 @@ std::string seconds_of(const Arguments& arguments, const std::string& flag) {
     rest.remove_prefix(static_cast<std::size_t>(end - rest.data()));
     const auto unit = units.find(rest.substr(0, rest.find_first_of("0123456789.")));
     if (unit != units.end()) total += number * unit->second;
-    if (error != std::errc() || unit == units.end() || !(number >= 0 && total <= most_int)) {
+    const bool is_in_range = number >= 0 && total <= most_int;
+    if (error != std::errc() || unit == units.end() || !is_in_range) {
       throw usage_error(fmt::format("cannot use --{} \"{}\"", flag, typed),
                         "it is not a duration of up to 68 years", "write it as 90s, 1h30m or 3600");
     }

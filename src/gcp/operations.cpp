@@ -190,7 +190,7 @@ std::optional<std::string> failure_of(const Json& operation) {
   if (!messages.empty()) return fmt::to_string(fmt::join(messages, "; "));
   if (auto message = text_field(operation, {"error", "message"}); !message.empty()) return message;
   // In GKE this is the older form of an error. In Compute Engine it is any remark.
-  const std::string remark = text_field(operation, {"statusMessage"});
+  std::string remark = text_field(operation, {"statusMessage"});
   if (!remark.empty() && text_field(operation, {"kind"}) != "compute#operation") return remark;
   if (integer_field(operation, {"error", "code"}) != 0) return compact_json(operation["error"]);
   return std::nullopt;

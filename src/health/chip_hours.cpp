@@ -152,7 +152,7 @@ Json chip_hours(const std::vector<Stint>& stints, const Window& window) {
 }
 
 std::string chip_hours_text(const Json& hours) {
-  const std::string title = fmt::format(
+  std::string title = fmt::format(
       "Chip-hours from {} to {}, of the workloads that the cluster remembers: {}{:.2f}\n",
       text_field(hours, {"window", "since"}), text_field(hours, {"window", "until"}),
       flag_field(hours, {"exact"}) ? "" : "about ", hours["total"].get<double>());

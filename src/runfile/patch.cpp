@@ -61,13 +61,11 @@ void patch_fields(Node& base, const Node& patch, const std::string& strategy, bo
     Node& mine = base.at(key);
     const bool is_like_matrix = key == "matrix" && strategy.ends_with("_merge") &&
                                 mine["kind"].text() == member["kind"].text();
-    if (mine.is_null()) {
-      mine = member;
-    } else if ((is_section || is_like_matrix) && mine.is_map() && member.is_map()) {
+    if ((is_section || is_like_matrix) && mine.is_map() && member.is_map()) {
       patch_fields(mine, member, strategy, is_theirs);
-    } else if (key != "matrix") {
+    } else if (key != "matrix" && !mine.is_null()) {
       patch_value(mine, member, strategy);
-    } else if (patch_wins(strategy)) {
+    } else if (mine.is_null() || patch_wins(strategy)) {
       mine = member;
     }
   }

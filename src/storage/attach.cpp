@@ -12,7 +12,7 @@
 namespace slipway::storage {
 namespace {
 
-using cluster::operator+;
+using cluster::operator+;  // NOLINT(misc-unused-using-decls): it misses an operator's uses.
 
 const std::string oldest_with_multi_nic = "1.35.2-gke.1442000";
 

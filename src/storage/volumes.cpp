@@ -25,7 +25,7 @@ const Json& last_of(const std::vector<Json>& all, const objects::Kind& kind) {
 
 std::string or_unknown(const std::string& text) { return text.empty() ? plan::unknown : text; }
 
-const Json& first_of(const Json& list) { return list.empty() ? list : list.front(); }
+Json first_of(const Json& list) { return list.empty() ? list : list.front(); }
 
 std::string chosen_share(const Request& request, const Source& source, const std::string& own) {
   if (own.empty()) return or_unknown(request.share);
@@ -57,7 +57,7 @@ Json csi_of(const Request& request, const Source& source, const Json& resource) 
   } else if (type == filestore) {
     attributes["volume"] = chosen_share(
         request, source, text_field(first_of(field(resource, {"fileShares"})), {"name"}));
-    const Json& addresses = field(first_of(field(resource, {"networks"})), {"ipAddresses"});
+    const Json addresses = field(first_of(field(resource, {"networks"})), {"ipAddresses"});
     attributes["ip"] = or_unknown(text_field(first_of(addresses), {}));
     csi["volumeHandle"] = long_name + "/volumes/" + attributes["volume"];
   } else if (type == parallelstore) {

@@ -185,7 +185,7 @@ bool provides_capacity(const Evidence& evidence, const std::string& check) {
 
 // Kueue wipes a check's message when it queues the run again, so an event has to stand in.
 std::string provisioning_failure(const Evidence& evidence, const Json& check) {
-  const std::string message = text_field(check, {"message"});
+  std::string message = text_field(check, {"message"});
   if (message.starts_with("Retrying after")) return message;
   if (condition_holds(evidence.entry, "QuotaReserved")) return "";
   const Event* last =
