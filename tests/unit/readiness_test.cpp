@@ -35,6 +35,7 @@ bool convicts_exactly(int hosts, const std::set<int>& bad) {
 }
 
 TEST(Isolation, ConvictsExactlyTheBadHostsWhileMostAreGood) {
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): a failure must repeat.
   std::mt19937 random(1);
   for (int trial = 0; trial < 150; ++trial) {
     const int hosts =
