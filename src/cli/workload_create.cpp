@@ -6,10 +6,10 @@
 namespace slipway::cli {
 namespace {
 
-ExitCode run(const Arguments& typed) {
+ExitCode run(const Arguments& typed, bool is_pathways) {
   const Arguments arguments = with_preset_hardware(typed);
   check_follow_flags(arguments);
-  const workload::Spec spec = spec_of(arguments);
+  const workload::Spec spec = spec_of(arguments, is_pathways);
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
   const Submitted submitted = submit_workload(arguments, session, spec);
   if (!arguments.has("follow")) return report_submission(arguments, submitted);
@@ -21,7 +21,14 @@ ExitCode run(const Arguments& typed) {
 
 Command workload_create() {
   return {"workload create", "Queue a command to run on every host of one or more slices",
-          create_flags() + follow_flags(), run};
+          create_flags() + follow_flags(),
+          [](const Arguments& typed) { return run(typed, false); }};
+}
+
+Command workload_create_pathways() {
+  return {"workload create-pathways", "Queue a command that directs its slices through Pathways",
+          create_pathways_flags() + follow_flags(),
+          [](const Arguments& typed) { return run(typed, true); }};
 }
 
 }  // namespace slipway::cli
