@@ -24,8 +24,9 @@ def serve():
         server.close()
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def shared_sandbox(tmp_path_factory):
+    """One for each file, since files run in no fixed order and leave things behind."""
     with running(Sandbox(tmp_path_factory.mktemp("shared"))) as sandbox:
         sandbox("cluster", "create", *TWO_SLICES, "--spot")
         yield sandbox

@@ -16,7 +16,6 @@ import harness
 from harness import xpk_samples as samples
 from harness.cli import ROOT
 from harness.peers import cached, xpk_environment
-from harness.sandbox import TWO_SLICES, Sandbox, running
 
 
 def xpk_commands():
@@ -177,24 +176,16 @@ def test_every_flag_changes_the_plan(slipway, command):
     assert not unproven, "\n".join(unproven)
 
 
-@pytest.fixture
-def untouched(tmp_path):
-    """Other tests turn on the shared cluster's drivers, which leaves `adapt` nothing to do."""
-    with running(Sandbox(tmp_path / "own")) as sandbox:
-        sandbox("cluster", "create", *TWO_SLICES, "--spot")
-        yield sandbox
-
-
-def test_every_flag_changes_the_answer_of_a_command_that_needs_a_cluster(untouched, tmp_path):
+def test_every_flag_changes_the_answer_of_a_command_that_needs_a_cluster(demo, tmp_path):
     lines = {
         "cluster adapt": ["--tpu-type=v5p-16", "--dry-run"],
         "storage detach": ["data", "--dry-run"],
         "storage delete": ["data", "--dry-run"],
     }
-    user = copy.copy(untouched)
-    user.env = untouched.env | {"TMPDIR": str(tmp_path)}
-    untouched.submit("w", "true")
-    untouched("workload", "wait", "w")
+    user = copy.copy(demo)
+    user.env = demo.env | {"TMPDIR": str(tmp_path)}
+    demo.submit("w", "true")
+    demo("workload", "wait", "w")
     # `config set --dry-run` is in edges/test_command_line.py.
     unproven = [
         f"{command} {flag}"

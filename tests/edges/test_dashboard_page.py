@@ -267,7 +267,9 @@ def test_markup_in_names_and_logs_stays_text(browser, start, fleet):
 def test_use_and_interruptions_are_plotted(browser, start, serve):
     def prometheus(request):
         query, result = request.query["query"], []
-        if "node_interruption_count" in query:
+        if query.startswith("count by (cluster_name"):
+            result = [{"metric": {"cluster_name": "scripted"}, "value": [0, "1"]}]
+        elif "node_interruption_count" in query:
             kind = {"interruption_type": "PreemptionEvent", "interruption_reason": "AutoRepair"}
             result = [{"metric": {"group": "np-1", **kind}, "value": [0, "4"]}]
         elif "node_accelerator_duty_cycle" in query:
