@@ -46,7 +46,7 @@ fuzz:
 	$(CLANG_TOOLS) cmake --preset fuzz --log-level=WARNING
 	$(CLANG_TOOLS) cmake --build build/fuzz --parallel $(shell nproc) --target fuzz
 	$(TOOLS) python tests/fuzz/seeds.py build/fuzz/corpus
-	cd build/fuzz && bin/fuzz -max_total_time=$(FUZZ_SECONDS) -timeout=20 -close_fd_mask=3 corpus
+	cd build/fuzz && bin/fuzz -max_total_time=$(FUZZ_SECONDS) -timeout=20 -close_fd_mask=3 -print_funcs=0 corpus
 
 # Makes a real cluster, and so costs money. A variable that happens to be exported does not count.
 typed = $(if $(filter command line,$(origin $(1))),$($(1)))

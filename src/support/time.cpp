@@ -2,6 +2,7 @@
 
 #include <fmt/chrono.h>
 
+#include <algorithm>
 #include <sstream>
 
 #include "support/text.hpp"
@@ -13,8 +14,12 @@ std::string format_time(Time time) {
 }
 
 std::optional<Time> parse_time(const std::string& text) {
+  const auto year = parse_integer(text.substr(0, 4));
+  if (!year || text.size() < 4) return std::nullopt;
+  // APIs write "never" as year 1 or 9999, which overflow the clock. These bounds are leap years.
+  const std::int64_t held = std::clamp<std::int64_t>(*year, 1968, 2196);
   Time time;
-  std::istringstream input(replace_all(text, "Z", "+00:00"));
+  std::istringstream input(std::to_string(held) + replace_all(text.substr(4), "Z", "+00:00"));
   input >> std::chrono::parse("%FT%T%Ez", time);
   return input ? std::optional(time) : std::nullopt;
 }

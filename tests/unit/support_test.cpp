@@ -19,6 +19,9 @@ TEST(Version, ComparesNumbersNotText) {
 TEST(Time, ReadsFractionsAndOffsets) {
   EXPECT_EQ(format_time(*parse_time("2026-01-01T01:00:00.25+01:00")), "2026-01-01T00:00:00Z");
   EXPECT_EQ(parse_time("soon"), std::nullopt);
+  EXPECT_EQ(parse_time("999-01-01T00:00:00Z"), std::nullopt);
+  EXPECT_EQ(format_time(*parse_time("9999-12-31T23:59:59Z")), "2196-12-31T23:59:59Z");
+  EXPECT_EQ(format_time(*parse_time("0001-01-01T00:00:00Z")), "1968-01-01T00:00:00Z");
 }
 
 TEST(Yaml, StringsThatLookLikeOtherThingsSurviveARoundTrip) {
