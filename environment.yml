@@ -17,13 +17,12 @@ dependencies:
   - zlib
   - libcurl>=8.11
   - openssl=3
-  - libarchive=3.8
+  - libarchive=3.8=lgpl*
   - cpp-httplib=0.43
   - gtest=1.17
   - rapidcheck
   - go-nocgo=1.26.3
   - python=3.12
   - pip
-  - clang-tools=22
   - clang-format=22
   - shellcheck
