@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "plan/paths.hpp"
+#include "support/text.hpp"
 
 namespace slipway::addons {
 namespace {
@@ -69,9 +70,9 @@ void plan_grant(plan::Plan& steps, const std::string& feature, plan::GrantRoles 
   if (grant.roles.empty()) return;
   const std::string kind = grant.resource.starts_with("storage/") ? "bucket" : "project";
   add(steps,
-      {"grant/" + kind, fmt::format("grant access to {} {}", kind, plan::last_part(grant.resource)),
+      {"grant/" + kind, fmt::format("grant access to {} {}", kind, last_part(grant.resource)),
        fmt::format("{} needs {} for {}", feature, fmt::join(grant.roles, ", "),
-                   plan::last_part(grant.member)),
+                   last_part(grant.member)),
        grant, after});
 }
 

@@ -75,7 +75,7 @@ Json record_of(const Json& tensorboard) {
   const std::string name = text_field(tensorboard, {"name"});
   return {{"tensorboard_region", region_in(name)},
           {"tensorboard_name", text_field(tensorboard, {"displayName"})},
-          {"tensorboard_id", plan::last_part(name)}};
+          {"tensorboard_id", last_part(name)}};
 }
 
 Json tensorboard_label(const Wanted& wanted) {

@@ -7,6 +7,7 @@
 #include "http/retry.hpp"
 #include "http/url.hpp"
 #include "support/encoding.hpp"
+#include "support/text.hpp"
 
 namespace slipway::auth {
 namespace {
@@ -59,7 +60,7 @@ http::Request token_form(const std::string& url, const StringMap& form, const Js
 
 Login impersonate(http::Client& client, const Login& source, const std::string& url,
                   const std::vector<std::string>& delegates) {
-  std::string account = url.substr(url.rfind('/') + 1);
+  std::string account = last_part(url);
   account = account.substr(0, account.find(':'));
   const auto fetch = [&client, source, url, delegates, account] {
     Json body = {{"scope", Json::array({cloud_scope, email_scope})}, {"lifetime", "3600s"}};

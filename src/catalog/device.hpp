@@ -8,6 +8,9 @@ namespace slipway {
 
 enum class DeviceKind { tpu, gpu, cpu };
 
+// Whether workloads take parts of slices, or several cubes joined into one.
+enum class Slicing { none, sub, super };
+
 // One slice of one kind of hardware. Empty text means "none" or "not published".
 struct Device {
   // As typed: "v5p-16" or "v5p-2x2x2".

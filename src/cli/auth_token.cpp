@@ -6,7 +6,7 @@
 namespace slipway::cli {
 namespace {
 
-ExitCode run(const Arguments& arguments) {
+ExitCode run_auth_token(const Arguments& arguments) {
   live::Session session({.project = arguments.text("project")}, arguments.has("verbose"));
   const auth::Token token = session.credentials().token();
   if (!arguments.wants_json()) {
@@ -28,7 +28,7 @@ Command auth_token() {
   return {"auth token",
           "Print a Google access token; as JSON, in the form that kubectl takes",
           {{"project", "ID", "`local` gives the sandbox's token"}},
-          run};
+          run_auth_token};
 }
 
 }  // namespace slipway::cli

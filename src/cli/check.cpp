@@ -24,7 +24,7 @@ runfile::Platform platform_for(Draft& draft, const Arguments& typed) {
   return std::move(offer.platform);
 }
 
-std::string summary_of(const runfile::Resolved& resolved) {
+std::string resolved_summary(const runfile::Resolved& resolved) {
   const workload::Spec& spec = resolved.spec;
   if (spec.sweep) {
     return fmt::format("a sweep of {}, {} at a time,",
@@ -35,7 +35,7 @@ std::string summary_of(const runfile::Resolved& resolved) {
   return fmt::format("a {} of {}", spec.torch ? "pytorchjob" : "job", count_of(pods, "pod"));
 }
 
-ExitCode run(const Arguments& arguments) {
+ExitCode run_check(const Arguments& arguments) {
   Draft draft = draft_of(arguments, std::string(32, '0'));
   if (arguments.has("lint")) {
     if (arguments.wants_json()) {
@@ -54,8 +54,8 @@ ExitCode run(const Arguments& arguments) {
   if (arguments.wants_json()) {
     console::print_json(history::without_secrets(resolved.operation));
   } else {
-    console::print(
-        fmt::format("It is valid: {} on {}.\n", summary_of(resolved), resolved.spec.device.name));
+    console::print(fmt::format("It is valid: {} on {}.\n", resolved_summary(resolved),
+                               resolved.spec.device.name));
   }
   return ExitCode::success;
 }
@@ -67,7 +67,7 @@ Command check() {
                       .help = "Check only keys and their types, and need no params",
                       .alias = "-l"}};
   return {"check", "Validate a Polyaxonfile; with -o json, print what it resolves to",
-          polyaxonfile_flags() + own, run};
+          polyaxonfile_flags() + own, run_check};
 }
 
 }  // namespace slipway::cli

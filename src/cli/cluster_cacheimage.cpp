@@ -13,7 +13,7 @@
 namespace slipway::cli {
 namespace {
 
-ExitCode run(const Arguments& arguments) {
+ExitCode run_cluster_cacheimage(const Arguments& arguments) {
   addons::ImageCache cache{arguments.text("cache-key"), arguments.required("docker-image"),
                            chosen_device(arguments)};
   objects::check_label_name("cache", cache.key);
@@ -49,7 +49,7 @@ Command cluster_cacheimage() {
       {"device-type", "TYPE", "Keep it on the TPU or GPU nodes, or on those of this CPU type"},
       {"cache-key", "NAME", "Names the cache, which holds one image", "containerimage"}};
   return {"cluster cacheimage", "Keep an image on the nodes, so that workloads start sooner",
-          context_flags() + own + change_flags(), run};
+          context_flags() + own + change_flags(), run_cluster_cacheimage};
 }
 
 }  // namespace slipway::cli

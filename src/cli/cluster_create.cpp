@@ -22,7 +22,7 @@ Flags request_flags() {
          Flags{{"ray-version", "VERSION", "Run a RayCluster of this version on the slices"}};
 }
 
-Flags create_flags() {
+Flags cluster_create_flags() {
   return request_flags() +
          Flags{
              {.name = "file", .value = "FILE", .help = "A YAML file of these flags", .alias = "-f"},
@@ -151,18 +151,19 @@ ExitCode create(const Arguments& arguments, const std::string& required = "") {
 
 Command cluster_create() {
   return {"cluster create", "Create a cluster with its slices and queue, or bring one in line",
-          create_flags(), [](const Arguments& arguments) { return create(arguments); }};
+          cluster_create_flags(), [](const Arguments& arguments) { return create(arguments); }};
 }
 
 Command cluster_create_pathways() {
   return {"cluster create-pathways", "`cluster create`, with Pathways' CPU pool and quota",
-          create_flags(), [](const Arguments& arguments) {
+          cluster_create_flags(), [](const Arguments& arguments) {
             return create(arguments.over(Arguments({{"enable-pathways", {"true"}}}, {})));
           }};
 }
 
 Command cluster_create_ray() {
-  return {"cluster create-ray", "`cluster create`, with a RayCluster on the slices", create_flags(),
+  return {"cluster create-ray", "`cluster create`, with a RayCluster on the slices",
+          cluster_create_flags(),
           [](const Arguments& arguments) { return create(arguments, "ray-version"); }};
 }
 

@@ -16,7 +16,7 @@ cluster::Doomed assumed(const live::Target& target) {
                       {"resourceLabels", {{"gke_product_type", "xpk"}}}}};
 }
 
-ExitCode run(const Arguments& arguments) {
+ExitCode run_cluster_delete(const Arguments& arguments) {
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
   const cluster::Doomed doomed =
       is_offline(arguments) ? assumed(session.target()) : live::observe_for_delete(session);
@@ -34,7 +34,7 @@ ExitCode run(const Arguments& arguments) {
 
 Command cluster_delete() {
   return {"cluster delete", "Delete a cluster, with its slices and workloads",
-          cluster_flags() + change_flags(), run};
+          cluster_flags() + change_flags(), run_cluster_delete};
 }
 
 }  // namespace slipway::cli

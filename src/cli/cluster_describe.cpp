@@ -13,7 +13,7 @@ std::string readiness_text(const Json& standings) {
   return standings.empty() ? "" : "\n" + readiness::standings_text(standings);
 }
 
-ExitCode run(const Arguments& arguments) {
+ExitCode run_cluster_describe(const Arguments& arguments) {
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
   const Json cluster = live::sized_cluster(session);
   const live::Machines machines = live::census_if_reachable(session, cluster);
@@ -41,7 +41,7 @@ ExitCode run(const Arguments& arguments) {
 
 Command cluster_describe() {
   return {"cluster describe", "Show a cluster's node pools, their health and what runs on them",
-          context_flags(), run};
+          context_flags(), run_cluster_describe};
 }
 
 }  // namespace slipway::cli

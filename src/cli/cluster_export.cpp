@@ -52,7 +52,7 @@ void warn_of(const std::vector<terraform::Omission>& omissions) {
   }
 }
 
-ExitCode run(const Arguments& arguments) {
+ExitCode run_cluster_export(const Arguments& arguments) {
   const std::string file = file_to_write(arguments);
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
   const auto exported = terraform::export_cluster(live::observe_for_export(session));
@@ -76,7 +76,7 @@ Command cluster_export() {
   return {"cluster export", "Write a cluster as Terraform that adopts it",
           cluster_flags() + Flags{{"file", "PATH", "Write to this file instead of stdout"},
                                   {"force", "", "Replace the file if it exists"}},
-          run};
+          run_cluster_export};
 }
 
 }  // namespace slipway::cli

@@ -17,11 +17,11 @@ namespace {
 
 using Given = std::map<std::string, std::vector<std::string>>;
 
-constexpr std::size_t most_bytes = std::size_t{1} << 20;
+constexpr std::size_t most_cluster_file_bytes = std::size_t{1} << 20;
 
-class Reader {
+class FileReader {
  public:
-  explicit Reader(std::string path) : path_(std::move(path)) {}
+  explicit FileReader(std::string path) : path_(std::move(path)) {}
 
   Error mistake(const std::string& cause, const std::string& next) const {
     return usage_error("cannot use " + path_, cause, next);
@@ -31,7 +31,8 @@ class Reader {
     std::vector<Json> documents;
     try {
       const std::string text = read_file(path_);
-      if (text.size() > most_bytes) throw Error("it is too large", "the limit is 1 MiB");
+      if (text.size() > most_cluster_file_bytes)
+        throw Error("it is too large", "the limit is 1 MiB");
       documents = parse_settings_yaml(text, "it");
     } catch (const Error& error) {
       throw mistake(fmt::format("{}: {}", error.what(), error.cause()),
@@ -125,7 +126,7 @@ Json with_amounts_as_lists(Json queue) {
 }  // namespace
 
 ClusterFile read_cluster_file(const Arguments& command_line, const Flags& flags) {
-  const Reader reader(command_line.text("file"));
+  const FileReader reader(command_line.text("file"));
   Json document = reader.document();
   const Json added = field(document, {"add"});
   if (!added.is_null() && !added.is_array()) {

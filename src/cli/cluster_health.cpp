@@ -38,7 +38,7 @@ void read_operations(live::Session& session, health::Evidence& evidence) {
   });
 }
 
-ExitCode run(const Arguments& arguments) {
+ExitCode run_cluster_health(const Arguments& arguments) {
   const health::Window window = window_of(arguments);
   const std::string prometheus = arguments.text("prometheus");
   if (arguments.has("prometheus")) live::check_prometheus_url(prometheus);
@@ -73,7 +73,7 @@ Json health_report(live::Session& session, const health::Window& window,
 Command cluster_health() {
   return {"cluster health",
           "Show how busy and how available the chips were, and what interrupted them",
-          window_flags() + Flags{prometheus_flag()} + context_flags(), run};
+          window_flags() + Flags{prometheus_flag()} + context_flags(), run_cluster_health};
 }
 
 }  // namespace slipway::cli

@@ -8,7 +8,7 @@
 namespace slipway::cli {
 namespace {
 
-ExitCode run(const Arguments& arguments) {
+ExitCode run_cluster_list(const Arguments& arguments) {
   live::Session session(project_target(arguments), arguments.has("verbose"));
   const std::string region = cluster::region_of(session.target().zone);
   const auto is_shown = [&](const std::string& location) {
@@ -34,7 +34,7 @@ ExitCode run(const Arguments& arguments) {
 
 Command cluster_list() {
   return {"cluster list", "List the clusters of the zone's region, or with no zone of the project",
-          project_flags(), run};
+          project_flags(), run_cluster_list};
 }
 
 }  // namespace slipway::cli

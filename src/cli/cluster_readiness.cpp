@@ -21,7 +21,7 @@ void write_report(const Arguments& arguments, const std::string& flag, const std
   }
 }
 
-ExitCode run(const Arguments& arguments) {
+ExitCode run_cluster_readiness(const Arguments& arguments) {
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
   const Json gke = live::reach_cluster(session);
   std::vector<Json> records = live::read_validations(session.kube());
@@ -73,7 +73,7 @@ Command cluster_readiness() {
                       .help = "Show this one whole, instead of the list",
                       .positional = true}};
   return {"cluster readiness", "Show which capacity is validated, and each validation's record",
-          own + context_flags() + report_flags(), run};
+          own + context_flags() + report_flags(), run_cluster_readiness};
 }
 
 }  // namespace slipway::cli

@@ -7,7 +7,7 @@
 namespace slipway::cli {
 namespace {
 
-ExitCode run(const Arguments& arguments) {
+ExitCode run_cluster_release(const Arguments& arguments) {
   arguments.forbid_together("slice", "idle");
   if (!arguments.has("slice") && !arguments.has("group") && !arguments.has("idle")) {
     throw usage_error("nothing was chosen", "there is no --slice, --group or --idle",
@@ -41,7 +41,7 @@ Command cluster_release() {
                  .alias = "--collection"},
                 {"idle", "", "All slices that run nothing, or with --group those of the group"}} +
           change_flags(),
-      run};
+      run_cluster_release};
 }
 
 }  // namespace slipway::cli

@@ -19,7 +19,7 @@
 namespace slipway::cli {
 namespace {
 
-cluster::UpgradeRequest request_of(const Arguments& arguments) {
+cluster::UpgradeRequest upgrade_request_of(const Arguments& arguments) {
   cluster::UpgradeRequest request{.version = arguments.text("gke-version")};
   if (arguments.has("gke-version") && request.version.empty()) {
     throw usage_error("cannot use --gke-version \"\"", "it is empty", "give it a value");
@@ -105,8 +105,8 @@ Json stale_classes(live::Session& session, const Json& cluster) {
   return stale;
 }
 
-void report(const Arguments& arguments, const Json& cluster, const plan::Plan& done,
-            const Json& stale) {
+void report_upgrade(const Arguments& arguments, const Json& cluster, const plan::Plan& done,
+                    const Json& stale) {
   const std::string name = text_field(cluster, {"name"});
   const std::string version = text_field(cluster, {"currentMasterVersion"});
   Json pools = Json::array();
@@ -128,8 +128,8 @@ void report(const Arguments& arguments, const Json& cluster, const plan::Plan& d
       done.empty() ? " Nothing had to change." : ""));
 }
 
-ExitCode run(const Arguments& arguments) {
-  cluster::UpgradeRequest request = request_of(arguments);
+ExitCode run_cluster_upgrade(const Arguments& arguments) {
+  cluster::UpgradeRequest request = upgrade_request_of(arguments);
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
   const live::Target& target = session.target();
   if (is_offline(arguments)) {
@@ -159,7 +159,7 @@ ExitCode run(const Arguments& arguments) {
   if (outcome == Outcome::declined) throw declined_error();
   done.insert(done.end(), plan.begin(), plan.end());
   if (!plan.empty()) cluster = session.require_cluster();
-  report(arguments, cluster, done, stale_classes(session, cluster));
+  report_upgrade(arguments, cluster, done, stale_classes(session, cluster));
   return ExitCode::success;
 }
 
@@ -171,7 +171,7 @@ Command cluster_upgrade() {
       {"pool", "NAME", "Of the pools, upgrade only this one; may be repeated"},
       {"skip-preflight", "", "Do not check permissions and spare quota first"}};
   return {"cluster upgrade", "Upgrade the control plane, then the node pools one by one",
-          cluster_flags() + own + change_flags(), run};
+          cluster_flags() + own + change_flags(), run_cluster_upgrade};
 }
 
 }  // namespace slipway::cli

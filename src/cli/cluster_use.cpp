@@ -15,7 +15,7 @@ std::string zone_of(const Json& cluster) {
   return text_field(cluster, {"location"});
 }
 
-ExitCode run(const Arguments& arguments) {
+ExitCode run_cluster_use(const Arguments& arguments) {
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
   const Json cluster = session.require_cluster();
   const std::string context = live::write_kubeconfig(session, cluster);
@@ -39,7 +39,7 @@ ExitCode run(const Arguments& arguments) {
 Command cluster_use() {
   const Flag name{.name = "cluster", .value = "CLUSTER", .help = "The cluster", .positional = true};
   return {"cluster use", "Make a cluster the default for slipway and kubectl",
-          project_flags() + Flags{name}, run};
+          project_flags() + Flags{name}, run_cluster_use};
 }
 
 }  // namespace slipway::cli

@@ -94,7 +94,7 @@ std::vector<std::string> cordon(const Arguments& arguments, kube::Client& kube, 
   return names;
 }
 
-ExitCode run(const Arguments& arguments) {
+ExitCode run_cluster_validate(const Arguments& arguments) {
   const readiness::Options options = options_of(arguments);
   const std::vector<OwnCheck> own_checks = own_checks_of(arguments);
   const std::string device = arguments.has("device-type")
@@ -177,7 +177,7 @@ Command cluster_validate() {
       {"cordon", "", "Keep new work off the nodes that are found bad"},
       {"dry-run", "", "Show the first probes, and submit none"}};
   return {"cluster validate", "Prove that the idle capacity works, and name the nodes that do not",
-          context_flags() + own + report_flags(), run};
+          context_flags() + own + report_flags(), run_cluster_validate};
 }
 
 }  // namespace slipway::cli

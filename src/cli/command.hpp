@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <map>
 #include <string>
 #include <vector>
@@ -28,6 +29,8 @@ struct Flag {
 
 using Flags = std::vector<Flag>;
 Flags operator+(Flags left, const Flags& right);
+
+constexpr int most_int = std::numeric_limits<int>::max();
 
 // A parsed command line. Asking for a flag that the command lacks gives "not given".
 class Arguments {

@@ -22,7 +22,7 @@ void print_setting(const Arguments& arguments, const std::string& value) {
   console::print_json({{"key", arguments.text("key")}, {"value", text_or_null(value)}});
 }
 
-ExitCode get(const Arguments& arguments) {
+ExitCode get_setting(const Arguments& arguments) {
   const std::string name = setting_named(arguments.required("key"));
   std::string value = saved_settings()[name];
   if (value.empty()) value = xpk_settings()[name];
@@ -57,7 +57,7 @@ ExitCode set(const Arguments& arguments) {
 
 }  // namespace
 
-Command config_get() { return {"config get", "Print a saved default", {key_flag()}, get}; }
+Command config_get() { return {"config get", "Print a saved default", {key_flag()}, get_setting}; }
 
 Command config_set() {
   return {"config set",

@@ -161,7 +161,7 @@ Json read_validation(kube::Client& kube, dashboard::Mirror& mirror, const std::s
   return readiness::records_in(list).at(0);
 }
 
-ExitCode run(const Arguments& arguments) {
+ExitCode run_dashboard(const Arguments& arguments) {
   if (arguments.has("prometheus")) live::check_prometheus_url(arguments.text("prometheus"));
   dashboard::Server server(arguments.has("port") ? arguments.integer("port", 0, 65535) : 0);
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
@@ -203,7 +203,7 @@ ExitCode run(const Arguments& arguments) {
 Command dashboard_command(const std::string& name) {
   const Flags own = {{"port", "PORT", "On 127.0.0.1 (default any free one)"}, prometheus_flag()};
   return {name, "Serve a live page of the cluster's hosts, queues, runs and readiness",
-          own + workload_flags(), run};
+          own + workload_flags(), run_dashboard};
 }
 
 }  // namespace slipway::cli

@@ -8,7 +8,7 @@
 namespace slipway::cli {
 namespace {
 
-ExitCode run(const Arguments& arguments) {
+ExitCode run_devices(const Arguments& arguments) {
   const bool named = arguments.has("name");
   const auto devices = named ? devices_matching(arguments.text("name")) : all_devices();
   const bool is_one =
@@ -32,7 +32,7 @@ Command devices() {
             .value = "NAME",
             .help = "One type (v5p-16), a family (v5p) or a machine type",
             .positional = true}},
-          run};
+          run_devices};
 }
 
 }  // namespace slipway::cli

@@ -200,7 +200,7 @@ Words with_name_first(const std::vector<Command>& commands, Words words) {
   return words;
 }
 
-ExitCode run(Command command, const Words& words, bool as_xpk) {
+ExitCode parse_and_run(Command command, const Words& words, bool as_xpk) {
   const bool points_kubectl = as_xpk && points_kubectl_as_xpk(command);
   if (points_kubectl) command.flags = command.flags + kubectl_flags(command);
   const auto arguments = parse(command, words);
@@ -225,7 +225,7 @@ ExitCode dispatch(const Words& typed, bool as_xpk) {
     const Words name = split(command.name, ' ');
     if (std::ranges::mismatch(name, words).in1 != name.end()) continue;
     const Words rest(words.begin() + std::ssize(name), words.end());
-    return command.run == nullptr ? run_sandbox(rest) : run(command, rest, as_xpk);
+    return command.run == nullptr ? run_sandbox(rest) : parse_and_run(command, rest, as_xpk);
   }
 
   const auto in_group = [&](const Command& command) {

@@ -10,7 +10,6 @@ namespace slipway::cli {
 namespace {
 
 using preflight::Line;
-using preflight::Verdict;
 
 // A cluster is optional here. One that is named badly is still a usage error.
 live::Target target_of(const Arguments& arguments) {
@@ -24,12 +23,12 @@ live::Target target_of(const Arguments& arguments) {
   }
 }
 
-std::string word_for(Verdict verdict) {
-  if (verdict == Verdict::ok) return "ok";
-  return verdict == Verdict::warning ? "warning" : "failed";
+std::string word_for(preflight::Verdict verdict) {
+  if (verdict == preflight::Verdict::ok) return "ok";
+  return verdict == preflight::Verdict::warning ? "warning" : "failed";
 }
 
-ExitCode run(const Arguments& arguments) {
+ExitCode run_doctor(const Arguments& arguments) {
   live::Session session(target_of(arguments), arguments.has("verbose"));
   const preflight::Diagnosis lines = live::diagnose(session);
   Json list = Json::array();
@@ -44,8 +43,9 @@ ExitCode run(const Arguments& arguments) {
     if (!line.remedy.empty()) table.push_back({"", "", "next: " + printable(line.remedy)});
   }
   console::print(arguments.wants_json() ? pretty_json(list) + "\n" : console::format_table(table));
-  return std::ranges::contains(lines, Verdict::failed, &Line::verdict) ? ExitCode::failure
-                                                                       : ExitCode::success;
+  return std::ranges::contains(lines, preflight::Verdict::failed, &Line::verdict)
+             ? ExitCode::failure
+             : ExitCode::success;
 }
 
 }  // namespace
@@ -53,7 +53,7 @@ ExitCode run(const Arguments& arguments) {
 Command doctor() {
   return {"doctor",
           "Check your credentials, the project, and what you may do in it and in a cluster",
-          workload_flags(), run};
+          workload_flags(), run_doctor};
 }
 
 }  // namespace slipway::cli

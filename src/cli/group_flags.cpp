@@ -33,7 +33,7 @@ void require_that(bool holds, const Arguments& arguments, const std::string& fla
   throw usage_error("cannot use --" + flag, "it needs " + need, "leave it out, or mend that");
 }
 
-std::vector<std::string> items_of(const Arguments& arguments, const std::string& flag) {
+std::vector<std::string> required_items_of(const Arguments& arguments, const std::string& flag) {
   std::vector<std::string> items;
   for (const std::string& value : arguments.all(flag)) {
     for (const std::string& item : split(value, ',')) items.emplace_back(trim(item));
@@ -75,7 +75,7 @@ std::vector<Source> chosen_sources(const Arguments& arguments, const std::string
   }
   require_that(!sources.empty(), arguments, "fallback",
                "a first choice: --reservation, --flex, --spot or --on-demand");
-  for (const std::string& text : items_of(arguments, "fallback")) {
+  for (const std::string& text : required_items_of(arguments, "fallback")) {
     sources.push_back(fallback_of(text, sources.back(), request));
   }
   for (const Source& source : sources) {
@@ -87,8 +87,8 @@ std::vector<Source> chosen_sources(const Arguments& arguments, const std::string
 
 void choose_size(const Arguments& arguments, Group& group) {
   forbid_any_two(arguments, {"sub-slicing", "super-slicing"});
-  if (arguments.has("sub-slicing")) group.slicing = cluster::Slicing::sub;
-  if (arguments.has("super-slicing")) group.slicing = cluster::Slicing::super;
+  if (arguments.has("sub-slicing")) group.slicing = Slicing::sub;
+  if (arguments.has("super-slicing")) group.slicing = Slicing::super;
   if (arguments.has("num-slices")) group.slices = chosen_slices(arguments);
   if (arguments.has("num-nodes")) group.nodes = arguments.integer("num-nodes", 1, most_nodes);
   if (!arguments.has("num-cubes")) return;
@@ -142,7 +142,7 @@ Json autoscaling_of(const Arguments& arguments, const Group& group) {
   pool["autoscaling"]["totalMinNodeCount"] = least;
   // The autoscaler never shrinks below the least, but does not grow to it either.
   const auto zones =
-      std::max<int>(1, static_cast<int>(items_of(arguments, "node-locations").size()));
+      std::max<int>(1, static_cast<int>(required_items_of(arguments, "node-locations").size()));
   pool["initialNodeCount"] = std::min((least + zones - 1) / zones, most / zones);
   return pool;
 }
@@ -190,7 +190,8 @@ Json hardware_settings(const Arguments& arguments, const Group& group) {
   }
   if (arguments.has("gvisor")) pool["config"]["sandboxConfig"]["type"] = "GVISOR";
   if (arguments.has("multi-nic")) pool["networkConfig"]["acceleratorNetworkProfile"] = "auto";
-  if (arguments.has("node-locations")) pool["locations"] = items_of(arguments, "node-locations");
+  if (arguments.has("node-locations"))
+    pool["locations"] = required_items_of(arguments, "node-locations");
   if (arguments.has("host-maintenance-interval")) {
     pool["config"]["hostMaintenancePolicy"]["maintenanceInterval"] =
         arguments.text("host-maintenance-interval");

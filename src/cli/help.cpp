@@ -24,7 +24,7 @@ std::string description_of(const Flag& flag) {
   return notes.empty() ? flag.help : fmt::format("{} ({})", flag.help, fmt::join(notes, "; "));
 }
 
-std::string value_of(const Flag& flag) { return flag.value + (flag.many ? "..." : ""); }
+std::string placeholder_of(const Flag& flag) { return flag.value + (flag.many ? "..." : ""); }
 
 // CLI11's formatter cannot be used: it refuses Polyaxon's -n beside -ns.
 std::string row(const std::string& left, const std::string& right) {
@@ -65,10 +65,10 @@ std::string help_text(const Command& command, const Flags& flags) {
   for (const Flag& flag : flags) {
     if (flag.idle) continue;
     std::string left = fmt::to_string(fmt::join(shown_spellings(flag, flags), ", "));
-    if (!flag.value.empty()) left += " " + value_of(flag);
+    if (!flag.value.empty()) left += " " + placeholder_of(flag);
     if (flag.positional) {
-      usage += " [" + value_of(flag) + "]";
-      left = value_of(flag) + ", " + left;
+      usage += " [" + placeholder_of(flag) + "]";
+      left = placeholder_of(flag) + ", " + left;
     }
     rows += row(left, description_of(flag));
   }
@@ -80,7 +80,7 @@ Json help_json(const Command& command) {
   Json flags = Json::array();
   for (const Flag& flag : command.flags) {
     flags.push_back({{"spellings", shown_spellings(flag, command.flags)},
-                     {"value", value_of(flag)},
+                     {"value", placeholder_of(flag)},
                      {"positional", flag.positional},
                      {"help", description_of(flag)}});
   }

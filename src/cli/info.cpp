@@ -38,7 +38,7 @@ void add_chips(live::Session& session, const Json& gke, const health::Window& wi
   if (!hours.is_null()) tables.push_back(health::chip_hours_text(hours));
 }
 
-ExitCode run(const Arguments& arguments) {
+ExitCode run_info(const Arguments& arguments) {
   arguments.forbid_together("clusterqueue", "localqueue");
   for (const char* only : {"clusterqueue", "localqueue"}) {
     for (const char* edge : {"since", "until"}) arguments.forbid_together(only, edge);
@@ -86,7 +86,7 @@ Command info() {
                 {"clusterqueue", "", "Only the cluster's queues"},
                 {"namespace", "NAME", "The namespace of the local queues"}} +
               window_flags() + context_flags(),
-          run};
+          run_info};
 }
 
 }  // namespace slipway::cli

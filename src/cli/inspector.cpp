@@ -31,7 +31,7 @@ Json local_setup(const live::Target& target) {
   return section;
 }
 
-std::string failure_of(const Json& section) {
+std::string section_failure(const Json& section) {
   return text_field(section, {"error", "what"}) + ": " + text_field(section, {"error", "cause"});
 }
 
@@ -44,14 +44,14 @@ std::string report_of(const Json& findings, const Json& sections) {
   for (const Json& section : sections) {
     const Json& content = field(section, {"content"});
     std::string body = content.is_string() ? content.get<std::string>() : to_yaml(content);
-    if (section.contains("error")) body = "FAILED: " + failure_of(section);
+    if (section.contains("error")) body = "FAILED: " + section_failure(section);
     report += fmt::format("==== {} ====\n{}\n\n", text_field(section, {"title"}), trim(body));
   }
   return printable(report);
 }
 
 // mkstemps makes a new file that only its owner can read.
-std::string write_report(const std::string& report) {
+std::string save_inspection(const std::string& report) {
   std::string path = std::filesystem::temp_directory_path() / "slipway-inspector-XXXXXX.txt";
   const Descriptor file(::mkstemps(path.data(), 4));
   if (!file || !write_all(file.get(), report)) {
@@ -60,20 +60,20 @@ std::string write_report(const std::string& report) {
   return path;
 }
 
-ExitCode run(const Arguments& arguments) {
+ExitCode run_inspector(const Arguments& arguments) {
   const std::string workload = arguments.has("workload") ? workload_name(arguments) : "";
   const health::Window window = window_of(arguments);
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
   auto [findings, sections] = live::inspect(session, workload, window);
   sections.insert(sections.begin(), local_setup(session.target()));
   const std::string report = report_of(findings, sections);
-  const std::string file = write_report(report);
+  const std::string file = save_inspection(report);
 
   ExitCode code = ExitCode::success;
   for (const Json& section : sections) {
     if (!section.contains("error")) continue;
     console::warn(fmt::format("section \"{}\" failed: {}", text_field(section, {"title"}),
-                              failure_of(section)));
+                              section_failure(section)));
     code = ExitCode::failure;
   }
   const bool prints = arguments.has("print-to-terminal");
@@ -94,7 +94,7 @@ Command inspector() {
           Flags{workload_flag("A workload to report on as well", true),
                 {"print-to-terminal", "", "Print the report too"}} +
               window_flags() + workload_flags(),
-          run};
+          run_inspector};
 }
 
 }  // namespace slipway::cli

@@ -16,7 +16,7 @@ std::string gcluster_status(workload::Status status) {
   return is_pending ? "Pending" : to_string(status);
 }
 
-ExitCode list(const Arguments& arguments) {
+ExitCode list_jobs(const Arguments& arguments) {
   live::Session session(cluster_target(located(arguments)), arguments.has("verbose"));
   console::Table rows = {{"NAME", "STATUS", "CREATION_TIME", "COMPLETION_TIME"}};
   Json documents = Json::array();
@@ -67,7 +67,7 @@ Command job_list() {
                       .choices = {"Pending", "Running", "Succeeded", "Failed", "Suspended"}},
                      {"name-contains", "TEXT", "Only jobs with this text in their name"}};
   return {"job list", "List workloads in gcluster's columns", as_gcluster(own + workload_flags()),
-          list};
+          list_jobs};
 }
 
 Command job_logs() {

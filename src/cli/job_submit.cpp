@@ -23,8 +23,6 @@ namespace {
 
 using Given = std::map<std::string, std::vector<std::string>>;
 
-constexpr int most_int = std::numeric_limits<int>::max();
-
 // A flag of gcluster's, and the one of `workload create` that takes the same value, if there is
 // one.
 struct Row {
@@ -36,7 +34,7 @@ struct Row {
   const char* fallback = "";
 };
 
-constexpr Row rows[] = {
+constexpr Row spellings[] = {
     {"name", "-n", "NAME", "workload", "The workload's name"},
     {"command", "-e", "TEXT", "command", "What bash runs on every worker"},
     {"image", "-i", "IMAGE", "docker-image", "A ready image to run"},
@@ -106,7 +104,7 @@ std::string seconds_of(const Arguments& arguments, const std::string& flag) {
 }
 
 // gcluster's lists take commas and may be repeated.
-std::vector<std::string> items_of(const Arguments& arguments, const std::string& flag) {
+std::vector<std::string> listed_values(const Arguments& arguments, const std::string& flag) {
   return split(fmt::to_string(fmt::join(arguments.all(flag), ",")), ',');
 }
 
@@ -114,13 +112,13 @@ void check_combination(const Arguments& arguments) {
   const auto refuse = [](const std::string& why, const std::string& next) {
     throw usage_error("cannot submit the job", why, next);
   };
-  for (const Row& row : rows) {
+  for (const Row& row : spellings) {
     const std::string name = row.name;
     if (name.starts_with("pathways-") && arguments.has(name) && !arguments.has("pathways")) {
       refuse("--" + name + " is only for Pathways", "add --pathways, or leave it out");
     }
   }
-  for (const std::string& mount : items_of(arguments, "mount")) {
+  for (const std::string& mount : listed_values(arguments, "mount")) {
     if (!mount.starts_with("filestore://")) continue;
     refuse("--mount does not make a volume for a Filestore share",
            "attach it once with `slipway storage attach NAME --type gcpfilestore`, and mount "
@@ -170,7 +168,7 @@ Device device_of(const Arguments& arguments, live::Session& session) {
 // A selector holds one value, so a choice of values becomes an affinity.
 void take_constraints(const Arguments& arguments, const Device& device, Given& given) {
   Json expressions;
-  for (const std::string& constraint : items_of(arguments, "node-constraint")) {
+  for (const std::string& constraint : listed_values(arguments, "node-constraint")) {
     const auto sign = constraint.find('=');
     if (sign == std::string::npos || !constraint.contains('|')) {
       given["node-selector"].push_back(constraint);
@@ -217,7 +215,7 @@ void take_repository(const Arguments& arguments, const live::Target& target, Giv
 
 Arguments translated(const Arguments& arguments, const live::Target& target, const Device& device) {
   Given given;
-  for (const Row& row : rows) {
+  for (const Row& row : spellings) {
     if (*row.same_as == '\0' || !arguments.has(row.name)) continue;
     given[row.same_as] = {arguments.text(row.name)};
   }
@@ -231,10 +229,10 @@ Arguments translated(const Arguments& arguments, const live::Target& target, con
   given["priority"] = {workload::object_name("priority", lower_case(arguments.text("priority")))};
   given["ttl-seconds-after-finished"] = {seconds_of(arguments, "gke-ttl-after-finished")};
   given["termination-grace-period-seconds"] = {seconds_of(arguments, "grace-period")};
-  const auto codes = items_of(arguments, "restart-on-exit-codes");
+  const auto codes = listed_values(arguments, "restart-on-exit-codes");
   given["restart-on-exit-codes"] = {codes.empty() ? "1-255"
                                                   : fmt::to_string(fmt::join(codes, ","))};
-  if (arguments.has("mount")) given["mount"] = items_of(arguments, "mount");
+  if (arguments.has("mount")) given["mount"] = listed_values(arguments, "mount");
   if (arguments.has("dry-run-out")) given["dry-run"] = {"true"};
   const std::string supply = lower_case(arguments.text("gke-nap-provisioning"));
   if (!supply.empty()) given.try_emplace(supply, 1, "true");
@@ -254,14 +252,14 @@ Arguments translated(const Arguments& arguments, const live::Target& target, con
 
 // To gcluster, an empty value is no value, and a timeout of -1s is none.
 Arguments tidied(Arguments arguments) {
-  for (const Row& row : rows) {
+  for (const Row& row : spellings) {
     const bool is_blank = arguments.text(row.name).empty() && *row.fallback == '\0';
     if (is_blank) arguments = arguments.without(row.name);
   }
   return located(arguments.text("timeout") == "-1s" ? arguments.without("timeout") : arguments);
 }
 
-ExitCode run(const Arguments& typed) {
+ExitCode run_job_submit(const Arguments& typed) {
   const Arguments arguments = tidied(typed);
   const std::string name = arguments.required("name");
   check_combination(arguments);
@@ -296,13 +294,13 @@ ExitCode run(const Arguments& typed) {
 
 Command job_submit() {
   Flags flags;
-  for (const Row& row : rows)
+  for (const Row& row : spellings)
     flags.push_back({row.name, row.value, row.help, row.fallback, {}, row.alias});
   flags.push_back({"image-repository", "NAME", "Where to push (default GCLUSTER_IMAGE_REPO's)"});
   flags.push_back(
       {.name = "cpu-affinity", .value = "RULE", .help = "gcluster ignores it too", .idle = true});
   return {"job submit", "`workload create`, with gcluster's flags and defaults",
-          as_gcluster(flags + workload_flags() + change_flags()), run};
+          as_gcluster(flags + workload_flags() + change_flags()), run_job_submit};
 }
 
 }  // namespace slipway::cli

@@ -21,7 +21,7 @@ using workload::Run;
 
 constexpr int most_lines = 1'000'000;
 
-live::LogRequest request_of(const Arguments& arguments, const Run& run) {
+live::LogRequest log_request_of(const Arguments& arguments, const Run& run) {
   arguments.forbid_together("previous", "follow");
   live::LogRequest request{chosen_workers(arguments, run), arguments.has("previous")};
   if (arguments.has("since")) request.since = workload::parse_since(arguments.text("since"), now());
@@ -75,7 +75,7 @@ ExitCode show_logs(const Arguments& arguments, live::Session& session,
 }
 
 ExitCode show_logs(const Arguments& arguments, live::Session& session, const Run& wanted) {
-  live::LogRequest request = request_of(arguments, Run());
+  live::LogRequest request = log_request_of(arguments, Run());
   console::on_interrupt("Interrupted. The workload goes on.");
   auto run = live::find_run(session.kube(), wanted.name_space, wanted.name);
   if (run && !wanted.id.empty() && run->id != wanted.id) run.reset();

@@ -65,7 +65,7 @@ std::vector<Entry> read_runs(const Arguments& arguments, live::Session& session)
   return all;
 }
 
-ExitCode list(const Arguments& arguments) {
+ExitCode list_ops(const Arguments& arguments) {
   const history::Query query(arguments.text("query"));
   const std::size_t limit = arguments.has("limit") ? arguments.integer("limit", 1, 1'000'000) : 0;
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
@@ -82,7 +82,7 @@ ExitCode list(const Arguments& arguments) {
   return ExitCode::success;
 }
 
-ExitCode get(const Arguments& arguments) {
+ExitCode get_op(const Arguments& arguments) {
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
   Entry entry = chosen_run(arguments, session);
   take_actual(session.kube(), entry);
@@ -185,8 +185,9 @@ std::vector<Command> ops_commands() {
   const Flag no_follow{
       .name = "no-follow", .help = "Stop at the log's present end", .alias = "-nf"};
   std::vector<Command> commands = {
-      {"ops ls", "List runs, past ones included", filters + workload_flags(), list},
-      {"ops get", "Show what a run resolved to, where it ran and how it ended", ops_flags(), get},
+      {"ops ls", "List runs, past ones included", filters + workload_flags(), list_ops},
+      {"ops get", "Show what a run resolved to, where it ran and how it ended", ops_flags(),
+       get_op},
       {"ops statuses", "Show what a run has been through", ops_flags(), statuses},
       {"ops logs", "Follow a run's log", ops_flags() + log_flags() + Flags{no_follow}, logs}};
   std::ranges::move(ops_changes(), std::back_inserter(commands));

@@ -61,7 +61,7 @@ ExitCode stop(const Arguments& typed) {
   return ExitCode::success;
 }
 
-ExitCode destroy(const Arguments& typed) {
+ExitCode delete_runs(const Arguments& typed) {
   const Arguments arguments = with_yes_as_force(typed);
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
   const Entry entry = chosen_run(arguments, session);
@@ -201,7 +201,7 @@ std::vector<Command> ops_changes() {
            prioritize},
           {"ops stop", "End a run, and keep its record", asking, stop},
           {"ops restart", "Submit a run again, just as it resolved", asking, restart},
-          {"ops delete", "Delete a run and its record", asking, destroy}};
+          {"ops delete", "Delete a run and its record", asking, delete_runs}};
 }
 
 }  // namespace slipway::cli

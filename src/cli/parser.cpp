@@ -24,9 +24,9 @@ bool passes_flags_on(const Flag& flag) {
   return flag.name.ends_with("-args") || flag.name.ends_with("-arguments");
 }
 
-class Reader {
+class WordReader {
  public:
-  Reader(const Command& command, const Flags& flags, const Words& words)
+  WordReader(const Command& command, const Flags& flags, const Words& words)
       : flags_(flags), words_(words), spellings_(command.name, flags) {
     // gcluster's parser lets a switch be "=false".
     takes_false_ = command.name.starts_with("job ");
@@ -232,7 +232,7 @@ void check_choice(const Flag& flag, const std::string& value) {
 std::optional<Arguments> parse(const Command& command, const Words& words) {
   const Flags shown = with_universal_flags(command.flags);
   const Flags flags = shown + xpk::implied_flags(command) + Flags{{.name = "help", .alias = "-h"}};
-  Given given = Reader(command, flags, words).read();
+  Given given = WordReader(command, flags, words).read();
   if (given.contains("help")) {
     console::print(help_text(command, shown));
     return std::nullopt;

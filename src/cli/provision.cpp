@@ -19,7 +19,6 @@
 namespace slipway::cli {
 namespace {
 
-using cluster::Draft;
 using preflight::Finding;
 
 template <class Kind>
@@ -60,7 +59,7 @@ class Provisioner {
     if (arguments_.has("fail-on-drift")) return check_drift();
     while (true) {
       const cluster::Observed observed = observe();
-      Draft draft = checked_draft(observed);
+      cluster::Draft draft = checked_draft(observed);
       const bool is_done = apply(draft);
       if (is_done && !arguments_.has("dry-run")) report(draft);
       if (is_done) return ExitCode::success;
@@ -74,8 +73,8 @@ class Provisioner {
     return live::observe_for_create(session_, request_);
   }
 
-  Draft drafted(const cluster::Observed& observed) {
-    Draft draft = plan_create(request_, observed, search_);
+  cluster::Draft drafted(const cluster::Observed& observed) {
+    cluster::Draft draft = plan_create(request_, observed, search_);
     using enum live::Sight;
     live::plan_declared(draft.steps, session_, request_.queues,
                         observed.object({objects::cluster_queue}),
@@ -89,7 +88,7 @@ class Provisioner {
     if (warnings_.insert(text).second) console::warn(text);
   }
 
-  void show_warnings(const Draft& draft) {
+  void show_warnings(const cluster::Draft& draft) {
     for (const Finding& finding : draft.findings) {
       if (!finding.blocks)
         warn_once(finding.problem + (finding.remedy.empty() ? "" : "; " + finding.remedy));
@@ -99,7 +98,7 @@ class Provisioner {
 
   ExitCode check_drift() {
     arguments_.forbid_together("fail-on-drift", "offline");
-    const Draft draft = drafted(observe());
+    const cluster::Draft draft = drafted(observe());
     for (const std::string& line : draft.drift) warn_once(line);
     print_plan(arguments_, draft.steps, {{"drift", draft.drift}});
     if (draft.steps.empty() && draft.drift.empty()) return ExitCode::success;
@@ -119,10 +118,10 @@ class Provisioner {
   }
 
   // Passes over each source that is known beforehand to fall short.
-  Draft checked_draft(const cluster::Observed& observed) {
+  cluster::Draft checked_draft(const cluster::Observed& observed) {
     preflight::Findings blockers;
     while (true) {
-      Draft draft = drafted(observed);
+      cluster::Draft draft = drafted(observed);
       if (!arguments_.has("skip-preflight") && !arguments_.has("context")) {
         for (Finding& finding :
              live::check_plan(session_, draft.steps, observed.cluster, observed.offline)) {
@@ -153,7 +152,7 @@ class Provisioner {
     }
   }
 
-  bool spend_blocked(const Draft& draft) {
+  bool spend_blocked(const cluster::Draft& draft) {
     bool spent_any = false;
     for (const Finding& finding : draft.findings) {
       for (const std::string& id : finding.blocks ? finding.pool_steps : plan::Ids()) {
@@ -166,7 +165,7 @@ class Provisioner {
 
   // Flex-start makes empty pools, so quota that could never fill them only warns. A GPU pool's
   // ceiling says nothing of what is wanted, but a TPU pool's is its slice.
-  bool spend_hopeless_flex_start(const Draft& draft) {
+  bool spend_hopeless_flex_start(const cluster::Draft& draft) {
     for (const Finding& finding : draft.findings) {
       for (const std::string& id : finding.pool_steps) {
         if (!draft.purchases.contains(id)) continue;
@@ -183,7 +182,7 @@ class Provisioner {
   }
 
   // A failed pool may hold some machines, which cost money and run nothing.
-  void give_up(const Draft& draft) {
+  void give_up(const cluster::Draft& draft) {
     if (arguments_.has("ignore-nodepool-creation-errors")) {
       warn_once(fmt::format("going on with fewer slices: {}: {}", stock_out_->what(),
                             stock_out_->cause()));
@@ -200,7 +199,7 @@ class Provisioner {
   }
 
   // False if another round is needed.
-  bool apply(Draft& draft) {
+  bool apply(cluster::Draft& draft) {
     show_warnings(draft);
     for (plan::Step& step : draft.steps) {
       if (step.needs_consent && !agreed_.insert(step.id + step.reason).second)
@@ -219,7 +218,7 @@ class Provisioner {
   }
 
   // GKE would go on reporting the size that it could not reach.
-  void undo_growth(const Draft& draft, const plan::Failure& failure) {
+  void undo_growth(const cluster::Draft& draft, const plan::Failure& failure) {
     plan::Plan undoing;
     for (const auto& [id, thrown] : failure.by_step()) {
       if (draft.undoing.contains(id) && thrown_as<gcp::NoCapacity>(thrown))
@@ -230,7 +229,7 @@ class Provisioner {
   }
 
   // Rethrows unless only pools failed, and in a way that another round can mend.
-  void recover(const Draft& draft, const plan::Failure& failure) {
+  void recover(const cluster::Draft& draft, const plan::Failure& failure) {
     if (was_overtaken(failure)) {
       console::note("Another run has changed the cluster meanwhile, so the plan is made again.");
       return;
@@ -255,7 +254,7 @@ class Provisioner {
                                               failure.next(), got));
   }
 
-  void report(const Draft& draft) {
+  void report(const cluster::Draft& draft) {
     const Json cluster = arguments_.has("context") ? Json() : session_.require_cluster();
     const std::vector<cluster::Pool> pools = cluster::pools_of(cluster);
     for (const cluster::Pool& pool : pools) {

@@ -99,7 +99,7 @@ plan::Plan plan_change(live::Session& session, const live::QueueLists& lists, co
   return steps;
 }
 
-ExitCode change(const Arguments& arguments, bool may_be_new) {
+ExitCode change_queue(const Arguments& arguments, bool may_be_new) {
   const std::string name = name_of(arguments);
   Queue queue = chosen_queue(arguments);
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
@@ -140,7 +140,7 @@ void check_is_empty(kube::Client& kube, const Queue& queue) {
               "let them end, or stop them with `slipway ops stop`");
 }
 
-ExitCode destroy(const Arguments& arguments) {
+ExitCode delete_queue(const Arguments& arguments) {
   const std::string name = name_of(arguments);
   if (name == objects::local_queue_name) {
     throw usage_error("cannot delete " + name, "the other queues' quota comes from it",
@@ -178,7 +178,7 @@ ExitCode destroy(const Arguments& arguments) {
   return carry_out_deletion(arguments, session, steps);
 }
 
-ExitCode list(const Arguments& arguments) {
+ExitCode list_queues(const Arguments& arguments) {
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
   const Json cluster_queues = session.kube().list({objects::cluster_queue});
   Json summaries = Json::array();
@@ -190,7 +190,7 @@ ExitCode list(const Arguments& arguments) {
   return ExitCode::success;
 }
 
-ExitCode describe(const Arguments& arguments) {
+ExitCode describe_queue(const Arguments& arguments) {
   const std::string name = name_of(arguments);
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
   const Json cluster_queues = session.kube().list({objects::cluster_queue});
@@ -212,14 +212,14 @@ std::vector<Command> queue_commands() {
   const Flags changing = queue_flags() + Flags{state} + context_flags() + change_flags();
   const Flags named = Flags{queue_name_flag()} + context_flags();
   return {{"queue create", "Give a team a share of the cluster, with its namespace and account",
-           changing, [](const Arguments& arguments) { return change(arguments, true); }},
+           changing, [](const Arguments& arguments) { return change_queue(arguments, true); }},
           {"queue update", "Change a queue's settings, or hold, drain or open it", changing,
-           [](const Arguments& arguments) { return change(arguments, false); }},
-          {"queue list", "List the queues", context_flags(), list},
+           [](const Arguments& arguments) { return change_queue(arguments, false); }},
+          {"queue list", "List the queues", context_flags(), list_queues},
           {"queue describe", "Show a queue's settings and how much of its quota is used", named,
-           describe},
+           describe_queue},
           {"queue delete", "Give a queue's quota back, and keep its namespace",
-           named + change_flags(), destroy}};
+           named + change_flags(), delete_queue}};
 }
 
 }  // namespace slipway::cli

@@ -24,7 +24,7 @@ preflight::OfferQuery query_of(const Arguments& arguments, const live::Target& t
   return query;
 }
 
-ExitCode run(const Arguments& arguments) {
+ExitCode run_quota(const Arguments& arguments) {
   live::Session session(project_target(arguments), arguments.has("verbose"));
   const preflight::OfferQuery query = query_of(arguments, session.target());
   const preflight::Offers offers =
@@ -48,7 +48,7 @@ Command quota() {
                  .alias = "--tpu-type",
                  .positional = true}} +
               project_flags(),
-          run};
+          run_quota};
 }
 
 }  // namespace slipway::cli

@@ -53,7 +53,7 @@ history::Origin origin_of(const Draft& draft, const runfile::Resolved& resolved)
   return origin;
 }
 
-ExitCode run(const Arguments& arguments) {
+ExitCode run_polyaxonfiles(const Arguments& arguments) {
   check_follow_flags(arguments);
   const auto tried = platform_in_files(arguments);
   if (tried && !is_offline(arguments)) {
@@ -121,7 +121,7 @@ Command run_file() {
   return {"run", "Queue what a Polyaxonfile describes",
           polyaxonfile_flags() + own + following + change_flags(), [](const Arguments& arguments) {
             const Arguments follow({{"follow", {"true"}}}, {});
-            return run(arguments.has("log") ? arguments.over(follow) : arguments);
+            return run_polyaxonfiles(arguments.has("log") ? arguments.over(follow) : arguments);
           }};
 }
 

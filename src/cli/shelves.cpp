@@ -15,7 +15,7 @@ namespace {
 
 using queues::Documents;
 
-const std::string preset = "preset";
+const std::string preset_noun = "preset";
 const std::string connection = "connection";
 
 Error not_found(const std::string& what, const std::string& name, const StringMap& present) {
@@ -53,7 +53,7 @@ void check_is_unused(live::Session& session, const std::string& name) {
 // A null document is one to delete.
 ExitCode shelve(const Arguments& arguments, const std::string& what, const Documents& documents) {
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
-  const objects::Ref ref = what == preset
+  const objects::Ref ref = what == preset_noun
                                ? queues::preset_shelf()
                                : queues::connection_shelf(namespace_of(arguments, session));
   const auto& [name, first] = *documents.begin();
@@ -67,7 +67,7 @@ ExitCode shelve(const Arguments& arguments, const std::string& what, const Docum
   if (first.is_null()) {
     const StringMap present = string_map_field(shelf, {"data"});
     if (!present.contains(name)) throw not_found(what, name, present);
-    if (what == preset && !is_offline(arguments)) check_is_unused(session, name);
+    if (what == preset_noun && !is_offline(arguments)) check_is_unused(session, name);
     return carry_out_deletion(arguments, session, steps);
   }
   Json result;
@@ -82,9 +82,9 @@ ExitCode shelve(const Arguments& arguments, const std::string& what, const Docum
 
 ExitCode create_preset(const Arguments& arguments) {
   const std::string name = arguments.required("name");
-  objects::check_label_name(preset, name);
+  objects::check_label_name(preset_noun, name);
   const std::string file = arguments.required("file");
-  return shelve(arguments, preset,
+  return shelve(arguments, preset_noun,
                 {{name, runfile::parse_preset(name, read_file(file), file).document}});
 }
 
@@ -100,7 +100,7 @@ ExitCode create_connections(const Arguments& arguments) {
   return shelve(arguments, connection, documents);
 }
 
-ExitCode destroy(const Arguments& arguments, const std::string& what) {
+ExitCode delete_from_shelf(const Arguments& arguments, const std::string& what) {
   Documents documents;
   documents[arguments.required("name")] = nullptr;
   return shelve(arguments, what, documents);
@@ -109,7 +109,7 @@ ExitCode destroy(const Arguments& arguments, const std::string& what) {
 // Those of connections include the attached Storages.
 Documents read_documents(const Arguments& arguments, const std::string& what) {
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
-  if (what == preset)
+  if (what == preset_noun)
     return queues::documents_on(session.kube().get_if_present(queues::preset_shelf()));
   // A submission passes over a shelf that the user may not read, and this must not.
   session.kube().get_if_present(queues::connection_shelf(namespace_of(arguments, session)));
@@ -120,17 +120,17 @@ Documents read_documents(const Arguments& arguments, const std::string& what) {
   return documents;
 }
 
-Json summary_of(const std::string& name, const Json& document) {
+Json shelved_summary(const std::string& name, const Json& document) {
   return {{"name", name}, {"document", document}};
 }
 
-ExitCode list(const Arguments& arguments, const std::string& what) {
+ExitCode list_shelf(const Arguments& arguments, const std::string& what) {
   Json summaries = Json::array();
-  console::Table rows = {{"NAME", what == preset ? "HARDWARE" : "KIND", "DESCRIPTION"}};
+  console::Table rows = {{"NAME", what == preset_noun ? "HARDWARE" : "KIND", "DESCRIPTION"}};
   for (const auto& [name, document] : read_documents(arguments, what)) {
-    summaries.push_back(summary_of(name, document));
-    const std::string sort = what == preset ? text_field(document, {"hardware", "type"})
-                                            : text_field(document, {"kind"});
+    summaries.push_back(shelved_summary(name, document));
+    const std::string sort = what == preset_noun ? text_field(document, {"hardware", "type"})
+                                                 : text_field(document, {"kind"});
     rows.push_back({name, sort.empty() ? "-" : sort, text_field(document, {"description"})});
   }
   console::print(arguments.wants_json() ? pretty_json(summaries) + "\n"
@@ -138,13 +138,13 @@ ExitCode list(const Arguments& arguments, const std::string& what) {
   return ExitCode::success;
 }
 
-ExitCode describe(const Arguments& arguments, const std::string& what) {
+ExitCode describe_from_shelf(const Arguments& arguments, const std::string& what) {
   const std::string name = arguments.required("name");
   StringMap others;
   for (const auto& [its, document] : read_documents(arguments, what)) {
     others[its] = "";
     if (its != name) continue;
-    console::print(arguments.wants_json() ? pretty_json(summary_of(name, document)) + "\n"
+    console::print(arguments.wants_json() ? pretty_json(shelved_summary(name, document)) + "\n"
                                           : std::string(trim(to_yaml(document))) + "\n");
     return ExitCode::success;
   }
@@ -162,15 +162,15 @@ Flag file_flag(const std::string& help) {
 }  // namespace
 
 std::vector<Command> preset_commands() {
-  const Flags named = Flags{name_flag(preset)} + context_flags();
+  const Flags named = Flags{name_flag(preset_noun)} + context_flags();
   return {{"preset create", "Store a preset in the cluster, or replace it",
            named + Flags{file_flag("A Polyaxon preset")} + change_flags(), create_preset},
           {"preset list", "List the presets", context_flags(),
-           [](const Arguments& arguments) { return list(arguments, preset); }},
+           [](const Arguments& arguments) { return list_shelf(arguments, preset_noun); }},
           {"preset describe", "Print a preset", named,
-           [](const Arguments& arguments) { return describe(arguments, preset); }},
+           [](const Arguments& arguments) { return describe_from_shelf(arguments, preset_noun); }},
           {"preset delete", "Delete a preset", named + change_flags(),
-           [](const Arguments& arguments) { return destroy(arguments, preset); }}};
+           [](const Arguments& arguments) { return delete_from_shelf(arguments, preset_noun); }}};
 }
 
 std::vector<Command> connection_commands() {
@@ -185,12 +185,12 @@ std::vector<Command> connection_commands() {
            Flags{file_flag("One connection, or a list of them")} + place + change_flags(),
            create_connections},
           {"connection list", "List the connections, attached storage included", place,
-           [](const Arguments& arguments) { return list(arguments, connection); }},
+           [](const Arguments& arguments) { return list_shelf(arguments, connection); }},
           {"connection describe", "Print a connection", named,
-           [](const Arguments& arguments) { return describe(arguments, connection); }},
+           [](const Arguments& arguments) { return describe_from_shelf(arguments, connection); }},
           {"connection delete", "Delete a connection, and keep what it leads to",
            named + change_flags(),
-           [](const Arguments& arguments) { return destroy(arguments, connection); }}};
+           [](const Arguments& arguments) { return delete_from_shelf(arguments, connection); }}};
 }
 
 }  // namespace slipway::cli

@@ -76,7 +76,7 @@ std::vector<std::string> mount_options_of(const Arguments& arguments, const stor
   return options;
 }
 
-storage::Request request_of(const Arguments& given, bool creates) {
+storage::Request storage_request_of(const Arguments& given, bool creates) {
   storage::Request request{storage_name(given), storage::type_named(given.required("type")),
                            creates};
   const Arguments arguments = without_idle_flags(given, request.type.name, creates);
@@ -106,8 +106,8 @@ storage::Request request_of(const Arguments& given, bool creates) {
   return request;
 }
 
-ExitCode run(const Arguments& arguments, bool creates) {
-  storage::Request request = request_of(arguments, creates);
+ExitCode run_storage_attach(const Arguments& arguments, bool creates) {
+  storage::Request request = storage_request_of(arguments, creates);
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
   request.project = session.target().project;
   request.zone = session.target().zone;
@@ -160,7 +160,7 @@ Flags shared_flags() {
 Command storage_attach() {
   return {"storage attach", "Let workloads mount a bucket, a file system or a disk that exists",
           shared_flags() + cluster_flags() + change_flags(),
-          [](const Arguments& arguments) { return run(arguments, false); }};
+          [](const Arguments& arguments) { return run_storage_attach(arguments, false); }};
 }
 
 Command storage_create() {
@@ -174,7 +174,7 @@ Command storage_create() {
       {"throughput", "MBPS", "Lustre's speed for each TiB: 125, 250, 500 or 1000"}};
   return {"storage create", "Make a bucket, a file system or a disk, and attach it",
           shared_flags() + own + cluster_flags() + change_flags(),
-          [](const Arguments& arguments) { return run(arguments, true); }};
+          [](const Arguments& arguments) { return run_storage_attach(arguments, true); }};
 }
 
 }  // namespace slipway::cli

@@ -23,7 +23,7 @@ ExitCode detach(const Arguments& arguments) {
 }
 
 // Any type but Filestore must be named, so that no script written for xpk deletes a bucket.
-ExitCode destroy(const Arguments& arguments) {
+ExitCode delete_storage(const Arguments& arguments) {
   const std::string name = storage_name(arguments);
   const storage::Type type = storage::type_named(arguments.text("type"));
   check_source_name(type, name);
@@ -48,7 +48,7 @@ Command storage_delete() {
   const Flags own = {storage_name_flag("The name of the instance, bucket or disk"),
                      storage_type_flag(storage::filestore.name)};
   return {"storage delete", "Delete a file system, a bucket or a disk, with all its data",
-          own + cluster_flags() + change_flags(), destroy};
+          own + cluster_flags() + change_flags(), delete_storage};
 }
 
 }  // namespace slipway::cli

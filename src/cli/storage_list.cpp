@@ -5,7 +5,7 @@
 namespace slipway::cli {
 namespace {
 
-ExitCode run(const Arguments& arguments) {
+ExitCode run_storage_list(const Arguments& arguments) {
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
   const auto records = storage::records_of(session.kube().list({storage::storage_kind}));
   Json summaries = Json::array();
@@ -17,7 +17,8 @@ ExitCode run(const Arguments& arguments) {
 }  // namespace
 
 Command storage_list() {
-  return {"storage list", "List the storage that is attached to the cluster", context_flags(), run};
+  return {"storage list", "List the storage that is attached to the cluster", context_flags(),
+          run_storage_list};
 }
 
 }  // namespace slipway::cli

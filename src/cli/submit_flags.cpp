@@ -19,8 +19,6 @@ namespace {
 
 using workload::Spec;
 
-constexpr int most_int = std::numeric_limits<int>::max();
-
 Flags job_flags() {
   const Spec usual;
   return {

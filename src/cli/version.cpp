@@ -11,7 +11,7 @@
 namespace slipway::cli {
 namespace {
 
-ExitCode run(const Arguments& arguments) {
+ExitCode run_version(const Arguments& arguments) {
   if (arguments.wants_json()) {
     console::print_json(
         {{"version", release}, {"kueue", pinned_kueue.version}, {"jobset", pinned_jobset.version}});
@@ -24,6 +24,6 @@ ExitCode run(const Arguments& arguments) {
 
 }  // namespace
 
-Command version() { return {"version", "Print slipway's version", {}, run}; }
+Command version() { return {"version", "Print slipway's version", {}, run_version}; }
 
 }  // namespace slipway::cli

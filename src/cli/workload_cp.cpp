@@ -55,7 +55,7 @@ Order order_of(const Arguments& arguments) {
   return {name, words[0], words[1], is_upload};
 }
 
-ExitCode run(const Arguments& arguments) {
+ExitCode run_workload_cp(const Arguments& arguments) {
   const Order order = order_of(arguments);
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
   kube::Client& kube = session.kube();
@@ -109,7 +109,7 @@ Command workload_cp() {
                       .many = true},
                      workload_flag("The workload, for a path that is written :PATH", false)};
   return {"workload cp", "Copy a file or folder to or from one worker or all",
-          own + worker_flags() + workload_flags(), run};
+          own + worker_flags() + workload_flags(), run_workload_cp};
 }
 
 }  // namespace slipway::cli

@@ -6,7 +6,7 @@
 namespace slipway::cli {
 namespace {
 
-ExitCode run(const Arguments& typed, bool is_pathways) {
+ExitCode run_workload_create(const Arguments& typed, bool is_pathways) {
   const Arguments arguments = with_preset_hardware(typed);
   check_follow_flags(arguments);
   const workload::Spec spec = spec_of(arguments, is_pathways);
@@ -22,13 +22,13 @@ ExitCode run(const Arguments& typed, bool is_pathways) {
 Command workload_create() {
   return {"workload create", "Queue a command to run on every host of one or more slices",
           create_flags() + follow_flags(),
-          [](const Arguments& typed) { return run(typed, false); }};
+          [](const Arguments& typed) { return run_workload_create(typed, false); }};
 }
 
 Command workload_create_pathways() {
   return {"workload create-pathways", "Queue a command that directs its slices through Pathways",
           create_pathways_flags() + follow_flags(),
-          [](const Arguments& typed) { return run(typed, true); }};
+          [](const Arguments& typed) { return run_workload_create(typed, true); }};
 }
 
 }  // namespace slipway::cli

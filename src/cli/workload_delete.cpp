@@ -25,7 +25,7 @@ bool has_gone(live::Session& session, const history::Entry& entry) {
   return !run || run->id != entry.id();
 }
 
-ExitCode run(const Arguments& arguments) {
+ExitCode run_workload_delete(const Arguments& arguments) {
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
   const auto runs = chosen_runs(session, arguments);
   std::vector<history::Entry> entries;
@@ -45,7 +45,7 @@ Command workload_delete() {
   return {"workload delete", "Delete a workload, or after a question all that the filters match",
           Flags{workload_flag("The workload", true)} + filter_flags() + workload_flags() +
               change_flags(),
-          run};
+          run_workload_delete};
 }
 
 }  // namespace slipway::cli

@@ -22,7 +22,7 @@ using workload::WorkerPod;
 // What a shell reports of a program whose reader has gone.
 constexpr int broken_pipe = 141;
 
-struct Outcome {
+struct WorkerResult {
   // Nothing if it did not run to its end.
   std::optional<int> exit_code;
   std::string error;
@@ -93,7 +93,7 @@ class Runner {
     return code;
   }
 
-  std::optional<int> collecting(const WorkerPod& pod, Outcome& outcome) const {
+  std::optional<int> collecting(const WorkerPod& pod, WorkerResult& outcome) const {
     constexpr std::size_t most_bytes = std::size_t{1} << 20;
     kube::Exec exec = exec_;
     exec.on_output = [&](std::string_view bytes, bool is_stderr) {
@@ -117,10 +117,10 @@ class Runner {
 };
 
 // All at once, since the workers may have to meet.
-std::vector<Outcome> run_everywhere(const Runner& runner, const std::vector<WorkerPod>& pods,
-                                    const Arguments& arguments) {
+std::vector<WorkerResult> run_everywhere(const Runner& runner, const std::vector<WorkerPod>& pods,
+                                         const Arguments& arguments) {
   const bool all = arguments.has("all");
-  std::vector<Outcome> outcomes(pods.size());
+  std::vector<WorkerResult> outcomes(pods.size());
   live::LineMixer mixer(all ? 1s : 0s, text_printer({.labelled = all}));
   std::vector<Task> tasks;
   for (std::size_t i = 0; i < pods.size(); ++i) {
@@ -140,7 +140,7 @@ std::vector<Outcome> run_everywhere(const Runner& runner, const std::vector<Work
   return outcomes;
 }
 
-Json json_of(const WorkerPod& pod, const Outcome& outcome) {
+Json json_of(const WorkerPod& pod, const WorkerResult& outcome) {
   Json entry = StringMap{{"worker", label_of(pod.worker)},
                          {"pod", pod.name},
                          {"stdout", outcome.output[0]},
@@ -151,10 +151,10 @@ Json json_of(const WorkerPod& pod, const Outcome& outcome) {
   return entry;
 }
 
-ExitCode sum_up(const std::vector<WorkerPod>& pods, const std::vector<Outcome>& outcomes) {
+ExitCode sum_up(const std::vector<WorkerPod>& pods, const std::vector<WorkerResult>& outcomes) {
   std::map<std::string, std::vector<workload::Worker>> failures;
   for (std::size_t i = 0; i < pods.size(); ++i) {
-    const Outcome& outcome = outcomes[i];
+    const WorkerResult& outcome = outcomes[i];
     if (!outcome.error.empty()) failures[outcome.error].push_back(pods[i].worker);
     if (outcome.exit_code.value_or(0) == 0) continue;
     failures[fmt::format("exited with {}", *outcome.exit_code)].push_back(pods[i].worker);
@@ -165,7 +165,7 @@ ExitCode sum_up(const std::vector<WorkerPod>& pods, const std::vector<Outcome>& 
   return failures.empty() ? ExitCode::success : ExitCode::failure;
 }
 
-ExitCode run(const Arguments& arguments) {
+ExitCode run_workload_exec(const Arguments& arguments) {
   const std::string name = workload_name(arguments);
   const bool has_terminal = wants_terminal(arguments);
   const bool has_input = has_terminal || arguments.has("stdin") || !arguments.has("command");
@@ -177,7 +177,7 @@ ExitCode run(const Arguments& arguments) {
                       {.command = command_of(arguments), .input = has_input ? STDIN_FILENO : -1});
   if (has_terminal) return static_cast<ExitCode>(runner.in_terminal(pods[0]).value_or(broken_pipe));
 
-  const std::vector<Outcome> outcomes = run_everywhere(runner, pods, arguments);
+  const std::vector<WorkerResult> outcomes = run_everywhere(runner, pods, arguments);
   if (arguments.wants_json()) {
     Json entries = Json::array();
     for (std::size_t i = 0; i < pods.size(); ++i) entries.push_back(json_of(pods[i], outcomes[i]));
@@ -200,7 +200,7 @@ Command workload_exec() {
       {.name = "stdin", .help = "Pass stdin on to the command", .alias = "-i"},
       {.name = "tty", .help = "Give the command this terminal, and so stdin", .alias = "-t"}};
   return {"workload exec", "Open a shell in a worker, or run a command in one or all",
-          own + worker_flags() + workload_flags(), run};
+          own + worker_flags() + workload_flags(), run_workload_exec};
 }
 
 }  // namespace slipway::cli

@@ -107,7 +107,7 @@ void watch(live::Session& session, const Arguments& arguments) {
                    [&](const Runs& runs) { return printer.print(runs); });
 }
 
-ExitCode run(const Arguments& arguments) {
+ExitCode run_workload_list(const Arguments& arguments) {
   arguments.forbid_together("watch", "wait-for-job-completion");
   if (arguments.has("timeout") && !arguments.has("watch") &&
       !arguments.has("wait-for-job-completion")) {
@@ -140,7 +140,7 @@ Command workload_list() {
                 {"wait-for-job-completion", "NAME", "Wait for it first, as `workload wait` does"},
                 timeout_flag()} +
           workload_flags(),
-      run};
+      run_workload_list};
 }
 
 }  // namespace slipway::cli

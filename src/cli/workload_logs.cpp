@@ -4,7 +4,7 @@
 namespace slipway::cli {
 namespace {
 
-ExitCode run(const Arguments& arguments) {
+ExitCode run_workload_logs(const Arguments& arguments) {
   const std::string name = workload_name(arguments);
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
   return show_logs(arguments, session, session.name_space(), name);
@@ -14,7 +14,8 @@ ExitCode run(const Arguments& arguments) {
 
 Command workload_logs() {
   return {"workload logs", "Print one worker's log, or all of them merged",
-          Flags{workload_flag("The workload", true)} + log_flags() + workload_flags(), run};
+          Flags{workload_flag("The workload", true)} + log_flags() + workload_flags(),
+          run_workload_logs};
 }
 
 }  // namespace slipway::cli

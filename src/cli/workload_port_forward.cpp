@@ -25,7 +25,7 @@ std::pair<int, int> parse_ports(const std::string& word) {
   return {static_cast<int>(local), static_cast<int>(remote)};
 }
 
-ExitCode run(const Arguments& arguments) {
+ExitCode run_workload_port_forward(const Arguments& arguments) {
   const std::string name = workload_name(arguments);
   arguments.required("ports");
   std::vector<live::ForwardedPort> ports;
@@ -70,7 +70,7 @@ Command workload_port_forward() {
                       .positional = true,
                       .many = true}};
   return {"workload port-forward", "Reach a worker's ports on 127.0.0.1, until the workload ends",
-          own + one_worker_flags() + workload_flags(), run};
+          own + one_worker_flags() + workload_flags(), run_workload_port_forward};
 }
 
 }  // namespace slipway::cli

@@ -23,7 +23,7 @@ workload::Serving serving_of(const Arguments& arguments) {
   return serving;
 }
 
-ExitCode run(const Arguments& typed) {
+ExitCode run_workload_serve(const Arguments& typed) {
   workload::Serving serving = serving_of(typed);
   const Arguments arguments = with_preset_hardware(typed);
   // A preset's count is of slices or nodes, and a service's is of replicas.
@@ -54,7 +54,7 @@ Command workload_serve() {
   Flags hardware = hardware_flags("");
   std::erase_if(hardware, [](const Flag& flag) { return flag.name == "num-slices"; });
   return {"workload serve", "Queue replicas of a server, behind a Service, until deleted",
-          own + hardware + pod_flags() + workload_flags() + change_flags(), run};
+          own + hardware + pod_flags() + workload_flags() + change_flags(), run_workload_serve};
 }
 
 }  // namespace slipway::cli

@@ -26,7 +26,7 @@ workload::Run chosen_run(live::Session& session, const Arguments& arguments) {
 }
 
 template <plan::Plan (*Planner)(const workload::Run&)>
-ExitCode change(const Arguments& arguments) {
+ExitCode change_suspension(const Arguments& arguments) {
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
   const workload::Run before = chosen_run(session, arguments);
   const plan::Plan steps = Planner(before);
@@ -52,12 +52,12 @@ Flags flags() {
 
 Command workload_suspend() {
   return {"workload suspend", "Stop a workload and free its chips, but keep it for `resume`",
-          flags(), change<workload::plan_suspend>};
+          flags(), change_suspension<workload::plan_suspend>};
 }
 
 Command workload_resume() {
   return {"workload resume", "Put a suspended workload back in its queue", flags(),
-          change<workload::plan_resume>};
+          change_suspension<workload::plan_resume>};
 }
 
 }  // namespace slipway::cli

@@ -7,7 +7,7 @@
 namespace slipway::cli {
 namespace {
 
-ExitCode run(const Arguments& arguments) {
+ExitCode run_workload_wait(const Arguments& arguments) {
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
   const Waited waited = wait_for(session, workload_name(arguments), arguments);
   console::print(arguments.wants_json() ? pretty_json(to_json(waited.run)) + "\n"
@@ -19,7 +19,8 @@ ExitCode run(const Arguments& arguments) {
 
 Command workload_wait() {
   return {"workload wait", "Wait for a workload's end: 0 succeeded, 125 failed, 124 timed out",
-          Flags{workload_flag("The workload", true), timeout_flag()} + workload_flags(), run};
+          Flags{workload_flag("The workload", true), timeout_flag()} + workload_flags(),
+          run_workload_wait};
 }
 
 }  // namespace slipway::cli

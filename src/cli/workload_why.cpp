@@ -19,7 +19,7 @@ ExitCode explain(const Arguments& arguments) {
   return ExitCode::success;
 }
 
-ExitCode describe(const Arguments& arguments) {
+ExitCode describe_workload(const Arguments& arguments) {
   const auto [evidence, answer] = inquire(arguments, live::Depth::description);
   console::print(arguments.wants_json() ? pretty_json(why::description(answer, evidence)) + "\n"
                                         : why::description_text(answer, evidence));
@@ -35,7 +35,7 @@ Command workload_why() {
 
 Command workload_describe() {
   return {"workload describe", "Show a workload's workers and its timeline",
-          Flags{workload_flag("The workload", true)} + workload_flags(), describe};
+          Flags{workload_flag("The workload", true)} + workload_flags(), describe_workload};
 }
 
 }  // namespace slipway::cli

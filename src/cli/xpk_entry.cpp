@@ -14,7 +14,7 @@ namespace {
 // No flag can have this name.
 const std::string xpk_mark = "as xpk";
 
-void point_kubectl(const Arguments& arguments) {
+void point_kubectl_as_xpk_does(const Arguments& arguments) {
   for (const char* flag : {"sandbox-kubeconfig", "dry-run", "context"}) {
     if (arguments.has(flag)) return;
   }
@@ -49,11 +49,11 @@ bool started_as_xpk(const Arguments& arguments) { return arguments.has(xpk_mark)
 ExitCode run_as_xpk(const Command& command, const Arguments& arguments) {
   try {
     const ExitCode code = command.run(arguments.over(Arguments({{xpk_mark, {""}}}, {})));
-    point_kubectl(arguments);
+    point_kubectl_as_xpk_does(arguments);
     return code;
   } catch (const Error& error) {
     // After `xpk workload delete ... || true`, a script's kubectl must not reach another cluster.
-    if (error.exit_code() != ExitCode::usage) point_kubectl(arguments);
+    if (error.exit_code() != ExitCode::usage) point_kubectl_as_xpk_does(arguments);
     throw;
   }
 }

@@ -26,7 +26,7 @@ Json pool_from(const Json& node) {
   return pool;
 }
 
-std::string summary_of(const Holdings& holdings) {
+std::string holdings_in_words(const Holdings& holdings) {
   std::vector<std::string> parts;
   for (const Holding& holding : holdings) {
     parts.push_back(fmt::format("{} of {} in {}", count_of(holding.hosts, "node"),
@@ -45,7 +45,8 @@ void check_against(const Group& group, const Holding& found, const Holdings& all
       (group.sources.empty() || std::ranges::any_of(group.sources, is_its))) {
     return;
   }
-  throw Error("the flags do not describe the cluster", summary_of(all) + ", as " + found.capacity,
+  throw Error("the flags do not describe the cluster",
+              holdings_in_words(all) + ", as " + found.capacity,
               "leave out the size and the capacity type, which slipway reads from the pools");
 }
 
@@ -58,7 +59,7 @@ void apply_group(Holdings& holdings, const Group& group, const Request& request,
   const Group whole = resolved(group, request, observed, known);
   if (whole.supply == Supply::pools) {
     if (known == nullptr) {
-      throw Error("the cluster has no pool of " + group.device.name, summary_of(holdings),
+      throw Error("the cluster has no pool of " + group.device.name, holdings_in_words(holdings),
                   "leave the type out, or add its slices with `slipway cluster create --add`");
     }
     check_against(group, *known, holdings);
@@ -128,7 +129,7 @@ Holdings adapted_holdings(Draft& draft, const Request& request, const Observed& 
   for (const Group& group : request.groups) apply_group(holdings, group, request, observed);
   if (holdings.empty()) {
     throw Error(
-        "there is nothing to queue work for in " + request.name, summary_of(holdings),
+        "there is nothing to queue work for in " + request.name, holdings_in_words(holdings),
         "name its CPU pools with --device-type, or add slices with `slipway cluster create`");
   }
   recount();

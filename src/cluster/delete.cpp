@@ -41,7 +41,7 @@ void plan_cluster(plan::Plan& steps, const Doomed& doomed) {
   plan::Ids after;
   for (const addons::Belonging& belonging : doomed.belongings) {
     after.push_back(
-        add(steps, {"belonging/" + plan::last_part(belonging.path),
+        add(steps, {"belonging/" + last_part(belonging.path),
                     "delete " + belonging.title,
                     belonging.holds_work ? "it was made for the cluster, and holds results"
                                          : "it was made for the cluster, and is empty",
@@ -82,8 +82,7 @@ bool is_xpks(const std::string& network, const Doomed& doomed) {
   const auto subnet =
       fmt::format("{}-{}-sub-{}", doomed.name, doomed.region, network.substr(stem.size()));
   return std::ranges::any_of(doomed.networks.subnets, [&](const Json& it) {
-    return text_field(it, {"name"}) == subnet &&
-           plan::last_part(text_field(it, {"network"})) == network;
+    return text_field(it, {"name"}) == subnet && last_part(text_field(it, {"network"})) == network;
   });
 }
 
@@ -102,7 +101,7 @@ void plan_network(plan::Plan& steps, const std::string& network, bool by_xpk,
   const auto remove_parts = [&](const std::string& noun, const std::string& collection,
                                 const Json& items, const std::string& xpks_stem) {
     for (const Json& item : items) {
-      if (plan::last_part(text_field(item, {"network"})) != network) continue;
+      if (last_part(text_field(item, {"network"})) != network) continue;
       const std::string name = text_field(item, {"name"});
       if (text_field(item, {"description"}) == mark || (by_xpk && name.starts_with(xpks_stem))) {
         parts.push_back(remove(noun, collection, name, {"cluster"}));

@@ -6,6 +6,7 @@
 
 #include "cluster/bodies.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace slipway::cluster {
 namespace {
@@ -165,8 +166,8 @@ void plan_network_objects(Draft& draft, const Observed& observed, const Pool& po
                                                     : "gvnic-1";
     ++index;
     const objects::Ref parameters{parameters_kind, "", name};
-    const Json spec = {{"vpc", plan::last_part(text_field(nic, {"network"}))},
-                       {"vpcSubnet", plan::last_part(text_field(nic, {"subnetwork"}))},
+    const Json spec = {{"vpc", last_part(text_field(nic, {"network"}))},
+                       {"vpcSubnet", last_part(text_field(nic, {"subnetwork"}))},
                        {"deviceMode", is_rdma ? "RDMA" : "NetDevice"}};
     const Json& present = field(observed.object(parameters), {"spec"});
     if (!present.is_null() && !includes(present, spec)) {

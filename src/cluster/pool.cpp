@@ -12,7 +12,7 @@
 namespace slipway::cluster {
 namespace {
 
-Capacity capacity_of(const Json& config) {
+Capacity capacity_in(const Json& config) {
   if (flag_field(config, {"spot"}) || flag_field(config, {"preemptible"})) return Capacity::spot;
   if (flag_field(config, {"flexStart"})) return Capacity::flex_start;
   const auto affinity = text_field(config, {"reservationAffinity", "consumeReservationType"});
@@ -56,7 +56,7 @@ Pool pool_of(const std::string& cluster_name, const Json& node_pool) {
             .machine_type = text_field(config, {"machineType"}),
             .topology = text_field(node_pool, {"placementPolicy", "tpuTopology"}),
             .policy = text_field(node_pool, {"placementPolicy", "policyName"}),
-            .capacity = capacity_of(config),
+            .capacity = capacity_in(config),
             .initial_nodes = static_cast<int>(integer_field(node_pool, {"initialNodeCount"})),
             .autoscales = flag_field(node_pool, {"autoscaling", "enabled"}),
             .whole = node_pool};

@@ -51,7 +51,7 @@ void check_names(Draft& draft, const Release& release, const std::vector<Pool>& 
 }
 
 // Why the pool goes; empty if it stays.
-std::string reason_for(const Pool& pool, const Release& release, const Occupants& occupants) {
+std::string release_reason(const Pool& pool, const Release& release, const Occupants& occupants) {
   if (!pool.slice) return "";
   if (std::ranges::contains(release.pools, pool.name)) return "you named it";
   if (release.only_idle && occupants.contains(pool.name)) return "";
@@ -77,7 +77,7 @@ Draft plan_release(const Release& release, const Observed& observed) {
 
   std::vector<Removal> removals;
   std::erase_if(pools, [&](const Pool& pool) {
-    const std::string reason = reason_for(pool, release, observed.occupants);
+    const std::string reason = release_reason(pool, release, observed.occupants);
     if (!reason.empty()) removals.push_back({pool, reason});
     return !reason.empty();
   });

@@ -38,8 +38,6 @@ std::string to_text(const Source& source);
 // What makes a group's nodes.
 enum class Supply { pools, auto_provisioning, compute_class, autopilot };
 
-enum class Slicing { none, sub, super };
-
 // The slices of one device that are asked for together. What is unset keeps what the cluster has.
 struct Group {
   // Empty for the main group, whose pools are xpk's CLUSTER-np-N.

@@ -30,7 +30,7 @@ std::string objection_to(const Pool& pool, const Group& group) {
                      to_string(group.sources[0].capacity));
 }
 
-void check_zone(const Pool& pool, const Group& group, const std::string& cluster_name) {
+void check_same_zone(const Pool& pool, const Group& group, const std::string& cluster_name) {
   const auto is_asked_for = [&](const std::string& zone) {
     return zone == group.zone || std::ranges::contains(group.sources, zone, &Source::zone);
   };
@@ -113,7 +113,7 @@ Resize choose_slices(const std::string& cluster_name, const Group& group,
   int present = 0;
   for (const Pool& pool : pools) {
     if (!pool.is_in(group.name)) continue;
-    check_zone(pool, group, cluster_name);
+    check_same_zone(pool, group, cluster_name);
     present += pool.status == "STOPPING" ? 0 : 1;
     if (auto objection = objection_to(pool, group); !objection.empty()) {
       resize.removed.push_back({pool, std::move(objection)});

@@ -111,7 +111,7 @@ class Shopper {
   std::vector<std::string> shortfalls_;
 };
 
-int hosts_of(const std::vector<Addition>& additions) {
+int hosts_added(const std::vector<Addition>& additions) {
   int hosts = 0;
   for (const Addition& addition : additions) hosts += addition.nodes;
   return hosts;
@@ -216,7 +216,7 @@ Resize with_sources(Draft& draft, const Request& request, const Group& group, Re
   }
   draft.is_exhausted = true;
   if (first_try) {
-    draft.findings.push_back(shopper.shortfall(hosts_of(first_try->added),
+    draft.findings.push_back(shopper.shortfall(hosts_added(first_try->added),
                                                "name another reservation too, or add --fallback"));
     return *first_try;
   }

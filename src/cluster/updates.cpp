@@ -7,6 +7,7 @@
 
 #include "plan/differences.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace slipway::cluster {
 namespace {
@@ -112,7 +113,7 @@ std::vector<Change> changes_for(std::span<const Changeable> parts, const std::st
   return changes;
 }
 
-std::string name_of(const Change& change) { return plan::last_part(change.part->where); }
+std::string name_of(const Change& change) { return last_part(change.part->where); }
 
 // "1.34" and "latest" are not what GKE reports.
 void note_version(Draft& draft, const std::string& owner, const std::string& present,

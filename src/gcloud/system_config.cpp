@@ -20,7 +20,7 @@ struct Setting {
 };
 
 // clang-format off
-constexpr Setting settings[] = {
+constexpr Setting system_settings[] = {
     {"/kubeletConfig/cpuManagerPolicy", "/kubeletConfig/cpuManagerPolicy", Type::text},
     {"/kubeletConfig/cpuCFSQuota", "/kubeletConfig/cpuCfsQuota", Type::boolean},
     {"/kubeletConfig/cpuCFSQuotaPeriod", "/kubeletConfig/cpuCfsQuotaPeriod", Type::text},
@@ -48,7 +48,7 @@ bool has_type(const Json& value, Type type) {
 void copy_settings(const Given& given, const Json& value, const std::string& pointer,
                    Json& config) {
   const std::string name = pointer.empty() ? "the file" : replace_all(pointer.substr(1), "/", ".");
-  for (const Setting& setting : settings) {
+  for (const Setting& setting : system_settings) {
     if (setting.in_file != pointer) continue;
     if (!has_type(value, setting.type)) {
       throw bad_value(given, name + " has the wrong type",

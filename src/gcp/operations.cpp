@@ -30,9 +30,6 @@ std::string status_of(const Json& resource) {
   return text_field(resource, {resource.contains("state") ? "state" : "status"});
 }
 
-std::string name_of(const std::string& path) { return path.substr(path.rfind('/') + 1); }
-std::string collection_of(const std::string& path) { return path.substr(0, path.rfind('/')); }
-
 // GKE's and Compute Engine's operations sit beside the resources of their scope. Those of other
 // services are named by their whole path.
 std::string operation_path(const std::string& path, const Json& operation) {
@@ -78,7 +75,7 @@ void persist(const std::string& path, Duration limit, const std::function<bool()
     }
   });
   if (!finished) {
-    throw Error(fmt::format("gave up on {} after {}", name_of(path), format_duration(limit)),
+    throw Error(fmt::format("gave up on {} after {}", last_part(path), format_duration(limit)),
                 last_refusal, "run the command again; it resumes");
   }
 }
@@ -158,7 +155,7 @@ Json start_removing_pool(Api& api, const std::string& path) {
 std::string query_to_create(const std::string& path) {
   // Given the same id, Compute Engine answers a resent request with the first one's operation.
   if (path.starts_with("compute/")) return "?requestId=" + random_uuid();
-  if (collection_of(path).ends_with("/instances")) return "?instanceId=" + name_of(path);
+  if (parent_path(path).ends_with("/instances")) return "?instanceId=" + last_part(path);
   return path.contains('?') ? path.substr(path.find('?')) : "";
 }
 
@@ -211,14 +208,14 @@ void await_operation(Api& api, const std::string& path, Json operation, const st
     return is_done(operation);
   });
   if (const auto failure = failure_of(operation)) {
-    fail(fmt::format("Google could not {} {}", verb, name_of(path)),
+    fail(fmt::format("Google could not {} {}", verb, last_part(path)),
          with_conditions(with_conditions(*failure, field(operation, {"clusterConditions"})),
                          field(operation, {"nodepoolConditions"})));
   }
 }
 
 bool create(Api& api, const std::string& path, const Json& body) {
-  const Json operation = start(api, "POST", collection_of(path) + query_to_create(path), body, 409);
+  const Json operation = start(api, "POST", parent_path(path) + query_to_create(path), body, 409);
   if (operation.is_null()) {
     await_ready(api, path.substr(0, path.find('?')));
     return false;
@@ -247,7 +244,7 @@ void update(Api& api, const std::string& method, const std::string& path, const 
 }
 
 void remove(Api& api, const std::string& path) {
-  if (collection_of(path) == "storage/storage/v1/b") empty_bucket(api, path);
+  if (parent_path(path) == "storage/storage/v1/b") empty_bucket(api, path);
   const Json operation = path.contains("/nodePools/") ? start_removing_pool(api, path)
                                                       : start(api, "DELETE", path, nullptr, 404);
   if (!operation.is_null()) await_operation(api, path, operation, "delete");
@@ -261,7 +258,7 @@ void await_ready(Api& api, const std::string& path) {
     const Json resource = api.get(path);
     const std::string status = status_of(resource);
     if (lost.contains(status)) {
-      fail(name_of(path) + " did not come up",
+      fail(last_part(path) + " did not come up",
            with_conditions("its status is " + status, field(resource, {"conditions"})));
     }
     return !coming.contains(status);

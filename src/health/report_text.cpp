@@ -31,9 +31,9 @@ std::string percent(const Json& value) {
                      number > 0 && number < 100 ? std::clamp(number, 0.1, 99.9) : number);
 }
 
-std::string duration(const Json& seconds) {
-  if (!seconds.is_number()) return "-";
-  return format_duration(Duration(std::llround(1000 * seconds.get<double>())));
+std::string duration(const Json& in_seconds) {
+  if (!in_seconds.is_number()) return "-";
+  return format_duration(Duration(std::llround(1000 * in_seconds.get<double>())));
 }
 
 std::string cell(const Json& object, const char* key) {

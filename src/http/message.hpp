@@ -104,4 +104,10 @@ class StatusError : public Error {
   std::string reason_;
 };
 
+// The status with which a server refused, or 0 for any other failure.
+inline int status_of(const std::exception& error) {
+  const auto* refusal = dynamic_cast<const StatusError*>(&error);
+  return refusal != nullptr ? refusal->status() : 0;
+}
+
 }  // namespace slipway::http

@@ -139,10 +139,10 @@ bool watch_changes(Client& client, const objects::Ref& ref, const std::string& l
       return stop.stop_requested() || watch.follow(patience - clock.elapsed(), stop) ||
              stop.stop_requested();
     } catch (const Error& error) {
-      const auto* refusal = dynamic_cast<const http::StatusError*>(&error);
-      const bool expired = refusal != nullptr && refusal->status() == 410;
+      const int status = http::status_of(error);
+      const bool expired = status == 410;
       if (!expired && !http::is_transient(error)) throw;
-      if (refusal != nullptr) watch.forget();
+      if (status != 0) watch.forget();
       return false;
     }
   });

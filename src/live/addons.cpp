@@ -13,12 +13,13 @@
 #include "support/console.hpp"
 #include "support/parallel.hpp"
 #include "support/poll.hpp"
+#include "support/text.hpp"
 
 namespace slipway::live {
 namespace {
 
 // How long other writers and outages may keep a change from going through.
-constexpr Duration patience = 5min;
+constexpr Duration addon_patience = 5min;
 // How long a Tensorboard gets to show up, when the reply to its creation was lost.
 constexpr Duration time_to_appear = 3s;
 
@@ -63,24 +64,23 @@ Json list_tensorboards(gcp::Api& google, const std::string& collection) {
 // Repeats `attempt`, which must read before it writes, until it says that all is done.
 void converge(const std::string& what, const std::function<bool()>& attempt) {
   std::string last_word = "it keeps changing";
-  const bool done = poll_until(patience, [&] {
+  const bool done = poll_until(addon_patience, [&] {
     try {
       return attempt();
     } catch (const Error& error) {
-      const auto* refusal = dynamic_cast<const http::StatusError*>(&error);
-      const bool outrun =
-          refusal != nullptr && (refusal->status() == 409 || refusal->status() == 412);
+      const int status = http::status_of(error);
+      const bool outrun = status == 409 || status == 412;
       if (!outrun && !http::is_transient(error)) throw;
       last_word = error.cause();
       return false;
     }
   });
   if (done) return;
-  throw Error(fmt::format("gave up on {} after {}", what, format_duration(patience)), last_word,
-              "run the command again; it resumes");
+  throw Error(fmt::format("gave up on {} after {}", what, format_duration(addon_patience)),
+              last_word, "run the command again; it resumes");
 }
 
-void read_bucket(gcp::Api& google, const std::string& name, addons::Seen& seen) {
+void read_addon_bucket(gcp::Api& google, const std::string& name, addons::Seen& seen) {
   const std::string resource = addons::bucket_resource(name);
   seen.bucket = needing(policy_role(resource), [&] { return google.get_if_present(resource); });
   if (seen.bucket.is_null()) return;
@@ -107,7 +107,8 @@ std::vector<Task> cloud_reads(Session& session, const addons::Wanted& wanted, ad
     reads.emplace_back([&] { seen.project_number = session.project_number(); });
   }
   if (wanted.checkpointing) {
-    reads.emplace_back([&] { read_bucket(session.google(), wanted.checkpoint_bucket, seen); });
+    reads.emplace_back(
+        [&] { read_addon_bucket(session.google(), wanted.checkpoint_bucket, seen); });
   }
   if (wanted.ml_diagnostics) {
     reads.emplace_back([&] {
@@ -171,8 +172,8 @@ std::string read_digest(Session& session, const image::Reference& image) {
     const std::string manifest = repository.get_manifest(image.version);
     return image.by_digest() ? "" : image::digest_of(manifest);
   } catch (const Error& error) {
-    const auto* refusal = dynamic_cast<const http::StatusError*>(&error);
-    if (refusal != nullptr && refusal->status() == 404 && image.is_on_google()) {
+    const int status = http::status_of(error);
+    if (status == 404 && image.is_on_google()) {
       throw Error("the image " + image.text() + " was not found", "its registry does not have it",
                   "check --docker-image");
     }
@@ -188,7 +189,7 @@ Json read_iam_policy(Session& session, const std::string& resource) {
 }
 
 void grant_roles(Session& session, const plan::GrantRoles& step) {
-  converge("the IAM policy of " + plan::last_part(step.resource), [&] {
+  converge("the IAM policy of " + last_part(step.resource), [&] {
     const Json policy = read_policy(session.google(), step.resource);
     const auto missing = addons::missing_roles(policy, step);
     if (step.revokes && missing != step.roles) {

@@ -16,6 +16,7 @@
 #include "support/console.hpp"
 #include "support/parallel.hpp"
 #include "support/paths.hpp"
+#include "support/text.hpp"
 
 namespace slipway::live {
 namespace {
@@ -104,11 +105,10 @@ std::vector<Task> reads_for_new_pools(Session& session, const cluster::Request& 
     const cluster::Slices slices = cluster::decide_slices(request, asked, observed, recorded);
     const cluster::Group& group = slices.group;
     for (const auto& [zone, names] : cluster::reservations_to_read(group, slices.resize)) {
-      reads.emplace_back([&session, &rooms = observed.rooms[{group.name, zone}], zone, names,
-                          group] {
-        rooms =
-            read_rooms(session, names, zone, group.device, static_cast<Slicing>(*group.slicing));
-      });
+      reads.emplace_back(
+          [&session, &rooms = observed.rooms[{group.name, zone}], zone, names, group] {
+            rooms = read_rooms(session, names, zone, group.device, *group.slicing);
+          });
     }
     if (slices.resize.added.empty() && group.supply == cluster::Supply::pools) continue;
     needs_networks |= !cluster::nics_to_make(request.name, group, group.zone).empty();

@@ -13,7 +13,7 @@ namespace slipway::live {
 namespace {
 
 // As long as GKE itself waits for a disruption budget or a grace period.
-constexpr Duration patience = 1h;
+constexpr Duration drain_patience = 1h;
 
 template <class Each>
 void for_all(const std::vector<Json>& items, const Each& each) {
@@ -89,7 +89,7 @@ void drain(kube::Client& kube, const plan::DrainPool& step) {
   set_cordon(kube, open, true);
 
   std::vector<Json> work;
-  const bool is_empty = poll_until(patience, [&] {
+  const bool is_empty = poll_until(drain_patience, [&] {
     work = work_on(kube, nodes);
     const auto newcomer = std::ranges::find_if_not(work, is_ending);
     if (!step.may_evict && newcomer != work.end()) {
@@ -103,7 +103,8 @@ void drain(kube::Client& kube, const plan::DrainPool& step) {
   });
   if (is_empty) return;
   throw Error(
-      fmt::format("node pool {} is not drained after {}", step.pool, format_duration(patience)),
+      fmt::format("node pool {} is not drained after {}", step.pool,
+                  format_duration(drain_patience)),
       objects::name_of(work.front()) + " is still there; a disruption budget may protect it",
       "delete that work, and run the command again");
 }

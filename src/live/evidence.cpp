@@ -25,8 +25,6 @@ constexpr Duration longest_notice = 5min;
 constexpr int lines_shown = 10;
 constexpr std::size_t longest_line = 300;
 
-bool is_forbidden(const http::StatusError& error) { return error.status() == 403; }
-
 Json items_of(Json list) { return list.is_null() ? Json::array() : std::move(list["items"]); }
 
 // A progress bar redraws itself after a carriage return.
@@ -126,7 +124,7 @@ class Reader {
     try {
       return items_of(kube_.list(ref, selectors, fields));
     } catch (const http::StatusError& error) {
-      if (!is_forbidden(error)) throw;
+      if (error.status() != 403) throw;
       const std::scoped_lock lock(mutex_);
       evidence_.unread.push_back(fmt::format(
           "you may not list {} in {}", ref.label(),
@@ -226,7 +224,7 @@ class Reader {
       if (objects::uid_of(job_set) != rival.id) return "";
       return text_field(job_set, {"metadata", "annotations", objects::annotation::submitter});
     } catch (const http::StatusError& error) {
-      if (!is_forbidden(error)) throw;
+      if (error.status() != 403) throw;
       return "";
     }
   }

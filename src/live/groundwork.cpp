@@ -5,6 +5,7 @@
 #include "addons/tensorboard.hpp"
 #include "cluster/bodies.hpp"
 #include "support/console.hpp"
+#include "support/text.hpp"
 
 namespace slipway::live {
 namespace {
@@ -121,10 +122,10 @@ Experiment observe_experiment(Session& session, const std::string& name, const J
 }
 
 void create_experiment(Session& session, const plan::CreateResource& step) {
-  const std::string collection = step.path.substr(0, step.path.rfind('/'));
+  const std::string collection = parent_path(step.path);
   try {
-    session.google().call(
-        "POST", collection + "?tensorboardExperimentId=" + plan::last_part(step.path), step.body);
+    session.google().call("POST", collection + "?tensorboardExperimentId=" + last_part(step.path),
+                          step.body);
   } catch (const http::StatusError& error) {
     if (error.status() != 409) throw;
   }

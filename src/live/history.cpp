@@ -18,8 +18,8 @@ void if_possible(const Task& task) {
   try {
     task();
   } catch (const Error& error) {
-    const auto* refusal = dynamic_cast<const http::StatusError*>(&error);
-    if (refusal != nullptr && (refusal->status() == 403 || refusal->status() == 404)) return;
+    const int status = http::status_of(error);
+    if (status == 403 || status == 404) return;
     console::warn("the history of runs may be behind: " + error.cause());
   }
 }

@@ -135,8 +135,8 @@ Json create_once(Session& session, Json object) {
     try {
       return create_past_webhooks(session, object, kube::Mode::for_real);
     } catch (const Error& error) {
-      const auto* refusal = dynamic_cast<const http::StatusError*>(&error);
-      const bool taken = refusal != nullptr && refusal->status() == 409;
+      const int status = http::status_of(error);
+      const bool taken = status == 409;
       if (!taken && !http::is_transient(error)) throw;
       Json present = session.kube().get_if_present(objects::ref_of(object));
       if (text_field(present, {"metadata", "annotations", objects::annotation::request}) == mark) {

@@ -69,8 +69,8 @@ void PodLog::gap(const std::string& why) {
 }
 
 bool is_forbidden(const Error& error) {
-  const auto* refusal = dynamic_cast<const http::StatusError*>(&error);
-  return refusal != nullptr && (refusal->status() == 401 || refusal->status() == 403);
+  const int status = http::status_of(error);
+  return status == 401 || status == 403;
 }
 
 }  // namespace slipway::live

@@ -13,8 +13,6 @@ namespace slipway::live {
 preflight::Findings check_plan(Session& session, const plan::Plan& plan, const Json& cluster,
                                bool offline);
 
-using preflight::Slicing;
-
 // The rooms of the reservations, in order, with no host counted twice. Slicing needs dense
 // reservations, and super-slicing gets a room for each healthy sub-block.
 std::vector<preflight::Room> read_rooms(Session& session, const std::vector<std::string>& asked,

@@ -78,8 +78,8 @@ class Mirror {
             kube::watch_changes(kube_, {kind, name_space_}, selector, kept, patience_, take, stop);
           } catch (const std::exception& exception) {
             // Someone who may not read Deployments sees no services.
-            const auto* refusal = dynamic_cast<const http::StatusError*>(&exception);
-            if (&copy == &deployments_ && refusal != nullptr && refusal->status() == 403) {
+            const int status = http::status_of(exception);
+            if (&copy == &deployments_ && status == 403) {
               note(copy, Json::object(), true);
               return;
             }

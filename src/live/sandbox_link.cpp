@@ -6,6 +6,7 @@
 #include "support/paths.hpp"
 #include "support/process.hpp"
 #include "support/stored.hpp"
+#include "support/text.hpp"
 
 namespace slipway::live {
 

@@ -25,7 +25,7 @@ std::vector<storage::Record> guessed_records(const storage::Use& use) {
   return records;
 }
 
-std::vector<storage::Record> read_records(Session& session, const storage::Use& use) {
+std::vector<storage::Record> read_storage_records(Session& session, const storage::Use& use) {
   const auto read = [&] { return session.kube().list({storage::storage_kind}); };
   if (!use.names.empty()) return storage::records_of(read());
   const auto list = if_allowed(read);
@@ -48,7 +48,7 @@ std::optional<Json> policy_of(Session& session, const std::string& bucket, const
   return policy;
 }
 
-void read_policy(Session& session, storage::Mounted& mounted) {
+void read_mount_policy(Session& session, storage::Mounted& mounted) {
   std::string bucket;
   if (mounted.volume) {
     if (storage::driver_of(*mounted.volume) != storage::gcsfuse.driver) return;
@@ -67,7 +67,7 @@ void read_storage(Session& session, const storage::Use& use, storage::Mounted& m
   const std::string copy = storage::copy_name(record.volume, use.name_space);
   run_together({[&] {
                   mounted.volume = get({storage::volume_kind, "", record.volume});
-                  if (record.type == storage::gcsfuse.name) read_policy(session, mounted);
+                  if (record.type == storage::gcsfuse.name) read_mount_policy(session, mounted);
                 },
                 [&] { mounted.claim = get({storage::claim_kind, use.name_space, record.claim}); },
                 [&] { mounted.copy = get({storage::volume_kind, "", copy}).value_or(Json()); }});
@@ -78,7 +78,8 @@ void read_storage(Session& session, const storage::Use& use, storage::Mounted& m
 storage::Mounts observe_mounts(Session& session, const storage::Use& asked, bool offline) {
   storage::Use use = asked;
   for (const std::string& name : use.names) storage::check_object_name("storage", name);
-  auto storages = chosen_storages(use, offline ? guessed_records(use) : read_records(session, use));
+  auto storages =
+      chosen_storages(use, offline ? guessed_records(use) : read_storage_records(session, use));
   const std::string& project = session.target().project;
   std::string project_number;
   if (!offline) {

@@ -25,26 +25,27 @@ bool selects(const Json& selector, const Json& labels) {
                              [&](const Json& it) { return meets(labels, it); });
 }
 
-bool has_affinity_for(const Json& pod, const Json& labels) {
+bool has_affinity_for(const Json& candidate, const Json& labels) {
   const Json& terms =
-      field(pod, {"spec", "affinity", "nodeAffinity",
-                  "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms"});
+      field(candidate, {"spec", "affinity", "nodeAffinity",
+                        "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms"});
   return terms.empty() ||
          std::ranges::any_of(terms, [&](const Json& term) { return selects(term, labels); });
 }
 
-bool tolerates(const Json& pod, const Json& taint) {
+bool tolerates(const Json& candidate, const Json& taint) {
   if (text_field(taint, {"effect"}) == "PreferNoSchedule") return true;
-  return std::ranges::any_of(field(pod, {"spec", "tolerations"}), [&](const Json& toleration) {
-    const auto agrees = [&](std::string_view key) {
-      return text_field(toleration, {key}) == text_field(taint, {key});
-    };
-    const auto allows = [&](std::string_view key) {
-      return text_field(toleration, {key}).empty() || agrees(key);
-    };
-    return allows("key") && allows("effect") &&
-           (text_field(toleration, {"operator"}) == "Exists" || agrees("value"));
-  });
+  return std::ranges::any_of(
+      field(candidate, {"spec", "tolerations"}), [&](const Json& toleration) {
+        const auto agrees = [&](std::string_view key) {
+          return text_field(toleration, {key}) == text_field(taint, {key});
+        };
+        const auto allows = [&](std::string_view key) {
+          return text_field(toleration, {key}).empty() || agrees(key);
+        };
+        return allows("key") && allows("effect") &&
+               (text_field(toleration, {"operator"}) == "Exists" || agrees("value"));
+      });
 }
 
 }  // namespace slipway::objects

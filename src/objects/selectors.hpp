@@ -2,14 +2,15 @@
 
 #include "support/json.hpp"
 
-// How Kubernetes matches labels and taints. `labels` is an object, and `pod` has a `spec`.
+// How Kubernetes matches labels and taints. `labels` is an object, and `candidate` has a pod's
+// `spec`.
 namespace slipway::objects {
 
 // A label selector, or a term of a node affinity.
 bool selects(const Json& selector, const Json& labels);
 
-bool has_affinity_for(const Json& pod, const Json& labels);
+bool has_affinity_for(const Json& candidate, const Json& labels);
 
-bool tolerates(const Json& pod, const Json& taint);
+bool tolerates(const Json& candidate, const Json& taint);
 
 }  // namespace slipway::objects

@@ -21,7 +21,7 @@ bool looks_like_noise(std::string_view bytes) {
   return equal_pairs * 2 * 180 < samples * samples;
 }
 
-void check(int result) {
+void check_zlib(int result) {
   if (result < 0) throw Error("cannot compress the folder", zError(result), "try again");
 }
 
@@ -33,7 +33,8 @@ Gzip::Gzip(BlobFile& output)
     : output_(output),
       stream_(std::make_unique<z_stream>().release(), end_stream),
       compressed_(2 * stretch_bytes, '\0') {
-  check(deflateInit2(stream_.get(), Z_BEST_SPEED, Z_DEFLATED, gzip_window, 8, Z_DEFAULT_STRATEGY));
+  check_zlib(
+      deflateInit2(stream_.get(), Z_BEST_SPEED, Z_DEFLATED, gzip_window, 8, Z_DEFAULT_STRATEGY));
 }
 
 void Gzip::add(std::string_view bytes) {
@@ -51,12 +52,13 @@ void Gzip::close() { compress_stretch(Z_FINISH); }
 void Gzip::compress_stretch(int flush) {
   stream_->next_out = reinterpret_cast<Bytef*>(compressed_.data());
   stream_->avail_out = compressed_.size();
-  check(deflateParams(stream_.get(), looks_like_noise(stretch_) ? Z_NO_COMPRESSION : Z_BEST_SPEED,
-                      Z_DEFAULT_STRATEGY));
+  check_zlib(deflateParams(stream_.get(),
+                           looks_like_noise(stretch_) ? Z_NO_COMPRESSION : Z_BEST_SPEED,
+                           Z_DEFAULT_STRATEGY));
   stream_->next_in = reinterpret_cast<Bytef*>(stretch_.data());
   stream_->avail_in = stretch_.size();
-  check(deflate(stream_.get(), flush));
-  if (stream_->avail_in != 0 || stream_->avail_out == 0) check(Z_BUF_ERROR);
+  check_zlib(deflate(stream_.get(), flush));
+  if (stream_->avail_in != 0 || stream_->avail_out == 0) check_zlib(Z_BUF_ERROR);
   output_.add({compressed_.data(), compressed_.size() - stream_->avail_out});
   stretch_.clear();
 }

@@ -32,8 +32,7 @@ constexpr int most_transfers = 3;
 // A registry forgets an upload that has ended or lapsed, and adds a second try to what it kept of
 // the first. So an upload that broke cannot just be sent again: it must begin anew.
 bool is_worth_another_upload(const Error& error) {
-  const auto* refusal = dynamic_cast<const http::StatusError*>(&error);
-  const int status = refusal != nullptr ? refusal->status() : 0;
+  const int status = http::status_of(error);
   return status == 400 || status == 404 || status == 416 || http::is_transient(error);
 }
 

@@ -12,22 +12,23 @@
 #include <memory>
 
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace slipway::oci {
 namespace {
 
 namespace fs = std::filesystem;
 
-using Archive = std::unique_ptr<archive, decltype(&archive_free)>;
+using Handle = std::unique_ptr<archive, decltype(&archive_free)>;
 using Buffer = std::array<char, 65536>;
 
-void check(la_ssize_t result, const Archive& handle, const std::string& what) {
+void check(la_ssize_t result, const Handle& handle, const std::string& what) {
   if (result >= 0) return;
   const char* cause = archive_error_string(handle.get());
   throw Error(what, cause != nullptr ? cause : "the stream broke off", "cure that, and copy again");
 }
 
-void add_content(const Archive& tar, const Path& path, std::int64_t size) {
+void add_content(const Handle& tar, const Path& path, std::int64_t size) {
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   Buffer buffer;
   while (size > 0) {
@@ -39,7 +40,7 @@ void add_content(const Archive& tar, const Path& path, std::int64_t size) {
   }
 }
 
-void add(const Archive& tar, const Path& path, const Path& name, Carried& carried) {
+void add(const Handle& tar, const Path& path, const Path& name, Carried& carried) {
   struct stat info{};
   if (::lstat(path.c_str(), &info) != 0) {
     throw system_error("cannot read " + path.string(), "check the path");
@@ -106,7 +107,7 @@ Path without_links(const Path& destination) {
 }  // namespace
 
 Carried write_tar(const Path& source, const std::string& name, int descriptor) {
-  const Archive tar(archive_write_new(), archive_free);
+  const Handle tar(archive_write_new(), archive_free);
   archive_write_set_format_gnutar(tar.get());
   check(archive_write_open_fd(tar.get(), descriptor), tar, "cannot send " + source.string());
   Carried carried;
@@ -124,12 +125,12 @@ Carried write_tar(const Path& source, const std::string& name, int descriptor) {
 Carried read_tar(int descriptor, const std::string& name, const Path& destination) {
   const std::string unreadable = "cannot unpack what the pod sent";
   const Path root = without_links(destination);
-  const Archive tar(archive_read_new(), archive_free);
+  const Handle tar(archive_read_new(), archive_free);
   archive_read_support_format_tar(tar.get());
   archive_read_support_format_empty(tar.get());
   Buffer buffer;
   check(archive_read_open_fd(tar.get(), descriptor, buffer.size()), tar, unreadable);
-  const Archive disk(archive_write_disk_new(), archive_free);
+  const Handle disk(archive_write_disk_new(), archive_free);
   archive_write_disk_set_options(disk.get(), ARCHIVE_EXTRACT_SECURE_SYMLINKS |
                                                  ARCHIVE_EXTRACT_TIME |
                                                  ARCHIVE_EXTRACT_SECURE_NODOTDOT);

@@ -18,8 +18,6 @@ std::string cluster_path(const std::string& project, const std::string& location
   return location_path(project, location) + "/clusters/" + name;
 }
 
-std::string last_part(const std::string& path) { return path.substr(path.rfind('/') + 1); }
-
 std::string compute_path(const std::string& project, const std::string& rest) {
   return fmt::format("compute/compute/v1/projects/{}/{}", project, rest);
 }

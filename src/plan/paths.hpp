@@ -8,9 +8,6 @@ namespace slipway::plan {
 // The first two parts of a zone; a region is its own.
 std::string region_of(const std::string& zone);
 
-// What follows the last slash of a path or URL.
-std::string last_part(const std::string& path);
-
 std::string location_path(const std::string& project, const std::string& location);
 std::string cluster_path(const std::string& project, const std::string& location,
                          const std::string& name);

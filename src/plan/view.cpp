@@ -44,7 +44,7 @@ Json describe(const Action& action) {
   return std::visit(
       Overloaded{
           [](const CreateResource& a) {
-            return request("create", "POST", a.path.substr(0, a.path.rfind('/')), a.body);
+            return request("create", "POST", parent_path(a.path), a.body);
           },
           [](const UpdateResource& a) {
             return request("update", a.method.c_str(), a.path, a.body);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "plan/paths.hpp"
+#include "support/text.hpp"
 
 namespace slipway::preflight {
 namespace {
@@ -57,7 +58,7 @@ struct Needs {
 
   void add_grant(const std::string& resource) {
     if (resource.starts_with("storage/")) {
-      buckets.insert(plan::last_part(resource));
+      buckets.insert(last_part(resource));
       return;
     }
     apis.insert("cloudresourcemanager");

@@ -80,7 +80,7 @@ class Reader {
         part_after(action.path, action.path.starts_with("compute/") ? "regions" : "locations");
     if (demand_.region.empty()) demand_.region = plan::region_of(place);
     if (collection == "nodePools") {
-      change(plan::last_part(action.path), field(action.body, {"nodePool"}));
+      change(last_part(action.path), field(action.body, {"nodePool"}));
     } else if (collection == "clusters") {
       create_cluster(field(action.body, {"cluster"}), place);
     } else if (action.path.starts_with("compute/")) {
@@ -209,9 +209,7 @@ Demand demand_of(const plan::Plan& plan, const std::string& project, const Json&
   return demand;
 }
 
-std::string collection_of(const std::string& path) {
-  return plan::last_part(path.substr(0, path.rfind('/')));
-}
+std::string collection_of(const std::string& path) { return last_part(parent_path(path)); }
 
 // Collections and names alternate, and a name may spell a collection.
 std::string part_after(const std::string& path, const std::string& collection) {

@@ -6,6 +6,7 @@
 
 #include "plan/paths.hpp"
 #include "preflight/pools.hpp"
+#include "support/text.hpp"
 
 namespace slipway::preflight {
 namespace {
@@ -26,7 +27,7 @@ Names zones_offering(const Json& machines, const std::string& machine, const std
   Names zones;
   for (const Json& entry : machines) {
     if (text_field(entry, {"name"}) == machine)
-      zones.push_back(plan::last_part(text_field(entry, {"zone"})));
+      zones.push_back(last_part(text_field(entry, {"zone"})));
   }
   std::ranges::sort(zones);
   std::ranges::stable_partition(zones,

@@ -15,7 +15,7 @@ const std::string tpus = "tpus_per_tpu_family";
 const std::string gpus = "gpus_per_gpu_family";
 
 // From GKE's TPU guide and Compute Engine's "Allocation quotas".
-const Accelerator accelerators[] = {
+const Accelerator accelerator_quotas[] = {
     {"v3-device", "ct3-", {tpus, "CT3"}, {}},
     {"v3-slice", "ct3p-", {tpus, "CT3P"}, {}},
     {"v4",
@@ -172,12 +172,13 @@ std::string Quota::label() const {
   return family.empty() ? upper_case(metric) : fmt::format("{} ({})", upper_case(metric), family);
 }
 
-std::span<const Accelerator> all_accelerators() { return accelerators; }
+std::span<const Accelerator> all_accelerators() { return accelerator_quotas; }
 
 const Accelerator* accelerator_of(const std::string& machine) {
-  const auto* found = std::ranges::find_if(
-      accelerators, [&](const Accelerator& one) { return machine.starts_with(one.machines); });
-  return found == std::end(accelerators) ? nullptr : found;
+  const auto* found = std::ranges::find_if(accelerator_quotas, [&](const Accelerator& one) {
+    return machine.starts_with(one.machines);
+  });
+  return found == std::end(accelerator_quotas) ? nullptr : found;
 }
 
 Quota cpu_quota_of(const std::string& machine) {

@@ -22,7 +22,7 @@ using Uses = std::map<std::string, Use>;
 
 // Of "10.4.0.0/14" or "/14"; zero for anything else.
 std::int64_t addresses_in(const std::string& range) {
-  const auto bits = range.contains('/') ? parse_integer(plan::last_part(range)) : std::nullopt;
+  const auto bits = range.contains('/') ? parse_integer(last_part(range)) : std::nullopt;
   return bits && *bits >= 0 && *bits <= 32 ? std::int64_t{1} << (32 - *bits) : 0;
 }
 
@@ -76,8 +76,8 @@ class Surveyor {
     // In a network of automatic subnets, each is named after the network.
     named_subnet_ = first_of({text_field(demand.cluster, {"networkConfig", "subnetwork"}),
                               text_field(demand.cluster, {"subnetwork"})});
-    own_subnet_ = first_of(
-        {named_subnet_, plan::last_part(text_field(demand.cluster, {"network"})), "default"});
+    own_subnet_ =
+        first_of({named_subnet_, last_part(text_field(demand.cluster, {"network"})), "default"});
   }
 
   void check_pod_ranges(bool offline) {
@@ -108,8 +108,7 @@ class Surveyor {
     const auto takes = [&](const Json& pool) {
       Takings subnets = {
           {first_of({text_field(pool, {"networkConfig", "subnetwork"}), own_subnet_}), 1}};
-      if (plan::last_part(subnets.begin()->first) == plan::last_part(own_subnet_))
-        subnets = {{own_subnet_, 1}};
+      if (last_part(subnets.begin()->first) == last_part(own_subnet_)) subnets = {{own_subnet_, 1}};
       for (const Json& extra : field(pool, {"networkConfig", "additionalNodeNetworkConfigs"})) {
         subnets[text_field(extra, {"subnetwork"})] += 1;
       }
@@ -121,16 +120,16 @@ class Surveyor {
       const std::string block = made_by_gke ? text_field(policy_, {"nodeIpv4CidrBlock"})
                                             : text_field(subnet(name), {"ipCidrRange"});
       // Google keeps four addresses of each subnet.
-      compare(fmt::format("the subnet {} ({})",
-                          made_by_gke ? "of the nodes" : plan::last_part(name), block),
-              addresses_in(block) - 4, use, true, "use fewer nodes, or a larger subnet");
+      compare(
+          fmt::format("the subnet {} ({})", made_by_gke ? "of the nodes" : last_part(name), block),
+          addresses_in(block) - 4, use, true, "use fewer nodes, or a larger subnet");
     }
   }
 
  private:
   // Null if it cannot be read.
   Json subnet(const std::string& reference) {
-    const std::string name = plan::last_part(reference);
+    const std::string name = last_part(reference);
     if (const auto made = demand_.made.find("subnetworks"); made != demand_.made.end()) {
       for (const Json& body : made->second) {
         if (text_field(body, {"name"}) == name) return body;

@@ -11,13 +11,13 @@ namespace slipway::preflight {
 namespace {
 
 std::string accelerator_in(const Json& entry) {
-  return plan::last_part(text_field(entry, {"accelerator", "acceleratorType"}));
+  return last_part(text_field(entry, {"accelerator", "acceleratorType"}));
 }
 
 Holding specific_holding(const Json& specific) {
   const Json& properties = field(specific, {"instanceProperties"});
   Holding holding{
-      .machine = plan::last_part(text_field(properties, {"machineType"})),
+      .machine = last_part(text_field(properties, {"machineType"})),
       .count = integer_field(specific, {specific.contains("count") ? "count" : "totalCount"})};
   // Machines under repair are counted, but not assured.
   const auto usable = specific.contains("assuredCount")
@@ -80,10 +80,10 @@ std::vector<Holding> holdings_of(const Json& reservation) {
 }
 
 Json future_of(const Json& futures, const std::string& name, const std::string& zone) {
-  const auto is_it = [&](const Json& url) { return plan::last_part(text_field(url, {})) == name; };
+  const auto is_it = [&](const Json& url) { return last_part(text_field(url, {})) == name; };
   for (const Json& future : futures) {
     const Json& brought = field(future, {"status", "autoCreatedReservations"});
-    if (plan::last_part(text_field(future, {"zone"})) == zone && is_in_force(future) &&
+    if (last_part(text_field(future, {"zone"})) == zone && is_in_force(future) &&
         (is_it(field(future, {"reservationName"})) || is_it(field(future, {"name"})) ||
          std::any_of(brought.begin(), brought.end(), is_it))) {
       return future;
@@ -127,8 +127,8 @@ Json pool_settings_for(const Json& reservation) {
   // The keys are the owner's choice; Google's own tools use "policy".
   const StringMap policies = string_map_field(reservation, {"resourcePolicies"});
   if (!policies.empty()) {
-    settings["placementPolicy"]["policyName"] = plan::last_part(
-        policies.contains("policy") ? policies.at("policy") : policies.begin()->second);
+    settings["placementPolicy"]["policyName"] =
+        last_part(policies.contains("policy") ? policies.at("policy") : policies.begin()->second);
   }
   return settings;
 }

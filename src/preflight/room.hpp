@@ -26,8 +26,6 @@ struct Room {
   std::string unread;
 };
 
-enum class Slicing { none, sub, super };
-
 // `[projects/P/reservations/]NAME[/reservationBlocks/B[/reservationSubBlocks/S]]`.
 struct Reservation {
   // Empty for the cluster's own.

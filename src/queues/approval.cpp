@@ -38,7 +38,7 @@ constexpr Expression variables[] = {
     {"pods", "object.spec.replicatedJobs.map(job, job.template.spec.template)"}};
 
 // Each is named by what its refusal says.
-constexpr Expression rules[] = {
+constexpr Expression approval_rules[] = {
     {"this namespace requires approval, so it takes only runs: submit one with slipway",
      R"(variables.act in ['CREATE jobset.x-k8s.io/jobsets', 'UPDATE jobset.x-k8s.io/jobsets',
        'DELETE jobset.x-k8s.io/jobsets', 'UPDATE kueue.x-k8s.io/workloads',
@@ -152,7 +152,7 @@ Json approval_policy() {
   };
   list("matchConditions", "name", who_is_bound);
   list("variables", "name", variables);
-  list("validations", "message", rules);
+  list("validations", "message", approval_rules);
   for (Json& rule : spec["validations"]) rule["reason"] = "Forbidden";
   return policy;
 }

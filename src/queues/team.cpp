@@ -54,7 +54,7 @@ std::vector<plan::GrantRoles> grants_held(const Queue& queue, const Surroundings
 std::string title_of(const plan::GrantRoles& grant) {
   return fmt::format("{} on {} {}", grant.roles.front(),
                      grant.resource.starts_with("storage/") ? "bucket" : "project",
-                     plan::last_part(grant.resource));
+                     last_part(grant.resource));
 }
 
 class Planner {

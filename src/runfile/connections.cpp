@@ -49,7 +49,7 @@ void check_schema(Node& connection) {
   if (is_truthy(schema)) connection.set("schema", std::move(schema));
 }
 
-Connection checked(Node connection) {
+Connection checked_connection(Node connection) {
   if (!connection.is_map()) {
     connection.refuse("this is not a connection", "it is " + kind_in_words(connection),
                       "write a map with a name and a kind");
@@ -126,7 +126,7 @@ std::vector<Connection> parse_connections(const std::string& text, const std::st
   std::vector<Connection> connections;
   for (const Node& entry :
        file.is_list() && is_truthy(file) ? file.children : std::vector<Node>{file}) {
-    Connection connection = checked(entry);
+    Connection connection = checked_connection(entry);
     if (std::ranges::contains(connections, connection.name, &Connection::name)) {
       entry.refuse(connection.name + " is given twice", "one would replace the other",
                    "rename one");
@@ -137,7 +137,7 @@ std::vector<Connection> parse_connections(const std::string& text, const std::st
 }
 
 Connection connection_from(const Json& document) {
-  return checked(node_of(document, {"connection " + text_field(document, {"name"})}));
+  return checked_connection(node_of(document, {"connection " + text_field(document, {"name"})}));
 }
 
 Connection storage_connection(const std::string& name, const std::string& mount_point) {

@@ -12,7 +12,7 @@ namespace slipway::runfile {
 namespace {
 
 constexpr std::size_t most_weight = std::size_t{32} << 20;
-constexpr int most_depth = 24;
+constexpr int most_expression_depth = 24;
 
 bool is_word_letter(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
@@ -54,7 +54,7 @@ class Parser {
       : text_(text), scope_(scope), place_(place) {}
 
   Value conditional() {
-    if (++depth_ > most_depth) fail("it is nested too deeply");
+    if (++depth_ > most_expression_depth) fail("it is nested too deeply");
     Value value = either();
     if (take("if")) {
       const Value test = either();

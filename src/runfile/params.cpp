@@ -13,7 +13,7 @@ namespace slipway::runfile {
 namespace {
 
 constexpr std::size_t most_params = 500;
-constexpr int longest_chain = 16;
+constexpr int longest_param_chain = 16;
 
 bool is_required(const Node& io) { return !io["isOptional"].is_true(); }
 
@@ -100,11 +100,11 @@ void Binding::take_param(const Node& given, bool is_strict) {
 void Binding::bind(Param& param) {
   if (param.state == Param::State::bound) return;
   const std::string name = param.io["name"].text();
-  if (param.state == Param::State::binding || ++depth_ > longest_chain) {
-    param.value.refuse(
-        "cannot work out " + name,
-        fmt::format("its value depends on itself, or on a chain of over {} others", longest_chain),
-        "give one of them a plain value");
+  if (param.state == Param::State::binding || ++depth_ > longest_param_chain) {
+    param.value.refuse("cannot work out " + name,
+                       fmt::format("its value depends on itself, or on a chain of over {} others",
+                                   longest_param_chain),
+                       "give one of them a plain value");
   }
   param.state = Param::State::binding;
   Node value = param.value;

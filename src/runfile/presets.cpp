@@ -52,7 +52,7 @@ void try_out(const Node& preset) {
   choose_hardware(operation["hardware"], run["container"], 0, true, lowering);
 }
 
-Preset checked(const std::string& name, const Node& preset) {
+Preset checked_preset(const std::string& name, const Node& preset) {
   for (const auto& key :
        split("pathRef component run inputs outputs params presets queue namespace "
              "strictParams template",
@@ -116,14 +116,14 @@ void refuse_what_flags_decide(const Node& operation, const Spec& spec) {
 }  // namespace
 
 Preset parse_preset(const std::string& name, const std::string& text, const std::string& source) {
-  return checked(name, parse_file(text, source));
+  return checked_preset(name, parse_file(text, source));
 }
 
 Preset preset_from(const std::string& name, const Json& document) {
   Node preset = document_of(name, document);
   if (preset.is_null()) preset = empty_map();
   conform(preset, "file");
-  return checked(name, preset);
+  return checked_preset(name, preset);
 }
 
 void apply_presets(Node& operation, const Node& names, const Platform& platform, Applied& applied) {

@@ -7,6 +7,7 @@
 #include "plan/differences.hpp"
 #include "storage/mounts.hpp"
 #include "storage/plans.hpp"
+#include "support/text.hpp"
 #include "support/version.hpp"
 
 namespace slipway::storage {
@@ -89,7 +90,7 @@ class AttachPlanner {
     if (request_.creates) check_made_as_asked();
     const Json& networks = field(resource_, {"networks"});
     const std::string network =
-        plan::last_part(text_field(networks.empty() ? resource_ : networks.front(), {"network"}));
+        last_part(text_field(networks.empty() ? resource_ : networks.front(), {"network"}));
     if (!network.empty() && network != network_.name) {
       draft_.warnings.push_back(
           fmt::format("{} is on network {} and the cluster on {}; pods may not reach it",

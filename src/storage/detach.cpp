@@ -122,8 +122,8 @@ std::string plan_removal(Draft& draft, const objects::Kind& kind, const Json& ob
 
 // Kubernetes keeps a claim for as long as a pod names it, even one that has ended. No new pod can
 // start on a claim that is being deleted, so only a look taken after that shows it to be unused.
-std::string plan_claim(Draft& draft, const Json& claim, const Inventory& inventory,
-                       const std::string& reason, const plan::Ids& after) {
+std::string plan_claim_removal(Draft& draft, const Json& claim, const Inventory& inventory,
+                               const std::string& reason, const plan::Ids& after) {
   const bool is_held =
       std::ranges::contains(field(claim, {"metadata", "finalizers"}), Json(claim_protection)) &&
       !those_of(inventory.pods, [&](const Json& pod) {
@@ -159,7 +159,7 @@ plan::Ids plan_records(Draft& draft, const Objects& records, const Inventory& in
   }
   plan::Ids gone = kept;
   for (const Json* claim : belongings.claims) {
-    gone.push_back(plan_claim(draft, *claim, inventory, reason, kept));
+    gone.push_back(plan_claim_removal(draft, *claim, inventory, reason, kept));
   }
   const plan::Ids claims = gone;
   for (const Json* volume : belongings.volumes) {

@@ -29,7 +29,7 @@ std::string range_name(const Network& network) {
 }
 
 Json firewall_body(const Type& type, const Network& network, const Json& address) {
-  Json body = {{"name", plan::last_part(firewall_path(network, type))}};
+  Json body = {{"name", last_part(firewall_path(network, type))}};
   body["description"] = "Lets each " + type.noun + " answer the nodes";
   body["network"] = network.link();
   body["direction"] = "INGRESS";
@@ -103,7 +103,7 @@ Network network_of(const std::string& project, const Json& cluster) {
   if (cluster.is_null()) return {project, plan::unknown};
   const auto parts = split(text_field(cluster, {"networkConfig", "network"}), '/');
   if (parts.size() == 5) return {parts[1], parts[4]};
-  const std::string name = plan::last_part(text_field(cluster, {"network"}));
+  const std::string name = last_part(text_field(cluster, {"network"}));
   return {project, name.empty() ? "default" : name};
 }
 
@@ -208,7 +208,7 @@ void plan_peering(plan::Plan& steps, const Type& type, const Network& network,
     const std::string path = firewall_path(network, type);
     plan::Ids before = after;
     before.emplace_back("range");
-    add(steps, {"firewall", "create firewall rule " + plan::last_part(path),
+    add(steps, {"firewall", "create firewall rule " + last_part(path),
                 "the servers open connections to the nodes",
                 plan::CreateResource{path, firewall_body(type, network, peering.address)}, before});
   }

@@ -87,7 +87,7 @@ Json csi_of(const Request& request, const Source& source, const Json& resource) 
 Json affinity_of(const Source& source, const Json& resource) {
   Json rule = {{"key", "topology.kubernetes.io/zone"}, {"operator", "In"}};
   for (const Json& zone : field(resource, {"replicaZones"})) {
-    rule["values"].push_back(plan::last_part(text_field(zone, {})));
+    rule["values"].push_back(last_part(text_field(zone, {})));
   }
   if (!rule.contains("values")) rule["values"][0] = source.location;
   Json affinity;

@@ -11,6 +11,7 @@
 #include <cstdlib>
 
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace slipway {
 

@@ -12,8 +12,6 @@ namespace slipway {
 
 namespace {
 
-constexpr int most_depth = 200;
-
 // The library parses any depth, but then runs out of stack when it copies or prints the value.
 bool is_too_deep(std::string_view text) {
   int depth = 0;
@@ -25,7 +23,7 @@ bool is_too_deep(std::string_view text) {
     } else if (in_string) {
       if (c == '\\') ++i;
     } else if (c == '[' || c == '{') {
-      if (++depth > most_depth) return true;
+      if (++depth > most_nesting) return true;
     } else if (c == ']' || c == '}') {
       --depth;
     }
@@ -38,7 +36,7 @@ bool is_too_deep(std::string_view text) {
 Json parse_json(std::string_view text, std::string_view source) {
   if (is_too_deep(text)) {
     throw Error(fmt::format("cannot use {}", source),
-                fmt::format("it nests more than {} deep", most_depth));
+                fmt::format("it nests more than {} deep", most_nesting));
   }
   try {
     return Json::parse(text);

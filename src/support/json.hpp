@@ -13,6 +13,9 @@ using Json = nlohmann::json;
 using JsonPath = std::initializer_list<std::string_view>;
 using StringMap = std::map<std::string, std::string>;
 
+// Far beyond any real document, and far short of the stack's end.
+constexpr int most_nesting = 200;
+
 // `source` names the text's origin in the error.
 Json parse_json(std::string_view text, std::string_view source);
 

@@ -13,9 +13,6 @@ namespace {
 
 using Node = JsonFields::Node;
 
-// Far beyond any real object, and far short of the stack's end.
-constexpr int most_depth = 200;
-
 const Node* child_for(const Node& node, std::string_view key) {
   if (node.whole) return &node;
   for (const Node& child : node.children) {
@@ -39,7 +36,7 @@ class Reader {
 
  private:
   Json value(const Node& node, int depth) {
-    if (depth > most_depth) fail();
+    if (depth > most_nesting) fail();
     if (takes('{')) return object(node, depth + 1);
     if (takes('[')) return array(node, depth + 1);
     return scalar(skip_value());

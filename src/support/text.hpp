@@ -16,6 +16,10 @@ std::string_view without_bom(std::string_view text);
 std::string lower_case(std::string_view text);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 
+// What follows the last slash of a path or URL, and what precedes it.
+std::string last_part(std::string_view path);
+std::string parent_path(std::string_view path);
+
 // The whole text as a decimal number, or nothing.
 std::optional<std::int64_t> parse_integer(std::string_view text);
 

@@ -15,7 +15,6 @@ namespace {
 
 // Aliases can make a small text endless. Kueue's manifest has about 50,000 values, 40 deep.
 constexpr int most_values = 1'000'000;
-constexpr int most_depth = 200;
 
 Json from_scalar(const YAML::Node& node) {
   const std::string& text = node.Scalar();
@@ -28,7 +27,7 @@ Json from_scalar(const YAML::Node& node) {
 }
 
 Json from_node(const YAML::Node& node, bool as_typed, int depth, int& values) {
-  if (++values > most_values || depth > most_depth) {
+  if (++values > most_values || depth > most_nesting) {
     throw YAML::Exception(node.Mark(), "it holds too many values, or nests them too deeply");
   }
   if (node.IsScalar()) return as_typed ? Json(node.Scalar()) : from_scalar(node);

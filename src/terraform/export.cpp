@@ -7,6 +7,7 @@
 #include <cctype>
 
 #include "plan/paths.hpp"
+#include "support/text.hpp"
 #include "terraform/mapping.hpp"
 #include "terraform/settings.hpp"
 
@@ -130,7 +131,7 @@ void add_pool(Module& module, const Json& pool, const Json& resized_pool, const 
 void note_dependency(const Json& reference, const std::string& project,
                      std::vector<std::string>& names) {
   const std::string path = text_field(reference, {});
-  const std::string name = plan::last_part(path);
+  const std::string name = last_part(path);
   const bool is_elsewhere =
       path.contains("projects/") && !path.contains("projects/" + project + "/");
   if (name.empty() || name.starts_with("gke-") || is_elsewhere) return;
@@ -157,7 +158,7 @@ Export export_cluster(const Resources& resources) {
   for (const Json& network : resources.networks) module.add(network_type, network);
   for (const Json& subnetwork : resources.subnetworks) module.add(subnetwork_type, subnetwork);
   for (const Json& firewall : resources.firewalls) {
-    const std::string network = plan::last_part(text_field(firewall, {"network"}));
+    const std::string network = last_part(text_field(firewall, {"network"}));
     const auto is_its_network = [&](const Json& each) { return field(each, {"name"}) == network; };
     if (std::ranges::any_of(resources.networks, is_its_network) &&
         !text_field(firewall, {"name"}).starts_with("gke-")) {

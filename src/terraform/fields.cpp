@@ -6,7 +6,7 @@ namespace {
 using enum Form;
 
 // clang-format off
-constexpr Fields cluster[] = {
+constexpr Fields of_cluster[] = {
     {"", "", plain, "name location description locations=node_locations currentMasterVersion=min_master_version resourceLabels enableKubernetesAlpha"},
     {"", "", reference, "network subnetwork"},
     {"", "", ignored, "id selfLink zone endpoint etag labelFingerprint status statusMessage conditions createTime expireTime satisfiesPzi satisfiesPzs "
@@ -230,7 +230,7 @@ constexpr Fields firewall[] = {
 
 }  // namespace
 
-Table cluster_fields() { return cluster; }
+Table cluster_fields() { return of_cluster; }
 Table pool_fields() { return pool; }
 Table policy_fields() { return policy; }
 Table network_fields() { return network; }

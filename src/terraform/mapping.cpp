@@ -56,7 +56,7 @@ std::string expression_for(const Json& value, Form form, const std::string& attr
   if (form == Form::number) return literal(integer_field(value, {}));
   if (form == Form::reference) {
     const std::string name = text_field(value, {});
-    const auto found = addresses.find({attribute, plan::last_part(name)});
+    const auto found = addresses.find({attribute, last_part(name)});
     if (found != addresses.end()) return found->second + (name.contains('/') ? ".id" : ".name");
   }
   return literal(value);

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "plan/paths.hpp"
+#include "support/text.hpp"
 #include "terraform/fields.hpp"
 
 namespace slipway::terraform {
@@ -103,8 +104,8 @@ Json pool_settings(Json pool, const Json& cluster) {
   }
   if (is_gke_range(text_field(pool, {"networkConfig", "podRange"})))
     drop(pool, "/networkConfig/podRange");
-  if (plan::last_part(text_field(pool, {"networkConfig", "subnetwork"})) ==
-      plan::last_part(text_field(cluster, {"subnetwork"}))) {
+  if (last_part(text_field(pool, {"networkConfig", "subnetwork"})) ==
+      last_part(text_field(cluster, {"subnetwork"}))) {
     drop(pool, "/networkConfig/subnetwork");
   }
   return pool;

@@ -305,7 +305,7 @@ std::string gap_of(const Json& pod, const Json& node, const std::string& resourc
 
 // Leaves the nodes that could hold the pod if they were whole and empty, or says that none could.
 // What is amiss with the others is beside the point.
-std::optional<Answer> measure(const Evidence& evidence, const Json& pod, Nodes& nodes) {
+std::optional<Answer> measure_room(const Evidence& evidence, const Json& pod, Nodes& nodes) {
   for (const std::string& resource : resources) {
     const double needed = requested(field(pod, {"spec"}), resource);
     if (needed == 0) continue;
@@ -387,7 +387,7 @@ std::optional<Answer> look_at_nodes(const Evidence& evidence, const Json& pod) {
     if (std::ranges::none_of(field(node, {"spec", "taints"}), keeps_it_off)) nodes.push_back(&node);
   }
   if (auto mismatch = select(evidence, pod, nodes)) return mismatch;
-  if (auto misfit = measure(evidence, pod, nodes)) return misfit;
+  if (auto misfit = measure_room(evidence, pod, nodes)) return misfit;
   return obstacle_among(evidence, pod, nodes);
 }
 

@@ -142,12 +142,12 @@ bool is_made_of_cubes(const Device& device) {
 // Why a flavor's nodes are not the workload's; empty if they may be.
 std::string mismatch(const Spec& spec, const Flavor& flavor) {
   const auto slicing = slicing_of(flavor, spec.device);
-  if (slicing == Site::Slicing::super && !is_made_of_cubes(spec.device)) {
+  if (slicing == Slicing::super && !is_made_of_cubes(spec.device)) {
     return "cubes, for shapes whose sides are multiples of 4 in rising order";
   }
   StringMap hardware = node_labels(spec.device);
   hardware[node_label::machine_type] = spec.device.machine_type;
-  if (slicing != Site::Slicing::none) hardware.erase(node_label::tpu_topology);
+  if (slicing != Slicing::none) hardware.erase(node_label::tpu_topology);
   if (spec.shares_hosts) hardware.clear();
   for (const auto& [key, value] : flavor.labels) {
     if (hardware.contains(key) && hardware[key] != value) return hardware_in(flavor.labels);
@@ -232,17 +232,17 @@ void check_head_pool(const Spec& spec, const Capacity& capacity) {
 
 }  // namespace
 
-Site::Slicing slicing_of(const Flavor& flavor, const Device& device) {
+Slicing slicing_of(const Flavor& flavor, const Device& device) {
   StringMap labels = flavor.labels;
   if (device.kind != DeviceKind::tpu || labels[node_label::tpu_accelerator] != device.accelerator) {
-    return Site::Slicing::none;
+    return Slicing::none;
   }
-  if (flavor.topology == "super-slice-topology") return Site::Slicing::super;
+  if (flavor.topology == "super-slice-topology") return Slicing::super;
   // Beside auto-provisioned TPUs, no flavor names its shape.
   const std::string& whole = labels[node_label::tpu_topology];
   const bool is_part = flavor.topology == "sub-slice-topology" && device.hosts > 1 &&
                        (whole.empty() || device.chips() <= chips_in_topology(whole));
-  return is_part ? Site::Slicing::sub : Site::Slicing::none;
+  return is_part ? Slicing::sub : Slicing::none;
 }
 
 std::vector<Flavor> flavors_for(const Spec& spec, const Capacity& capacity) {
@@ -281,7 +281,7 @@ void check_fit(const Spec& spec, const Capacity& capacity) {
       spec.node_selectors.contains(compute_class_label) ||
       std::ranges::any_of(flavors_covering(capacity, resource_name(spec.device)),
                           [&](const Flavor& flavor) {
-                            return slicing_of(flavor, spec.device) != Site::Slicing::none ||
+                            return slicing_of(flavor, spec.device) != Slicing::none ||
                                    flavor.labels.contains(compute_class_label);
                           });
   if (spec.shares_hosts) {

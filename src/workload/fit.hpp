@@ -46,7 +46,7 @@ struct Flavor {
   bool is_queued = false;
 };
 
-Site::Slicing slicing_of(const Flavor& flavor, const Device& device);
+Slicing slicing_of(const Flavor& flavor, const Device& device);
 
 // The flavors that the workload's chips could come from, the likeliest first.
 std::vector<Flavor> flavors_for(const Spec& spec, const Capacity& capacity);

@@ -50,7 +50,7 @@ Json replicated_job(const std::string& name, int replicas, int pods, Json pod) {
 bool claims_pools(const Spec& spec) {
   if (spec.device.kind == DeviceKind::cpu) return !spec.shares_hosts;
   return spec.device.kind == DeviceKind::tpu && spec.device.hosts > 1 &&
-         spec.site.slicing == Site::Slicing::none;
+         spec.site.slicing == Slicing::none;
 }
 
 void add_slices(Json& job_set, const Spec& spec) {

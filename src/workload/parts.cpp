@@ -129,15 +129,15 @@ void select_hardware(Json& pod, const Spec& spec) {
     // By this Kueue tells whose quota it is, where there are several CPU types.
     labels[node_label::machine_type] = device.machine_type;
   }
-  if (spec.site.slicing == Site::Slicing::sub) {
+  if (spec.site.slicing == Slicing::sub) {
     labels[node_label::tpu_topology] = spec.site.parent_topology;
     if (spec.site.parent_topology.empty()) labels.erase(node_label::tpu_topology);
     pod["metadata"]["annotations"]["kueue.x-k8s.io/podset-required-topology"] =
         fmt::format("cloud.google.com/gke-tpu-slice-{}-id", device.topology);
-  } else if (spec.site.slicing == Site::Slicing::super) {
+  } else if (spec.site.slicing == Slicing::super) {
     labels.erase(node_label::tpu_topology);
   }
-  if (spec.site.slicing != Site::Slicing::none) {
+  if (spec.site.slicing != Slicing::none) {
     pod["metadata"]["annotations"]["cloud.google.com/gke-tpu-slice-topology"] = device.topology;
   } else if (spec.site.has_topology && device.kind != DeviceKind::gpu) {
     pod["metadata"]["annotations"]["kueue.x-k8s.io/podset-unconstrained-topology"] = "true";

@@ -54,7 +54,7 @@ class Settler {
     if (!capacity_.addons.is_null()) check_drivers();
     if (spec_.device.kind == DeviceKind::tpu) check_versions();
     if (capacity_.pools && pools_.empty() && capacity_.resources.is_null() && !makes_nodes() &&
-        site_.slicing == Site::Slicing::none && !spec_.shares_hosts) {
+        site_.slicing == Slicing::none && !spec_.shares_hosts) {
       warn("the cluster has no {} nodes now, so the workload waits for some", spec_.device.name);
     }
     return warnings_;
@@ -77,11 +77,11 @@ class Settler {
   void take_flavor(const Flavor& flavor) {
     site_.slicing = slicing_of(flavor, spec_.device);
     site_.has_topology = !flavor.topology.empty();
-    if (site_.slicing == Site::Slicing::sub && flavor.labels.contains(node_label::tpu_topology)) {
+    if (site_.slicing == Slicing::sub && flavor.labels.contains(node_label::tpu_topology)) {
       site_.parent_topology = flavor.labels.at(node_label::tpu_topology);
     }
     // The names of the slices that GKE makes for it hold the workload's.
-    if (site_.slicing == Site::Slicing::super) objects::check_name("workload", spec_.name, 28);
+    if (site_.slicing == Slicing::super) objects::check_name("workload", spec_.name, 28);
     if (std::ranges::any_of(flavors_, &Flavor::is_queued)) site_.taints.push_back(queued_label);
     // Where there are several, Kueue adds the label of the flavor that it picks.
     if (const auto name = common_label(flavors_, compute_class_label); !name.empty()) {
@@ -119,8 +119,7 @@ class Settler {
 
   void choose_policy() {
     std::string& policy = spec_.workload_policy;
-    if (!policy.empty() || !spec_.device.needs_workload_policy ||
-        site_.slicing != Site::Slicing::none) {
+    if (!policy.empty() || !spec_.device.needs_workload_policy || site_.slicing != Slicing::none) {
       return;
     }
     policy = common_label(flavors_, node_label::workload_policy);

@@ -71,7 +71,6 @@ struct Pathways {
 
 // The part of a workload that its cluster decides.
 struct Site {
-  enum class Slicing { none, sub, super };
   Slicing slicing = Slicing::none;
   // The shape of the slices that a sub-slice is cut from.
   std::string parent_topology;

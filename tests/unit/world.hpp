@@ -7,6 +7,7 @@
 #include "cluster/create.hpp"
 #include "cluster/queue.hpp"
 #include "expect.hpp"
+#include "support/text.hpp"
 
 // Requests, and a cloud where nothing goes wrong to play their plans on.
 namespace slipway::cluster {
@@ -56,7 +57,7 @@ inline void play(const plan::CreateResource& action, Observed& world) {
 }
 
 inline void play(const plan::UpdateResource& action, Observed& world) {
-  const std::string name = plan::last_part(action.path.substr(0, action.path.find(':')));
+  const std::string name = last_part(action.path.substr(0, action.path.find(':')));
   Json& resource = action.path.contains("/nodePools/") ? pool_called(world, name) : world.cluster;
   resource = patched(resource, action.outcome);
   if (action.body.contains("nodeCount")) resource["initialNodeCount"] = action.body["nodeCount"];

@@ -10,6 +10,7 @@
 #include "cloud/nodes.hpp"
 #include "cloud/reservations.hpp"
 #include "cloud/versions.hpp"
+#include "support/text.hpp"
 
 namespace slipway::sandbox {
 namespace {
@@ -197,7 +198,7 @@ void check_networks(const Cloud& cloud, const Cluster& cluster, const Json& spec
     const Resource network = usable(cloud, "network", "", text_field(nic, {"network"}));
     const Resource subnetwork =
         usable(cloud, "subnetwork", region_of(cluster.location), text_field(nic, {"subnetwork"}));
-    if (last_segment(text_field(subnetwork.spec, {"network"})) != network.name ||
+    if (last_part(text_field(subnetwork.spec, {"network"})) != network.name ||
         !seen.insert(subnetwork.name).second) {
       throw invalid("Subnetwork \"{}\" is not in network \"{}\", or is given twice.",
                     subnetwork.name, network.name);

@@ -5,6 +5,7 @@
 #include "cloud/names.hpp"
 #include "cloud/quota.hpp"
 #include "cloud/versions.hpp"
+#include "support/text.hpp"
 
 namespace slipway::sandbox {
 namespace {
@@ -126,7 +127,7 @@ void place_in_network(const Cloud& cloud, const Cluster& cluster, Json& spec) {
     set_default(spec, "subnetwork", spec["network"]);
     const Resource subnetwork =
         usable(cloud, "subnetwork", region_of(cluster.location), spec["subnetwork"]);
-    if (last_segment(text_field(subnetwork.spec, {"network"})) != text_field(spec, {"network"})) {
+    if (last_part(text_field(subnetwork.spec, {"network"})) != text_field(spec, {"network"})) {
       throw invalid("Subnetwork \"{}\" is not in the cluster's network.", subnetwork.name);
     }
     spec["subnetwork"] = subnetwork.name;

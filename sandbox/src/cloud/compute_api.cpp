@@ -6,6 +6,7 @@
 #include "cloud/compute.hpp"
 #include "cloud/names.hpp"
 #include "cloud/schema.hpp"
+#include "support/text.hpp"
 
 namespace slipway::sandbox {
 namespace {
@@ -31,9 +32,9 @@ const Kind& kind_named(std::string_view name) {
 }
 
 const Kind& kind_in(const RoutedCall& routed) {
-  std::string_view path = routed.call.path;
-  if (routed.names.contains("name")) path = path.substr(0, path.rfind('/'));
-  return *std::ranges::find(kinds, last_segment(path), &Kind::collection);
+  std::string path = routed.call.path;
+  if (routed.names.contains("name")) path = parent_path(path);
+  return *std::ranges::find(kinds, last_part(path), &Kind::collection);
 }
 
 std::string scope_path(const std::string& location) {

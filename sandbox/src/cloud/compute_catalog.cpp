@@ -5,13 +5,14 @@
 #include "cloud/names.hpp"
 #include "cloud/nodes.hpp"
 #include "cloud/quota.hpp"
+#include "support/text.hpp"
 
 namespace slipway::sandbox {
 namespace {
 
 Json entry(std::string_view kind, const std::string& path) {
   return StringMap{{"kind", fmt::format("compute#{}", kind)},
-                   {"name", last_segment(path)},
+                   {"name", last_part(path)},
                    {"selfLink", compute_link(path)}};
 }
 
@@ -76,7 +77,7 @@ Json list_by_zone(const RoutedCall& routed, Json (*show)(const std::string&)) {
   return page_of(routed, "items", items);
 }
 
-Json get_project(const RoutedCall& routed) {
+Json get_compute_project(const RoutedCall& routed) {
   Json shown = StringMap{{"kind", "compute#project"}, {"name", std::string(project_id)}};
   shown["defaultServiceAccount"] =
       fmt::format("{}-compute@developer.gserviceaccount.com", project_number);
@@ -173,7 +174,7 @@ std::vector<std::string> zones_of(const std::string& region) {
 std::vector<Route> compute_catalog_routes() {
   const std::vector<std::string_view> list = {"maxResults", "pageToken", "filter",
                                               "returnPartialSuccess"};
-  return {{"GET", "{project}", get_project},
+  return {{"GET", "{project}", get_compute_project},
           {"GET", "{project}/regions", list_regions, list},
           {"GET", "{project}/regions/{region}", get_region},
           {"GET", "{project}/zones", list_zones, list},

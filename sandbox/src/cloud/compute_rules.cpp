@@ -8,6 +8,7 @@
 #include "cloud/names.hpp"
 #include "cloud/quota.hpp"
 #include "cloud/storage.hpp"
+#include "support/text.hpp"
 
 namespace slipway::sandbox {
 namespace {
@@ -58,7 +59,7 @@ void admit_network(Json& spec) {
   if (flag_field(spec, {"autoCreateSubnetworks"})) {
     throw invalid("The network profile does not allow automatic subnetworks.");
   }
-  spec["networkProfile"] = compute_link("global/networkProfiles/" + last_segment(profile));
+  spec["networkProfile"] = compute_link("global/networkProfiles/" + last_part(profile));
 }
 
 // Puts the network's full link in the spec.
@@ -133,7 +134,7 @@ void admit_disk(Resource& disk) {
   Json& spec = disk.spec;
   const std::string types = fmt::format("zones/{}/diskTypes/", disk.region);
   const auto reference = spec.value("type", types + "pd-standard");
-  const auto type = last_segment(reference);
+  const auto type = last_part(reference);
   if (!reference.ends_with(types + type) || !std::ranges::contains(disk_types, type)) {
     throw invalid("Invalid value for field 'resource.type': '{}'. Must be a disk type's URL in {}.",
                   reference, disk.region);
@@ -190,10 +191,10 @@ bool pool_needs(const Pool& pool, const Resource& resource) {
   if (resource.kind == "resourcePolicy") {
     return text_field(pool.spec, {"placementPolicy", "policyName"}) == resource.name;
   }
-  return std::ranges::any_of(
-      field(pool.spec, {"networkConfig", "additionalNodeNetworkConfigs"}), [&](const Json& nic) {
-        return last_segment(text_field(nic, {resource.kind})) == resource.name;
-      });
+  return std::ranges::any_of(field(pool.spec, {"networkConfig", "additionalNodeNetworkConfigs"}),
+                             [&](const Json& nic) {
+                               return last_part(text_field(nic, {resource.kind})) == resource.name;
+                             });
 }
 
 // Empty when nothing uses it.
@@ -223,7 +224,7 @@ std::string user_of(const Cloud& cloud, const Resource& resource) {
 
 std::string zone_of_profile(std::string_view reference) {
   constexpr std::string_view suffix = "-vpc-roce";
-  std::string zone = last_segment(reference);
+  std::string zone = last_part(reference);
   if (!zone.ends_with(suffix)) return "";
   zone.resize(zone.size() - suffix.size());
   return is_zone(zone) ? zone : "";
@@ -252,7 +253,7 @@ std::optional<Resource> look_up(const Cloud& cloud, std::string_view kind,
 
 Resource usable(const Cloud& cloud, std::string_view kind, const std::string& region,
                 const std::string& reference) {
-  auto resource = look_up(cloud, kind, region, last_segment(reference));
+  auto resource = look_up(cloud, kind, region, last_part(reference));
   const bool foreign = reference.contains("projects/") &&
                        !reference.contains(fmt::format("projects/{}/", project_id));
   if (!resource || foreign) {

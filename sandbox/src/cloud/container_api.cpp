@@ -118,7 +118,7 @@ Json show_cluster(const RoutedCall& routed, const Cluster& cluster) {
   return shown;
 }
 
-Json show_operation(const RoutedCall& routed, const Operation& operation) {
+Json show_gke_operation(const RoutedCall& routed, const Operation& operation) {
   Json shown = {
       {"name", operation.name},
       {"operationType", operation_type(operation.change)},
@@ -260,12 +260,12 @@ Json delete_pool(const RoutedCall& routed) {
   return begin(routed, cluster, {.change = Change::delete_pool, .pool = pool.name});
 }
 
-Json get_operation(const RoutedCall& routed) {
+Json get_gke_operation(const RoutedCall& routed) {
   const std::string& location = location_of(routed);
   const auto& operations = routed.cloud.operations;
   const auto found = std::ranges::find(operations, routed.names.at("operation"), &Operation::name);
   if (found == operations.end() || found->location != location) throw not_found(routed);
-  return show_operation(routed, *found);
+  return show_gke_operation(routed, *found);
 }
 
 Json list_operations(const RoutedCall& routed) {
@@ -273,7 +273,7 @@ Json list_operations(const RoutedCall& routed) {
   Json reply = Json::object();
   for (const auto& operation : routed.cloud.operations) {
     if (!is_listed(operation.location)) continue;
-    reply["operations"].push_back(show_operation(routed, operation));
+    reply["operations"].push_back(show_gke_operation(routed, operation));
   }
   return reply;
 }
@@ -312,7 +312,7 @@ Json begin(const RoutedCall& routed, const Cluster& cluster, Operation operation
   operation.cluster = cluster.name;
   operation.started = routed.time;
   operation.due = routed.time + (slow ? routed.delays.cluster : routed.delays.pool);
-  return show_operation(routed, routed.cloud.operations.emplace_back(std::move(operation)));
+  return show_gke_operation(routed, routed.cloud.operations.emplace_back(std::move(operation)));
 }
 
 std::vector<Route> container_routes() {
@@ -327,7 +327,7 @@ std::vector<Route> container_routes() {
           {"GET", cluster + "/nodePools/{pool}", get_pool},
           {"DELETE", cluster + "/nodePools/{pool}", delete_pool},
           {"GET", "operations", list_operations},
-          {"GET", "operations/{operation}", get_operation}};
+          {"GET", "operations/{operation}", get_gke_operation}};
 }
 
 }  // namespace slipway::sandbox

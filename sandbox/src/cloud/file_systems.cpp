@@ -30,13 +30,14 @@ constexpr std::array<Tier, 8> tiers{{
     {"ENTERPRISE", true, false, 1024},
 }};
 
-std::string kind_in(const RoutedCall& routed) {
+std::string product_in(const RoutedCall& routed) {
   return routed.call.service == "file" ? "filestore" : routed.call.service;
 }
 
 const std::string& location_in(const RoutedCall& routed) {
   const std::string& location = routed.names.at("location");
-  if (is_zone(location) || (is_region(location) && kind_in(routed) == "filestore")) return location;
+  if (is_zone(location) || (is_region(location) && product_in(routed) == "filestore"))
+    return location;
   throw Refusal(Code::permission_denied,
                 fmt::format("Location {} is not found or access is unauthorized.", location),
                 "LOCATION_POLICY_VIOLATED");
@@ -120,7 +121,7 @@ void admit_lustre(const Cloud& cloud, Json& spec) {
   spec["mountPoint"] = fmt::format("{}@tcp:/{}", new_address(cloud), name);
 }
 
-Json show_instance(const Resource& instance) {
+Json show_file_system(const Resource& instance) {
   Json shown = instance.spec;
   shown["name"] = parent_of(instance.region) + "instances/" + instance.name;
   shown["createTime"] = format_time(instance.created);
@@ -134,33 +135,33 @@ Json show_instance(const Resource& instance) {
   return shown;
 }
 
-Json show_operation(const Cloud& cloud, const ResourceOperation& operation) {
+Json show_file_operation(const Cloud& cloud, const ResourceOperation& operation) {
   const auto instance = std::ranges::find(cloud.resources, operation.target_id, &Resource::id);
-  Json result = instance == cloud.resources.end() ? Json() : show_instance(*instance);
+  Json result = instance == cloud.resources.end() ? Json() : show_file_system(*instance);
   result["@type"] = fmt::format("type.googleapis.com/google.cloud.{}.v1.Instance", operation.kind);
   return show_long_operation(operation, parent_of(operation.region), result);
 }
 
 // The operation that an earlier call with the same requestId started, or null.
-Json earlier_attempt(const RoutedCall& routed) {
+Json repeated_operation(const RoutedCall& routed) {
   const std::string request_id = routed.parameter("requestId");
   if (request_id.empty()) return nullptr;
-  if (kind_in(routed) == "filestore")
+  if (product_in(routed) == "filestore")
     throw invalid("Unknown name \"requestId\": Cannot bind query parameter.");
   if (!is_request_id(request_id)) throw invalid("The request ID must be a non-zero UUID.");
   for (const auto& operation : routed.cloud.resource_operations) {
-    if (operation.request_id == request_id && operation.kind == kind_in(routed))
-      return show_operation(routed.cloud, operation);
+    if (operation.request_id == request_id && operation.kind == product_in(routed))
+      return show_file_operation(routed.cloud, operation);
   }
   return nullptr;
 }
 
 Json create_instance(const RoutedCall& routed) {
-  Resource instance{.kind = kind_in(routed),
+  Resource instance{.kind = product_in(routed),
                     .name = routed.parameter("instanceId"),
                     .region = location_in(routed),
                     .created = routed.time};
-  if (Json earlier = earlier_attempt(routed); !earlier.is_null()) return earlier;
+  if (Json earlier = repeated_operation(routed); !earlier.is_null()) return earlier;
   check_resource_name("instanceId", instance.name, 63);
   instance.spec = routed.body(routed.call.service + ".Instance");
   if (find_resource(routed.cloud, instance.kind, instance.region, instance.name) != nullptr) {
@@ -174,54 +175,54 @@ Json create_instance(const RoutedCall& routed) {
   if (instance.kind == "lustre") admit_lustre(routed.cloud, instance.spec);
   instance.id = new_numeric_id(routed);
   routed.cloud.resources.push_back(instance);
-  return show_operation(routed.cloud, begin_resource_operation(routed, instance));
+  return show_file_operation(routed.cloud, begin_resource_operation(routed, instance));
 }
 
-Refusal not_found(const RoutedCall& routed) {
+Refusal no_such_instance(const RoutedCall& routed) {
   return {Code::not_found, fmt::format("Resource '{}' was not found", routed.call.path.substr(3))};
 }
 
 Resource& instance_in(const RoutedCall& routed) {
   const std::string& location = location_in(routed);
   for (auto& each : routed.cloud.resources) {
-    if (each.kind == kind_in(routed) && each.region == location &&
+    if (each.kind == product_in(routed) && each.region == location &&
         each.name == routed.names.at("name"))
       return each;
   }
-  throw not_found(routed);
+  throw no_such_instance(routed);
 }
 
-Json get_instance(const RoutedCall& routed) { return show_instance(instance_in(routed)); }
+Json get_instance(const RoutedCall& routed) { return show_file_system(instance_in(routed)); }
 
 Json list_instances(const RoutedCall& routed) {
   const bool everywhere = routed.names.at("location") == "-";
   const std::string location = everywhere ? "" : location_in(routed);
   std::vector<Json> items;
   for (const auto& each : routed.cloud.resources) {
-    if (each.kind == kind_in(routed) && (everywhere || each.region == location))
-      items.push_back(show_instance(each));
+    if (each.kind == product_in(routed) && (everywhere || each.region == location))
+      items.push_back(show_file_system(each));
   }
   return page_of(routed, "instances", items);
 }
 
 Json delete_instance(const RoutedCall& routed) {
-  if (Json earlier = earlier_attempt(routed); !earlier.is_null()) return earlier;
+  if (Json earlier = repeated_operation(routed); !earlier.is_null()) return earlier;
   Resource& instance = instance_in(routed);
   if (instance.phase != Phase::running)
     throw Refusal(Code::aborted, "The instance has an operation in progress.");
   if (flag_field(instance.spec, {"deletionProtectionEnabled"}))
     throw Refusal(Code::failed_precondition, "The instance is protected against deletion.");
   instance.phase = Phase::stopping;
-  return show_operation(routed.cloud, begin_resource_operation(routed, instance));
+  return show_file_operation(routed.cloud, begin_resource_operation(routed, instance));
 }
 
-Json get_operation(const RoutedCall& routed) {
+Json get_file_operation(const RoutedCall& routed) {
   for (const auto& operation : routed.cloud.resource_operations) {
-    if (operation.name == routed.names.at("operation") && operation.kind == kind_in(routed) &&
+    if (operation.name == routed.names.at("operation") && operation.kind == product_in(routed) &&
         operation.region == location_in(routed))
-      return show_operation(routed.cloud, operation);
+      return show_file_operation(routed.cloud, operation);
   }
-  throw not_found(routed);
+  throw no_such_instance(routed);
 }
 
 }  // namespace
@@ -245,7 +246,7 @@ std::vector<Route> file_system_routes() {
           {"GET", "instances", list_instances, {"filter", "pageSize", "pageToken"}},
           {"GET", "instances/{name}", get_instance},
           {"DELETE", "instances/{name}", delete_instance, {"requestId"}},
-          {"GET", "operations/{operation}", get_operation}};
+          {"GET", "operations/{operation}", get_file_operation}};
 }
 
 }  // namespace slipway::sandbox

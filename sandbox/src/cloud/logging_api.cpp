@@ -13,7 +13,7 @@ namespace slipway::sandbox {
 namespace {
 
 constexpr std::size_t longest_filter = 20000;
-constexpr std::int64_t largest_page = 1000;
+constexpr std::int64_t largest_log_page = 1000;
 constexpr std::int64_t usual_page = 50;
 // Longest first, since some start with others.
 constexpr std::array<std::string_view, 9> comparisons = {">=", "<=", "!=", "=~", "!~",
@@ -103,7 +103,8 @@ LogSearch::LogSearch(const Json& request) {
     throw invalid("orderBy must be \"timestamp asc\" or \"timestamp desc\".");
   }
   const std::int64_t size = integer_field(request, {"pageSize"});
-  if (size < 0 || size > largest_page) throw invalid("pageSize must be 0 to {}.", largest_page);
+  if (size < 0 || size > largest_log_page)
+    throw invalid("pageSize must be 0 to {}.", largest_log_page);
   page_size_ = size == 0 ? usual_page : size;
 
   fingerprint_ = fingerprint_of(filter + order);

@@ -95,10 +95,6 @@ void check_kubernetes_label(std::string_view what, std::string_view key, std::st
   }
 }
 
-std::string last_segment(std::string_view path) {
-  return std::string(path.substr(path.rfind('/') + 1));
-}
-
 std::optional<Range> parse_range(std::string_view text) {
   const auto halves = split(text, '/');
   if (halves.size() != 2) return std::nullopt;

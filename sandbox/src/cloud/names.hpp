@@ -20,9 +20,6 @@ void check_kubernetes_label(std::string_view what, std::string_view key, std::st
 
 bool is_request_id(std::string_view text);
 
-// What follows the last slash of a path or URL.
-std::string last_segment(std::string_view path);
-
 // An IPv4 range in CIDR form.
 struct Range {
   std::int64_t first = 0;

@@ -59,7 +59,7 @@ Quantities requests_of(const Json& pod) {
   return total;
 }
 
-bool take(Quantities& room, const Quantities& wanted) {
+bool take_room(Quantities& room, const Quantities& wanted) {
   for (const auto& [name, amount] : wanted) {
     if (room[name] < amount) return false;
   }

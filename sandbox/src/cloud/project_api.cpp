@@ -49,7 +49,7 @@ Json get_services(const RoutedCall& routed) {
   Json reply = Json::object();
   for (const auto& name : split(routed.parameter("names"), ',')) {
     if (!name.starts_with("projects/")) throw invalid("\"{}\" is not a service's full name.", name);
-    reply["services"].push_back(show_service(last_segment(name)));
+    reply["services"].push_back(show_service(last_part(name)));
   }
   return reply;
 }

@@ -13,7 +13,7 @@ std::vector<std::string_view> parameters_of(bool is_range) {
 }
 
 // Google's clients post JSON. Prometheus's own, which the API also serves, put a query in the URL.
-Json check(const RoutedCall& routed) {
+Json check_promql_call(const RoutedCall& routed) {
   const GoogleCall& call = routed.call;
   Json parameters = call.method == "GET" ? Json(call.query) : call.body;
   if (text_field(parameters, {"query"}).empty()) throw invalid("The field 'query' is required.");
@@ -29,10 +29,10 @@ Json check(const RoutedCall& routed) {
 }  // namespace
 
 std::vector<Route> promql_routes() {
-  return {{"POST", "query", check},
-          {"POST", "query_range", check},
-          {"GET", "query", check, parameters_of(false)},
-          {"GET", "query_range", check, parameters_of(true)}};
+  return {{"POST", "query", check_promql_call},
+          {"POST", "query_range", check_promql_call},
+          {"GET", "query", check_promql_call, parameters_of(false)},
+          {"GET", "query_range", check_promql_call, parameters_of(true)}};
 }
 
 bool is_promql(const GoogleCall& call) {

@@ -7,6 +7,7 @@
 #include "cloud/machines.hpp"
 #include "cloud/names.hpp"
 #include "cloud/reservations.hpp"
+#include "support/text.hpp"
 
 namespace slipway::sandbox {
 namespace {
@@ -177,9 +178,8 @@ Json list_everywhere(const RoutedCall& routed) {
   Json reply = Json::object();
   for (const Json& item : collection_in(routed)) {
     if (!passes_filter(routed, item)) continue;
-    reply["items"]["zones/" + last_segment(text_field(item, {"zone"}))]
-         [last_segment(routed.call.path)]
-             .push_back(item);
+    reply["items"]["zones/" + last_part(text_field(item, {"zone"}))][last_part(routed.call.path)]
+        .push_back(item);
   }
   return reply;
 }

@@ -5,13 +5,14 @@
 #include "cloud/compute.hpp"
 #include "cloud/names.hpp"
 #include "cloud/storage.hpp"
+#include "support/text.hpp"
 
 namespace slipway::sandbox {
 namespace {
 
 // This API knows a project only by its number.
 std::string network_named(const Cloud& cloud, const std::string& reference) {
-  const std::string name = last_segment(reference);
+  const std::string name = last_part(reference);
   if (reference != fmt::format("projects/{}/global/networks/{}", project_number, name)) {
     throw invalid("The network \"{}\" must look like projects/NUMBER/global/networks/NAME.",
                   reference);
@@ -19,7 +20,7 @@ std::string network_named(const Cloud& cloud, const std::string& reference) {
   return usable(cloud, "network", "", name).name;
 }
 
-Json show_operation(const Cloud& cloud, const ResourceOperation& operation) {
+Json show_peering_operation(const Cloud& cloud, const ResourceOperation& operation) {
   const Resource* connection = find_resource(cloud, "connection", "", operation.target);
   Json result = connection == nullptr ? Json() : connection->spec;
   result["@type"] = "type.googleapis.com/google.cloud.servicenetworking.v1.Connection";
@@ -63,13 +64,13 @@ Json create_connection(const RoutedCall& routed) {
           Code::failed_precondition,
           "Cannot modify allocated ranges in CreateConnection. Please use UpdateConnection.");
     }
-    return show_operation(cloud, begin_resource_operation(routed, *existing));
+    return show_peering_operation(cloud, begin_resource_operation(routed, *existing));
   }
   spec["peering"] = "servicenetworking-googleapis-com";
   spec["service"] = "services/servicenetworking.googleapis.com";
   cloud.resources.push_back(
       {"connection", network, "", new_numeric_id(routed), Phase::provisioning, spec, routed.time});
-  return show_operation(cloud, begin_resource_operation(routed, cloud.resources.back()));
+  return show_peering_operation(cloud, begin_resource_operation(routed, cloud.resources.back()));
 }
 
 bool needs_connection(const Resource& resource) {
@@ -93,13 +94,13 @@ Json delete_connection(const RoutedCall& routed) {
   if (connection == nullptr) throw Refusal(Code::not_found, "The connection does not exist.");
   refuse_if_busy(*connection);
   connection->phase = Phase::stopping;
-  return show_operation(routed.cloud, begin_resource_operation(routed, *connection));
+  return show_peering_operation(routed.cloud, begin_resource_operation(routed, *connection));
 }
 
-Json get_operation(const RoutedCall& routed) {
+Json get_peering_operation(const RoutedCall& routed) {
   for (const auto& operation : routed.cloud.resource_operations) {
     if (operation.name == routed.names.at("operation") && operation.kind == "connection")
-      return show_operation(routed.cloud, operation);
+      return show_peering_operation(routed.cloud, operation);
   }
   throw Refusal(Code::not_found, "The operation does not exist.");
 }
@@ -111,7 +112,7 @@ std::vector<Route> service_networking_routes() {
   return {{"GET", connections, list_connections, {"network"}},
           {"POST", connections, create_connection},
           {"POST", connections + "/servicenetworking-googleapis-com", delete_connection},
-          {"GET", "operations/{operation}", get_operation}};
+          {"GET", "operations/{operation}", get_peering_operation}};
 }
 
 }  // namespace slipway::sandbox

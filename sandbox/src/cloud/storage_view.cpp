@@ -8,6 +8,7 @@
 #include "cloud/names.hpp"
 #include "cloud/nodes.hpp"
 #include "cloud/storage.hpp"
+#include "support/text.hpp"
 
 namespace slipway::sandbox {
 namespace {
@@ -56,7 +57,7 @@ Json describe_store(const Cloud& cloud, const Resource& resource) {
 
 std::string network_of(const Resource& resource) {
   const Json& networks = field(resource.spec, {"networks"});
-  return last_segment(text_field(networks.empty() ? resource.spec : networks[0], {"network"}));
+  return last_part(text_field(networks.empty() ? resource.spec : networks[0], {"network"}));
 }
 
 std::string data_folder(const Resource& resource) {
@@ -73,7 +74,7 @@ Json describe_storage(const Cloud& cloud) {
   }
   for (const auto& cluster : cloud.clusters) {
     Json& entry = described["clusters"][cluster.key()];
-    entry["network"] = last_segment(text_field(cluster.spec, {"network"}));
+    entry["network"] = last_part(text_field(cluster.spec, {"network"}));
     entry["features"] = features_of(cluster);
   }
   return described;

@@ -27,7 +27,7 @@ Json show_tensorboard(const Resource& board) {
   return shown;
 }
 
-Json show_operation(const Cloud& cloud, const ResourceOperation& operation) {
+Json show_tensorboard_operation(const Cloud& cloud, const ResourceOperation& operation) {
   Json shown;
   shown["name"] =
       tensorboard_name(operation.region, operation.target) + "/operations/" + operation.id;
@@ -61,8 +61,8 @@ Json create_tensorboard(const RoutedCall& routed) {
   const std::string id = new_numeric_id(routed);
   routed.cloud.resources.push_back(
       {"tensorboard", id, region, id, Phase::provisioning, spec, routed.time});
-  return show_operation(routed.cloud,
-                        begin_resource_operation(routed, routed.cloud.resources.back()));
+  return show_tensorboard_operation(
+      routed.cloud, begin_resource_operation(routed, routed.cloud.resources.back()));
 }
 
 Json get_tensorboard(const RoutedCall& routed) { return show_tensorboard(tensorboard_in(routed)); }
@@ -84,7 +84,8 @@ Json delete_tensorboard(const RoutedCall& routed) {
                   "The Tensorboard has an operation in progress. Please wait and try again.");
   }
   board.phase = Phase::stopping;
-  Json operation = show_operation(routed.cloud, begin_resource_operation(routed, board));
+  Json operation =
+      show_tensorboard_operation(routed.cloud, begin_resource_operation(routed, board));
   std::erase_if(routed.cloud.resources, [prefix = board.name + "/"](const Resource& each) {
     return each.kind == "experiment" && each.name.starts_with(prefix);
   });
@@ -125,7 +126,7 @@ Json get_vertex_operation(const RoutedCall& routed) {
   if (found == operations.end() || found->region != vertex_region(routed)) {
     throw Refusal(Code::not_found, "The operation does not exist.");
   }
-  return show_operation(routed.cloud, *found);
+  return show_tensorboard_operation(routed.cloud, *found);
 }
 
 }  // namespace

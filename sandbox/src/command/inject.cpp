@@ -10,7 +10,7 @@
 namespace slipway::sandbox {
 namespace {
 
-std::string describe(const FaultRequest& request, const Json& result) {
+std::string describe_injection(const FaultRequest& request, const Json& result) {
   if (is_project_fault(request)) {
     return fmt::format("{} {}.\n{}", request.clear ? "Cleared" : "Injected", request.fault,
                        describe_faults(result["faults"]));
@@ -88,7 +88,7 @@ Output inject(const State& state, const FaultRequest& request) {
                 "run `slipway sandbox up`");
   }
   const Json result = ask_daemon(state, inject_path, fault_request_to_json(request));
-  return {result, describe(request, result)};
+  return {result, describe_injection(request, result)};
 }
 
 Output reserve(const State& state, ReserveFlags flags) {

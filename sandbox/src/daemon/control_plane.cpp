@@ -63,7 +63,8 @@ void release_leases(const ClusterSetup& setup) {
   }
 }
 
-bool poll_until(const std::stop_token& stop, Duration limit, const std::function<bool()>& holds) {
+bool wait_for_part(const std::stop_token& stop, Duration limit,
+                   const std::function<bool()>& holds) {
   for (const Stopwatch watch; !stop.stop_requested() && watch.elapsed() < limit;) {
     if (holds()) return true;
     std::this_thread::sleep_for(50ms + std::min<Duration>(watch.elapsed() / 50, 200ms));
@@ -110,7 +111,7 @@ ControlPlane::~ControlPlane() {
 
 void ControlPlane::wait_for(const std::stop_token& stop, std::string_view program,
                             const std::function<bool()>& answers) const {
-  if (poll_until(stop, longest_start, answers)) return;
+  if (wait_for_part(stop, longest_start, answers)) return;
   throw Error(fmt::format("{} did not start", program), "see " + setup_.log(program).string());
 }
 
@@ -182,7 +183,7 @@ void ControlPlane::tend(const std::stop_token& stop) {
 void ControlPlane::wait_for_webhooks(const std::stop_token& stop) {
   const auto answers = [&](const auto& probe) { return answers_or_is_absent(setup_, probe); };
   const auto all_answer = [&] { return std::ranges::all_of(webhook_probes, answers); };
-  if (poll_until(stop, longest_webhook_wait, all_answer)) return;
+  if (wait_for_part(stop, longest_webhook_wait, all_answer)) return;
   const std::scoped_lock lock(mutex_);
   warning_ = "Kueue's or JobSet's webhooks did not answer at the start; see `kubectl get pods -A`";
 }

@@ -73,7 +73,7 @@ std::vector<PlacedObject> objects_of_feature(const std::string& feature) {
     object.erase("path");
     objects.push_back({path, object});
   }
-  for (auto& [path, object] : objects) object["metadata"]["name"] = last_segment(path);
+  for (auto& [path, object] : objects) object["metadata"]["name"] = last_part(path);
   return objects;
 }
 

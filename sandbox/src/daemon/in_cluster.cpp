@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "daemon/gke_objects.hpp"
+#include "support/text.hpp"
 
 namespace slipway::sandbox {
 namespace {
@@ -34,8 +35,7 @@ Json true_condition(const std::string& type, const std::string& message) {
 // An object that exists is left as it is, since the user may have replaced it.
 bool provide(const ClusterSetup& setup, const PlacedObject& placed) {
   HttpReply reply = call_api(setup, "GET", placed.path);
-  if (reply.status == 404)
-    reply = call_api(setup, "POST", placed.path.substr(0, placed.path.rfind('/')), placed.object);
+  if (reply.status == 404) reply = call_api(setup, "POST", parent_path(placed.path), placed.object);
   if (reply.status / 100 != 2) return false;
   return placed.object["kind"] != "CustomResourceDefinition" ||
          has_condition(try_parse_json(reply.body), "Established");

@@ -14,6 +14,7 @@
 #include "support/console.hpp"
 #include "support/error.hpp"
 #include "support/stored.hpp"
+#include "support/text.hpp"
 #include "system/namespaces.hpp"
 
 namespace slipway::sandbox {
@@ -77,7 +78,7 @@ GoogleReply Project::answer(const GoogleCall& call) {
   if (reply.status != 200) return reply;
   if (is_promql(call) && !reply.lost) {
     lock.unlock();
-    return prometheus_.ask(call.path.substr(call.path.rfind('/') + 1), reply.body);
+    return prometheus_.ask(last_part(call.path), reply.body);
   }
   if (call.service != "logging") return reply;
   std::vector<ClusterSetup> clusters;
