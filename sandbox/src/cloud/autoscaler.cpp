@@ -58,7 +58,7 @@ struct Vacancy {
                   [](const Json& taint) { return taint["key"] == "cloud.google.com/gke-queued"; });
   }
 
-  bool takes(const Json& pod) { return may_run_on(pod, node) && take(room, requests_of(pod)); }
+  bool takes(const Json& pod) { return may_run_on(pod, node) && take_room(room, requests_of(pod)); }
 };
 
 // Finds or adds a node for each pod: of one ProvisioningRequest, or of none.

@@ -16,7 +16,7 @@ Quantities quantities_of(const Json& resources);
 Quantities requests_of(const Json& pod);
 
 // Subtracts `wanted` from `room`, unless it does not fit.
-bool take(Quantities& room, const Quantities& wanted);
+bool take_room(Quantities& room, const Quantities& wanted);
 
 // Whether the node's labels and taints allow the pod.
 bool may_run_on(const Json& pod, const Json& node);
