@@ -2,13 +2,12 @@
 
 #include <fmt/ranges.h>
 
-#include <algorithm>
 #include <ranges>
 
 #include "cluster/bodies.hpp"
 #include "cluster/updates.hpp"
+#include "cluster/versions.hpp"
 #include "support/error.hpp"
-#include "support/version.hpp"
 
 namespace slipway::cluster {
 namespace {
@@ -77,27 +76,12 @@ std::string version_of(const Request& request, const Observed& observed) {
   if (observed.offline) return asked.empty() ? plan::unknown : asked;
   const std::string channel = text_field(cluster_body(request, asked, request.settings),
                                          {"cluster", "releaseChannel", "channel"});
-  Json usual = field(observed.server_config, {"defaultClusterVersion"});
-  Json offered = field(observed.server_config, {"validMasterVersions"});
-  for (const Json& entry : field(observed.server_config, {"channels"})) {
-    if (text_field(entry, {"channel"}) != channel) continue;
-    usual = field(entry, {"defaultVersion"});
-    offered = field(entry, {"validVersions"});
-  }
-  if (asked.empty() || asked == "-") return text_field(usual, {});
-
-  std::vector<std::string> versions;
-  for (const Json& version : offered) versions.push_back(text_field(version, {}));
-  std::ranges::sort(versions, std::greater(), parse_version);
-  for (const std::string& version : versions) {
-    if (asked == "latest" || version == asked || version.starts_with(asked + ".") ||
-        version.starts_with(asked + "-")) {
-      return version;
-    }
-  }
+  const VersionOffer offer = versions_on_offer(observed.server_config, channel);
+  if (asked.empty() || asked == "-") return offer.for_new_clusters;
+  if (std::string match = offer.newest_match(asked); !match.empty()) return match;
   throw Error(fmt::format("GKE {} is not on offer in {}", asked, region_of(request.zone)),
               fmt::format("the channel {} has {}", channel,
-                          fmt::join(versions | std::views::take(8), ", ")),
+                          fmt::join(offer.versions | std::views::take(8), ", ")),
               "choose one of those, or another --release-channel");
 }
 

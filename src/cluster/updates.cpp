@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <span>
 
+#include "cluster/versions.hpp"
 #include "plan/differences.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -115,12 +116,9 @@ std::vector<Change> changes_for(std::span<const Changeable> parts, const std::st
 
 std::string name_of(const Change& change) { return last_part(change.part->where); }
 
-// "1.34" and "latest" are not what GKE reports.
 void note_version(Draft& draft, const std::string& owner, const std::string& present,
                   const std::string& asked) {
-  const bool matches =
-      present == asked || present.starts_with(asked + ".") || present.starts_with(asked + "-");
-  if (asked.empty() || asked == "latest" || asked == "-" || matches) return;
+  if (asked.empty() || asked == "-" || version_fits(present, asked)) return;
   draft.drift.push_back(
       fmt::format("{} is at GKE {}, not {}; see `slipway cluster upgrade`", owner, present, asked));
 }

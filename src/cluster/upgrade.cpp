@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cluster/versions.hpp"
 #include "preflight/pools.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -21,44 +22,17 @@ std::int64_t minor_of(const std::string& version) {
   return parse_version(version).value_or(Version{0, 0})[1];
 }
 
-// The versions that the control plane may have.
-struct Offer {
-  std::string source;
-  std::string suggested;
-  // Newest first.
-  Names versions;
-
-  std::string newest_match(const std::string& asked) const {
-    for (const std::string& version : versions) {
-      if (asked == "latest" || asked == version || version.starts_with(asked + ".") ||
-          version.starts_with(asked + "-")) {
-        return version;
-      }
-    }
-    return "";
-  }
-};
-
-Offer offer_for(const Json& cluster, const Json& server_config) {
-  Offer offer{"GKE", text_field(server_config, {"defaultClusterVersion"})};
-  const Json* listed = &field(server_config, {"validMasterVersions"});
-  for (const Json& channel : field(server_config, {"channels"})) {
-    if (field(channel, {"channel"}) != field(cluster, {"releaseChannel", "channel"})) continue;
-    offer.source = "the " + text_field(channel, {"channel"}) + " channel";
-    offer.suggested = std::max(text_field(channel, {"defaultVersion"}),
-                               text_field(channel, {"upgradeTargetVersion"}), is_older);
-    listed = &field(channel, {"validVersions"});
-  }
-  for (const Json& version : *listed) offer.versions.push_back(text_field(version, {}));
+VersionOffer offer_for(const Json& cluster, const Json& server_config) {
+  VersionOffer offer =
+      versions_on_offer(server_config, text_field(cluster, {"releaseChannel", "channel"}));
   // Pools may catch up with a control plane whose version has left the list.
-  const std::string current = text_field(cluster, {"currentMasterVersion"});
-  if (!std::ranges::contains(offer.versions, current)) offer.versions.push_back(current);
-  std::ranges::sort(offer.versions, std::greater(), parse_version);
+  offer.include(text_field(cluster, {"currentMasterVersion"}));
   return offer;
 }
 
-std::string target_of(const std::string& asked, const std::string& current, const Offer& offer) {
-  if (asked.empty()) return std::max(current, offer.suggested, is_older);
+std::string target_of(const std::string& asked, const std::string& current,
+                      const VersionOffer& offer) {
+  if (asked.empty()) return std::max(current, offer.for_upgrades, is_older);
   const std::string target = offer.newest_match(asked);
   if (target.empty()) {
     Names newer = offer.versions;
@@ -247,7 +221,7 @@ class UpgradePlanner {
   const UpgradeRequest& request_;
   const Json& cluster_;
   const std::optional<Occupants>& occupants_;
-  Offer offer_;
+  VersionOffer offer_;
   std::string current_;
   Upgrade upgrade_;
   std::vector<Pool> pools_;
