@@ -10,6 +10,7 @@
 #include "cluster/foundation.hpp"
 #include "cluster/quota.hpp"
 #include "cluster/records.hpp"
+#include "cluster/removals.hpp"
 #include "cluster/slices.hpp"
 #include "cluster/supply.hpp"
 #include "support/error.hpp"

@@ -2,7 +2,7 @@
 
 #include "cluster/draft.hpp"
 #include "cluster/queue.hpp"
-#include "cluster/resize.hpp"
+#include "cluster/removals.hpp"
 
 // Quota never promises slices that are not there: it rises after pools come, and falls before
 // they go.
@@ -19,14 +19,5 @@ plan::Ids plan_quota(Draft& draft, const std::string& cluster_name, const Holdin
 // case the new slices never come. `observed` is changed to match.
 plan::Ids plan_lower_quota(Draft& draft, const std::string& cluster_name, const Holdings& recorded,
                            const std::vector<Pool>& remaining, Observed& observed);
-
-// Drains and deletes the pools of the cluster at `path`. Returns the deletions.
-plan::Ids plan_removals(plan::Plan& steps, const std::string& path,
-                        const std::vector<Removal>& removals, const Occupants& occupants,
-                        const plan::Ids& after);
-
-// Lets pods back onto the nodes that an interrupted run cordoned, where the pool is to stay.
-void plan_uncordon(plan::Plan& steps, const std::vector<Pool>& staying, const Json& nodes);
-Json cordon_patch(bool cordoned);
 
 }  // namespace slipway::cluster

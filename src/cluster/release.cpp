@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cluster/quota.hpp"
+#include "cluster/removals.hpp"
 #include "cluster/supply.hpp"
 #include "support/error.hpp"
 

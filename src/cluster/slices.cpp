@@ -6,7 +6,7 @@
 
 #include "cluster/fabric.hpp"
 #include "cluster/foundation.hpp"
-#include "cluster/quota.hpp"
+#include "cluster/removals.hpp"
 #include "cluster/supply.hpp"
 #include "cluster/updates.hpp"
 #include "support/error.hpp"
