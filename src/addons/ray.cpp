@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "addons/allocatable.hpp"
+#include "plan/paths.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -11,7 +12,6 @@ namespace {
 
 constexpr int head_percent = 50;
 constexpr int worker_percent = 90;
-const std::string default_pool = "default-pool";
 
 const Json& first(const Json& list) {
   static const Json none;
@@ -68,7 +68,8 @@ Json head_group(const Wanted& wanted, const Seen& seen) {
   Json& pod = group["template"]["spec"];
   pod["containers"][0] = container;
   // CPU slices have no taint, and a head on one would leave no room for its worker.
-  if (wanted.device.kind == DeviceKind::cpu) pod["nodeSelector"][node_label::pool] = default_pool;
+  if (wanted.device.kind == DeviceKind::cpu)
+    pod["nodeSelector"][node_label::pool] = plan::default_pool_name;
   return group;
 }
 
@@ -99,9 +100,10 @@ Json worker_group(const Wanted& wanted, const Seen& seen) {
   pod["nodeSelector"] = worker_selector(device);
   if (device.kind == DeviceKind::cpu) {
     pod["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]
-       ["nodeSelectorTerms"][0]["matchExpressions"][0] = {{"key", node_label::pool},
-                                                          {"operator", "NotIn"},
-                                                          {"values", Json::array({default_pool})}};
+       ["nodeSelectorTerms"][0]["matchExpressions"][0] = {
+           {"key", node_label::pool},
+           {"operator", "NotIn"},
+           {"values", Json::array({plan::default_pool_name})}};
   }
   return group;
 }

@@ -122,7 +122,7 @@ class Planner {
   Ids plan_pathways_pool(const Ids& after) {
     if (request_.pathways_machine.empty()) return {};
     const std::string id = "pool/" + pathways_pool_name;
-    const std::string path = path_of(request_, observed_) + "/nodePools/" + pathways_pool_name;
+    const std::string path = pool_path(path_of(request_, observed_), pathways_pool_name);
     const auto pool = std::ranges::find(pools_, pathways_pool_name, &Pool::name);
     Ids before = after;
     if (pool != pools_.end() && pool->is_lost()) {

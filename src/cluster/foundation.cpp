@@ -106,7 +106,7 @@ plan::Ids plan_foundation(Draft& draft, const Request& request, Json settings, c
   plan::Ids after = plan_cluster_updates(draft, path, cluster, std::move(settings), {"cluster"});
   for (const Pool& pool : pools_of(cluster)) {
     if (pool.name != default_pool_name) continue;
-    plan_pool_updates(draft, path + "/nodePools/" + pool.name, pool, request.default_pool,
+    plan_pool_updates(draft, pool_path(path, pool.name), pool, request.default_pool,
                       observed.occupants, after);
   }
   return after;

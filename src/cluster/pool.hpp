@@ -5,11 +5,12 @@
 #include <vector>
 
 #include "cluster/request.hpp"
+#include "plan/paths.hpp"
 
 namespace slipway::cluster {
 
-inline const std::string default_pool_name = "default-pool";
-inline const std::string pathways_pool_name = "cpu-np";
+using plan::default_pool_name;
+using plan::pathways_pool_name;
 
 // The cloud label that puts a pool in an added group.
 inline const std::string group_label = "slipway-group";

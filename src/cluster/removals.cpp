@@ -10,10 +10,10 @@ plan::Ids plan_removals(plan::Plan& steps, const std::string& path,
   plan::Ids ids;
   for (const auto& [pool, reason, is_fallback] : removals) {
     const std::string id = "delete-pool/" + pool.name;
-    const std::string pool_path = path + "/nodePools/" + pool.name;
+    const std::string own_path = pool_path(path, pool.name);
     if (pool.status == "STOPPING") {
       ids.push_back(add(steps, {id, "wait for node pool " + pool.name + " to go", reason,
-                                plan::AwaitResource{pool_path, true}}));
+                                plan::AwaitResource{own_path, true}}));
       continue;
     }
     const bool busy = occupants.contains(pool.name);
@@ -25,10 +25,10 @@ plan::Ids plan_removals(plan::Plan& steps, const std::string& path,
                   busy ? "its work gets the time to stop cleanly" : "no work may start on it now",
                   plan::DrainPool{pool.name, busy}, after}));
     }
-    ids.push_back(add(
-        steps, {id, "delete node pool " + pool.name,
-                reason + "; " + cost_of_stopping(pool.name, occupants),
-                plan::DeleteResource{pool_path}, before, busy || !(has_failed || is_fallback)}));
+    ids.push_back(
+        add(steps, {id, "delete node pool " + pool.name,
+                    reason + "; " + cost_of_stopping(pool.name, occupants),
+                    plan::DeleteResource{own_path}, before, busy || !(has_failed || is_fallback)}));
   }
   return ids;
 }

@@ -15,6 +15,7 @@ namespace slipway::cluster {
 using plan::cluster_path;
 using plan::location_path;
 using plan::policies_path;
+using plan::pool_path;
 using plan::region_of;
 
 enum class Capacity { on_demand, spot, reservation, flex_start };

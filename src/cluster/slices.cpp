@@ -81,7 +81,7 @@ std::string plan_policy(Draft& draft, const Request& request, const Group& group
 }
 
 plan::UpdateResource size_request(const std::string& path, const std::string& pool, int nodes) {
-  return {"POST", path + "/nodePools/" + pool + ":setSize", {{"nodeCount", nodes}}};
+  return {"POST", pool_path(path, pool) + ":setSize", {{"nodeCount", nodes}}};
 }
 
 std::string plan_size(Draft& draft, const std::string& path, const NewSize& change,
@@ -194,19 +194,19 @@ plan::Ids plan_gains(Draft& draft, const Request& request, const Slices& slices,
   const std::string version = version_of(request, observed);
   plan::Ids ids;
   for (const Pool& pool : slices.resize.kept) {
-    const std::string pool_path = path + "/nodePools/" + pool.name;
+    const std::string own_path = pool_path(path, pool.name);
     if (pool.status == "PROVISIONING") {
       ids.push_back(add(draft.steps, {"pool/" + pool.name, "wait for node pool " + pool.name,
-                                      "GKE is still creating it", plan::AwaitResource{pool_path}}));
+                                      "GKE is still creating it", plan::AwaitResource{own_path}}));
       draft.purchases[ids.back()] = {slices.group.name, pool.source()};
     }
     // Its size may be one that GKE has yet to reach.
     if (pool.status == "RECONCILING" && is_resizable(slices.group.device)) {
       ids.push_back(add(draft.steps, {"pool/" + pool.name, "wait for node pool " + pool.name,
-                                      "GKE is changing it", plan::AwaitResource{pool_path}}));
+                                      "GKE is changing it", plan::AwaitResource{own_path}}));
     }
     note_ceiling(draft, pool, slices.group);
-    plan::Ids last = plan_pool_updates(draft, pool_path, pool, slices.asked, observed.occupants,
+    plan::Ids last = plan_pool_updates(draft, own_path, pool, slices.asked, observed.occupants,
                                        after + plan::Ids{"pool/" + pool.name});
     for (const NewSize& change : slices.resize.resized) {
       if (change.pool.name != pool.name || change.nodes < pool.initial_nodes) continue;
@@ -221,7 +221,7 @@ plan::Ids plan_gains(Draft& draft, const Request& request, const Slices& slices,
     ids.push_back(add(
         draft.steps,
         {"pool/" + addition.name, "create node pool " + addition.name, reason_for(addition, slices),
-         plan::CreateResource{path + "/nodePools/" + addition.name, body}, after}));
+         plan::CreateResource{pool_path(path, addition.name), body}, after}));
     draft.purchases[ids.back()] = {slices.group.name, addition.source};
   }
   return ids;

@@ -208,7 +208,7 @@ class UpgradePlanner {
       if (!is_multi_host_slice(pool)) continue;
       append(upgrade_.steps, {"check-pool/" + pool.name, "check that " + pool.name + " is back",
                               "if it is not, the upgrade stops",
-                              plan::AwaitResource{request_.path + "/nodePools/" + pool.name}});
+                              plan::AwaitResource{pool_path(request_.path, pool.name)}});
     }
     if (at_risk.empty()) return;
     upgrade_.warnings.push_back(
@@ -253,7 +253,7 @@ plan::Plan plan_waits(const UpgradeRequest& request, const Json& cluster) {
   for (const Pool& pool : pools_of(cluster)) {
     if (!is_busy(pool.status)) continue;
     append(steps, {"wait/pool/" + pool.name, "wait for node pool " + pool.name, reason,
-                   plan::AwaitResource{request.path + "/nodePools/" + pool.name}});
+                   plan::AwaitResource{pool_path(request.path, pool.name)}});
   }
   return steps;
 }

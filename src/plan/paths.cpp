@@ -18,6 +18,10 @@ std::string cluster_path(const std::string& project, const std::string& location
   return location_path(project, location) + "/clusters/" + name;
 }
 
+std::string pool_path(const std::string& cluster, const std::string& name) {
+  return cluster + "/nodePools/" + name;
+}
+
 std::string compute_path(const std::string& project, const std::string& rest) {
   return fmt::format("compute/compute/v1/projects/{}/{}", project, rest);
 }

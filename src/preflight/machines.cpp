@@ -12,7 +12,6 @@ namespace slipway::preflight {
 namespace {
 
 // The head pod of a Pathways workload asks for this much, as under xpk.
-const std::string pathways_pool = "cpu-np";
 constexpr int pathways_vcpus = 49;
 constexpr int pathways_memory_mb = 238592;
 
@@ -57,7 +56,7 @@ void check_pathways_machine(const Json& machine, Report& report) {
   const auto memory = integer_field(machine, {"memoryMb"});
   if (vcpus >= pathways_vcpus && memory >= pathways_memory_mb) return;
   report.add_for_pool(
-      pathways_pool,
+      plan::pathways_pool_name,
       {true,
        fmt::format("Pathways needs {} vCPUs and {} MB, and {} has {} and {}", pathways_vcpus,
                    pathways_memory_mb, text_field(machine, {"name"}), vcpus, memory),
@@ -80,7 +79,7 @@ void check_in_zone(const PoolChange& change, const std::string& zone, const Dema
     check_absence(change, zone, demand, facts, report);
   } else if (!answer.ok()) {
     report.add_unread("the machine types", answer);
-  } else if (change.name == pathways_pool) {
+  } else if (change.name == plan::pathways_pool_name) {
     check_pathways_machine(answer.value, report);
   }
 }
@@ -90,7 +89,8 @@ void check_in_zone(const PoolChange& change, const std::string& zone, const Dema
 void check_machines(const Demand& demand, Facts& facts, Report& report) {
   for (const PoolChange& change : demand.pools) {
     // A reservation is better proof than the list, which may hide a new machine type.
-    if (!change.before.is_null() || (is_reserved(change.after) && change.name != pathways_pool))
+    if (!change.before.is_null() ||
+        (is_reserved(change.after) && change.name != plan::pathways_pool_name))
       continue;
     for (const auto& zone : zones_of(change.after, demand.cluster)) {
       check_in_zone(change, zone, demand, facts, report);
