@@ -107,6 +107,11 @@ std::string to_text(const Source& source) {
   return source.zone.empty() ? kind : kind + " in " + source.zone;
 }
 
+Error no_capacity_type(const std::string& what) {
+  return {what, "no capacity type was given",
+          "add --on-demand or --spot, or else --flex or --reservation"};
+}
+
 void validate(const Request& request) {
   objects::check_name("cluster", request.name, 40);
   std::set<std::string> names;

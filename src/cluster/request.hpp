@@ -9,6 +9,7 @@
 #include "catalog/device.hpp"
 #include "plan/paths.hpp"
 #include "queues/queue.hpp"
+#include "support/error.hpp"
 
 namespace slipway::cluster {
 
@@ -36,8 +37,14 @@ struct Source {
 // "Spot in us-east5-a".
 std::string to_text(const Source& source);
 
+// The error for a group that needs machines and names no source. `what` is what failed.
+Error no_capacity_type(const std::string& what);
+
 // What makes a group's nodes.
 enum class Supply { pools, auto_provisioning, compute_class, autopilot };
+
+// How many GPU nodes a new group gets without --num-nodes.
+inline constexpr int usual_gpu_nodes = 2;
 
 // The slices of one device that are asked for together. What is unset keeps what the cluster has.
 struct Group {

@@ -11,7 +11,6 @@ namespace slipway::cluster {
 namespace {
 
 constexpr std::size_t longest_pool_name = 40;
-constexpr int usual_gpu_nodes = 2;
 
 // Why the pool cannot be one of the group's slices; empty if it can. Another reservation is no
 // reason: under xpk, naming a new one is how a cluster grows past the old one.

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "support/error.hpp"
 #include "support/text.hpp"
 
 namespace slipway::cluster {
@@ -200,9 +199,7 @@ Resize with_sources(Draft& draft, const Request& request, const Group& group, Re
 
   std::vector<Source> sources = sources_of(group, resize);
   if (sources.empty()) {
-    throw Error("cannot create " + count_of(std::ssize(resize.added), "slice"),
-                "no capacity type was given",
-                "add --on-demand or --spot, or else --flex or --reservation");
+    throw no_capacity_type("cannot create " + count_of(std::ssize(resize.added), "slice"));
   }
   std::erase_if(sources, [&](const Source& it) { return search.spent.contains({group.name, it}); });
   const std::string held = resize.kept.empty() ? "" : resize.kept[0].source().zone;

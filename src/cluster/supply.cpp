@@ -135,7 +135,7 @@ Holding holding_of(const Group& group, const Holding* known) {
     holding.reservations = reservations_of(group);
   }
   if (is_gpu && (group.nodes || holding.flex_nodes == 0))
-    holding.flex_nodes = group.nodes.value_or(2);
+    holding.flex_nodes = group.nodes.value_or(usual_gpu_nodes);
   if (holding.supply == Supply::pools) return holding;
 
   if (group.slices || group.nodes || holding.hosts + holding.chips == 0) {
@@ -151,8 +151,7 @@ Holding holding_of(const Group& group, const Holding* known) {
   if (is_gpu) holding.driver_owner = "gke";
   if (!is_poolless(group) || (known != nullptr && group.sources.empty())) return holding;
   if (group.sources.empty()) {
-    throw Error("cannot provide " + device.name, "no capacity type was given",
-                "add --on-demand or --spot, or else --flex or --reservation");
+    throw no_capacity_type("cannot provide " + device.name);
   }
   holding.labels = holding.supply == Supply::autopilot
                        ? autopilot_labels(group.sources[0])
