@@ -1,5 +1,7 @@
 #include "preflight/facts.hpp"
 
+#include "support/text.hpp"
+
 namespace slipway::preflight {
 
 const Answer& Facts::ask(const Question& question) { return answers_[question]; }
@@ -17,6 +19,8 @@ void Facts::settle(const Question& question, Answer answer) {
   answer.pending = false;
   answers_[question] = std::move(answer);
 }
+
+std::string zone_of(const Json& resource) { return last_part(text_field(resource, {"zone"})); }
 
 bool is_plain_name(const std::string& name) {
   return !name.empty() && !name.starts_with('.') &&

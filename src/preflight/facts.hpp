@@ -55,6 +55,9 @@ class Facts {
   std::map<Question, Answer> answers_;
 };
 
+// The name of a Compute resource's zone, which Google gives as a URL.
+std::string zone_of(const Json& resource);
+
 // Whether a name from a request is safe as one part of a URL's path.
 bool is_plain_name(const std::string& name);
 

@@ -6,7 +6,6 @@
 
 #include "plan/paths.hpp"
 #include "preflight/pools.hpp"
-#include "support/text.hpp"
 
 namespace slipway::preflight {
 namespace {
@@ -25,8 +24,7 @@ Answer ask_for_machine(Facts& facts, const Demand& demand, const std::string& zo
 Names zones_offering(const Json& machines, const std::string& machine, const std::string& region) {
   Names zones;
   for (const Json& entry : machines) {
-    if (text_field(entry, {"name"}) == machine)
-      zones.push_back(last_part(text_field(entry, {"zone"})));
+    if (text_field(entry, {"name"}) == machine) zones.push_back(zone_of(entry));
   }
   std::ranges::sort(zones);
   std::ranges::stable_partition(zones,

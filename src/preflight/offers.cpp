@@ -25,8 +25,6 @@ Json time_or_null(const std::optional<Time>& time) {
   return time ? Json(format_time(*time)) : Json();
 }
 
-std::string zone_of(const Json& resource) { return last_part(text_field(resource, {"zone"})); }
-
 Machines machines_of(const Accelerator& accelerator, const OfferQuery& query) {
   Machines machines;
   for (const Device& device : query.machines.empty() ? all_devices() : query.machines) {

@@ -83,7 +83,7 @@ Json future_of(const Json& futures, const std::string& name, const std::string& 
   const auto is_it = [&](const Json& url) { return last_part(text_field(url, {})) == name; };
   for (const Json& future : futures) {
     const Json& brought = field(future, {"status", "autoCreatedReservations"});
-    if (last_part(text_field(future, {"zone"})) == zone && is_in_force(future) &&
+    if (zone_of(future) == zone && is_in_force(future) &&
         (is_it(field(future, {"reservationName"})) || is_it(field(future, {"name"})) ||
          std::any_of(brought.begin(), brought.end(), is_it))) {
       return future;

@@ -102,7 +102,7 @@ class Finder {
     if (auto reason = untimely(period); !reason.empty()) return reason;
     Names here;
     for (const Json& other : all.value) {
-      const std::string zone = last_part(text_field(other, {"zone"}));
+      const std::string zone = zone_of(other);
       if (zone == request_.zone) {
         here.push_back(text_field(other, {"name"}));
       } else if (text_field(other, {"name"}) == wanted_.name) {
