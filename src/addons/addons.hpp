@@ -62,8 +62,8 @@ Json cluster_settings(const Wanted& wanted);
 void plan_addons(plan::Plan& steps, const Wanted& wanted, const Seen& seen,
                  const plan::Ids& cluster, const plan::Ids& pools);
 
-// The paths of what was made for the cluster alone and lives outside it, such as its Tensorboard.
-// `cluster delete` removes them before the cluster.
+// Something that was made for the cluster alone and lives outside it, such as its Tensorboard.
+// `cluster delete` removes it before the cluster.
 struct Belonging {
   std::string title;
   std::string path;

@@ -8,7 +8,7 @@ namespace slipway::addons {
 std::string project_resource(const std::string& project);
 std::string bucket_resource(const std::string& bucket);
 
-// Stands for itself in an offline plan.
+// `plan::unknown` in an offline plan.
 std::string project_number(const Seen& seen);
 
 // A binding with a condition does not count: it may not hold when the role is needed.

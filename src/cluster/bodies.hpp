@@ -22,7 +22,7 @@ struct Addition {
   preflight::Room room;
 };
 
-// `settings` is the whole merge patch over it.
+// `settings` is the whole merge patch over the Cluster.
 Json cluster_body(const Request& request, const std::string& version, const Json& settings);
 // `version` is the control plane's.
 Json pool_body(const Request& request, const Group& group, const Addition& addition,

@@ -13,7 +13,6 @@
 #include "cluster/removals.hpp"
 #include "cluster/slices.hpp"
 #include "cluster/supply.hpp"
-#include "support/error.hpp"
 #include "workload/job_set.hpp"
 
 namespace slipway::cluster {

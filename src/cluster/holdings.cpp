@@ -1,7 +1,5 @@
 #include "cluster/holdings.hpp"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 
 #include "catalog/catalog.hpp"
@@ -85,7 +83,8 @@ std::optional<Holding> xpks_holding(const Observed& observed, const std::string&
     return std::ranges::any_of(pools, [&](const Pool& pool) { return holding.has(pool); });
   };
   if (has_pools()) return holding;
-  // xpk adapted these pools, or had Cluster Toolkit make them.
+  // xpk may have adapted the pools, or had Cluster Toolkit make them. `has` looks for such pools
+  // only in a foreign holding.
   holding.is_foreign = true;
   holding.is_foreign = has_pools();
   return holding;

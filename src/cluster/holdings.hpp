@@ -45,7 +45,7 @@ using Holdings = std::vector<Holding>;
 
 inline const objects::Ref holdings_map{objects::config_map, "default", "slipway-capacity"};
 
-// From the record. xpk and the first slipway keep none, so theirs is read from xpk's objects.
+// From the record. Where there is none, or xpk has changed the main pools, from xpk's objects.
 Holdings recorded_holdings(const Observed& observed, const std::string& cluster_name);
 Json holdings_object(const Holdings& holdings);
 

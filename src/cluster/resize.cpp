@@ -1,6 +1,6 @@
 #include "cluster/resize.hpp"
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -29,7 +29,7 @@ std::vector<Pool> future_pools(const Request& request, const Slices& slices,
 plan::Ids plan_prerequisites(Draft& draft, const Request& request, const Slices& slices,
                              const Observed& observed);
 
-// Creates, grows and updates the pools of the cluster at `path`. Returns the steps that add nodes.
+// Creates, grows and updates the group's pools. Returns the steps that add nodes.
 plan::Ids plan_gains(Draft& draft, const Request& request, const Slices& slices,
                      const Observed& observed, const plan::Ids& after);
 

@@ -11,7 +11,7 @@ namespace slipway::cluster {
 // The group's own sources, or else those of the pools that it keeps, if they are of one type.
 std::vector<Source> sources_of(const Group& group, const Resize& resize);
 
-// The reservations to read before `with_sources`, by zone. Empty if nothing is to be added.
+// The reservations to read before `with_sources`, by zone. Empty if no pool comes or grows.
 std::map<std::string, std::vector<std::string>> reservations_to_read(const Group& group,
                                                                      const Resize& resize);
 

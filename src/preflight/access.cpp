@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "plan/paths.hpp"
 #include "support/text.hpp"
 
 namespace slipway::preflight {

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <set>
 
-#include "plan/paths.hpp"
 #include "preflight/report.hpp"
 #include "preflight/reservations.hpp"
 #include "support/text.hpp"

@@ -1,11 +1,8 @@
 #include "terraform/mapping.hpp"
 
-#include <fmt/format.h>
-
 #include <cctype>
 #include <nlohmann/json.hpp>
 
-#include "plan/paths.hpp"
 #include "support/text.hpp"
 
 namespace slipway::terraform {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "plan/paths.hpp"
 #include "support/text.hpp"
 #include "terraform/fields.hpp"
 
