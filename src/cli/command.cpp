@@ -25,6 +25,20 @@ std::vector<std::string> Arguments::all(const std::string& name) const {
   return has(name) ? given_.at(name) : std::vector<std::string>{};
 }
 
+std::vector<std::string> Arguments::items(const std::string& name) const {
+  std::vector<std::string> result;
+  for (const std::string& value : all(name)) {
+    for (std::string& item : split(value, ',')) result.push_back(std::move(item));
+  }
+  return result;
+}
+
+std::vector<std::string> Arguments::trimmed_items(const std::string& name) const {
+  std::vector<std::string> result = items(name);
+  for (std::string& item : result) item = std::string(trim(item));
+  return result;
+}
+
 std::string Arguments::required(const std::string& name) const {
   if (has(name)) return text(name);
   throw usage_error(fmt::format("--{} is missing", name), "this command needs it",

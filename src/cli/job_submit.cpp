@@ -103,7 +103,7 @@ std::string seconds_of(const Arguments& arguments, const std::string& flag) {
   return std::to_string(std::lround(std::ceil(total)));
 }
 
-// gcluster's lists take commas and may be repeated.
+// Unlike with `Arguments::items`, an empty value among several is an empty item.
 std::vector<std::string> listed_values(const Arguments& arguments, const std::string& flag) {
   return split(fmt::to_string(fmt::join(arguments.all(flag), ",")), ',');
 }

@@ -8,7 +8,6 @@
 #include "queues/shares.hpp"
 #include "support/console.hpp"
 #include "support/parallel.hpp"
-#include "support/text.hpp"
 #include "workload/site.hpp"
 
 namespace slipway::cli {
@@ -16,18 +15,9 @@ namespace {
 
 using workload::Spec;
 
-std::vector<std::string> names_of(const Arguments& arguments, const std::string& flag) {
-  std::vector<std::string> names;
-  for (const std::string& list : arguments.all(flag)) {
-    for (const std::string& name : split(list, ',')) names.push_back(name);
-  }
-  return names;
-}
-
 void apply_offer(const Arguments& arguments, Submission& submission, live::Offer offer) {
-  const runfile::Applied applied =
-      apply_platform(submission.spec, offer.platform, names_of(arguments, "preset"),
-                     names_of(arguments, "connection"));
+  const runfile::Applied applied = apply_platform(
+      submission.spec, offer.platform, arguments.items("preset"), arguments.items("connection"));
   for (const std::string& what : applied.unknown) {
     console::warn(what + " is left out, since it cannot be read offline");
   }
@@ -179,7 +169,7 @@ Arguments with_preset_hardware(const Arguments& arguments) {
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
   Spec spec;
   apply_platform(spec, offer_of(arguments, session, arguments.text("queue")).platform,
-                 names_of(arguments, "preset"), {});
+                 arguments.items("preset"), {});
   if (spec.device.name.empty()) return arguments;
   const bool is_gpu = spec.device.kind == DeviceKind::gpu;
   const std::string count = std::to_string(is_gpu ? spec.device.hosts : spec.slices);

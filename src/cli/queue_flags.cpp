@@ -15,17 +15,9 @@ namespace {
 
 constexpr int most_count = 1'000'000;
 
-queues::Names items_of(const Arguments& arguments, const std::string& flag) {
-  queues::Names items;
-  for (const std::string& list : arguments.all(flag)) {
-    for (const std::string& item : split(list, ',')) items.emplace_back(trim(item));
-  }
-  return items;
-}
-
 void take_amounts(const Arguments& arguments, const std::string& flag, queues::Amounts& amounts) {
   if (arguments.has(flag)) amounts.clear();
-  for (const std::string& item : items_of(arguments, flag)) {
+  for (const std::string& item : arguments.trimmed_items(flag)) {
     const auto parts = split(item, '=');
     const auto count = parts.size() == 2 ? parse_integer(parts[1]).value_or(0) : 0;
     const std::string what = fmt::format("cannot use --{} \"{}\"", flag, item.substr(0, 80));
@@ -49,7 +41,7 @@ std::string parse_storage(const std::string& text) {
 void take_names(const Arguments& arguments, const std::string& flag, queues::Names& names,
                 std::string (*parse)(const std::string&)) {
   if (!arguments.has(flag)) return;
-  names = items_of(arguments, flag);
+  names = arguments.trimmed_items(flag);
   std::ranges::transform(names, names.begin(), parse);
   std::ranges::sort(names);
   names.erase(std::ranges::unique(names).begin(), names.end());

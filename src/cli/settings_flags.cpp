@@ -92,8 +92,8 @@ void choose_privacy(const Arguments& arguments, Json& cluster) {
   Json& access = cluster["controlPlaneEndpointsConfig"]["ipEndpointsConfig"];
   access["authorizedNetworksConfig"]["enabled"] = true;
   std::set<std::string> ranges;
-  for (const std::string& value : arguments.all("authorized-networks")) {
-    for (const std::string& range : split(value, ',')) ranges.insert(checked_range(range));
+  for (const std::string& range : arguments.items("authorized-networks")) {
+    ranges.insert(checked_range(range));
   }
   for (const std::string& range : ranges) {
     access["authorizedNetworksConfig"]["cidrBlocks"].push_back({{"cidrBlock", range}});

@@ -69,10 +69,8 @@ bool truth_of(const Arguments& arguments, const std::string& flag) {
 
 std::vector<std::string> mount_options_of(const Arguments& arguments, const storage::Type& type) {
   if (!arguments.has("mount-options") && type == storage::gcsfuse) return {"implicit-dirs"};
-  std::vector<std::string> options;
-  for (const std::string& option : split(arguments.text("mount-options"), ',')) {
-    if (!trim(option).empty()) options.emplace_back(trim(option));
-  }
+  std::vector<std::string> options = arguments.trimmed_items("mount-options");
+  std::erase(options, "");
   return options;
 }
 
