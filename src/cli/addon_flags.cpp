@@ -11,12 +11,6 @@ void require_together(const Arguments& arguments, const char* flag, const char* 
                     "the one means nothing without the other", fmt::format("add --{}", needed));
 }
 
-// An empty value is usually an unset shell variable, and would turn its feature off.
-void forbid_empty(const Arguments& arguments, const char* flag) {
-  if (!arguments.has(flag) || !arguments.text(flag).empty()) return;
-  throw usage_error(fmt::format("cannot use --{} \"\"", flag), "it is empty", "give it a value");
-}
-
 void choose_checkpointing(const Arguments& arguments, addons::Wanted& wanted) {
   for (const char* flag : {"mtc-gcs-bucket", "mtc-ramdisk-size", "mtc-toleration-key"}) {
     require_together(arguments, flag, "enable-mtc");
@@ -39,7 +33,7 @@ void choose_checkpointing(const Arguments& arguments, addons::Wanted& wanted) {
 void choose_tensorboard(const Arguments& arguments, addons::Wanted& wanted) {
   for (const char* flag : {"tensorboard-region", "tensorboard-name"}) {
     require_together(arguments, flag, "create-vertex-tensorboard");
-    forbid_empty(arguments, flag);
+    arguments.forbid_empty(flag);
   }
   if (!arguments.has("create-vertex-tensorboard")) return;
   arguments.forbid_together("create-vertex-tensorboard", "context");
@@ -67,7 +61,8 @@ Flags addon_flags() {
 }
 
 addons::Wanted chosen_addons(const Arguments& arguments, addons::Wanted wanted) {
-  forbid_empty(arguments, "ray-version");
+  // An empty value is usually an unset shell variable, and would turn its feature off.
+  arguments.forbid_empty("ray-version");
   wanted.ray_version = arguments.text("ray-version");
   wanted.ml_diagnostics = arguments.has("managed-mldiagnostics");
   choose_checkpointing(arguments, wanted);

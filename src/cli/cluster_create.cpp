@@ -31,10 +31,9 @@ Flags cluster_create_flags() {
 }
 
 // The first of the flags that was given; empty if none.
-std::string first_given(const Arguments& arguments, const Flags& flags, const Flags& except = {}) {
+std::string first_given(const Arguments& arguments, const Flags& flags) {
   for (const Flag& flag : flags) {
-    if (arguments.has(flag.name) && !std::ranges::contains(except, flag.name, &Flag::name))
-      return flag.name;
+    if (arguments.has(flag.name)) return flag.name;
   }
   return "";
 }
@@ -57,9 +56,8 @@ ExitCode adapt(const Arguments& arguments) {
   }
   const Flags without_google = {{"cpu-limit"}, {"memory-limit"}};
   const auto needs_google = first_given(
-      arguments,
-      feature_flags() + tensorboard_flags() + Flags{{"enable-autoprovisioning"}, {"super-slicing"}},
-      without_google);
+      arguments, feature_flags() + tensorboard_flags() +
+                     Flags{{"enable-autoprovisioning"}, {"super-slicing"}} - without_google);
   if (!needs_google.empty()) arguments.forbid_together("context", needs_google);
 
   live::Session session(cluster_target(arguments), arguments.has("verbose"));
@@ -83,7 +81,7 @@ ExitCode adapt_from_toolkit(const Arguments& arguments) {
   const Flags used = cluster_flags() + device_flags() + feature_flags() + addon_flags() +
                      Flags{{"ray-version"}, {"enable-pathways"}};
   Arguments rest = arguments;
-  for (std::string flag; !(flag = first_given(rest, request_flags(), used)).empty();) {
+  for (std::string flag; !(flag = first_given(rest, request_flags() - used)).empty();) {
     console::warn("--" + flag +
                   " has no effect: --adapt-from-ct leaves the cluster and its pools as they are");
     rest = rest.without(flag);
@@ -107,7 +105,7 @@ void take_queues(const std::vector<Arguments>& entries, cluster::Request& reques
 Arguments with_what_queues_need(const ClusterFile& file) {
   const auto has_roles = [](const Arguments& it) { return it.has("role") || it.has("bucket"); };
   if (std::ranges::none_of(file.queues, has_roles)) return file.cluster;
-  return file.cluster.over(Arguments({{"enable-workload-identity", {"true"}}}, {}));
+  return file.cluster.with("enable-workload-identity");
 }
 
 ExitCode create_from(const ClusterFile& file) {
@@ -123,7 +121,8 @@ ExitCode create_from(const ClusterFile& file) {
                            .zone = target.zone,
                            .name = target.cluster,
                            .is_whole = arguments.has("file")};
-  if (added.empty() || !first_given(arguments, group_flags(), {{"auto-upgrade"}}).empty()) {
+  if (added.empty() ||
+      !first_given(arguments, group_flags() - Flags{{.name = "auto-upgrade"}}).empty()) {
     request.groups.push_back(chosen_group(arguments, request));
   }
   for (const Arguments& entry : added) {
@@ -156,9 +155,8 @@ Command cluster_create() {
 
 Command cluster_create_pathways() {
   return {"cluster create-pathways", "`cluster create`, with Pathways' CPU pool and quota",
-          cluster_create_flags(), [](const Arguments& arguments) {
-            return create(arguments.over(Arguments({{"enable-pathways", {"true"}}}, {})));
-          }};
+          cluster_create_flags(),
+          [](const Arguments& arguments) { return create(arguments.with("enable-pathways")); }};
 }
 
 Command cluster_create_ray() {

@@ -15,8 +15,6 @@
 namespace slipway::cli {
 namespace {
 
-using Given = std::map<std::string, std::vector<std::string>>;
-
 constexpr std::size_t most_cluster_file_bytes = std::size_t{1} << 20;
 
 class FileReader {

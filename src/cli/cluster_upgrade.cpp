@@ -20,10 +20,8 @@ namespace slipway::cli {
 namespace {
 
 cluster::UpgradeRequest upgrade_request_of(const Arguments& arguments) {
+  arguments.forbid_empty("gke-version");
   cluster::UpgradeRequest request{.version = arguments.text("gke-version")};
-  if (arguments.has("gke-version") && request.version.empty()) {
-    throw usage_error("cannot use --gke-version \"\"", "it is empty", "give it a value");
-  }
   for (const std::string& pool : arguments.all("pool")) {
     objects::check_name("pool", pool, 40);
     if (!std::ranges::contains(request.pools, pool)) request.pools.push_back(pool);

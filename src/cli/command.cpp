@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "support/text.hpp"
 
 namespace slipway::cli {
@@ -11,8 +14,13 @@ Flags operator+(Flags left, const Flags& right) {
   return left;
 }
 
-Arguments::Arguments(std::map<std::string, std::vector<std::string>> given, const Flags& flags)
-    : given_(std::move(given)) {
+Flags operator-(Flags left, const Flags& right) {
+  std::erase_if(
+      left, [&](const Flag& flag) { return std::ranges::contains(right, flag.name, &Flag::name); });
+  return left;
+}
+
+Arguments::Arguments(Given given, const Flags& flags) : given_(std::move(given)) {
   for (const Flag& flag : flags) fallbacks_[flag.name] = flag.fallback;
 }
 
@@ -59,9 +67,20 @@ void Arguments::forbid_together(const std::string& one, const std::string& other
                     "leave one of them out");
 }
 
+void Arguments::forbid_empty(const std::string& name) const {
+  if (!has(name) || !text(name).empty()) return;
+  throw usage_error(fmt::format("cannot use --{} \"\"", name), "it is empty", "give it a value");
+}
+
 Arguments Arguments::over(const Arguments& others) const {
   Arguments result = *this;
   result.given_.insert(others.given_.begin(), others.given_.end());
+  return result;
+}
+
+Arguments Arguments::with(const std::string& name, const std::string& value) const {
+  Arguments result = *this;
+  if (!has(name)) result.given_[name].push_back(value);
   return result;
 }
 

@@ -29,13 +29,18 @@ struct Flag {
 
 using Flags = std::vector<Flag>;
 Flags operator+(Flags left, const Flags& right);
+// Leaves out those that have the name of one on the right.
+Flags operator-(Flags left, const Flags& right);
 
 constexpr int most_int = std::numeric_limits<int>::max();
+
+// The values of each flag that was given, by its name.
+using Given = std::map<std::string, std::vector<std::string>>;
 
 // A parsed command line. Asking for a flag that the command lacks gives "not given".
 class Arguments {
  public:
-  Arguments(std::map<std::string, std::vector<std::string>> given, const Flags& flags);
+  Arguments(Given given, const Flags& flags);
 
   bool has(const std::string& name) const { return given_.contains(name); }
   // The last value, or else the flag's fallback.
@@ -49,15 +54,18 @@ class Arguments {
   std::string required(const std::string& name) const;
   int integer(const std::string& name, int least, int most) const;
   void forbid_together(const std::string& one, const std::string& other) const;
+  void forbid_empty(const std::string& name) const;
 
   // These, and where they say nothing, the others.
   Arguments over(const Arguments& others) const;
+  // A flag that is given already keeps its values.
+  Arguments with(const std::string& name, const std::string& value = "true") const;
   Arguments without(const std::string& name) const;
 
   bool wants_json() const { return text("output") == "json"; }
 
  private:
-  std::map<std::string, std::vector<std::string>> given_;
+  Given given_;
   std::map<std::string, std::string> fallbacks_;
 };
 

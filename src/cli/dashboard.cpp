@@ -83,7 +83,7 @@ class Desk {
 
   Json logs(const StringMap& query) {
     const Run run = run_of(query);
-    std::map<std::string, std::vector<std::string>> given;
+    Given given;
     for (const char* name : {"slice", "worker", "all"}) {
       if (query.contains(name)) given[name] = {query.at(name)};
     }

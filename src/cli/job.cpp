@@ -57,7 +57,7 @@ Flags as_gcluster(Flags flags) {
 Arguments located(const Arguments& arguments) {
   arguments.forbid_together("location", "zone");
   if (!arguments.has("location")) return arguments;
-  return arguments.over(Arguments({{"zone", {arguments.text("location")}}}, {}));
+  return arguments.with("zone", arguments.text("location"));
 }
 
 Command job_list() {

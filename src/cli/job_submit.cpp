@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
-#include <limits>
 
 #include "cli/changes.hpp"
 #include "cli/compute_type.hpp"
@@ -20,8 +19,6 @@
 // gcluster's flags become those of `workload create`, which does the rest.
 namespace slipway::cli {
 namespace {
-
-using Given = std::map<std::string, std::vector<std::string>>;
 
 // A flag of gcluster's, and the one of `workload create` that takes the same value, if there is
 // one.

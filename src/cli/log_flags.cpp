@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <limits>
 #include <nlohmann/json.hpp>
 
 #include "cli/line_printer.hpp"
@@ -52,9 +51,8 @@ Error no_log(const Run& run, const live::LogRequest& request, const live::Target
 
 Duration timeout_of(const Arguments& arguments) {
   if (!arguments.has("timeout")) return live::without_end;
-  return std::min<Duration>(
-      std::chrono::seconds(arguments.integer("timeout", 0, std::numeric_limits<int>::max())),
-      live::without_end);
+  return std::min<Duration>(std::chrono::seconds(arguments.integer("timeout", 0, most_int)),
+                            live::without_end);
 }
 
 }  // namespace

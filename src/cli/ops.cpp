@@ -111,8 +111,8 @@ ExitCode logs(const Arguments& arguments) {
   // As in Polyaxon, unless one JSON document or an earlier attempt is wanted.
   const bool follows = !entry.is_over() && !arguments.has("no-follow") && !arguments.wants_json() &&
                        !arguments.has("previous");
-  return show_logs(follows ? arguments.over(Arguments({{"follow", {"true"}}}, {})) : arguments,
-                   session, entry.run.value_or(gone));
+  return show_logs(follows ? arguments.with("follow") : arguments, session,
+                   entry.run.value_or(gone));
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ using history::Entry;
 using workload::Status;
 
 Arguments with_yes_as_force(const Arguments& arguments) {
-  return arguments.has("yes") ? arguments.over(Arguments({{"force", {"true"}}}, {})) : arguments;
+  return arguments.has("yes") ? arguments.with("force") : arguments;
 }
 
 const workload::Run& present_run(const Entry& entry, const std::string& verb) {
@@ -188,11 +188,10 @@ plan::Plan plan_stop(Entry& entry) {
 
 std::vector<Command> ops_changes() {
   // Which run is meant can only be read, so there is no --offline.
-  Flags changing = ops_flags() + change_flags();
-  std::erase_if(changing, [](const Flag& flag) { return flag.name == "offline"; });
+  const Flags online = ops_flags() + change_flags() - Flags{{.name = "offline"}};
   const Flags asking =
-      changing + Flags{{.name = "yes", .help = "The same as --force", .alias = "-y"}};
-  std::erase_if(changing, [](const Flag& flag) { return flag.name == "force"; });
+      online + Flags{{.name = "yes", .help = "The same as --force", .alias = "-y"}};
+  const Flags changing = online - Flags{{.name = "force"}};
   Flag level{"priority", "LEVEL", "Higher goes first, and displaces lower"};
   for (const objects::Priority& priority : objects::priorities)
     level.choices.emplace_back(priority.name);

@@ -15,7 +15,6 @@ namespace slipway::cli {
 namespace {
 
 using Words = std::vector<std::string>;
-using Given = std::map<std::string, Words>;
 
 bool looks_like_a_flag(const std::string& word) { return word.size() > 1 && word[0] == '-'; }
 

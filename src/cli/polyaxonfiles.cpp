@@ -109,7 +109,7 @@ Draft draft_of(const Arguments& arguments, const std::string& uuid) {
           compose(request, [](const std::string& path) { return read_file_if_present(path); }),
       .identity = {.uuid = uuid, .title = arguments.text("name"), .project = project_of(arguments)},
       .arguments = arguments};
-  std::map<std::string, std::vector<std::string>> target;
+  Given target;
   if (const auto name = setting_of(draft.operation, "namespace", draft.identity); !name.is_null()) {
     draft.identity.name_space = name.text();
     target["namespace"] = {name.text()};

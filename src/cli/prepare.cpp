@@ -173,8 +173,8 @@ Arguments with_preset_hardware(const Arguments& arguments) {
   if (spec.device.name.empty()) return arguments;
   const bool is_gpu = spec.device.kind == DeviceKind::gpu;
   const std::string count = std::to_string(is_gpu ? spec.device.hosts : spec.slices);
-  return arguments.over(Arguments(
-      {{"device-type", {spec.device.name}}, {is_gpu ? "num-nodes" : "num-slices", {count}}}, {}));
+  return arguments.with("device-type", spec.device.name)
+      .with(is_gpu ? "num-nodes" : "num-slices", count);
 }
 
 Prepared prepare(const Arguments& arguments, live::Session& session, Submission& submission) {

@@ -20,11 +20,7 @@ bool uploads(const Arguments& arguments) {
 
 // The main image stays as it is. A shipped folder travels in a small one of its own.
 Arguments with_image(const Arguments& arguments, const workload::Spec& spec) {
-  std::map<std::string, std::vector<std::string>> more;
-  if (!uploads(arguments)) {
-    more["docker-image"] = {spec.image};
-    return arguments.over(Arguments(more, {}));
-  }
+  if (!uploads(arguments)) return arguments.with("docker-image", spec.image);
   const Path folder = arguments.text("upload-from");
   if (!is_directory(folder)) {
     throw usage_error(fmt::format("cannot upload \"{}\"", folder.string()), "it is not a folder",
@@ -32,10 +28,9 @@ Arguments with_image(const Arguments& arguments, const workload::Spec& spec) {
   }
   const auto rules = runfile::ignore_rules(
       [&](const std::string& name) { return read_file_if_present(folder / name); });
-  more["script-dir"] = {folder.string()};
-  more["base-docker-image"] = {runfile::tools_image};
-  more["ignore-rules"] = {rules};
-  return arguments.over(Arguments(more, {}));
+  return arguments.with("script-dir", folder.string())
+      .with("base-docker-image", runfile::tools_image)
+      .with("ignore-rules", rules);
 }
 
 history::Origin origin_of(const Draft& draft, const runfile::Resolved& resolved) {
@@ -120,8 +115,7 @@ Command run_file() {
   following.push_back({"log", "", "Polyaxon's name for --follow"});
   return {"run", "Queue what a Polyaxonfile describes",
           polyaxonfile_flags() + own + following + change_flags(), [](const Arguments& arguments) {
-            const Arguments follow({{"follow", {"true"}}}, {});
-            return run_polyaxonfiles(arguments.has("log") ? arguments.over(follow) : arguments);
+            return run_polyaxonfiles(arguments.has("log") ? arguments.with("follow") : arguments);
           }};
 }
 

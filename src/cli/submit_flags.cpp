@@ -1,8 +1,6 @@
 // The flags that describe a workload, and the Spec that they make.
 #include <fmt/format.h>
 
-#include <limits>
-
 #include "cli/changes.hpp"
 #include "cli/env_file.hpp"
 #include "cli/hardware.hpp"

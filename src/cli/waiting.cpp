@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <limits>
-
 #include "live/evidence.hpp"
 #include "live/history.hpp"
 #include "live/runs.hpp"
@@ -33,8 +31,7 @@ Flag timeout_flag() { return {"timeout", "SECONDS", "How long to wait", "604800"
 
 Waited wait_for(live::Session& session, const std::string& name, const Arguments& arguments) {
   objects::check_label_name("workload", name);
-  const std::chrono::seconds timeout(
-      arguments.integer("timeout", 0, std::numeric_limits<int>::max()));
+  const std::chrono::seconds timeout(arguments.integer("timeout", 0, most_int));
   console::on_interrupt("Interrupted. The workload goes on.");
   const Stopwatch clock;
   live::RunTracker tracker(session.kube(),

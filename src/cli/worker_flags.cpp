@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <limits>
 
 #include "live/workers.hpp"
 #include "objects/conventions.hpp"
@@ -23,7 +22,7 @@ Flags worker_flags() {
 }
 
 workload::WorkerChoice chosen_workers(const Arguments& arguments, const workload::Run& run) {
-  constexpr int unknown = std::numeric_limits<int>::max();
+  constexpr int unknown = most_int;
   const bool is_sized = run.slices > 0;
   const int slices = is_sized ? static_cast<int>(run.slices) : unknown;
   // A sweep has more trials than run at once.

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <limits>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <utility>
@@ -98,9 +97,8 @@ class ChangePrinter {
 };
 
 void watch(live::Session& session, const Arguments& arguments) {
-  constexpr int most_seconds = std::numeric_limits<int>::max();
   const std::chrono::seconds patience(
-      arguments.has("timeout") ? arguments.integer("timeout", 0, most_seconds) : most_seconds);
+      arguments.has("timeout") ? arguments.integer("timeout", 0, most_int) : most_int);
   const Filter filter(arguments, session);
   ChangePrinter printer(arguments, filter);
   live::watch_runs(session.kube(), session.name_space(), patience,

@@ -51,8 +51,7 @@ Command workload_serve() {
       {"port", "N", "The port that the command listens on", std::to_string(usual.port)},
       {"readiness-path", "PATH", "Answers a GET once a replica is ready (default: an open port)"},
       {"collection", "NAME", "Run only on the nodes of this inference collection"}};
-  Flags hardware = hardware_flags("");
-  std::erase_if(hardware, [](const Flag& flag) { return flag.name == "num-slices"; });
+  const Flags hardware = hardware_flags("") - Flags{{.name = "num-slices"}};
   return {"workload serve", "Queue replicas of a server, behind a Service, until deleted",
           own + hardware + pod_flags() + workload_flags() + change_flags(), run_workload_serve};
 }

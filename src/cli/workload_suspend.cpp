@@ -42,9 +42,8 @@ ExitCode change_suspension(const Arguments& arguments) {
 }
 
 Flags flags() {
-  Flags changing = change_flags();
   // There is no question to skip.
-  std::erase_if(changing, [](const Flag& flag) { return flag.name == "force"; });
+  const Flags changing = change_flags() - Flags{{.name = "force"}};
   return Flags{workload_flag("The workload", true)} + workload_flags() + changing;
 }
 

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "cli/target.hpp"
 #include "live/clusters.hpp"
 #include "support/console.hpp"
@@ -36,19 +34,16 @@ bool points_kubectl_as_xpk(const Command& command) {
 }
 
 Flags kubectl_flags(const Command& command) {
-  Flags flags = {{"sandbox-kubeconfig", "", "Leave the kubeconfig as it is"},
-                 {"dry-run", "", "Change nothing, not even the kubeconfig"}};
-  std::erase_if(flags, [&](const Flag& flag) {
-    return std::ranges::contains(command.flags, flag.name, &Flag::name);
-  });
-  return flags;
+  const Flags flags = {{"sandbox-kubeconfig", "", "Leave the kubeconfig as it is"},
+                       {"dry-run", "", "Change nothing, not even the kubeconfig"}};
+  return flags - command.flags;
 }
 
 bool started_as_xpk(const Arguments& arguments) { return arguments.has(xpk_mark); }
 
 ExitCode run_as_xpk(const Command& command, const Arguments& arguments) {
   try {
-    const ExitCode code = command.run(arguments.over(Arguments({{xpk_mark, {""}}}, {})));
+    const ExitCode code = command.run(arguments.with(xpk_mark));
     point_kubectl_as_xpk_does(arguments);
     return code;
   } catch (const Error& error) {

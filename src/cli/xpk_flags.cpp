@@ -120,9 +120,7 @@ Flags implied_flags(const Command& command) {
                      "xpk dropped it after 0.6.0; name the codes that should restart the workload "
                      "with --restart-on-exit-codes, such as 1-126"});
   }
-  std::erase_if(flags, [&](const Flag& flag) {
-    return std::ranges::contains(command.flags, flag.name, &Flag::name);
-  });
+  flags = flags - command.flags;
   for (Flag& flag : flags)
     flag.idle = flag.name != "project-number" || !grants_access(command.name);
   return flags;
