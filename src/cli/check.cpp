@@ -18,7 +18,7 @@ runfile::Platform platform_for(Draft& draft, const Arguments& typed) {
                                                  [&](const auto& flag) { return typed.has(flag); });
   if (auto platform = platform_in_files(typed)) return *platform;
   if (!names_cluster) return {.is_known = false};
-  live::Session session(cluster_target(draft.arguments), typed.has("verbose"));
+  live::Session session = cluster_session(draft.arguments);
   live::Offer offer = offer_of(draft.arguments, session, draft.queue);
   draft.identity.name_space = offer.name_space;
   return std::move(offer.platform);

@@ -19,7 +19,7 @@ ExitCode run_cluster_cacheimage(const Arguments& arguments) {
   objects::check_label_name("cache", cache.key);
   const image::Reference image = image::parse_reference(cache.image);
 
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   Json present;
   if (!is_offline(arguments)) {
     const objects::Ref ref = daemon_set_of(cache);

@@ -60,7 +60,7 @@ ExitCode adapt(const Arguments& arguments) {
                      Flags{{"enable-autoprovisioning"}, {"super-slicing"}} - without_google);
   if (!needs_google.empty()) arguments.forbid_together("context", needs_google);
 
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   const live::Target& target = session.target();
   cluster::Request request{
       .project = target.project, .zone = target.zone, .name = target.cluster, .adapts = true};

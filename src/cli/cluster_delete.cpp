@@ -17,7 +17,7 @@ cluster::Doomed assumed(const live::Target& target) {
 }
 
 ExitCode run_cluster_delete(const Arguments& arguments) {
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   const cluster::Doomed doomed =
       is_offline(arguments) ? assumed(session.target()) : live::observe_for_delete(session);
   const plan::Plan plan = plan_delete(doomed);

@@ -14,7 +14,7 @@ std::string readiness_text(const Json& standings) {
 }
 
 ExitCode run_cluster_describe(const Arguments& arguments) {
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   const Json cluster = live::sized_cluster(session);
   const live::Machines machines = live::census_if_reachable(session, cluster);
   Json description = cluster::description_of(cluster, machines.nodes, machines.pods);

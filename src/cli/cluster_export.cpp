@@ -54,7 +54,7 @@ void warn_of(const std::vector<terraform::Omission>& omissions) {
 
 ExitCode run_cluster_export(const Arguments& arguments) {
   const std::string file = file_to_write(arguments);
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   const auto exported = terraform::export_cluster(live::observe_for_export(session));
   warn_of(exported.omissions);
   if (!file.empty()) {

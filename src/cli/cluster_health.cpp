@@ -42,7 +42,7 @@ ExitCode run_cluster_health(const Arguments& arguments) {
   const health::Window window = window_of(arguments);
   const std::string prometheus = arguments.text("prometheus");
   if (arguments.has("prometheus")) live::check_prometheus_url(prometheus);
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   const Json report = health_report(session, window, prometheus);
   console::print(arguments.wants_json() ? pretty_json(report) + "\n" : health::report_text(report));
   return ExitCode::success;

@@ -22,7 +22,7 @@ void write_report(const Arguments& arguments, const std::string& flag, const std
 }
 
 ExitCode run_cluster_readiness(const Arguments& arguments) {
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   const Json gke = live::reach_cluster(session);
   std::vector<Json> records = live::read_validations(session.kube());
   if (arguments.has("validation")) {

@@ -17,7 +17,7 @@ ExitCode run_cluster_release(const Arguments& arguments) {
     throw usage_error("cannot plan a release offline", "the plan follows from the cluster's pools",
                       "leave out --offline");
   }
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   const cluster::Release release{session.target().project, arguments.all("slice"),
                                  arguments.all("group"), arguments.has("idle")};
   const cluster::Draft draft = plan_release(release, live::observe_for_release(session));

@@ -128,7 +128,7 @@ void report_upgrade(const Arguments& arguments, const Json& cluster, const plan:
 
 ExitCode run_cluster_upgrade(const Arguments& arguments) {
   cluster::UpgradeRequest request = upgrade_request_of(arguments);
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   const live::Target& target = session.target();
   if (is_offline(arguments)) {
     const std::string region = target.zone.empty() ? plan::unknown : plan::region_of(target.zone);

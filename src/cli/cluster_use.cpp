@@ -16,7 +16,7 @@ std::string zone_of(const Json& cluster) {
 }
 
 ExitCode run_cluster_use(const Arguments& arguments) {
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   const Json cluster = session.require_cluster();
   const std::string context = live::write_kubeconfig(session, cluster);
   live::Target target = session.target();

@@ -100,7 +100,7 @@ ExitCode run_cluster_validate(const Arguments& arguments) {
   const std::string device = arguments.has("device-type")
                                  ? cluster::plain_name(device_named(arguments.text("device-type")))
                                  : "";
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   const Json gke = live::reach_cluster(session);
   kube::Client& kube = session.kube();
   const live::QueueLists lists = live::read_queues(kube);

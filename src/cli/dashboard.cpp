@@ -164,7 +164,7 @@ Json read_validation(kube::Client& kube, dashboard::Mirror& mirror, const std::s
 ExitCode run_dashboard(const Arguments& arguments) {
   if (arguments.has("prometheus")) live::check_prometheus_url(arguments.text("prometheus"));
   dashboard::Server server(arguments.has("port") ? arguments.integer("port", 0, 65535) : 0);
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   const live::Target& target = session.target();
   dashboard::Mirror mirror(session, visible_namespaces(arguments, session));
   Desk desk(arguments, session, mirror);

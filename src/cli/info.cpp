@@ -46,7 +46,7 @@ ExitCode run_info(const Arguments& arguments) {
   const health::Window window = window_of(arguments);
   const bool shows_local = !arguments.has("clusterqueue");
   const bool shows_all = shows_local && !arguments.has("localqueue");
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   const Json gke = shows_all ? live::sized_cluster(session) : Json();
   if (!gke.is_null()) session.connect_to(gke);
   kube::Client& kube = session.kube();

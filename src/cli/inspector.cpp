@@ -63,7 +63,7 @@ std::string save_inspection(const std::string& report) {
 ExitCode run_inspector(const Arguments& arguments) {
   const std::string workload = arguments.has("workload") ? workload_name(arguments) : "";
   const health::Window window = window_of(arguments);
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   auto [findings, sections] = live::inspect(session, workload, window);
   sections.insert(sections.begin(), local_setup(session.target()));
   const std::string report = report_of(findings, sections);

@@ -17,7 +17,7 @@ std::string gcluster_status(workload::Status status) {
 }
 
 ExitCode list_jobs(const Arguments& arguments) {
-  live::Session session(cluster_target(located(arguments)), arguments.has("verbose"));
+  live::Session session = cluster_session(located(arguments));
   console::Table rows = {{"NAME", "STATUS", "CREATION_TIME", "COMPLETION_TIME"}};
   Json documents = Json::array();
   for (const workload::Run& run : live::list_runs(session.kube(), session.name_space())) {

@@ -68,7 +68,7 @@ std::vector<Entry> read_runs(const Arguments& arguments, live::Session& session)
 ExitCode list_ops(const Arguments& arguments) {
   const history::Query query(arguments.text("query"));
   const std::size_t limit = arguments.has("limit") ? arguments.integer("limit", 1, 1'000'000) : 0;
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   std::vector<Entry> entries = read_runs(arguments, session);
   std::erase_if(entries, [&](const Entry& entry) { return !query.holds(entry); });
   if (limit > 0 && entries.size() > limit) entries.resize(limit);
@@ -83,7 +83,7 @@ ExitCode list_ops(const Arguments& arguments) {
 }
 
 ExitCode get_op(const Arguments& arguments) {
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   Entry entry = chosen_run(arguments, session);
   take_actual(session.kube(), entry);
   if (const std::string warning = masking_warning(entry); !warning.empty()) console::warn(warning);
@@ -93,7 +93,7 @@ ExitCode get_op(const Arguments& arguments) {
 }
 
 ExitCode statuses(const Arguments& arguments) {
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   const Entry entry = chosen_run(arguments, session);
   console::print(arguments.wants_json() ? pretty_json(statuses_of(entry)) + "\n"
                                         : statuses_table(entry));
@@ -102,7 +102,7 @@ ExitCode statuses(const Arguments& arguments) {
 
 ExitCode logs(const Arguments& arguments) {
   arguments.forbid_together("follow", "no-follow");
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   const Entry entry = chosen_run(arguments, session);
   const workload::Run gone{.name = entry.text("name"),
                            .id = entry.id(),

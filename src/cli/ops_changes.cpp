@@ -40,7 +40,7 @@ objects::Ref record_of(const Entry& entry) {
 
 ExitCode approve(const Arguments& arguments) {
   arguments.required("uid");
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   Entry entry = chosen_run(arguments, session);
   const plan::Plan steps = plan_approval(entry, live::current_user(session.kube()));
   carry_out_change(arguments, session, steps,
@@ -51,7 +51,7 @@ ExitCode approve(const Arguments& arguments) {
 
 ExitCode stop(const Arguments& typed) {
   const Arguments arguments = with_yes_as_force(typed);
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   Entry entry = chosen_run(arguments, session);
   const plan::Plan steps = plan_stop(entry);
   const std::string done = fmt::format("Run {} is over: {}.", entry.text("name"), entry.status());
@@ -63,7 +63,7 @@ ExitCode stop(const Arguments& typed) {
 
 ExitCode delete_runs(const Arguments& typed) {
   const Arguments arguments = with_yes_as_force(typed);
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   const Entry entry = chosen_run(arguments, session);
   plan::Plan steps;
   if (entry.run) steps = workload::plan_delete({*entry.run}, true);
@@ -91,7 +91,7 @@ void park_if_needed(live::Session& session, const Entry& entry, Json& job_set) {
 
 ExitCode restart(const Arguments& typed) {
   const Arguments arguments = with_yes_as_force(typed);
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   const Json gke = live::reach_cluster(session);
   kube::Client& kube = session.kube();
   const Entry entry = chosen_run(arguments, session);
@@ -120,7 +120,7 @@ ExitCode restart(const Arguments& typed) {
 
 ExitCode prioritize(const Arguments& arguments) {
   const std::string level = arguments.required("priority");
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   Entry entry = chosen_run(arguments, session);
   const workload::Run run = present_run(entry, "prioritize");
   if (!run.admitted.empty() || run.queue_entry.empty()) {

@@ -166,7 +166,7 @@ Arguments with_preset_hardware(const Arguments& arguments) {
     throw usage_error("cannot plan this offline", "no hardware was chosen, and presets are unread",
                       "leave out --offline, or add the hardware, such as --tpu-type v5p-16");
   }
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   Spec spec;
   apply_platform(spec, offer_of(arguments, session, arguments.text("queue")).platform,
                  arguments.items("preset"), {});

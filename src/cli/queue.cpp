@@ -102,7 +102,7 @@ plan::Plan plan_change(live::Session& session, const live::QueueLists& lists, co
 ExitCode change_queue(const Arguments& arguments, bool may_be_new) {
   const std::string name = name_of(arguments);
   Queue queue = chosen_queue(arguments);
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   plan::Plan steps;
   if (is_offline(arguments)) {
     if (!may_be_new && !queue.is_default()) {
@@ -146,7 +146,7 @@ ExitCode delete_queue(const Arguments& arguments) {
     throw usage_error("cannot delete " + name, "the other queues' quota comes from it",
                       "close it with `slipway queue update " + name + " --state held`");
   }
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   const objects::Ref ref{objects::cluster_queue, "", name};
   plan::Step removal{.id = ref.label(),
                      .summary = "delete " + ref.label(),
@@ -179,7 +179,7 @@ ExitCode delete_queue(const Arguments& arguments) {
 }
 
 ExitCode list_queues(const Arguments& arguments) {
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   const Json cluster_queues = session.kube().list({objects::cluster_queue});
   Json summaries = Json::array();
   for (const Queue& queue : queues::queues_in(cluster_queues)) {
@@ -192,7 +192,7 @@ ExitCode list_queues(const Arguments& arguments) {
 
 ExitCode describe_queue(const Arguments& arguments) {
   const std::string name = name_of(arguments);
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   const Json cluster_queues = session.kube().list({objects::cluster_queue});
   const std::vector<Queue> all = queues::queues_in(cluster_queues);
   const Json summary = summary_of(require(all, name), cluster_queues);

@@ -71,7 +71,7 @@ ExitCode run_polyaxonfiles(const Arguments& arguments) {
                 "change it, or add --ignore-template");
   }
 
-  live::Session session(cluster_target(draft.arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(draft.arguments);
   live::Offer offer = offer_of(draft.arguments, session, draft.queue);
   draft.identity.name_space = offer.name_space;
   draft.identity.created = format_time(now());

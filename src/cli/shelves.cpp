@@ -52,7 +52,7 @@ void check_is_unused(live::Session& session, const std::string& name) {
 
 // A null document is one to delete.
 ExitCode shelve(const Arguments& arguments, const std::string& what, const Documents& documents) {
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   const objects::Ref ref = what == preset_noun
                                ? queues::preset_shelf()
                                : queues::connection_shelf(namespace_of(arguments, session));
@@ -108,7 +108,7 @@ ExitCode delete_from_shelf(const Arguments& arguments, const std::string& what) 
 
 // Those of connections include the attached Storages.
 Documents read_documents(const Arguments& arguments, const std::string& what) {
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   if (what == preset_noun)
     return queues::documents_on(session.kube().get_if_present(queues::preset_shelf()));
   // A submission passes over a shelf that the user may not read, and this must not.

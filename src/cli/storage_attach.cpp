@@ -106,7 +106,7 @@ storage::Request storage_request_of(const Arguments& given, bool creates) {
 
 ExitCode run_storage_attach(const Arguments& arguments, bool creates) {
   storage::Request request = storage_request_of(arguments, creates);
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   request.project = session.target().project;
   request.zone = session.target().zone;
   request.cluster = session.target().cluster;

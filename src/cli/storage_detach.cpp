@@ -8,7 +8,7 @@ namespace {
 ExitCode detach(const Arguments& arguments) {
   const std::string name = storage_name(arguments);
   arguments.forbid_together("revoke-access", "context");
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   return carry_out_removal(arguments, session, [&] {
     const storage::Inventory inventory = live::read_inventory(session);
     storage::Draft draft = plan_detach(name, inventory);
@@ -27,7 +27,7 @@ ExitCode delete_storage(const Arguments& arguments) {
   const std::string name = storage_name(arguments);
   const storage::Type type = storage::type_named(arguments.text("type"));
   check_source_name(type, name);
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   return carry_out_removal(arguments, session, [&] {
     const storage::Found found = live::find_own_source(session, type, name);
     return plan_delete(found, live::read_inventory(session));

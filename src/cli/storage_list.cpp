@@ -6,7 +6,7 @@ namespace slipway::cli {
 namespace {
 
 ExitCode run_storage_list(const Arguments& arguments) {
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   const auto records = storage::records_of(session.kube().list({storage::storage_kind}));
   Json summaries = Json::array();
   for (const storage::Record& record : records) summaries.push_back(summary_of(record));

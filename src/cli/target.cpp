@@ -146,6 +146,10 @@ live::Target zonal_target(const Arguments& arguments) {
   return target;
 }
 
+live::Session cluster_session(const Arguments& arguments) {
+  return {cluster_target(arguments), arguments.has("verbose")};
+}
+
 void save_target(const live::Target& target) {
   save_settings({{"project", target.project}, {"zone", target.zone}, {"cluster", target.cluster}});
 }

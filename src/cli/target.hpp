@@ -25,6 +25,9 @@ live::Target cluster_target(const Arguments& arguments);
 // cluster's slices, if the cluster exists and they are all in one.
 live::Target zonal_target(const Arguments& arguments);
 
+// A session for `cluster_target`, traced if there is --verbose.
+live::Session cluster_session(const Arguments& arguments);
+
 void save_target(const live::Target& target);
 // Throws a usage error unless `value` can be the "project", "zone" or "cluster".
 void check_target_part(const std::string& name, const std::string& value);

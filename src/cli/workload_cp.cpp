@@ -57,7 +57,7 @@ Order order_of(const Arguments& arguments) {
 
 ExitCode run_workload_cp(const Arguments& arguments) {
   const Order order = order_of(arguments);
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   kube::Client& kube = session.kube();
   const workload::Run found = live::require_run(kube, session.name_space(), order.workload);
   const auto pods = pods_to_enter(arguments, session, found);

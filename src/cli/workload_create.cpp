@@ -10,7 +10,7 @@ ExitCode run_workload_create(const Arguments& typed, bool is_pathways) {
   const Arguments arguments = with_preset_hardware(typed);
   check_follow_flags(arguments);
   const workload::Spec spec = spec_of(arguments, is_pathways);
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   const Submitted submitted = submit_workload(arguments, session, spec);
   if (!arguments.has("follow")) return report_submission(arguments, submitted);
   for (const auto& link : submitted.links) console::note(link);

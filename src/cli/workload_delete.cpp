@@ -26,7 +26,7 @@ bool has_gone(live::Session& session, const history::Entry& entry) {
 }
 
 ExitCode run_workload_delete(const Arguments& arguments) {
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   const auto runs = chosen_runs(session, arguments);
   std::vector<history::Entry> entries;
   if (!arguments.has("dry-run")) entries = live::read_entries(session.kube(), runs);

@@ -169,7 +169,7 @@ ExitCode run_workload_exec(const Arguments& arguments) {
   const std::string name = workload_name(arguments);
   const bool has_terminal = wants_terminal(arguments);
   const bool has_input = has_terminal || arguments.has("stdin") || !arguments.has("command");
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   const workload::Run found = live::require_run(session.kube(), session.name_space(), name);
   const std::vector<WorkerPod> pods = pods_to_enter(arguments, session, found);
   console::on_interrupt("Interrupted. The command may still be running in the pod.");

@@ -112,7 +112,7 @@ ExitCode run_workload_list(const Arguments& arguments) {
     throw usage_error("cannot use --timeout alone", "a plain list does not wait",
                       "add --wait-for-job-completion NAME, or --watch");
   }
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   if (arguments.has("watch")) {
     watch(session, arguments);
     return ExitCode::success;

@@ -6,7 +6,7 @@ namespace {
 
 ExitCode run_workload_logs(const Arguments& arguments) {
   const std::string name = workload_name(arguments);
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   return show_logs(arguments, session, session.name_space(), name);
 }
 

@@ -33,7 +33,7 @@ ExitCode run_workload_port_forward(const Arguments& arguments) {
     const auto [local, remote] = parse_ports(word);
     ports.push_back(live::listen_for(local, remote));
   }
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   const workload::Run found = live::require_run(session.kube(), session.name_space(), name);
   const workload::WorkerPod pod = pods_to_enter(arguments, session, found).front();
 

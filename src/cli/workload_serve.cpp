@@ -28,7 +28,7 @@ ExitCode run_workload_serve(const Arguments& typed) {
   const Arguments arguments = with_preset_hardware(typed);
   // A preset's count is of slices or nodes, and a service's is of replicas.
   const workload::Spec spec = spec_of(arguments.without("num-slices").without("num-nodes"));
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   if (arguments.has("collection")) {
     choose_collection(session, arguments.text("collection"), spec.device, is_offline(arguments),
                       serving);

@@ -27,7 +27,7 @@ workload::Run chosen_run(live::Session& session, const Arguments& arguments) {
 
 template <plan::Plan (*Planner)(const workload::Run&)>
 ExitCode change_suspension(const Arguments& arguments) {
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   const workload::Run before = chosen_run(session, arguments);
   const plan::Plan steps = Planner(before);
   live::Materials materials;

@@ -8,7 +8,7 @@ namespace slipway::cli {
 namespace {
 
 ExitCode run_workload_wait(const Arguments& arguments) {
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   const Waited waited = wait_for(session, workload_name(arguments), arguments);
   console::print(arguments.wants_json() ? pretty_json(to_json(waited.run)) + "\n"
                                         : workload::to_table({waited.run}));

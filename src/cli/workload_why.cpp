@@ -8,7 +8,7 @@ namespace {
 
 live::Inquiry inquire(const Arguments& arguments, live::Depth depth) {
   const std::string name = workload_name(arguments);
-  live::Session session(cluster_target(arguments), arguments.has("verbose"));
+  live::Session session = cluster_session(arguments);
   return live::inquire(session, session.name_space(), name, as_flags(arguments), depth);
 }
 

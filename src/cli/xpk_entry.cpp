@@ -17,7 +17,7 @@ void point_kubectl_as_xpk_does(const Arguments& arguments) {
     if (arguments.has(flag)) return;
   }
   try {
-    live::Session session(cluster_target(arguments), arguments.has("verbose"));
+    live::Session session = cluster_session(arguments);
     live::write_kubeconfig(session, session.require_cluster());
   } catch (const std::exception& exception) {
     console::warn(fmt::format("kubectl still points where it did: {}", as_error(exception).what()));
