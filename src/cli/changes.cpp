@@ -7,15 +7,6 @@
 #include "support/console.hpp"
 
 namespace slipway::cli {
-namespace {
-
-bool has_consent(const Arguments& arguments, const plan::Plan& plan) {
-  if (std::ranges::none_of(plan, &plan::Step::needs_consent)) return true;
-  console::note("The plan:\n" + to_text(plan));
-  return arguments.has("force") || console::confirm("Go ahead?");
-}
-
-}  // namespace
 
 Flags change_flags() {
   return {{"dry-run", "", "Show the plan, and change nothing"},
@@ -41,6 +32,12 @@ void print_plan(const Arguments& arguments, const plan::Plan& plan, Json more) {
   console::print(arguments.wants_json() ? pretty_json(more) + "\n" : to_text(plan));
 }
 
+bool has_consent(const Arguments& arguments, const plan::Plan& plan) {
+  if (std::ranges::none_of(plan, &plan::Step::needs_consent)) return true;
+  console::note("The plan:\n" + to_text(plan));
+  return arguments.has("force") || console::confirm("Go ahead?");
+}
+
 Outcome carry_out(const Arguments& arguments, live::Session& session, const plan::Plan& plan,
                   live::Materials& materials, const Json& more) {
   if (arguments.has("dry-run")) {
@@ -55,6 +52,18 @@ Outcome carry_out(const Arguments& arguments, live::Session& session, const plan
   execute(
       plan, [&](const plan::Step& step) { perform(session, step.action, materials); }, progress);
   return Outcome::applied;
+}
+
+bool carry_out_change(const Arguments& arguments, live::Session& session, const plan::Plan& plan,
+                      const std::string& done, Json result) {
+  live::Materials materials;
+  const Outcome outcome = carry_out(arguments, session, plan, materials);
+  if (outcome == Outcome::previewed) return false;
+  if (outcome == Outcome::declined) throw declined_error();
+  result["steps"] = to_json(plan);
+  const std::string sentence = plan.empty() ? done + " Nothing had to change." : done;
+  console::print((arguments.wants_json() ? pretty_json(result) : sentence) + "\n");
+  return true;
 }
 
 ExitCode carry_out_deletion(const Arguments& arguments, live::Session& session,

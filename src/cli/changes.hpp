@@ -17,11 +17,19 @@ std::string chosen_namespace(const Arguments& arguments, live::Session& session)
 // `more` is what the JSON document holds beside the steps.
 void print_plan(const Arguments& arguments, const plan::Plan& plan, Json more = {});
 
+// If a step needs consent, shows the plan and asks, unless there is --force.
+bool has_consent(const Arguments& arguments, const plan::Plan& plan);
+
 enum class Outcome { previewed, declined, applied };
 
 // Shows the plan on a dry run. Otherwise asks for any consent that it needs, and carries it out.
 Outcome carry_out(const Arguments& arguments, live::Session& session, const plan::Plan& plan,
                   live::Materials& materials, const Json& more = {});
+
+// Carries out a plan and reports it. `done` says what is now so, and `result` is what the JSON
+// document holds beside the steps. False on a dry run. Throws if the user declines.
+bool carry_out_change(const Arguments& arguments, live::Session& session, const plan::Plan& plan,
+                      const std::string& done, Json result);
 
 // For commands that have no more to report than their plan. A refusal there is not a failure.
 ExitCode carry_out_deletion(const Arguments& arguments, live::Session& session,

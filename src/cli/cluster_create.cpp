@@ -4,6 +4,7 @@
 #include "cli/changes.hpp"
 #include "cli/cluster_file.hpp"
 #include "cli/group_flags.hpp"
+#include "cli/hardware.hpp"
 #include "cli/provision.hpp"
 #include "cli/queue_flags.hpp"
 #include "cli/settings_flags.hpp"

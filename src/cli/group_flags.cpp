@@ -311,10 +311,6 @@ Flags group_flags() {
              {"nodepool-patch", "JSON", "A merge patch over each NodePool, for what no flag says"}};
 }
 
-bool names_a_device(const Arguments& arguments) {
-  return arguments.has("tpu-type") || arguments.has("device-type");
-}
-
 Group chosen_group(const Arguments& arguments, const cluster::Request& request) {
   Group group{.device = chosen_device(arguments), .zone = request.zone};
   choose_size(arguments, group);

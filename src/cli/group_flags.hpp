@@ -11,8 +11,6 @@ Flags device_flags();
 // Those, and all the others.
 Flags group_flags();
 
-bool names_a_device(const Arguments& arguments);
-
 // `request` gives the project, the zone and the cluster's name.
 cluster::Group chosen_group(const Arguments& arguments, const cluster::Request& request);
 

@@ -10,6 +10,10 @@ Flags hardware_flags(const std::string& slices_help) {
           {"num-slices", "N", slices_help}};
 }
 
+bool names_a_device(const Arguments& arguments) {
+  return arguments.has("tpu-type") || arguments.has("device-type");
+}
+
 Device chosen_device(const Arguments& arguments) {
   arguments.forbid_together("tpu-type", "device-type");
   if (arguments.has("device-type")) return device_named(arguments.text("device-type"));

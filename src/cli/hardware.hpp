@@ -7,6 +7,7 @@
 namespace slipway::cli {
 
 Flags hardware_flags(const std::string& slices_help);
+bool names_a_device(const Arguments& arguments);
 Device chosen_device(const Arguments& arguments);
 int chosen_slices(const Arguments& arguments);
 

@@ -268,7 +268,8 @@ ExitCode run_job_submit(const Arguments& typed) {
   workload::Spec spec = spec_of(ours, arguments.has("pathways"));
   spec.device = device;
 
-  const Submitted submitted = submit_workload(ours, session, spec, arguments.text("platform"));
+  const Submitted submitted =
+      submit(ours, session, {.spec = spec, .platform = arguments.text("platform")});
   if (!submitted.run || (!arguments.has("timeout") && !arguments.has("await-job-completion"))) {
     return report_submission(ours, submitted);
   }

@@ -67,11 +67,6 @@ Flags log_flags() {
          worker_flags();
 }
 
-ExitCode show_logs(const Arguments& arguments, live::Session& session,
-                   const std::string& name_space, const std::string& name) {
-  return show_logs(arguments, session, Run{.name = name, .name_space = name_space});
-}
-
 ExitCode show_logs(const Arguments& arguments, live::Session& session, const Run& wanted) {
   live::LogRequest request = log_request_of(arguments, Run());
   console::on_interrupt("Interrupted. The workload goes on.");

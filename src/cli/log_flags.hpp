@@ -10,9 +10,7 @@ namespace slipway::cli {
 Flags log_flags();
 
 // All of `workload logs`. A run that is no longer in the cluster is looked for in Cloud Logging.
-ExitCode show_logs(const Arguments& arguments, live::Session& session,
-                   const std::string& name_space, const std::string& name);
-// The same for one run of that name, of which the namespace, id and creation are enough to know.
+// `wanted` needs a name and a namespace; with an id and its creation, no namesake stands in for it.
 ExitCode show_logs(const Arguments& arguments, live::Session& session, const workload::Run& wanted);
 
 // --follow and --timeout, for a command that submits.

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
+#include "cli/changes.hpp"
 #include "cli/ops.hpp"
-#include "cli/results.hpp"
 #include "cli/submit.hpp"
 #include "cli/target.hpp"
 #include "history/restart.hpp"

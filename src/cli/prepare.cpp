@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "cli/changes.hpp"
+#include "cli/hardware.hpp"
 #include "cli/submit.hpp"
 #include "cli/target.hpp"
 #include "live/storage_mounts.hpp"
@@ -26,7 +27,6 @@ void apply_offer(const Arguments& arguments, Submission& submission, live::Offer
   submission.origin.connections = applied.connections;
   for (const runfile::Preset& preset : offer.platform.presets) {
     if (!std::ranges::contains(applied.presets, preset.name)) continue;
-
     for (const Json& tag : field(preset.document, {"tags"})) {
       submission.origin.tags.push_back(text_field(tag, {}));
     }
@@ -158,8 +158,7 @@ live::Offer offer_of(const Arguments& arguments, live::Session& session, const s
 }
 
 Arguments with_preset_hardware(const Arguments& arguments) {
-  if (arguments.has("tpu-type") || arguments.has("device-type") ||
-      !(arguments.has("queue") || arguments.has("preset"))) {
+  if (names_a_device(arguments) || !(arguments.has("queue") || arguments.has("preset"))) {
     return arguments;
   }
   if (is_offline(arguments)) {

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
+#include "cli/changes.hpp"
 #include "cli/queue_flags.hpp"
-#include "cli/results.hpp"
 #include "cli/target.hpp"
 #include "live/offer.hpp"
 #include "live/queues.hpp"

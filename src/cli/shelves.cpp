@@ -1,7 +1,7 @@
 // The `preset` and `connection` commands.
 #include <fmt/ranges.h>
 
-#include "cli/results.hpp"
+#include "cli/changes.hpp"
 #include "cli/target.hpp"
 #include "live/offer.hpp"
 #include "queues/shelf.hpp"

@@ -1,7 +1,5 @@
 #include "cli/storage_changes.hpp"
 
-#include <algorithm>
-
 #include "plan/view.hpp"
 #include "support/console.hpp"
 
@@ -38,10 +36,7 @@ Outcome carry_out_drafts(const Arguments& arguments, live::Session& session,
     print_plan(arguments, draft.steps);
     return Outcome::previewed;
   }
-  if (std::ranges::any_of(draft.steps, &plan::Step::needs_consent)) {
-    console::note("The plan:\n" + to_text(draft.steps));
-    if (!arguments.has("force") && !console::confirm("Go ahead?")) return Outcome::declined;
-  }
+  if (!has_consent(arguments, draft.steps)) return Outcome::declined;
   live::Materials materials;
   for (int round = 1;; ++round) {
     plan::Plan ready = draft.ready_steps();

@@ -240,11 +240,6 @@ Submitted submit(const Arguments& arguments, live::Session& session, Submission 
   return submitted;
 }
 
-Submitted submit_workload(const Arguments& arguments, live::Session& session, Spec spec,
-                          const std::string& platform) {
-  return submit(arguments, session, {.spec = std::move(spec), .platform = platform});
-}
-
 ExitCode report_submission(const Arguments& arguments, const Submitted& submitted) {
   if (!submitted.run) return ExitCode::success;
   const workload::Run& run = *submitted.run;

@@ -67,8 +67,6 @@ struct Submitted {
 // The one way into a queue: checks the fit, parks the run if it needs approval, and records it.
 // Also writes --output-manifest-file. Throws if the user declines.
 Submitted submit(const Arguments& arguments, live::Session& session, Submission submission);
-Submitted submit_workload(const Arguments& arguments, live::Session& session, workload::Spec spec,
-                          const std::string& platform = "");
 
 // Carries out a plan whose step `id` makes a run, and writes that run's record at the same time.
 // `replaced` is the run that the plan takes away.

@@ -11,7 +11,7 @@ ExitCode run_workload_create(const Arguments& typed, bool is_pathways) {
   check_follow_flags(arguments);
   const workload::Spec spec = spec_of(arguments, is_pathways);
   live::Session session = cluster_session(arguments);
-  const Submitted submitted = submit_workload(arguments, session, spec);
+  const Submitted submitted = submit(arguments, session, {.spec = spec});
   if (!arguments.has("follow")) return report_submission(arguments, submitted);
   for (const auto& link : submitted.links) console::note(link);
   return follow_to_end(arguments, session, *submitted.run);

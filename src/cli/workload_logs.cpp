@@ -7,7 +7,8 @@ namespace {
 ExitCode run_workload_logs(const Arguments& arguments) {
   const std::string name = workload_name(arguments);
   live::Session session = cluster_session(arguments);
-  return show_logs(arguments, session, session.name_space(), name);
+  return show_logs(arguments, session,
+                   workload::Run{.name = name, .name_space = session.name_space()});
 }
 
 }  // namespace
