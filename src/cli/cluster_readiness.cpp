@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <fstream>
 
 #include "cli/readiness_reports.hpp"
 #include "cli/target.hpp"
@@ -10,16 +9,6 @@
 
 namespace slipway::cli {
 namespace {
-
-void write_report(const Arguments& arguments, const std::string& flag, const std::string& text) {
-  if (!arguments.has(flag)) return;
-  std::ofstream file(arguments.text(flag));
-  file << text << std::flush;
-  if (!file) {
-    throw system_error("cannot write " + arguments.text(flag),
-                       "check --" + flag + "; `slipway cluster readiness` can write it later");
-  }
-}
 
 ExitCode run_cluster_readiness(const Arguments& arguments) {
   live::Session session = cluster_session(arguments);
@@ -47,25 +36,11 @@ ExitCode run_cluster_readiness(const Arguments& arguments) {
       return field(standing, {"validation"}) == field(record, {"id"});
     });
   });
-  write_report(arguments, "junit", readiness::junit_of(records));
-  write_report(arguments, "html", readiness::html_of(records));
+  write_reports(arguments, records);
   return ExitCode::success;
 }
 
 }  // namespace
-
-Flags report_flags() {
-  return {{"junit", "FILE", "Also write the result there, as JUnit XML"},
-          {"html", "FILE", "Also write it there, as a page that needs no other file"}};
-}
-
-void report_validations(const Arguments& arguments, const std::vector<Json>& records, Json more) {
-  more.update(readiness::summary_of(records));
-  console::print(arguments.wants_json() ? pretty_json(more) + "\n"
-                                        : readiness::records_text(records));
-  write_report(arguments, "junit", readiness::junit_of(records));
-  write_report(arguments, "html", readiness::html_of(records));
-}
 
 Command cluster_readiness() {
   const Flags own = {{.name = "validation",

@@ -10,7 +10,10 @@ namespace slipway::cli {
 // --junit and --html.
 Flags report_flags();
 
-// Prints the records, and writes the files that those flags name. `more` joins the JSON document.
+// Writes the files that those flags name.
+void write_reports(const Arguments& arguments, const std::vector<Json>& records);
+
+// Prints the records, and writes those files. `more` joins the JSON document.
 void report_validations(const Arguments& arguments, const std::vector<Json>& records, Json more);
 
 }  // namespace slipway::cli
