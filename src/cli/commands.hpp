@@ -5,7 +5,7 @@
 // Apart from `Command`, so that adding one does not recompile the others.
 namespace slipway::cli {
 
-// Each is defined in the file of its name.
+// Each is defined in the file of its name, or beside its nearest kin.
 Command auth_token();
 Command check();
 Command cluster_adapt();

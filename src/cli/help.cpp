@@ -26,7 +26,7 @@ std::string description_of(const Flag& flag) {
 
 std::string placeholder_of(const Flag& flag) { return flag.value + (flag.many ? "..." : ""); }
 
-// CLI11's formatter cannot be used: it refuses Polyaxon's -n beside -ns.
+// Two columns, of which the right one wraps.
 std::string row(const std::string& left, const std::string& right) {
   std::string text;
   std::string line = "  " + left;
