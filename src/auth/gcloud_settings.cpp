@@ -2,22 +2,14 @@
 
 #include <fmt/format.h>
 
+#include "support/json.hpp"
 #include "support/paths.hpp"
 #include "support/text.hpp"
 
 namespace slipway::auth {
 namespace {
 
-StringMap active_configuration() {
-  std::string name = environment("CLOUDSDK_ACTIVE_CONFIG_NAME");
-  if (name.empty()) name = trim(read_file_if_present(gcloud_dir() / "active_config").value_or(""));
-  if (name.empty()) name = "default";
-  return parse_ini(
-      read_file_if_present(gcloud_dir() / "configurations" / ("config_" + name)).value_or(""));
-}
-
-}  // namespace
-
+// An INI file's values, keyed "section/name".
 StringMap parse_ini(std::string_view text) {
   StringMap values;
   std::string section;
@@ -33,6 +25,16 @@ StringMap parse_ini(std::string_view text) {
   }
   return values;
 }
+
+StringMap active_configuration() {
+  std::string name = environment("CLOUDSDK_ACTIVE_CONFIG_NAME");
+  if (name.empty()) name = trim(read_file_if_present(gcloud_dir() / "active_config").value_or(""));
+  if (name.empty()) name = "default";
+  return parse_ini(
+      read_file_if_present(gcloud_dir() / "configurations" / ("config_" + name)).value_or(""));
+}
+
+}  // namespace
 
 Path gcloud_dir() {
   const std::string chosen = environment("CLOUDSDK_CONFIG");

@@ -1,15 +1,10 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 
 #include "support/files.hpp"
-#include "support/json.hpp"
 
 namespace slipway::auth {
-
-// An INI file's values, keyed "section/name".
-StringMap parse_ini(std::string_view text);
 
 Path gcloud_dir();
 

@@ -18,6 +18,16 @@
 namespace slipway::kube {
 namespace {
 
+// The files of KUBECONFIG in order, or else the one in the home folder.
+std::vector<Path> kubeconfig_files() {
+  std::vector<Path> files;
+  for (const auto& name : split(environment("KUBECONFIG"), ':')) {
+    if (!name.empty()) files.push_back(std::filesystem::absolute(name));
+  }
+  if (files.empty()) files.push_back(home_dir() / ".kube" / "config");
+  return files;
+}
+
 Json read_kubeconfig(const Path& path) {
   constexpr const char* repair = "repair the file, or point KUBECONFIG at another";
   std::vector<Json> documents;
@@ -121,15 +131,6 @@ Json& entry_in(Json& config, const std::string& kind, const std::string& name) {
 }
 
 }  // namespace
-
-std::vector<Path> kubeconfig_files() {
-  std::vector<Path> files;
-  for (const auto& name : split(environment("KUBECONFIG"), ':')) {
-    if (!name.empty()) files.push_back(std::filesystem::absolute(name));
-  }
-  if (files.empty()) files.push_back(home_dir() / ".kube" / "config");
-  return files;
-}
 
 Context load_context(const std::string& name) {
   const Json context = find_entry("context", name).settings;

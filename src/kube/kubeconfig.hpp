@@ -5,9 +5,6 @@
 
 namespace slipway::kube {
 
-// The files of KUBECONFIG in order, or else the one in the home folder.
-std::vector<Path> kubeconfig_files();
-
 struct Context {
   Connection connection;
   // Empty if the context names none.

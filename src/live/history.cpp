@@ -55,16 +55,7 @@ void prune(kube::Client& kube, const Entry& entry) {
   kube.remove(ref_of(entry), text_field(entry.record, {"uid"}), false);
 }
 
-}  // namespace
-
-std::vector<Entry> read_history(kube::Client& kube, const std::string& name_space) {
-  Json records;
-  std::vector<workload::Run> runs;
-  run_together({[&] { runs = list_runs(kube, name_space); },
-                [&] { records = list_records(kube, name_space); }});
-  return history::entries_of(records, runs);
-}
-
+// These entries are all of one namespace.
 void read_placements(kube::Client& kube, std::vector<Entry>& entries) {
   const auto first = std::ranges::find_if(entries, history::lacks_placement);
   if (first == entries.end()) return;
@@ -88,6 +79,16 @@ void read_placements(kube::Client& kube, std::vector<Entry>& entries) {
     if (lacks_placement(entry))
       take_placement(entry, field(pods, {"items"}), field(nodes, {"items"}));
   }
+}
+
+}  // namespace
+
+std::vector<Entry> read_history(kube::Client& kube, const std::string& name_space) {
+  Json records;
+  std::vector<workload::Run> runs;
+  run_together({[&] { runs = list_runs(kube, name_space); },
+                [&] { records = list_records(kube, name_space); }});
+  return history::entries_of(records, runs);
 }
 
 void tend_history(kube::Client& kube, std::vector<Entry>& entries) {

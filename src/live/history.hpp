@@ -9,9 +9,6 @@ namespace slipway::live {
 // The namespace's runs, newest first. Changes nothing.
 std::vector<history::Entry> read_history(kube::Client& kube, const std::string& name_space);
 
-// These entries are all of one namespace.
-void read_placements(kube::Client& kube, std::vector<history::Entry>& entries);
-
 // Brings the records of a whole namespace up to date, and removes the runs that are past keeping.
 void tend_history(kube::Client& kube, std::vector<history::Entry>& entries);
 void prune_history(kube::Client& kube, const std::string& name_space);

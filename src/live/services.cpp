@@ -77,10 +77,6 @@ std::optional<workload::Run> find_service(kube::Client& kube, const std::string&
   return std::move(runs.front());
 }
 
-Json replica_pods(kube::Client& kube, const workload::Run& run) {
-  return items(kube, {objects::pod, run.name_space}, workload::service_label + "=" + run.name);
-}
-
 workload::Served observe_served(kube::Client& kube, const std::string& name_space,
                                 const std::string& name) {
   const auto read = [&](const objects::Kind& kind) {

@@ -11,9 +11,6 @@ std::vector<workload::Run> list_services(kube::Client& kube, const std::string& 
 std::optional<workload::Run> find_service(kube::Client& kube, const std::string& name_space,
                                           const std::string& name);
 
-// An array.
-Json replica_pods(kube::Client& kube, const workload::Run& run);
-
 workload::Served observe_served(kube::Client& kube, const std::string& name_space,
                                 const std::string& name);
 
