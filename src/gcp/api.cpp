@@ -14,14 +14,27 @@
 namespace slipway::gcp {
 namespace {
 
-constexpr std::pair<const char*, const char*> storage_roles[] = {
+// By the words of a refusal. The first that it holds decides.
+constexpr std::pair<const char*, const char*> needed_roles[] = {
     {"storage.buckets.", "roles/storage.admin"},
     {"storage.objects.", "roles/storage.admin"},
     {"file.instances.", "roles/file.editor"},
     {"lustre.instances.", "roles/lustre.admin"},
     {"parallelstore.instances.", "roles/parallelstore.admin"},
     {"servicenetworking.", "roles/compute.networkAdmin"},
-    {"compute.globalAddresses.", "roles/compute.networkAdmin"}};
+    {"compute.globalAddresses.", "roles/compute.networkAdmin"},
+    {"compute.", "roles/compute.instanceAdmin.v1"},
+    {"serviceusage.", "roles/serviceusage.serviceUsageConsumer"},
+    {"service account", "roles/iam.serviceAccountUser"},
+    {"container.clusters.get", "roles/container.developer"},
+    {"container.clusters.list", "roles/container.developer"}};
+
+const char* role_for(const std::string& message) {
+  for (const auto& [words, role] : needed_roles) {
+    if (message.contains(words)) return role;
+  }
+  return "roles/container.admin";
+}
 
 // The most particular of the codes that the envelope may carry.
 std::string reason_of(const Json& error) {
@@ -46,18 +59,8 @@ std::string advice(int status, const std::string& reason, const std::string& mes
   }
   if (status == 404) return "check the name and --project, and run the command again";
   if (status != 403) return status >= 500 ? "run the command again; it resumes" : "";
-  for (const auto& [permission, role] : storage_roles) {
-    if (!message.contains(permission)) continue;
-    return fmt::format("check --project, or ask its owner to grant {} to {}", role, identity);
-  }
-  const char* role =
-      message.contains("compute.")          ? "roles/compute.instanceAdmin.v1"
-      : message.contains("serviceusage.")   ? "roles/serviceusage.serviceUsageConsumer"
-      : message.contains("service account") ? "roles/iam.serviceAccountUser"
-      : message.contains("container.clusters.get") || message.contains("container.clusters.list")
-          ? "roles/container.developer"
-          : "roles/container.admin";
-  return fmt::format("check --project, or ask its owner to grant {} to {}", role, identity);
+  return fmt::format("check --project, or ask its owner to grant {} to {}", role_for(message),
+                     identity);
 }
 
 std::string attempt_of(const http::Request& request, const std::string& path) {

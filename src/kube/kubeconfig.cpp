@@ -140,9 +140,11 @@ Context load_context(const std::string& name) {
   const std::string& url = connection.endpoints.front().url;
   const bool is_private = http::origin_of(url).starts_with("https:") || http::is_loopback(url);
   if (const auto user = text_field(context, {"user"}); !user.empty()) {
-    if (is_private) add_user(connection, find_entry("user", user));
-    if (!is_private)
+    if (is_private) {
+      add_user(connection, find_entry("user", user));
+    } else {
       console::warn(fmt::format("context {} is not https, so it gets no login", name));
+    }
   }
   return {connection, text_field(context, {"namespace"})};
 }
