@@ -8,7 +8,6 @@
 #include "addons/tensorboard.hpp"
 #include "gcp/operations.hpp"
 #include "http/retry.hpp"
-#include "image/manifest.hpp"
 #include "plan/paths.hpp"
 #include "support/console.hpp"
 #include "support/parallel.hpp"
@@ -164,24 +163,6 @@ std::vector<addons::Belonging> read_belongings(Session& session, const Json& clu
     return {};
   }
   return addons::own_tensorboards(tensorboards, cluster, field(all, {"clusters"}));
-}
-
-std::string read_digest(Session& session, const image::Reference& image) {
-  try {
-    oci::Repository repository(session.registries(), image, oci::Repository::Use::pull);
-    const std::string manifest = repository.get_manifest(image.version);
-    return image.by_digest() ? "" : image::digest_of(manifest);
-  } catch (const Error& error) {
-    const int status = http::status_of(error);
-    if (status == 404 && image.is_on_google()) {
-      throw Error("the image " + image.text() + " was not found", "its registry does not have it",
-                  "check --docker-image");
-    }
-    // The nodes pull as their own account, which may see what the user cannot.
-    console::warn(fmt::format("cannot check that {} exists, or whether its tag has moved: {}",
-                              image.text(), error.cause()));
-    return "";
-  }
 }
 
 Json read_iam_policy(Session& session, const std::string& resource) {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "image/manifest.hpp"
-#include "live/storage.hpp"
+#include "live/permission.hpp"
 #include "queues/shelf.hpp"
+#include "storage/volumes.hpp"
 #include "support/console.hpp"
 #include "support/parallel.hpp"
 
@@ -84,26 +84,6 @@ Offer read_offer(Session& session, const std::string& queue, Json gke) {
     platform.connections.push_back(runfile::storage_connection(record.name, record.mount_point));
   }
   return offer;
-}
-
-StringMap read_digests(Session& session, const std::set<std::string>& images) {
-  StringMap digests;
-  std::vector<Task> reads;
-  reads.reserve(images.size());
-  for (const std::string& name : images) {
-    reads.emplace_back([&session, &name, &digest = digests[name]] {
-      try {
-        const image::Reference reference = image::parse_reference(name);
-        oci::Repository repository(session.registries(), reference, oci::Repository::Use::pull);
-        digest = image::digest_of(repository.get_manifest(reference.version));
-      } catch (const Error& error) {
-        throw Error(fmt::format("cannot find the digest of {}, which approval needs", name),
-                    error.cause(), "check the name, or write it as IMAGE@sha256:DIGEST");
-      }
-    });
-  }
-  run_together(reads);
-  return digests;
 }
 
 }  // namespace slipway::live

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <set>
-
+#include "live/images.hpp"
 #include "live/session.hpp"
 #include "queues/queue.hpp"
 #include "runfile/platform.hpp"
@@ -24,8 +23,5 @@ Json reach_cluster(Session& session);
 
 // The queue of that name, or else the namespace's. What the user may not read counts as absent.
 Offer read_offer(Session& session, const std::string& queue, Json gke);
-
-// What each tag stands for now. Throws if that cannot be read.
-StringMap read_digests(Session& session, const std::set<std::string>& images);
 
 }  // namespace slipway::live

@@ -6,7 +6,7 @@
 
 #include "live/evidence.hpp"
 #include "live/perform.hpp"
-#include "live/storage.hpp"
+#include "live/permission.hpp"
 #include "objects/conventions.hpp"
 #include "support/console.hpp"
 #include "support/parallel.hpp"

@@ -77,15 +77,6 @@ void read_bucket(Session& session, const storage::Request& request, storage::Sur
 
 }  // namespace
 
-std::optional<Json> if_allowed(const std::function<Json()>& read) {
-  try {
-    return std::make_optional<Json>(read());
-  } catch (const http::StatusError& error) {
-    if (error.status() != 403 || error.reason() == "SERVICE_DISABLED") throw;
-    return std::nullopt;
-  }
-}
-
 Json read_bucket_policy(Session& session, const std::string& bucket) {
   return session.google().get_if_present(addons::bucket_resource(http::percent_encode(bucket)) +
                                          "/iam?optionsRequestedPolicyVersion=3");

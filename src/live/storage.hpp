@@ -1,5 +1,6 @@
 #pragma once
 
+#include "live/permission.hpp"
 #include "live/session.hpp"
 #include "storage/plans.hpp"
 
@@ -16,8 +17,5 @@ storage::Found find_own_source(Session& session, const storage::Type& type,
 
 // Null if there is no such bucket.
 Json read_bucket_policy(Session& session, const std::string& bucket);
-
-// Nothing if the user may not read it.
-std::optional<Json> if_allowed(const std::function<Json()>& read);
 
 }  // namespace slipway::live

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "live/permission.hpp"
 #include "live/storage.hpp"
 #include "objects/conventions.hpp"
 #include "support/console.hpp"

@@ -272,17 +272,4 @@ StringMap reservation_labels(const std::string& text, const std::string& project
   return labels;
 }
 
-void check_image_exists(Session& session, const image::Reference& image) {
-  if (!image.is_on_google()) return;
-  try {
-    oci::Repository repository(session.registries(), image, oci::Repository::Use::pull);
-    if (repository.has_manifest(image.version)) return;
-  } catch (const Error& error) {
-    // The nodes pull as their own account, which may see what the user cannot.
-    return console::warn(fmt::format("cannot check that the image exists: {}", error.cause()));
-  }
-  throw Error("the image " + image.text() + " was not found", "its registry does not have it",
-              "check --docker-image, or leave it out to ship --script-dir");
-}
-
 }  // namespace slipway::live

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "live/images.hpp"
 #include "live/session.hpp"
 #include "workload/fit.hpp"
 #include "workload/run.hpp"
@@ -32,8 +33,5 @@ Destination observe_destination(Session& session, const workload::Spec& spec, co
 
 // The node labels that name a reservation.
 StringMap reservation_labels(const std::string& text, const std::string& project);
-
-// Throws if a ready image on Google's registries is known not to exist.
-void check_image_exists(Session& session, const image::Reference& image);
 
 }  // namespace slipway::live
