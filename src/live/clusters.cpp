@@ -231,9 +231,8 @@ cluster::Doomed observe_for_delete(Session& session) {
 
 Machines read_machines(Session& session) {
   Machines machines;
-  const StringMap unfinished = {{"fieldSelector", "status.phase!=Succeeded,status.phase!=Failed"}};
   run_together({[&] { machines.nodes = session.kube().list({objects::node}); },
-                [&] { machines.pods = session.kube().list({objects::pod}, unfinished); }});
+                [&] { machines.pods = session.kube().list({objects::pod}, unfinished_pods); }});
   return machines;
 }
 

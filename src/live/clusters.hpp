@@ -17,6 +17,10 @@ cluster::Holdings read_holdings(Session& session, const Json& cluster);
 // The name under which the cluster of --context keeps, or should keep, xpk's ConfigMaps.
 std::string name_in_context(Session& session);
 
+// Selects the pods that hold room on a node, or may come to.
+inline const StringMap unfinished_pods = {
+    {"fieldSelector", "status.phase!=Succeeded,status.phase!=Failed"}};
+
 // Lists of all nodes, and of the pods that hold room on them.
 struct Machines {
   Json nodes;

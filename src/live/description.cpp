@@ -43,10 +43,9 @@ Machines read_census(kube::Client& kube) {
   const std::vector<std::string> of_pod = {
       "metadata name", "metadata namespace",        "metadata labels", "metadata ownerReferences",
       "spec nodeName", "spec containers resources", "status phase",    "status startTime"};
-  const StringMap unfinished = {{"fieldSelector", "status.phase!=Succeeded,status.phase!=Failed"}};
   Machines machines;
   run_together({[&] { machines.nodes = kube.list({objects::node}, {}, of_node); },
-                [&] { machines.pods = kube.list({objects::pod}, unfinished, of_pod); }});
+                [&] { machines.pods = kube.list({objects::pod}, unfinished_pods, of_pod); }});
   return machines;
 }
 

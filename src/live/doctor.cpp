@@ -69,10 +69,9 @@ Json ask_cluster(Session& session, const std::string& path, const Json& body) {
   return parse_json(session.kube().send(request, "read " + path).body, "the cluster's reply");
 }
 
-Json review(Session& session, const objects::Kind& kind, Json body) {
-  body["apiVersion"] = kind.api_version;
-  body["kind"] = kind.name;
-  return field(ask_cluster(session, objects::Ref{kind}.path(), body), {"status"});
+Json review(Session& session, const objects::Kind& kind, const Json& body) {
+  const objects::Ref ref{kind};
+  return field(ask_cluster(session, ref.path(), objects::make(ref, body)), {"status"});
 }
 
 Line ability_line(Session& session, const Ability& ability) {

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "cluster/pool.hpp"
+#include "live/clusters.hpp"
 #include "live/logs.hpp"
 #include "live/metrics.hpp"
 #include "live/runs.hpp"
@@ -58,7 +59,7 @@ class Reader {
       read_waiting_replica();
       return;
     }
-    const Json entries = entries_of(name_space, objects::uid_of(evidence_.job_set));
+    const Json entries = queue_entries_of(kube_, name_space, objects::uid_of(evidence_.job_set));
     evidence_.run = run_with(evidence_.job_set, entries);
     for (const Json& entry : field(entries, {"items"})) {
       if (objects::name_of(entry) == evidence_.run.queue_entry) evidence_.entry = entry;
@@ -113,11 +114,6 @@ class Reader {
  private:
   const std::string& name_space() const { return evidence_.run.name_space; }
 
-  Json entries_of(const std::string& name_space, const std::string& owner) {
-    return kube_.list({objects::kueue_workload, name_space},
-                      {{"labelSelector", objects::label::owner_uid + "=" + owner}});
-  }
-
   // An array, or null if the user may not read it.
   Json list(const objects::Ref& ref, const StringMap& selectors,
             const std::vector<std::string>& fields) {
@@ -157,7 +153,7 @@ class Reader {
     read_pods();
     for (const Json& pod : evidence_.pods) {
       if (field(pod, {"spec", "schedulingGates"}).empty()) continue;
-      const Json entries = items_of(entries_of(name_space(), objects::uid_of(pod)));
+      const Json entries = items_of(queue_entries_of(kube_, name_space(), objects::uid_of(pod)));
       if (entries.empty() || objects::condition_holds(entries.front(), "Admitted")) continue;
       evidence_.entry = entries.front();
       return;
@@ -204,7 +200,7 @@ class Reader {
 
   void read_neighbours() {
     evidence_.neighbours =
-        list({objects::pod}, {{"fieldSelector", "status.phase!=Succeeded,status.phase!=Failed"}},
+        list({objects::pod}, unfinished_pods,
              {"metadata name", "metadata namespace", "metadata deletionTimestamp",
               "metadata ownerReferences uid", "metadata labels kueue.x-k8s.io/*",
               "metadata annotations kueue.x-k8s.io/*", "spec nodeName",

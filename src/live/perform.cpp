@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "cluster/bodies.hpp"
 #include "cluster/controllers.hpp"
 #include "cluster/fabric.hpp"
@@ -25,23 +27,30 @@ namespace {
 // Time for a new node, an image pull and a controller's start.
 constexpr Duration controller_patience = 10min;
 
-// A webhook answers some time after its Deployment looks ready, and a new kind some time after its
-// definition is stored.
-void once_controllers_answer(const std::function<void()>& change) {
+// Repeats `attempt` while its failures `may_pass`, and throws the last when `patience` runs out.
+void keep_trying(Duration patience, const Task& attempt,
+                 const std::function<bool(const Error&)>& may_pass) {
   std::exception_ptr last;
-  const bool done = poll_until(controller_patience, [&] {
+  const bool done = poll_until(patience, [&] {
     try {
-      change();
+      attempt();
       return true;
     } catch (const Error& error) {
-      const bool unknown_kind = error.cause().contains("could not find the requested resource") ||
-                                error.cause().contains("404 page not found");
-      if (!unknown_kind && !http::is_transient(error)) throw;
+      if (!may_pass(error)) throw;
       last = std::current_exception();
       return false;
     }
   });
   if (!done) std::rethrow_exception(last);
+}
+
+// A webhook answers some time after its Deployment looks ready, and a new kind some time after its
+// definition is stored.
+void once_controllers_answer(const std::function<void()>& change) {
+  keep_trying(controller_patience, change, [](const Error& error) {
+    return error.cause().contains("could not find the requested resource") ||
+           error.cause().contains("404 page not found") || http::is_transient(error);
+  });
 }
 
 void create_resource(Session& session, const plan::CreateResource& step) {
@@ -111,19 +120,15 @@ bool is_webhook_down(const Error& error) {
 // stored while its webhook cannot be called.
 Json create_past_webhooks(Session& session, const Json& object, kube::Mode mode) {
   Json created;
-  std::exception_ptr last;
-  const bool done = poll_until(1min, [&] {
-    try {
-      created = session.kube().create(object, mode);
-      return true;
-    } catch (const http::StatusError& error) {
-      if (!is_webhook_down(error)) throw;
-      if (!last) console::note("A controller is not answering; it gets a minute to come back.");
-      last = std::current_exception();
-      return false;
+  bool has_told = false;
+  const auto create = [&] { created = session.kube().create(object, mode); };
+  keep_trying(1min, create, [&](const Error& error) {
+    if (http::status_of(error) == 0 || !is_webhook_down(error)) return false;
+    if (!std::exchange(has_told, true)) {
+      console::note("A controller is not answering; it gets a minute to come back.");
     }
+    return true;
   });
-  if (!done) std::rethrow_exception(last);
   return created;
 }
 

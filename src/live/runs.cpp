@@ -36,10 +36,8 @@ std::vector<workload::Run> join(const Json& job_sets, const Json& queued) {
 }
 
 workload::Run with_queue_state(kube::Client& kube, const Json& job_set) {
-  const std::string selector = objects::label::owner_uid + "=" + objects::uid_of(job_set);
-  const Json queued = kube.list({objects::kueue_workload, objects::ref_of(job_set).name_space},
-                                {{"labelSelector", selector}});
-  return run_with(job_set, queued);
+  const std::string name_space = objects::ref_of(job_set).name_space;
+  return run_with(job_set, queue_entries_of(kube, name_space, objects::uid_of(job_set)));
 }
 
 std::string version_of(const Json& object) {
@@ -84,6 +82,12 @@ workload::Run require_run(kube::Client& kube, const std::string& name_space,
                             : fmt::format("the nearest names are {}",
                                           fmt::join(nearest(name, names, 3), ", ")),
               "see them with `slipway workload list`; a finished one goes after its TTL");
+}
+
+Json queue_entries_of(kube::Client& kube, const std::string& name_space,
+                      const std::string& owner_uid) {
+  return kube.list({objects::kueue_workload, name_space},
+                   {{"labelSelector", objects::label::owner_uid + "=" + owner_uid}});
 }
 
 workload::Run run_with(const Json& job_set, const Json& kueue_workloads) {

@@ -17,8 +17,11 @@ std::optional<workload::Run> find_run(kube::Client& kube, const std::string& nam
 workload::Run require_run(kube::Client& kube, const std::string& name_space,
                           const std::string& name);
 
-// From a JobSet and the List of its Kueue Workloads. Throws if the cluster lacks Kueue and needs
-// it.
+// The List of the Kueue Workloads of a JobSet or a pod; null if the cluster lacks Kueue.
+Json queue_entries_of(kube::Client& kube, const std::string& name_space,
+                      const std::string& owner_uid);
+
+// From a JobSet and that List. Throws if the cluster lacks Kueue and needs it.
 workload::Run run_with(const Json& job_set, const Json& kueue_workloads);
 
 // The user's name as the cluster knows it, which is what a workload records as its submitter.

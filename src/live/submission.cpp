@@ -229,10 +229,7 @@ Destination observe_destination(Session& session, const Spec& spec, const Json& 
   reads.attempt([&] { cluster_queues = kube.list({objects::cluster_queue}); }, true);
   read_capacity(reads, session, spec, destination);
   reads.add([&] { destination.has_surplus_records = has_surplus_records(kube, spec.name_space); });
-  reads.attempt([&] {
-    const Json review = kube.create(objects::make({objects::self_review}, nullptr));
-    destination.submitter = text_field(review, {"status", "userInfo", "username"});
-  });
+  reads.attempt([&] { destination.submitter = current_user(kube); });
   reads.attempt([&] {
     destination.lacks_priority =
         !spec.priority.empty() &&
