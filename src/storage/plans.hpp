@@ -1,5 +1,6 @@
 #pragma once
 
+#include "storage/peering.hpp"
 #include "storage/volumes.hpp"
 
 // The plans of the storage commands.
