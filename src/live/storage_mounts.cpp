@@ -20,8 +20,8 @@ std::vector<storage::Record> guessed_records(const storage::Use& use) {
     if (std::ranges::contains(records, name, &storage::Record::name)) continue;
     records.push_back({.name = name,
                        .mount_point = plan::unknown + "/" + name,
-                       .volume = name + "-pv",
-                       .claim = name + "-pvc"});
+                       .volume = storage::usual_volume(name),
+                       .claim = storage::usual_claim(name)});
   }
   return records;
 }

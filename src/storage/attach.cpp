@@ -279,9 +279,9 @@ std::string source_to_read(const Request& request) {
 
 std::vector<objects::Ref> objects_to_read(const Request& request) {
   if (request.manifest.empty()) {
-    return {{volume_kind, "", request.name + "-pv"},
-            {claim_kind, objects::default_namespace, request.name + "-pvc"},
-            {class_kind, "", request.name + "-sc"}};
+    return {{volume_kind, "", usual_volume(request.name)},
+            {claim_kind, objects::default_namespace, usual_claim(request.name)},
+            {class_kind, "", usual_class(request.name)}};
   }
   std::vector<objects::Ref> refs;
   std::ranges::transform(request.manifest, std::back_inserter(refs), objects::ref_of);
@@ -297,8 +297,8 @@ Record record_for(const Request& request) {
           request.auto_mount,
           request.readonly,
           is_generated ? "(generated)" : request.manifest_path,
-          is_generated ? request.name + "-pv" : objects::name_of(own.volume()),
-          is_generated ? request.name + "-pvc" : objects::name_of(own.claim()),
+          is_generated ? usual_volume(request.name) : objects::name_of(own.volume()),
+          is_generated ? usual_claim(request.name) : objects::name_of(own.claim()),
           request.multi_nic};
 }
 

@@ -6,7 +6,6 @@
 #include "objects/conventions.hpp"
 #include "storage/plans.hpp"
 #include "support/error.hpp"
-#include "support/text.hpp"
 
 namespace slipway::storage {
 namespace {
@@ -168,7 +167,7 @@ plan::Ids plan_records(Draft& draft, const Objects& records, const Inventory& in
   for (const Json& one : field(inventory.classes, {"items"})) {
     const bool is_ours = std::ranges::any_of(records, [&](const Json* record) {
       return record_of(*record).type == filestore.name &&
-             objects::name_of(one) == objects::name_of(*record) + "-sc";
+             objects::name_of(one) == usual_class(objects::name_of(*record));
     });
     if (is_ours) gone.push_back(plan_removal(draft, class_kind, one, reason, false, claims));
   }
@@ -183,13 +182,7 @@ Objects record_named(const std::string& name, const Inventory& inventory) {
   Objects records =
       those_of(inventory.storages, [&](const Json& it) { return objects::name_of(it) == name; });
   if (!records.empty()) return records;
-  std::vector<std::string> names;
-  for (const Record& record : records_of(inventory.storages)) names.push_back(record.name);
-  throw Error(fmt::format("storage {} is not attached", name),
-              names.empty()
-                  ? "the cluster has no storage"
-                  : fmt::format("the cluster has {}", fmt::join(nearest(name, names, 8), ", ")),
-              "see `slipway storage list`");
+  throw not_attached(name, records_of(inventory.storages), "see `slipway storage list`");
 }
 
 Objects volumes_on(const Source& source, const Inventory& inventory) {

@@ -1,12 +1,11 @@
 #include "storage/mounts.hpp"
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
 #include "storage/plans.hpp"
 #include "support/error.hpp"
-#include "support/text.hpp"
 
 namespace slipway::storage {
 namespace {
@@ -136,15 +135,9 @@ void mount_claim(Mounts& mounts, const Record& record) {
 }  // namespace
 
 std::vector<Mounted> chosen_storages(const Use& use, std::vector<Record> records) {
-  std::vector<std::string> names;
-  std::ranges::transform(records, std::back_inserter(names), &Record::name);
   for (const std::string& name : use.names) {
-    if (std::ranges::contains(names, name)) continue;
-    throw Error(fmt::format("storage {} is not attached", name),
-                names.empty()
-                    ? "the cluster has no storage"
-                    : fmt::format("the cluster has {}", fmt::join(nearest(name, names, 8), ", ")),
-                "check --storage, or run `slipway storage attach`");
+    if (std::ranges::contains(records, name, &Record::name)) continue;
+    throw not_attached(name, records, "check --storage, or run `slipway storage attach`");
   }
   // As in xpk, the named ones come first.
   const auto is_named = [&](const Record& it) { return std::ranges::contains(use.names, it.name); };

@@ -124,6 +124,16 @@ std::vector<Record> records_of(const Json& list) {
   return records;
 }
 
+Error not_attached(const std::string& name, const std::vector<Record>& records, std::string next) {
+  std::vector<std::string> names;
+  std::ranges::transform(records, std::back_inserter(names), &Record::name);
+  return {fmt::format("storage {} is not attached", name),
+          names.empty()
+              ? "the cluster has no storage"
+              : fmt::format("the cluster has {}", fmt::join(nearest(name, names, 8), ", ")),
+          std::move(next)};
+}
+
 Json summary_of(const Record& record) {
   Json summary;
   summary["name"] = record.name;
@@ -179,10 +189,10 @@ const Json& Volumes::claim() const { return last_of(all, claim_kind); }
 Volumes generated_volumes(const Request& request, const Source& source, const Json& resource,
                           const Network& network) {
   const Type& type = request.type;
-  const objects::Ref volume_ref{volume_kind, "", request.name + "-pv"};
-  const objects::Ref claim_ref{claim_kind, objects::default_namespace, request.name + "-pvc"};
+  const objects::Ref volume_ref{volume_kind, "", usual_volume(request.name)};
+  const objects::Ref claim_ref{claim_kind, objects::default_namespace, usual_claim(request.name)};
   const std::string class_name = type == gcsfuse     ? "example-storage-class"
-                                 : type == filestore ? request.name + "-sc"
+                                 : type == filestore ? usual_class(request.name)
                                                      : "";
   // A bucket has no size, but Kubernetes wants one.
   const std::int64_t gib = type == gcsfuse ? request.size_gib.value_or(1) : size_of(type, resource);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "storage/sources.hpp"
+#include "support/error.hpp"
 
 // The Kubernetes objects that stand for a source.
 namespace slipway::storage {
@@ -12,6 +13,11 @@ inline const objects::Kind class_kind{"storage.k8s.io/v1", "StorageClass"};
 
 // On the copies that serve another namespace; it names the volume that they were made from.
 inline const std::string copy_annotation = "slipway/copy-of";
+
+// What xpk calls the objects that it generates for a Storage.
+inline std::string usual_volume(const std::string& storage) { return storage + "-pv"; }
+inline std::string usual_claim(const std::string& storage) { return storage + "-pvc"; }
+inline std::string usual_class(const std::string& storage) { return storage + "-sc"; }
 
 // xpk's Storage object.
 struct Record {
@@ -31,6 +37,9 @@ struct Record {
 Record record_of(const Json& object);
 // Those of a List.
 std::vector<Record> records_of(const Json& list);
+// The error for a name that is not among the records.
+Error not_attached(const std::string& name, const std::vector<Record>& records, std::string next);
+
 Json storage_object(const Record& record, const std::string& cluster);
 Json summary_of(const Record& record);
 std::string records_table(const std::vector<Record>& records);
