@@ -66,6 +66,8 @@ std::optional<double> number_in(const Json& sample) {
   return error == std::errc() && std::isfinite(number) ? std::optional(number) : std::nullopt;
 }
 
+Json number_or_null(std::optional<double> number) { return number ? Json(*number) : Json(); }
+
 const Json& answer_to(const Answers& answers, const std::string& query) {
   static const Json none;
   return answers.contains(query) ? answers.at(query) : none;

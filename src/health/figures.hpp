@@ -28,6 +28,8 @@ struct Measured {
 // The number in a sample, [time, "number"]; nothing for NaN or infinity.
 std::optional<double> number_in(const Json& sample);
 
+Json number_or_null(std::optional<double> number);
+
 // The series of the query, or null if it was not asked.
 const Json& answer_to(const Answers& answers, const std::string& query);
 

@@ -32,13 +32,11 @@ std::string workload_of(const Json& pod) {
   return objects::name_of(pod);
 }
 
-Json or_null(std::optional<double> number) { return number ? Json(*number) : Json(); }
-
 void judge(Json& shown, const Holder& holder, const Window& recent, const Json& no_metrics) {
   const auto duty_cycle = holder.duty_cycle.mean();
   const auto tensorcore = holder.tensorcore.mean();
-  shown["duty_cycle"] = or_null(duty_cycle);
-  shown["tensorcore"] = or_null(tensorcore);
+  shown["duty_cycle"] = number_or_null(duty_cycle);
+  shown["tensorcore"] = number_or_null(tensorcore);
   shown["idle"] = shown["missing"] = nullptr;
   if (!duty_cycle && !tensorcore) {
     shown["missing"] =

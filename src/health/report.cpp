@@ -122,7 +122,7 @@ class Reporter {
                  std::optional<double> value) const {
     Json figure;
     figure["unit"] = unit;
-    figure["value"] = value ? Json(*value) : Json();
+    figure["value"] = number_or_null(value);
     figure["missing"] = value ? Json() : why(name, pool);
     return figure;
   }
@@ -153,10 +153,8 @@ class Reporter {
       Measured& own = measured[text_field(pool, {"name"})];
       Json figure = figure_of(name, pool, "percent", percent(own.whole));
       own.history.resize(points_in(evidence_.window));
-      for (const Parts& parts : own.history) {
-        const auto value = percent(parts);
-        figure["history"].push_back(value ? Json(*value) : Json());
-      }
+      for (const Parts& parts : own.history)
+        figure["history"].push_back(number_or_null(percent(parts)));
       pool[name] = std::move(figure);
     }
   }
