@@ -20,9 +20,7 @@ constexpr int most_nodes_per_zone = 1000;
 constexpr int most_gb200_nodes = 18;
 
 void check_labels(const Json& config) {
-  for (const auto& [key, value] : string_map_field(config, {"resourceLabels"})) {
-    check_resource_label("config.resourceLabels", key, value);
-  }
+  check_resource_labels("config.resourceLabels", string_map_field(config, {"resourceLabels"}));
   for (const auto& [key, value] : string_map_field(config, {"labels"})) {
     check_kubernetes_label("config.labels", key, value);
     const std::string domain = "." + key.substr(0, key.find('/'));
@@ -75,10 +73,6 @@ std::string requested_topology(const Json& spec, const Json& policy) {
                   topology, of_policy, text_field(policy, {"name"}));
   }
   return of_policy;
-}
-
-int hosts_of(const Pool& pool) {
-  return hosts_in_slice(*machine_of(pool).tpu, pool.topology).value();
 }
 
 void shape_tpu_pool(Pool& pool, const Machine& machine, const Json& policy) {

@@ -102,7 +102,7 @@ bool is_limited(const Cluster& cluster, const Machine& machine) {
 std::vector<Json> auto_pool_specs(const Cluster& cluster, const Json& pod,
                                   const Json& compute_classes, bool queued) {
   const auto class_name = text_field(pod, {"nodeSelector", class_label});
-  bool allowed = flag_field(cluster.spec, {"autoscaling", "enableNodeAutoprovisioning"});
+  bool allowed = auto_provisions(cluster);
   Json priorities = class_name.empty() ? Json::array({priority_of_selector(pod)}) : Json();
   for (const auto& each : compute_classes) {
     if (text_field(each, {"metadata", "name"}) != class_name) continue;
@@ -135,7 +135,7 @@ std::vector<Json> auto_pool_specs(const Cluster& cluster, const Json& pod,
 }
 
 bool within_resource_limits(const Cluster& cluster, const Pool& pool, int nodes) {
-  if (!flag_field(cluster.spec, {"autoscaling", "enableNodeAutoprovisioning"})) return true;
+  if (!auto_provisions(cluster)) return true;
   return std::ranges::all_of(field(cluster.spec, {"autoscaling", "resourceLimits"}),
                              [&](const Json& limit) {
                                const auto type = text_field(limit, {"resourceType"});
@@ -145,6 +145,10 @@ bool within_resource_limits(const Cluster& cluster, const Pool& pool, int nodes)
                                  total += other.size() * amount_in(machine_of(other), type);
                                return total <= integer_field(limit, {"maximum"});
                              });
+}
+
+bool auto_provisions(const Cluster& cluster) {
+  return flag_field(cluster.spec, {"autoscaling", "enableNodeAutoprovisioning"});
 }
 
 bool is_auto_provisioned(const Pool& pool) {

@@ -12,6 +12,7 @@ std::vector<Json> auto_pool_specs(const Cluster& cluster, const Json& pod,
 // Whether the cluster's resource limits leave room for that many more of the pool's nodes.
 bool within_resource_limits(const Cluster& cluster, const Pool& pool, int nodes);
 
+bool auto_provisions(const Cluster& cluster);
 bool is_auto_provisioned(const Pool& pool);
 
 }  // namespace slipway::sandbox

@@ -6,7 +6,6 @@
 
 #include "cloud/admission.hpp"
 #include "cloud/auto_pools.hpp"
-#include "cloud/names.hpp"
 #include "cloud/nodes.hpp"
 #include "cloud/pod_fit.hpp"
 #include "cloud/quota.hpp"
@@ -38,11 +37,6 @@ bool may_resize(const Pool& pool, const std::string& zone, int change) {
                     : size >= bound(total ? "totalMinNodeCount" : "minNodeCount");
 }
 
-// A slice grows by all its hosts at once.
-int step_of(const Pool& pool) {
-  return is_multi_host(pool) ? hosts_in_slice(*machine_of(pool).tpu, pool.topology).value() : 1;
-}
-
 // A node on which nothing runs yet, and what the pods counted so far leave of it.
 struct Vacancy {
   Json node;
@@ -50,8 +44,7 @@ struct Vacancy {
 
   Vacancy(const Pool& pool, const std::string& zone)
       : node(describe_pool(pool)), room(quantities_of(node["capacity"])) {
-    node["labels"]["topology.kubernetes.io/zone"] = node["labels"]["topology.gke.io/zone"] = zone;
-    node["labels"]["topology.kubernetes.io/region"] = region_of(zone);
+    add_zone_labels(zone, node["labels"]);
     // GKE lets the pods of a ProvisioningRequest tolerate this one.
     auto& taints = node["taints"].get_ref<Json::array_t&>();
     std::erase_if(taints,
@@ -133,7 +126,8 @@ class Placer {
 
   bool grow(Pool& pool, const Json& pod) {
     if (is_queued(pool) == request_.empty()) return false;
-    const int nodes = step_of(pool);
+    // A slice grows by all its hosts at once.
+    const int nodes = hosts_of(pool);
     for (auto& [zone, size] : pool.sizes) {
       if (!Vacancy(pool, zone).takes(pod)) continue;
       fits_ = true;
@@ -226,9 +220,9 @@ bool shrink(Pool& pool, const Demand& demand, Time time, Duration idle_delay) {
 }  // namespace
 
 bool can_scale(const Cluster& cluster) {
-  return flag_field(cluster.spec, {"autoscaling", "enableNodeAutoprovisioning"}) ||
-         std::ranges::any_of(cluster.pools,
-                             [&](const Pool& pool) { return is_scaled(cluster, pool); });
+  return auto_provisions(cluster) || std::ranges::any_of(cluster.pools, [&](const Pool& pool) {
+           return is_scaled(cluster, pool);
+         });
 }
 
 Scaling autoscale(Cloud& cloud, Cluster& cluster, const Demand& demand,

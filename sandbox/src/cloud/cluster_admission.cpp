@@ -180,9 +180,7 @@ Json take_pools(Json& spec) {
 
 void settle_cluster_spec(const Cluster& cluster, Json& spec) {
   check_zones(spec["locations"], cluster.location);
-  for (const auto& [key, value] : string_map_field(spec, {"resourceLabels"})) {
-    check_resource_label("cluster.resourceLabels", key, value);
-  }
+  check_resource_labels("cluster.resourceLabels", string_map_field(spec, {"resourceLabels"}));
   if (flag_field(spec, {"networkConfig", "enableMultiNetworking"}) &&
       text_field(spec, {"networkConfig", "datapathProvider"}) != "ADVANCED_DATAPATH") {
     throw invalid("Multi-networking requires Dataplane V2.");

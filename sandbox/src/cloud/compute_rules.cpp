@@ -148,8 +148,7 @@ void admit_disk(Resource& disk) {
   } else if (spec.contains("accessMode")) {
     throw invalid("The field 'resource.accessMode' is only valid for Hyperdisk types.");
   }
-  for (const auto& [key, value] : string_map_field(spec, {"labels"}))
-    check_resource_label("resource.labels", key, value);
+  check_resource_labels("resource.labels", string_map_field(spec, {"labels"}));
 }
 
 void admit_subnetwork(const Cloud& cloud, Resource& subnetwork) {

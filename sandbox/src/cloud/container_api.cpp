@@ -307,7 +307,7 @@ void refuse_clash(const Cloud& cloud, const Cluster& cluster, std::string_view p
 
 Json begin(const RoutedCall& routed, const Cluster& cluster, Operation operation) {
   const bool slow = operation.pool.empty() && operation.change != Change::update_cluster;
-  operation.name = new_operation_name(routed);
+  operation.name = operation_name(routed.time, new_id(routed));
   operation.location = cluster.location;
   operation.cluster = cluster.name;
   operation.started = routed.time;

@@ -168,8 +168,7 @@ Json create_instance(const RoutedCall& routed) {
     throw Refusal(Code::already_exists, fmt::format("Resource '{}instances/{}' already exists",
                                                     parent_of(instance.region), instance.name));
   }
-  for (const auto& [key, value] : string_map_field(instance.spec, {"labels"}))
-    check_resource_label("labels", key, value);
+  check_resource_labels("labels", string_map_field(instance.spec, {"labels"}));
   if (instance.kind == "filestore") admit_filestore(routed.cloud, instance);
   if (instance.kind == "parallelstore") admit_parallelstore(routed.cloud, instance.spec);
   if (instance.kind == "lustre") admit_lustre(routed.cloud, instance.spec);
@@ -183,13 +182,10 @@ Refusal no_such_instance(const RoutedCall& routed) {
 }
 
 Resource& instance_in(const RoutedCall& routed) {
-  const std::string& location = location_in(routed);
-  for (auto& each : routed.cloud.resources) {
-    if (each.kind == product_in(routed) && each.region == location &&
-        each.name == routed.names.at("name"))
-      return each;
-  }
-  throw no_such_instance(routed);
+  Resource* instance =
+      find_resource(routed.cloud, product_in(routed), location_in(routed), routed.names.at("name"));
+  if (instance == nullptr) throw no_such_instance(routed);
+  return *instance;
 }
 
 Json get_instance(const RoutedCall& routed) { return show_file_system(instance_in(routed)); }

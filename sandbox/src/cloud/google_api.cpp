@@ -107,12 +107,16 @@ Json route_call(Cloud& cloud, const GoogleCall& call, Time time, const Delays& d
 
 }  // namespace
 
+GoogleReply refusal_reply(const GoogleCall& call, const Refusal& refusal) {
+  return {refusal.http_status(), refusal.envelope(call.service)};
+}
+
 GoogleReply answer_google(Cloud& cloud, const GoogleCall& call, Time time, const Delays& delays) {
   try {
     Json body = route_call(cloud, call, time, delays);
     return {body.is_null() ? 204 : 200, std::move(body)};
   } catch (const Refusal& refusal) {
-    return {refusal.http_status(), refusal.envelope(call.service)};
+    return refusal_reply(call, refusal);
   }
 }
 
@@ -123,7 +127,7 @@ GoogleReply answer_flakily(Cloud& cloud, const GoogleCall& call, Time time, cons
     const Refusal refusal =
         lot == 0 ? Refusal(Code::resource_exhausted, "Rate limit exceeded.")
                  : Refusal(Code::unavailable, "The service is currently unavailable.");
-    return {refusal.http_status(), refusal.envelope(call.service)};
+    return refusal_reply(call, refusal);
   }
   GoogleReply reply = answer_google(cloud, call, time, delays);
   reply.lost = lot == 2;

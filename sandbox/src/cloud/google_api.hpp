@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cloud/model.hpp"
+#include "cloud/refusal.hpp"
 
 namespace slipway::sandbox {
 
@@ -21,6 +22,8 @@ struct GoogleReply {
   // The call took effect, but its caller is not to learn that.
   bool lost = false;
 };
+
+GoogleReply refusal_reply(const GoogleCall& call, const Refusal& refusal);
 
 // Only a successful call other than GET changes `cloud`.
 GoogleReply answer_google(Cloud& cloud, const GoogleCall& call, Time time, const Delays& delays);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 template <>
 struct nlohmann::adl_serializer<slipway::Time> {
@@ -105,6 +106,11 @@ const Resource* find_resource(const Cloud& cloud, std::string_view kind, std::st
     return resource.kind == kind && resource.region == region && resource.name == name;
   });
   return found == cloud.resources.end() ? nullptr : &*found;
+}
+
+Resource* find_resource(Cloud& cloud, std::string_view kind, std::string_view region,
+                        std::string_view name) {
+  return const_cast<Resource*>(find_resource(std::as_const(cloud), kind, region, name));
 }
 
 bool is_autopilot(const Cluster& cluster) {

@@ -112,7 +112,7 @@ struct Operation {
 struct Resource {
   std::string kind;
   std::string name;
-  // Empty for a global one.
+  // Its region or zone. Empty for a global one.
   std::string region;
   std::string id;
   Phase phase = Phase::provisioning;
@@ -197,6 +197,8 @@ Cluster* find_cluster(Cloud& cloud, std::string_view location, std::string_view 
 Pool* find_pool(Cluster& cluster, std::string_view name);
 const Resource* find_resource(const Cloud& cloud, std::string_view kind, std::string_view region,
                               std::string_view name);
+Resource* find_resource(Cloud& cloud, std::string_view kind, std::string_view region,
+                        std::string_view name);
 
 bool is_autopilot(const Cluster& cluster);
 

@@ -66,9 +66,13 @@ std::string region_of(std::string_view location) {
   return std::string(is_zone(location) ? location.substr(0, location.rfind('-')) : location);
 }
 
+bool is_resource_name(std::string_view name, std::size_t longest) {
+  return !name.empty() && name.size() <= longest && is_lower(name.front()) && name.back() != '-' &&
+         consists_of(name, is_lower_or_digit, "-");
+}
+
 void check_resource_name(std::string_view what, std::string_view name, std::size_t longest) {
-  if (name.empty() || name.size() > longest || !is_lower(name.front()) || name.back() == '-' ||
-      !consists_of(name, is_lower_or_digit, "-")) {
+  if (!is_resource_name(name, longest)) {
     throw invalid(
         "Invalid value for field '{}': \"{}\". It must be 1 to {} lowercase letters, digits and "
         "hyphens, start with a letter and not end with a hyphen.",
@@ -76,11 +80,12 @@ void check_resource_name(std::string_view what, std::string_view name, std::size
   }
 }
 
-void check_resource_label(std::string_view what, std::string_view key, std::string_view value) {
+void check_resource_labels(std::string_view what, const StringMap& labels) {
   const auto fits = [](std::string_view text) {
     return text.size() <= 63 && consists_of(text, is_lower_or_digit, "-_");
   };
-  if (key.empty() || !is_lower(key.front()) || !fits(key) || !fits(value)) {
+  for (const auto& [key, value] : labels) {
+    if (!key.empty() && is_lower(key.front()) && fits(key) && fits(value)) continue;
     throw invalid(
         "Invalid field '{}': \"{}={}\". Keys and values hold at most 63 lowercase letters, digits, "
         "hyphens and underscores, and keys start with a letter.",

@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "support/json.hpp"
+
 // The spellings that Google and Kubernetes accept.
 namespace slipway::sandbox {
 
@@ -13,9 +15,12 @@ bool is_zone(std::string_view text);
 // A region is its own.
 std::string region_of(std::string_view location);
 
+// Lowercase letters, digits and hyphens, with a letter first and no hyphen last.
+bool is_resource_name(std::string_view name, std::size_t longest);
+
 // These throw a Refusal that names `what`.
 void check_resource_name(std::string_view what, std::string_view name, std::size_t longest);
-void check_resource_label(std::string_view what, std::string_view key, std::string_view value);
+void check_resource_labels(std::string_view what, const StringMap& labels);
 void check_kubernetes_label(std::string_view what, std::string_view key, std::string_view value);
 
 bool is_request_id(std::string_view text);

@@ -168,6 +168,11 @@ Json describe_pool(const Pool& pool) {
   return node;
 }
 
+void add_zone_labels(const std::string& zone, Json& labels) {
+  labels["topology.gke.io/zone"] = labels["topology.kubernetes.io/zone"] = zone;
+  labels["topology.kubernetes.io/region"] = region_of(zone);
+}
+
 Json describe_nodes(const Cluster& cluster) {
   Json nodes = Json::array();
   for (const auto& pool : cluster.pools) {
@@ -179,8 +184,7 @@ Json describe_nodes(const Cluster& cluster) {
       described["state"] = node.down ? "down" : "up";
       Json& labels = described["labels"];
       labels["kubernetes.io/hostname"] = node.name;
-      labels["topology.gke.io/zone"] = labels["topology.kubernetes.io/zone"] = node.zone;
-      labels["topology.kubernetes.io/region"] = region_of(node.zone);
+      add_zone_labels(node.zone, labels);
       if (!node.request.empty()) labels["autoscaling.gke.io/provisioning-request"] = node.request;
       add_position(cluster, pool, node, index++, labels);
       if (!node.flaws.empty()) described["flaws"] = node.flaws;

@@ -38,6 +38,10 @@ bool is_multi_host(const Pool& pool) {
   return tpu && pool.topology != tpu->host_topology;
 }
 
+int hosts_of(const Pool& pool) {
+  return is_multi_host(pool) ? hosts_in_slice(*machine_of(pool).tpu, pool.topology).value() : 1;
+}
+
 Machine machine_of(const Pool& pool) {
   return find_machine(text_field(pool.spec, {"config", "machineType"})).value();
 }

@@ -21,6 +21,8 @@ std::string instance_group(const Cluster& cluster, const Pool& pool, const std::
 
 // Whether the pool is one slice of several hosts, which stand and fall together.
 bool is_multi_host(const Pool& pool);
+// How many hosts that slice has. One for any other pool.
+int hosts_of(const Pool& pool);
 
 // Adds a node under a name that the project has not used.
 void add_node(Cloud& cloud, const Cluster& cluster, Pool& pool, const std::string& zone);
@@ -36,6 +38,7 @@ std::set<std::string> features_of(const Cluster& cluster);
 
 // What all the nodes of the pool have in common, in the form of `describe_nodes`.
 Json describe_pool(const Pool& pool);
+void add_zone_labels(const std::string& zone, Json& labels);
 // The cluster's nodes as the node agent wants them described.
 Json describe_nodes(const Cluster& cluster);
 

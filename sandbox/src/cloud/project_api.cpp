@@ -156,8 +156,7 @@ Json insert_bucket(const RoutedCall& routed) {
       !flag_field(spec, {"iamConfiguration", "uniformBucketLevelAccess", "enabled"})) {
     throw invalid("Hierarchical namespace buckets must use uniform bucket-level access.");
   }
-  for (const auto& [key, value] : string_map_field(spec, {"labels"}))
-    check_resource_label("labels", key, value);
+  check_resource_labels("labels", string_map_field(spec, {"labels"}));
   spec.emplace("location", "US");
   spec["kind"] = "storage#bucket";
   spec["projectNumber"] = project_number;

@@ -71,12 +71,7 @@ void inject_quota(Cloud& cloud, const FaultRequest& request) {
 // Empty when nothing is wrong.
 std::string flaw_of(const Reservation& asked) {
   const auto machine = find_machine(asked.machine_type);
-  const auto is_name = [](const std::string& name) {
-    return !name.empty() && name.size() <= 36 &&
-           name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string::npos &&
-           name.front() >= 'a' && name.back() != '-';
-  };
-  if (!is_name(asked.name) || !is_name(asked.project))
+  if (!is_resource_name(asked.name, 36) || !is_resource_name(asked.project, 36))
     return "a name or project is up to 36 lowercase letters, digits and hyphens";
   if (!is_zone(asked.zone)) return "--zone must name a zone";
   if (!machine) return "--machine-type must name a machine type, such as ct5p-hightpu-4t";
@@ -95,7 +90,7 @@ std::string flaw_of(const Reservation& asked) {
 
 void refuse_if_consumed(const Cloud& cloud, const std::string& name) {
   const auto found = std::ranges::find(cloud.reservations, name, &Reservation::name);
-  if (found != cloud.reservations.end() && describe_reservation(cloud, *found)["hostsInUse"] != 0) {
+  if (found != cloud.reservations.end() && hosts_in_use(cloud, *found) != 0) {
     throw Error("cannot change reservation " + name, "a node pool uses it",
                 "delete that pool first");
   }

@@ -1,8 +1,7 @@
 #include "cloud/repairs.hpp"
 
-#include <fmt/format.h>
-
 #include "cloud/nodes.hpp"
+#include "cloud/routes.hpp"
 #include "cloud/supply.hpp"
 #include "support/encoding.hpp"
 
@@ -10,11 +9,8 @@ namespace slipway::sandbox {
 
 std::vector<std::string> begin_repair(Cloud& cloud, const Cluster& cluster, Pool& pool,
                                       std::vector<std::string> names, Time time) {
-  const auto since_epoch = std::chrono::duration_cast<Duration>(time.time_since_epoch());
-  const std::string id = sha256_hex(names.front());
   Operation repair;
-  repair.name =
-      fmt::format("operation-{}-{}-{}", since_epoch.count(), id.substr(0, 8), id.substr(8, 8));
+  repair.name = operation_name(time, sha256_hex(names.front()));
   repair.change = Change::repair_nodes;
   repair.location = cluster.location;
   repair.cluster = cluster.name;

@@ -79,16 +79,15 @@ std::string new_numeric_id(const RoutedCall& routed) {
   return std::to_string(std::stoull(new_id(routed).substr(0, 15), nullptr, 16));
 }
 
-std::string new_operation_name(const RoutedCall& routed) {
-  const auto since_epoch = std::chrono::duration_cast<Duration>(routed.time.time_since_epoch());
-  const std::string id = new_id(routed);
+std::string operation_name(Time time, const std::string& id) {
+  const auto since_epoch = std::chrono::duration_cast<Duration>(time.time_since_epoch());
   return fmt::format("operation-{}-{}-{}", since_epoch.count(), id.substr(0, 8), id.substr(8, 8));
 }
 
 const ResourceOperation& begin_resource_operation(const RoutedCall& routed,
                                                   const Resource& resource) {
   return routed.cloud.resource_operations.emplace_back(
-      ResourceOperation{.name = new_operation_name(routed),
+      ResourceOperation{.name = operation_name(routed.time, new_id(routed)),
                         .id = new_numeric_id(routed),
                         .deletes = resource.phase == Phase::stopping,
                         .kind = resource.kind,

@@ -54,8 +54,8 @@ std::string fingerprint_of(const Json& value);
 // Hex digits that no other resource has.
 std::string new_id(const RoutedCall& routed);
 std::string new_numeric_id(const RoutedCall& routed);
-// Shaped like the names that Google gives operations.
-std::string new_operation_name(const RoutedCall& routed);
+// Shaped like the names that Google gives operations. `id` is hex digits.
+std::string operation_name(Time time, const std::string& id);
 
 // Starts the operation that ends a resource's provisioning or stopping.
 const ResourceOperation& begin_resource_operation(const RoutedCall& routed,

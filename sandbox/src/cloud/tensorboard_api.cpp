@@ -42,12 +42,10 @@ Json show_tensorboard_operation(const Cloud& cloud, const ResourceOperation& ope
 }
 
 Resource& tensorboard_in(const RoutedCall& routed) {
-  const std::string& region = vertex_region(routed);
-  for (auto& each : routed.cloud.resources) {
-    if (each.kind == "tensorboard" && each.region == region && each.name == routed.names.at("id"))
-      return each;
-  }
-  throw Refusal(Code::not_found, "The Tensorboard does not exist.");
+  Resource* board =
+      find_resource(routed.cloud, "tensorboard", vertex_region(routed), routed.names.at("id"));
+  if (board == nullptr) throw Refusal(Code::not_found, "The Tensorboard does not exist.");
+  return *board;
 }
 
 // As on Vertex AI, the server names it, so the same request twice makes two.
@@ -56,8 +54,7 @@ Json create_tensorboard(const RoutedCall& routed) {
   const Json spec = routed.body("aiplatform.GoogleCloudAiplatformV1Tensorboard");
   if (text_field(spec, {"displayName"}).empty())
     throw invalid("The field 'displayName' is required.");
-  for (const auto& [key, value] : string_map_field(spec, {"labels"}))
-    check_resource_label("labels", key, value);
+  check_resource_labels("labels", string_map_field(spec, {"labels"}));
   const std::string id = new_numeric_id(routed);
   routed.cloud.resources.push_back(
       {"tensorboard", id, region, id, Phase::provisioning, spec, routed.time});

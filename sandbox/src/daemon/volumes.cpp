@@ -159,7 +159,7 @@ GoogleReply Volumes::answer(const Cloud& cloud, const GoogleCall& call,
     if (fs::is_empty(folder)) return cloud_answer(call);
     throw Refusal(Code::aborted, "The bucket you tried to delete is not empty.");
   } catch (const Refusal& refusal) {
-    return {refusal.http_status(), refusal.envelope(call.service)};
+    return refusal_reply(call, refusal);
   }
 }
 
