@@ -5,7 +5,6 @@
 
 #include "cloud/compute.hpp"
 #include "cloud/names.hpp"
-#include "cloud/storage.hpp"
 
 namespace slipway::sandbox {
 namespace {
@@ -222,20 +221,6 @@ Json get_file_operation(const RoutedCall& routed) {
 }
 
 }  // namespace
-
-Json show_long_operation(const ResourceOperation& operation, const std::string& parent,
-                         const Json& result) {
-  Json shown;
-  shown["name"] = parent + "operations/" + operation.name;
-  if (!operation.done) return shown;
-  shown["done"] = true;
-  if (operation.deletes) {
-    shown["response"]["@type"] = "type.googleapis.com/google.protobuf.Empty";
-  } else {
-    shown["response"] = result;
-  }
-  return shown;
-}
 
 std::vector<Route> file_system_routes() {
   return {{"POST", "instances", create_instance, {"instanceId", "requestId"}},

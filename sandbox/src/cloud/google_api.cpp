@@ -7,7 +7,6 @@
 #include "cloud/promql_api.hpp"
 #include "cloud/refusal.hpp"
 #include "cloud/routes.hpp"
-#include "cloud/storage.hpp"
 #include "support/encoding.hpp"
 #include "support/text.hpp"
 

@@ -169,7 +169,7 @@ struct Cloud {
   std::vector<Resource> resources;
   std::vector<ResourceOperation> resource_operations;
   std::vector<Reservation> reservations;
-  // By "project" or a bucket's name.
+  // By "project" or "buckets/NAME".
   std::map<std::string, Json> iam_policies;
   std::vector<Stockout> stockouts;
   // The limits that were lowered, by quota and then by region. "" stands for every other region.

@@ -99,4 +99,18 @@ const ResourceOperation& begin_resource_operation(const RoutedCall& routed,
                         .due = routed.time + routed.delays.resource});
 }
 
+Json show_long_operation(const ResourceOperation& operation, const std::string& parent,
+                         const Json& result) {
+  Json shown;
+  shown["name"] = parent + "operations/" + operation.name;
+  if (!operation.done) return shown;
+  shown["done"] = true;
+  if (operation.deletes) {
+    shown["response"]["@type"] = "type.googleapis.com/google.protobuf.Empty";
+  } else {
+    shown["response"] = result;
+  }
+  return shown;
+}
+
 }  // namespace slipway::sandbox

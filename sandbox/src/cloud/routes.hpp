@@ -29,18 +29,19 @@ struct Route {
   std::vector<std::string_view> parameters;
 };
 
+// Their paths start after the prefixes that google_api.cpp gives each service.
 std::vector<Route> container_routes();
 std::vector<Route> container_update_routes();
-// The paths of these start after "compute/VERSION/projects/".
 std::vector<Route> compute_routes();
 std::vector<Route> compute_catalog_routes();
 std::vector<Route> reservation_routes();
-
 std::vector<Route> quota_routes();
 std::vector<Route> monitoring_routes();
 std::vector<Route> service_usage_routes();
 std::vector<Route> resource_manager_routes();
 std::vector<Route> storage_routes();
+std::vector<Route> file_system_routes();
+std::vector<Route> service_networking_routes();
 std::vector<Route> tensorboard_routes();
 
 // One page of a list under `key`, by the call's `filter`, page size and token.
@@ -60,5 +61,10 @@ std::string operation_name(Time time, const std::string& id);
 // Starts the operation that ends a resource's provisioning or stopping.
 const ResourceOperation& begin_resource_operation(const RoutedCall& routed,
                                                   const Resource& resource);
+
+// The operation in the form that most of Google's newer APIs share. `parent` ends in a slash or is
+// empty; `result` is what a creation ends with, with its "@type".
+Json show_long_operation(const ResourceOperation& operation, const std::string& parent,
+                         const Json& result);
 
 }  // namespace slipway::sandbox

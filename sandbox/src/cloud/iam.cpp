@@ -1,0 +1,43 @@
+#include "cloud/iam.hpp"
+
+#include "cloud/routes.hpp"
+
+namespace slipway::sandbox {
+
+Json show_policy(const Cloud& cloud, const std::string& holder) {
+  const auto stored = cloud.iam_policies.find(holder);
+  Json policy = Json::object();
+  if (stored != cloud.iam_policies.end()) {
+    policy = stored->second;
+  } else {
+    policy["bindings"][0]["role"] = holder == "project" ? "roles/owner" : "roles/storage.admin";
+    policy["bindings"][0]["members"].push_back(fmt::format("user:{}", user_name));
+  }
+  policy.emplace("version", 1);
+  policy["etag"] = fingerprint_of(policy);
+  return policy;
+}
+
+Json replace_policy(Cloud& cloud, const std::string& holder, Json policy, Code if_stale) {
+  if (policy.contains("etag") && policy["etag"] != show_policy(cloud, holder)["etag"]) {
+    throw Refusal(
+        if_stale,
+        "There were concurrent policy changes. Please retry the whole read-modify-write.");
+  }
+  for (const auto& binding : field(policy, {"bindings"})) {
+    if (!text_field(binding, {"role"}).contains("roles/")) throw invalid("A binding needs a role.");
+    if (binding.contains("condition") && integer_field(policy, {"version"}) != 3) {
+      throw invalid("A policy with conditions must be of version 3.");
+    }
+    for (const auto& member : field(binding, {"members"})) {
+      const auto text = member.get<std::string>();
+      if (!text.contains(':') && !text.starts_with("all"))
+        throw invalid("The member {} is of an unknown type.", text);
+    }
+  }
+  policy.erase("etag");
+  cloud.iam_policies[holder] = std::move(policy);
+  return show_policy(cloud, holder);
+}
+
+}  // namespace slipway::sandbox
