@@ -87,11 +87,7 @@ std::vector<ChipUse> ChipMeter::read(const ClusterSetup& setup) {
   since_reading_ = {};
   std::erase_if(holders_, [&](const auto& entry) { return !counters.contains(entry.first); });
   if (holders_.size() < counters.size()) {
-    const Json pods = try_parse_json(
-        call_api(setup, "GET",
-                 "/api/v1/pods?fieldSelector=status.phase!%3DSucceeded,status.phase!%3DFailed")
-            .body);
-    for (const Json& pod : field(pods, {"items"})) {
+    for (const Json& pod : unfinished_pods(setup)) {
       const std::string uid = text_field(pod, {"metadata", "uid"});
       if (counters.contains(uid)) holders_[uid] = holders_in(pod);
     }

@@ -113,11 +113,15 @@ HttpReply call_api(const ClusterSetup& setup, const std::string& method, const s
                     .timeout = 5s});
 }
 
+Json unfinished_pods(const ClusterSetup& setup) {
+  return items_at(setup,
+                  "/api/v1/pods?fieldSelector=status.phase!%3DSucceeded,status.phase!%3DFailed");
+}
+
 std::set<std::string> busy_nodes(const ClusterSetup& setup) {
-  const Json pods = try_parse_json(
-      call_api(setup, "GET", "/api/v1/pods?fieldSelector=status.phase%3DRunning&limit=500").body);
+  const Json pods = items_at(setup, "/api/v1/pods?fieldSelector=status.phase%3DRunning&limit=500");
   std::set<std::string> nodes;
-  for (const auto& pod : field(pods, {"items"})) {
+  for (const auto& pod : pods) {
     if (text_field(pod, {"metadata", "namespace"}).ends_with("-system")) continue;
     nodes.insert(text_field(pod, {"spec", "nodeName"}));
   }
@@ -133,8 +137,7 @@ bool provide_feature(const ClusterSetup& setup, const std::string& feature) {
 std::optional<Demand> read_demand(const ClusterSetup& setup, bool can_scale) {
   Demand demand{.compute_classes = items_at(setup, "/apis/cloud.google.com/v1/computeclasses")};
   if (!can_scale && demand.compute_classes.empty()) return std::nullopt;
-  const Json pods = items_at(
-      setup, "/api/v1/pods?fieldSelector=status.phase!%3DSucceeded,status.phase!%3DFailed");
+  const Json pods = unfinished_pods(setup);
   if (pods.is_null()) return std::nullopt;
   for (const auto& pod : pods) add_pod(setup, pod, demand);
   for (const auto& object :

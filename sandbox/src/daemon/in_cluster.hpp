@@ -13,6 +13,9 @@ namespace slipway::sandbox {
 HttpReply call_api(const ClusterSetup& setup, const std::string& method, const std::string& target,
                    const Json& body = nullptr);
 
+// Null if the API server cannot say.
+Json unfinished_pods(const ClusterSetup& setup);
+
 // The nodes on which a pod runs that is not a system's. Empty if the API server cannot say.
 std::set<std::string> busy_nodes(const ClusterSetup& setup);
 
