@@ -3,7 +3,6 @@
 
 #include "cloud/project_faults.hpp"
 #include "command/commands.hpp"
-#include "daemon/daemon.hpp"
 #include "daemon/front.hpp"
 #include "support/error.hpp"
 
@@ -49,35 +48,7 @@ std::string describe_injection(const FaultRequest& request, const Json& result) 
                      cluster, nodes.size() > 1 ? slice : "");
 }
 
-Time time_flag(std::string_view flag, const std::string& text) {
-  if (text.empty()) return {};
-  // The clock overflows a little beyond this century.
-  if (const auto time = parse_time(text); time && text.starts_with("20")) return *time;
-  throw usage_error("bad usage", fmt::format("{} {} is not a time in this century", flag, text),
-                    "give one such as 2030-01-31T09:00:00Z");
-}
-
 }  // namespace
-
-Json ask_daemon(const State& state, std::string_view path, const Json& body) {
-  const Endpoint endpoint = stored_endpoint(state);
-  const HttpReply reply = send_http({.port = endpoint.port,
-                                     .method = "POST",
-                                     .target = std::string(path),
-                                     .headers = {{"authorization", "Bearer " + endpoint.token},
-                                                 {"content-type", "application/json"}},
-                                     .body = compact_json(body)});
-  Json answer = try_parse_json(reply.body);
-  if (reply.status == 200) return answer;
-  const Json& error = field(answer, {"error"});
-  if (!error.contains("what")) {
-    throw Error("the sandbox does not answer", reply.body,
-                "run `slipway sandbox down`, then `slipway sandbox up`");
-  }
-  throw Error(text_field(error, {"what"}), text_field(error, {"cause"}),
-              text_field(error, {"next"}),
-              reply.status == 400 ? ExitCode::usage : ExitCode::failure);
-}
 
 Output inject(const State& state, const FaultRequest& request) {
   check_fault_request(request);
@@ -89,30 +60,6 @@ Output inject(const State& state, const FaultRequest& request) {
   }
   const Json result = ask_daemon(state, inject_path, fault_request_to_json(request));
   return {result, describe_injection(request, result)};
-}
-
-Output reserve(const State& state, ReserveFlags flags) {
-  Reservation& asked = flags.reservation;
-  if (flags.remove) {
-    up(state, {});
-    return {ask_daemon(state, reserve_path, {{"delete", asked.name}}),
-            fmt::format("Deleted reservation {}.\n", asked.name)};
-  }
-  asked.created = now();
-  asked.start = time_flag("--start", flags.start);
-  asked.end = time_flag("--end", flags.end);
-  if (asked.end != Time() && asked.start == Time()) asked.start = asked.created;
-  if (asked.blocks > 0 || asked.sub_blocks > 0) {
-    asked.blocks = std::max(asked.blocks, 1);
-    asked.sub_blocks = std::max(asked.sub_blocks, 1);
-  }
-  // Bad flags are refused before anything starts.
-  Cloud trial;
-  add_reservation(trial, asked);
-  up(state, {});
-  return {ask_daemon(state, reserve_path, {{"reservation", reservation_to_json(asked)}}),
-          fmt::format("Reserved {} of {} in {} as {}.\n", asked.hosts, asked.machine_type,
-                      asked.zone, asked.name)};
 }
 
 std::string describe_faults(const Json& faults) {
