@@ -1,5 +1,5 @@
 // Approving and stopping. Each asks first, and names the run by its id.
-import { byId, complaint, fill, h, prose } from "./dom.js";
+import { byId, caution, complaint, fill, h, prose } from "./dom.js";
 import { sizeOf } from "./runs.js";
 import { ask, failureOf } from "./server.js";
 
@@ -38,7 +38,7 @@ export function propose(verb, run) {
   byId("question-text").textContent =
     `${sizeOf(run)} in namespace ${run.namespace}, submitted by ${run.submitter ?? "someone unknown"}. ${outcome}`;
   const warning = verb === "approve" && warnings.get(run.id);
-  fill(byId("question-warning"), !!warning && h("p", { class: "complaint" }, prose(warning)));
+  fill(byId("question-warning"), !!warning && caution(prose(warning)));
   const yes = byId("question-yes");
   yes.textContent = label;
   yes.className = verb;

@@ -1,6 +1,6 @@
 // The frame: which view and panel are open, the state of the link, and the keys.
 import { propose } from "./actions.js";
-import { byId, complaint, fill, h, show } from "./dom.js";
+import { byId, caution, complaint, fill, h, show } from "./dom.js";
 import { mapView, poolPanel } from "./map.js";
 import { go, leadsTo, noPanel, place } from "./place.js";
 import { queuesView } from "./queues.js";
@@ -85,7 +85,7 @@ function takeNews(failure) {
   // A team's members may not list the records, so that is said only where they would be.
   const problems = [...board.problems].filter(([subject]) => subject !== "validations");
   show(byId("problems"), failure ?? problems.map(([, text]) => text), (it) =>
-    Array.isArray(it) ? it.map((text) => h("p", { class: "complaint" }, text)) : [complaint(it)],
+    Array.isArray(it) ? it.map((text) => caution(text)) : [complaint(it)],
   );
   byId("simulated").hidden = ![...board.pools.values()].some((pool) => pool.simulated);
   const parked = [...board.runs.values()].filter((run) => run.status === "AwaitingApproval").length;

@@ -112,11 +112,20 @@ export function growing(signal, redraw, step = 100) {
   return { end, first };
 }
 
+/** @param {string[]} heads */
+export function tableHead(heads) {
+  return h("thead", {}, h("tr", {}, ...heads.map((text) => h("th", {}, text))));
+}
+
+/** @param {Record<string, string>} attributes @param {Child[]} cells */
+export function tableRow(attributes, cells) {
+  return h("tr", attributes, ...cells.map((cell) => h("td", {}, cell)));
+}
+
 /** @param {string[]} heads @param {Child[][]} rows */
 export function table(heads, rows) {
-  const head = h("tr", {}, ...heads.map((text) => h("th", {}, text)));
-  const body = rows.map((row) => h("tr", {}, ...row.map((cell) => h("td", {}, cell))));
-  return h("table", {}, h("thead", {}, head), h("tbody", {}, ...body));
+  const body = rows.map((row) => tableRow({}, row));
+  return h("table", {}, tableHead(heads), h("tbody", {}, ...body));
 }
 
 /** @param {string} title @param {Child[]} children */
@@ -142,15 +151,12 @@ export function prose(text) {
   return h("span", {}, ...parts);
 }
 
+/** @param {Child[]} words */
+export const caution = (...words) => h("p", { class: "complaint" }, ...words);
+
 /** @param {Failure} failure */
 export function complaint({ what, cause, next }) {
-  return h(
-    "p",
-    { class: "complaint" },
-    h("b", {}, what),
-    ": ",
-    prose(next ? `${cause}; ${next}` : cause),
-  );
+  return caution(h("b", {}, what), ": ", prose(next ? `${cause}; ${next}` : cause));
 }
 
 /** @param {number} share From 0 to 1. */

@@ -1,5 +1,19 @@
 // Each class of capacity in each queue: whether it is proven now, and its validations so far.
-import { age, badge, byName, clock, count, h, prose, quiet, show, sync } from "./dom.js";
+import {
+  age,
+  badge,
+  byName,
+  caution,
+  clock,
+  count,
+  h,
+  prose,
+  quiet,
+  show,
+  sync,
+  tableHead,
+  tableRow,
+} from "./dom.js";
 import { filter, leadsTo, place, toValidation } from "./place.js";
 import { board } from "./server.js";
 
@@ -12,7 +26,7 @@ const heads = ["Validated", "Verdict", "Checks", "Bad hosts", "Level", "By"];
 function adviceOf({ reason, queue }, isGated) {
   const refusal = isGated ? ", so the queue refuses work for it" : "";
   const text = `${reason}${refusal}; run \`slipway cluster validate --queue ${queue}\``;
-  return h("p", { class: "complaint" }, prose(text));
+  return caution(prose(text));
 }
 
 /** @param {Head} head */
@@ -57,21 +71,16 @@ function rowOf({ id, time, verdict, checks, bad_nodes: bad, level, user, open })
     level,
     user,
   ];
-  return h(
-    "tr",
-    { ...toValidation(id), "data-item": "", "aria-current": `${open}` },
-    ...cells.map((cell) => h("td", {}, cell)),
-  );
+  return tableRow({ ...toValidation(id), "data-item": "", "aria-current": `${open}` }, cells);
 }
 
 /** @param {string} key */
 function cardOf(key) {
-  const head = h("thead", {}, h("tr", {}, ...heads.map((text) => h("th", {}, text))));
   return h(
     "article",
     { class: "card queue", "aria-label": key },
     h("div"),
-    h("table", { class: "history" }, head, h("tbody")),
+    h("table", { class: "history" }, tableHead(heads), h("tbody")),
     h("div"),
   );
 }
@@ -82,7 +91,7 @@ export function readinessView(root) {
   root.append(trouble, cards, none);
   return () => {
     show(trouble, board.problems.get("validations") ?? "", (text) => [
-      text && h("p", { class: "complaint" }, `The history is not whole: ${text}`),
+      text && caution(`The history is not whole: ${text}`),
     ]);
     const passes = filter();
     const newestFirst = [...board.validations.values()].sort((a, b) => (a.id < b.id ? 1 : -1));

@@ -4,6 +4,7 @@ import {
   age,
   badge,
   button,
+  caution,
   clock,
   complaint,
   count,
@@ -117,11 +118,7 @@ function resolvedOf({ resolved, warning }) {
   });
   return [
     resolved.status === "AwaitingApproval" &&
-      section(
-        "It would run",
-        warning && h("p", { class: "complaint" }, prose(warning)),
-        ...programsIn(resolved.manifest),
-      ),
+      section("It would run", warning && caution(prose(warning)), ...programsIn(resolved.manifest)),
     section(
       "Placement",
       h("dl", {}, ...facts),

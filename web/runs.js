@@ -1,5 +1,5 @@
 // The list of runs, and what the other views share of it.
-import { age, badge, count, growing, h, quiet, show, sync } from "./dom.js";
+import { age, badge, count, growing, h, quiet, show, sync, tableHead, tableRow } from "./dom.js";
 import { filter, place, toRun } from "./place.js";
 import { board } from "./server.js";
 
@@ -92,11 +92,7 @@ function rowOf(run) {
     run.submitter,
     h("span", { title: run.message, class: "quiet" }, run.message),
   ];
-  return h(
-    "tr",
-    { ...toRun(run.id), "data-item": "", "aria-current": `${run.open}` },
-    ...cells.map((cell) => h("td", {}, cell)),
-  );
+  return tableRow({ ...toRun(run.id), "data-item": "", "aria-current": `${run.open}` }, cells);
 }
 
 /** @type {Part} */
@@ -105,8 +101,7 @@ export function runsView(root, signal) {
   const body = h("tbody");
   const none = h("div");
   const list = growing(signal, update);
-  const head = h("thead", {}, h("tr", {}, ...heads.map((text) => h("th", {}, text))));
-  root.append(h("table", { class: "runs card" }, head, body), list.end, none);
+  root.append(h("table", { class: "runs card" }, tableHead(heads), body), list.end, none);
   function update() {
     const passes = filter();
     const runs = [...board.runs.values()].filter((run) => passes(() => wordsOf(run))).sort(inOrder);

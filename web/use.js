@@ -1,5 +1,6 @@
 // Plots of what `cluster health` reports.
 import {
+  caution,
   clock,
   complaint,
   count,
@@ -157,9 +158,7 @@ function reportOf(report) {
     ...measures.map(([key]) => percent(pool[key]?.value)),
   ]);
   return [
-    ...report.findings
-      .slice(0, 5)
-      .map((it) => h("p", { class: "complaint" }, prose(`${it.message}; ${it.next}`))),
+    ...report.findings.slice(0, 5).map((it) => caution(prose(`${it.message}; ${it.next}`))),
     report.findings.length > 5 &&
       h(
         "p",
