@@ -89,7 +89,7 @@ void add_node_events(std::vector<Event>& events, const Evidence& evidence) {
 
 std::string state_of(const Json& pod) {
   if (has_silent_node(pod)) return "Unreachable";
-  if (field(pod, {"metadata"}).contains("deletionTimestamp")) return "Stopping";
+  if (workload::is_stopping(pod)) return "Stopping";
   if (is_unschedulable(pod)) return "Unschedulable";
   for (const Json& status : field(pod, {"status", "containerStatuses"})) {
     if (auto reason = text_field(status, {"state", "waiting", "reason"}); !reason.empty())

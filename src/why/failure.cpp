@@ -12,6 +12,7 @@
 #include "objects/object.hpp"
 #include "support/text.hpp"
 #include "why/answer.hpp"
+#include "workload/pods.hpp"
 
 namespace slipway::why {
 namespace {
@@ -69,8 +70,7 @@ void gather_pods(const Evidence& evidence, Attempt& attempt) {
   const auto number = evidence.run.restarts - (attempt.was_restarted ? 1 : 0);
   std::set<std::string> others;
   for (const Json& pod : evidence.pods) {
-    if (integer_field(pod, {"metadata", "labels", "jobset.sigs.k8s.io/restart-attempt"}) ==
-        number) {
+    if (integer_field(pod, {"metadata", "labels", workload::attempt_label}) == number) {
       attempt.pods.push_back(&pod);
     } else {
       others.insert(name_of(pod));
@@ -259,9 +259,7 @@ std::optional<Failure> first_exit(const Evidence& evidence, const Attempt& attem
   // within one the controllers know best which Job and pod came first.
   std::map<std::tuple<bool, std::string, bool, bool, bool>, Failure> exits;
   for (const Json* pod : attempt.pods) {
-    if (field(*pod, {"metadata"}).contains("deletionTimestamp") ||
-        condition_holds(*pod, "DisruptionTarget"))
-      continue;
+    if (workload::is_stopping(*pod) || condition_holds(*pod, "DisruptionTarget")) continue;
     for (const std::string_view list : {"containerStatuses", "initContainerStatuses"}) {
       for (const Json& status : field(*pod, {"status", list})) {
         const auto code = integer_field(status, {"state", "terminated", "exitCode"});

@@ -16,6 +16,7 @@
 #include "objects/selectors.hpp"
 #include "support/text.hpp"
 #include "why/answer.hpp"
+#include "workload/pods.hpp"
 
 namespace slipway::why {
 namespace {
@@ -267,7 +268,7 @@ Obstacle occupied(const Evidence& evidence, const Json& node, const Json& occupa
              where + ", and its job waits for nodes too: each has a part of what both need",
              "delete one of the two, and give it JobSet's exclusive-topology annotation"}};
   }
-  if (field(occupant, {"metadata"}).contains("deletionTimestamp"))
+  if (workload::is_stopping(occupant))
     return {7, {Reason::nodes_occupied, where + " while it stops", "wait for its grace period"}};
   // Kueue marks the pods that it has counted.
   const bool is_counted = !field(occupant, {"metadata", "annotations"}).empty() ||
@@ -353,8 +354,7 @@ std::optional<Answer> obstacle_among(const Evidence& evidence, const Json& pod,
     occupants[text_field(other, {"spec", "nodeName"})].push_back(&other);
   std::set<std::string> own_nodes;
   for (const Json& own : evidence.pods) {
-    if (!field(own, {"metadata"}).contains("deletionTimestamp"))
-      own_nodes.insert(text_field(own, {"spec", "nodeName"}));
+    if (!workload::is_stopping(own)) own_nodes.insert(text_field(own, {"spec", "nodeName"}));
   }
   std::optional<Obstacle> worst;
   bool has_room = false;

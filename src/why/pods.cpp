@@ -12,6 +12,7 @@
 #include "objects/object.hpp"
 #include "support/text.hpp"
 #include "why/answer.hpp"
+#include "workload/pods.hpp"
 
 namespace slipway::why {
 namespace {
@@ -21,17 +22,8 @@ using objects::name_of;
 // A scheduler that is running gives its verdict within a second.
 constexpr Duration longest_silence = 5s;
 
-bool has_ended(const Json& pod) {
-  const std::string phase = text_field(pod, {"status", "phase"});
-  return phase == "Succeeded" || phase == "Failed";
-}
-
-bool is_wanted(const Json& pod) {
-  return !has_ended(pod) && !field(pod, {"metadata"}).contains("deletionTimestamp");
-}
-
 std::optional<Answer> node_trouble(const Evidence& evidence, const Json& pod) {
-  if (has_ended(pod)) return std::nullopt;
+  if (workload::has_ended(pod)) return std::nullopt;
   const std::string name = text_field(pod, {"spec", "nodeName"});
   const Json& node = named(evidence.nodes, name);
   const std::string worker = worker_name(name_of(pod), evidence);
@@ -81,7 +73,7 @@ std::optional<Answer> crash_loop(const Evidence& evidence, const Json& pod, cons
 }
 
 std::optional<Answer> container_trouble(const Evidence& evidence, const Json& pod) {
-  if (!is_wanted(pod)) return std::nullopt;
+  if (workload::is_leaving(pod)) return std::nullopt;
   for (const char* list : {"initContainerStatuses", "containerStatuses"}) {
     for (const Json& status : field(pod, {"status", list})) {
       const std::string reason = text_field(status, {"state", "waiting", "reason"});
@@ -108,13 +100,14 @@ std::optional<Answer> container_trouble(const Evidence& evidence, const Json& po
 }
 
 std::optional<Answer> scheduling_trouble(const Evidence& evidence, const Json& pod) {
-  if (!is_wanted(pod) || !text_field(pod, {"spec", "nodeName"}).empty()) return std::nullopt;
+  if (workload::is_leaving(pod) || !text_field(pod, {"spec", "nodeName"}).empty())
+    return std::nullopt;
   if (is_unschedulable(pod)) return explain_placement(evidence, pod);
   if (since(text_field(pod, {"metadata", "creationTimestamp"}), evidence) < longest_silence)
     return std::nullopt;
   for (const Json& gate : field(pod, {"spec", "schedulingGates"})) {
     const std::string name = text_field(gate, {"name"});
-    if (name == "kueue.x-k8s.io/admission") return std::nullopt;
+    if (name == workload::admission_gate) return std::nullopt;
     return Answer{Reason::waiting_for_scheduler,
                   fmt::format("its pods are held at the scheduling gate {}", name),
                   "ask the cluster's owner whether that gate's controller is running"};
@@ -127,7 +120,7 @@ std::optional<Answer> scheduling_trouble(const Evidence& evidence, const Json& p
 
 // These show only in events, and count only while the pod is still at that stage.
 std::optional<Answer> reported_trouble(const Evidence& evidence, const Json& pod) {
-  if (!is_wanted(pod) || objects::condition_holds(pod, "Ready")) return std::nullopt;
+  if (workload::is_leaving(pod) || objects::condition_holds(pod, "Ready")) return std::nullopt;
   const std::string name = name_of(pod);
   const std::string worker = worker_name(name, evidence);
   if (text_field(pod, {"status", "phase"}) == "Running") {
@@ -165,7 +158,7 @@ std::optional<Answer> split_slice(const Evidence& evidence) {
   for (const Json& pod : evidence.pods) {
     const auto seat = seat_of(name_of(pod), evidence);
     const Json* node = nodes[text_field(pod, {"spec", "nodeName"})];
-    if (!seat || node == nullptr || !is_wanted(pod)) continue;
+    if (!seat || node == nullptr || workload::is_leaving(pod)) continue;
     // Where Kueue joins slices, a Job spans pools by design, and selects no topology.
     const int chips =
         chips_in_topology(text_field(pod, {"spec", "nodeSelector", node_label::tpu_topology}));

@@ -5,6 +5,7 @@
 #include "workload/parts.hpp"
 #include "workload/pathways.hpp"
 #include "workload/pod.hpp"
+#include "workload/status.hpp"
 
 namespace slipway::workload {
 namespace {
@@ -126,7 +127,7 @@ Json workload_metadata(const Spec& spec) {
     labels["kueue.x-k8s.io/max-exec-time-seconds"] = std::to_string(spec.most_seconds);
   }
   StringMap annotations = spec.object_annotations;
-  if (spec.sweep || spec.torch) annotations["slipway/kind"] = spec.sweep ? "sweep" : "pytorchjob";
+  if (spec.sweep || spec.torch) annotations[kind_annotation] = spec.sweep ? "sweep" : "pytorchjob";
   annotations[objects::annotation::format] = "1";
   annotations[objects::annotation::device] = spec.device.name;
   annotations[objects::annotation::submitter] = spec.submitter;

@@ -15,4 +15,13 @@ const Json& main_container(const Json& pod_spec) {
   return none;
 }
 
+bool has_ended(const Json& pod) {
+  const std::string phase = text_field(pod, {"status", "phase"});
+  return phase == "Succeeded" || phase == "Failed";
+}
+
+bool is_stopping(const Json& pod) { return field(pod, {"metadata"}).contains("deletionTimestamp"); }
+
+bool is_leaving(const Json& pod) { return has_ended(pod) || is_stopping(pod); }
+
 }  // namespace slipway::workload

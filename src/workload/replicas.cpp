@@ -12,11 +12,9 @@
 namespace slipway::workload {
 namespace {
 
-bool is_stopping(const Json& pod) { return field(pod, {"metadata"}).contains("deletionTimestamp"); }
-
 bool is_held_by_kueue(const Json& pod) {
   return std::ranges::any_of(field(pod, {"spec", "schedulingGates"}), [](const Json& gate) {
-    return text_field(gate, {"name"}) == "kueue.x-k8s.io/admission";
+    return text_field(gate, {"name"}) == admission_gate;
   });
 }
 
@@ -104,10 +102,8 @@ Run run_of_service(const Json& deployment, const Json& pods, const Json& kueue_w
   run.slices = run.hosts = integer_field(deployment, {"spec", "replicas"});
   std::vector<const Json*> own;
   for (const Json& pod : pods) {
-    if (objects::label_of(pod, service_label) != run.name || is_stopping(pod)) continue;
     // A pod that its node turned out stays behind as a record.
-    const std::string phase = text_field(pod, {"status", "phase"});
-    if (phase == "Failed" || phase == "Succeeded") continue;
+    if (objects::label_of(pod, service_label) != run.name || is_leaving(pod)) continue;
     own.push_back(&pod);
     if (objects::condition_holds(pod, "Ready")) ++run.hosts_started;
     for (const Json& status : field(pod, {"status", "containerStatuses"}))

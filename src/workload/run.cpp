@@ -111,7 +111,7 @@ Run run_of(const Json& job_set, const Json& kueue_workload) {
     if (text_field(entry, {"reason"}) == "Preempted")
       run.preemptions += integer_field(entry, {"count"});
   }
-  const std::string kind = text_field(metadata, {"annotations", "slipway/kind"});
+  const std::string kind = text_field(metadata, {"annotations", kind_annotation});
   if (!kind.empty()) run.kind = kind;
   if (awaits_approval(job_set))
     run.queue = text_field(metadata, {"annotations", objects::annotation::queue});

@@ -51,7 +51,7 @@ State placed(const Json& job_set, const std::string& since) {
     up += integer_field(job, {"ready"}) + integer_field(job, {"succeeded"});
   }
   // A sweep's pods come and go, so that its Job is seldom ready as a whole.
-  if (text_field(job_set, {"metadata", "annotations", "slipway/kind"}) == "sweep") {
+  if (text_field(job_set, {"metadata", "annotations", kind_annotation}) == "sweep") {
     for (const Json& job : field(job_set, {"status", "replicatedJobsStatus"})) {
       if (integer_field(job, {"active"}) > 0 && !flag_field(job_set, {"spec", "suspend"}))
         return {Status::running, "PodsReady", "its trials are under way", since};

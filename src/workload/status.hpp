@@ -6,6 +6,9 @@
 
 namespace slipway::workload {
 
+// On a JobSet whose kind its jobs do not tell: "sweep" or "pytorchjob".
+inline const std::string kind_annotation = "slipway/kind";
+
 enum class Status {
   awaiting_approval,
   queued,

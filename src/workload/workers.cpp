@@ -20,7 +20,6 @@ namespace {
 using Stage = WorkerPod::Stage;
 
 const std::string head = "head";
-const std::string attempt_label = "jobset.sigs.k8s.io/restart-attempt";
 
 // "0-2,5".
 std::string ranges_of(const std::vector<int>& numbers) {
@@ -49,15 +48,6 @@ const Json& entry_named(const Json& parent, const char* list, const char* init_l
     }
   }
   return none;
-}
-
-bool has_ended(const Json& pod) {
-  const std::string phase = text_field(pod, {"status", "phase"});
-  return phase == "Succeeded" || phase == "Failed";
-}
-
-bool is_leaving(const Json& pod) {
-  return has_ended(pod) || field(pod, {"metadata"}).contains("deletionTimestamp");
 }
 
 // Nothing until the container has started.
