@@ -26,15 +26,6 @@ Spec under_another_name(Spec spec, const Run& namesake) {
   return spec;
 }
 
-plan::Step replacement_of(const Run& namesake, const plan::Ids& after) {
-  return {"replace",
-          "delete the earlier workload " + namesake.name,
-          fmt::format("it has the same name, and is {}", to_string(namesake.state.status)),
-          plan::DeleteObject{ref_of(namesake), namesake.id, true},
-          after,
-          true};
-}
-
 // A JobSet is accepted without a look at its pods, so each of its Jobs is tried too.
 plan::Ids plan_checks(plan::Plan& steps, const Json& job_set) {
   const std::string reason = "nothing should change for a workload that would be refused";
@@ -43,7 +34,7 @@ plan::Ids plan_checks(plan::Plan& steps, const Json& job_set) {
   const objects::Ref ref = objects::ref_of(job_set);
   for (const Json& replicated : field(job_set, {"spec", "replicatedJobs"})) {
     const std::string name = text_field(replicated, {"name"});
-    Json job = objects::make({{"batch/v1", "Job"}, ref.name_space, ref.name + "-" + name}, nullptr);
+    Json job = objects::make({objects::job, ref.name_space, ref.name + "-" + name}, nullptr);
     job["spec"] = field(replicated, {"template", "spec"});
     job["spec"].emplace("completionMode", "Indexed");
     checks.push_back(add(steps, {"check/" + name,
@@ -57,6 +48,31 @@ plan::Ids plan_checks(plan::Plan& steps, const Json& job_set) {
 
 }  // namespace
 
+plan::Ids plan_preparations(plan::Plan& steps, const Spec& spec, const Situation& situation,
+                            const plan::Ids& checks) {
+  plan::Ids ready = checks;
+  if (situation.image_needs_push) {
+    ready.push_back(add(steps, {"image", "push the image",
+                                situation.offline ? "whether the registry has it is unknown"
+                                                  : "the registry does not have these files yet",
+                                plan::PushImage{spec.image}, checks}));
+  }
+  for (plan::Step step : situation.preparations) {
+    step.after.insert(step.after.end(), checks.begin(), checks.end());
+    ready.push_back(add(steps, std::move(step)));
+  }
+  return ready;
+}
+
+plan::Step replacement_of(const Run& namesake, const plan::Ids& after) {
+  return {"replace",
+          "delete the earlier workload " + namesake.name,
+          fmt::format("it has the same name, and is {}", to_string(namesake.state.status)),
+          plan::DeleteObject{ref_of(namesake), namesake.id, true},
+          after,
+          true};
+}
+
 plan::Plan plan_submit(const Spec& spec, const Situation& situation) {
   const auto& namesake = situation.namesake;
   const bool is_patched = !spec.patch.is_null() || !spec.pathways.head_patch.is_null();
@@ -67,20 +83,8 @@ plan::Plan plan_submit(const Spec& spec, const Situation& situation) {
     checks =
         plan_checks(steps, build_job_set(namesake ? under_another_name(spec, *namesake) : spec));
   }
-  if (situation.image_needs_push) {
-    add(steps, {"image", "push the image",
-                situation.offline ? "whether the registry has it is unknown"
-                                  : "the registry does not have these files yet",
-                plan::PushImage{spec.image}, checks});
-  }
-  plan::Ids ready = checks;
-  ready.emplace_back("image");
-  for (plan::Step step : situation.preparations) {
-    step.after.insert(step.after.end(), checks.begin(), checks.end());
-    ready.push_back(add(steps, std::move(step)));
-  }
-  if (namesake) add(steps, replacement_of(*namesake, ready));
-  ready.emplace_back("replace");
+  plan::Ids ready = plan_preparations(steps, spec, situation, checks);
+  if (namesake) ready.push_back(add(steps, replacement_of(*namesake, ready)));
   const bool is_gpu = spec.device.kind == DeviceKind::gpu;
   add(steps,
       {"jobset/" + spec.name, "submit workload " + spec.name,

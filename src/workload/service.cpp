@@ -194,23 +194,9 @@ plan::Plan plan_serve(const Spec& spec, const Serving& serving, const Situation&
                       plan::TryObject{for_trial(object, situation)}}));
     }
   }
-  plan::Ids ready = checks;
-  if (situation.image_needs_push) {
-    ready.push_back(add(steps, {"image", "push the image",
-                                situation.offline ? "whether the registry has it is unknown"
-                                                  : "the registry does not have these files yet",
-                                plan::PushImage{spec.image}, checks}));
-  }
-  for (plan::Step step : situation.preparations) {
-    step.after.insert(step.after.end(), checks.begin(), checks.end());
-    ready.push_back(add(steps, std::move(step)));
-  }
+  plan::Ids ready = plan_preparations(steps, spec, situation, checks);
   if (const auto& job = situation.namesake; job && job->kind != "service") {
-    const plan::DeleteObject removal{{objects::job_set, job->name_space, job->name}, job->id, true};
-    ready.push_back(
-        add(steps, {"replace", "delete the earlier workload " + spec.name,
-                    fmt::format("it has the same name, and is {}", to_string(job->state.status)),
-                    removal, ready, true}));
+    ready.push_back(add(steps, replacement_of(*job, ready)));
   }
   if (change) {
     change->after = ready;
