@@ -46,8 +46,7 @@ void add_own_variables(Json& container, const Spec& spec, const Identity& identi
                             {"NODE_NAME", "spec.nodeName"},
                             {"POD_ID", "metadata.name"}};
   for (const auto& [name, path] : fields) {
-    env.push_back({{"name", "POLYAXON_K8S_" + name}});
-    env.back()["valueFrom"]["fieldRef"]["fieldPath"] = path;
+    env.push_back(workload::from_field("POLYAXON_K8S_" + name, path));
   }
   // CUDA's images otherwise see every GPU of the node.
   if (spec.device.kind != DeviceKind::gpu)

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "objects/conventions.hpp"
-#include "support/error.hpp"
 #include "support/text.hpp"
 #include "workload/additions.hpp"
 #include "workload/gpu.hpp"
@@ -15,12 +14,6 @@ namespace slipway::workload {
 namespace {
 
 std::string name_in(const Json& entry) { return text_field(entry, {"name"}); }
-
-Json from_field(const std::string& name, const std::string& path) {
-  Json variable = {{"name", name}};
-  variable["valueFrom"]["fieldRef"]["fieldPath"] = path;
-  return variable;
-}
 
 // The user's value takes the place of ours, but may refer to it. The GPU driver stays on the path.
 std::string beside_ours(const std::string& name, const std::string& value, const Json& ours) {
@@ -75,38 +68,6 @@ Json variables(const Spec& spec, Json ours) {
   }
   result.insert(result.end(), theirs.begin(), theirs.end());
   return result;
-}
-
-Json volume_of(const Mount& entry, const std::string& name, bool is_on_host_network) {
-  Json volume = {{"name", name}};
-  switch (entry.source) {
-    case Mount::Source::host_path:
-      return host_folder(name, entry.name);
-    case Mount::Source::claim:
-      volume["persistentVolumeClaim"] = {{"claimName", entry.name},
-                                         {"readOnly", entry.is_read_only}};
-      return volume;
-    case Mount::Source::secret:
-      volume["secret"]["secretName"] = entry.name;
-      return volume;
-    case Mount::Source::config_map:
-      volume["configMap"]["name"] = entry.name;
-      return volume;
-    case Mount::Source::bucket:
-      break;
-  }
-  const auto slash = std::min(entry.name.find('/'), entry.name.size());
-  StringMap attributes = {{"bucketName", entry.name.substr(0, slash)},
-                          {"mountOptions", "implicit-dirs"}};
-  if (slash + 1 < entry.name.size()) {
-    attributes["mountOptions"] += ",only-dir=" + entry.name.substr(slash + 1);
-  }
-  // Otherwise a pod on the host's network reaches the bucket as its node does.
-  if (is_on_host_network) attributes["hostNetworkPodKSA"] = "true";
-  volume["csi"] = {{"driver", "gcsfuse.csi.storage.gke.io"},
-                   {"readOnly", entry.is_read_only},
-                   {"volumeAttributes", attributes}};
-  return volume;
 }
 
 void tolerate(Json& pod, const std::string& key, const std::string& value = "") {
@@ -168,6 +129,12 @@ Json literal(const std::string& name, const std::string& value) {
   return {{"name", name}, {"value", value}};
 }
 
+Json from_field(const std::string& name, const std::string& path) {
+  Json variable = {{"name", name}};
+  variable["valueFrom"]["fieldRef"]["fieldPath"] = path;
+  return variable;
+}
+
 Json from_annotation(const std::string& name, const std::string& key) {
   return from_field(name, fmt::format("metadata.annotations['jobset.sigs.k8s.io/{}']", key));
 }
@@ -184,33 +151,6 @@ Json ports(std::initializer_list<int> numbers) {
   Json list = Json::array();
   for (const int number : numbers) list.push_back({{"containerPort", number}});
   return list;
-}
-
-Json host_folder(const std::string& name, const std::string& path) {
-  Json volume = {{"name", name}};
-  volume["hostPath"]["path"] = path;
-  return volume;
-}
-
-Json memory_folder(const std::string& name) {
-  Json volume = {{"name", name}};
-  volume["emptyDir"]["medium"] = "Memory";
-  return volume;
-}
-
-void mount(Json& container, const std::string& volume, const std::string& path, bool is_read_only) {
-  const auto plain = [](const std::string& text) {
-    return text.substr(0, text.find_last_not_of('/') + 1);
-  };
-  for (const Json& other : field(container, {"volumeMounts"})) {
-    if (plain(text_field(other, {"mountPath"})) != plain(path)) continue;
-    throw usage_error("cannot mount two volumes at " + path,
-                      fmt::format("both {} and {} would be there", name_in(other), volume),
-                      "choose another folder for one of them");
-  }
-  Json entry = {{"name", volume}, {"mountPath", path}};
-  if (is_read_only) entry["readOnly"] = true;
-  container["volumeMounts"].push_back(std::move(entry));
 }
 
 Json bare_pod(const Spec& spec) {
@@ -261,47 +201,6 @@ Json command_container(const Spec& spec, const Json& ours, const std::string& na
   }
   if (Json env = variables(spec, ours); !env.empty()) container["env"] = std::move(env);
   return container;
-}
-
-void add_shared_memory(Json& pod, Json volume, const std::vector<Json*>& containers) {
-  const auto is_there = [](const Json& it) { return text_field(it, {"mountPath"}) == "/dev/shm"; };
-  for (Json* container : containers) {
-    if (std::ranges::any_of(field(*container, {"volumeMounts"}), is_there)) continue;
-    mount(*container, name_in(volume), "/dev/shm");
-  }
-  pod["spec"]["volumes"].push_back(std::move(volume));
-}
-
-void add_user_volumes(Json& pod, const Spec& spec, std::vector<Json*> containers,
-                      const std::vector<Json*>& init) {
-  containers.insert(containers.end(), init.begin(), init.end());
-  const auto add = [&](const Json& volume) { pod["spec"]["volumes"].push_back(volume); };
-  const auto mount_in_all = [&](const std::string& name, const std::string& path, bool read_only) {
-    for (Json* container : containers) mount(*container, name, path, read_only);
-  };
-  if (!spec.ram_disk.empty()) {
-    Json volume = {{"name", "cache"}};
-    volume["csi"]["driver"] = fmt::format("{}-checkpoint.csi.storage.gke.io",
-                                          spec.has_checkpoint_tiers ? "multitier" : "phase1");
-    add(volume);
-    mount_in_all("cache", spec.ram_disk, false);
-  }
-  for (const Json& volume : spec.attachments.volumes) add(volume);
-  for (const Json& entry : spec.attachments.mounts) {
-    mount_in_all(name_in(entry), text_field(entry, {"mountPath"}), false);
-    for (Json* container : containers) (*container)["volumeMounts"].back() = entry;
-  }
-  StringMap annotations = spec.attachments.annotations;
-  int count = 0;
-  for (const Mount& entry : spec.mounts) {
-    const std::string name = fmt::format("mount-{}", ++count);
-    add(volume_of(entry, name, flag_field(pod, {"spec", "hostNetwork"})));
-    for (Json* container : entry.is_for_init ? init : containers) {
-      mount(*container, name, entry.path, entry.is_read_only);
-    }
-    if (entry.source == Mount::Source::bucket) annotations["gke-gcsfuse/volumes"] = "true";
-  }
-  for (const auto& [key, value] : annotations) pod["metadata"]["annotations"][key] = value;
 }
 
 void apply_patch(Json& target, const Json& patch) {

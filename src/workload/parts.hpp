@@ -9,6 +9,7 @@ Json one(Json item);
 
 // Entries of `env`. `value` is as the kubelet takes it, and `key` is under jobset.sigs.k8s.io/.
 Json literal(const std::string& name, const std::string& value);
+Json from_field(const std::string& name, const std::string& path);
 Json from_annotation(const std::string& name, const std::string& key);
 Json from_label(const std::string& name, const std::string& key);
 Json from_index(const std::string& name);
