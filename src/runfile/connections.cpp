@@ -7,11 +7,11 @@
 #include "runfile/lowering.hpp"
 #include "runfile/reader.hpp"
 #include "runfile/schema.hpp"
+#include "runfile/words.hpp"
 #include "support/encoding.hpp"
 #include "support/secrets.hpp"
 #include "support/text.hpp"
 #include "workload/additions.hpp"
-#include "workload/parse.hpp"
 #include "workload/parts.hpp"
 
 namespace slipway::runfile {
@@ -20,19 +20,10 @@ namespace {
 using workload::add_to;
 using workload::one;
 
-void check_object_name(const Node& name) {
-  try {
-    if (!name.is_null()) workload::object_name("name", name.text());
-  } catch (const Error& error) {
-    name.refuse("cannot use this name", error.cause(), "correct it");
-  }
-}
-
 void check_schema(Node& connection) {
   const std::string kind = connection["kind"].text();
   const bool is_git = kind == "git" || kind == "ssh";
-  if (!is_git && !std::ranges::contains(
-                     split("gcs s3 wasb volume_claim host_path storage registry", ' '), kind)) {
+  if (!is_git && !is_among(kind, "gcs s3 wasb volume_claim host_path storage registry")) {
     return;
   }
   Node schema = connection.has("schema") ? connection["schema"] : empty_map(connection.place);
@@ -156,8 +147,7 @@ Connection use_connection(const Node& name, const Platform& platform, Applied& a
     std::vector<std::string> names;
     std::ranges::transform(platform.connections, std::back_inserter(names), &Connection::name);
     name.refuse("there is no connection " + name.text(),
-                names.empty() ? "the queue has none"
-                              : "the nearest is " + nearest(name.text(), names, 1).front(),
+                nearest_or(name.text(), names, "the queue has none"),
                 "see `slipway connection list`");
   }
   note(applied.unknown, "connection " + name.text());

@@ -6,6 +6,7 @@
 #include <cctype>
 
 #include "runfile/schema.hpp"
+#include "runfile/words.hpp"
 #include "support/text.hpp"
 
 namespace slipway::runfile {
@@ -17,12 +18,9 @@ constexpr int most_expression_depth = 24;
 bool is_word_letter(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-Value value_of(const Json& scalar) { return {node_of(scalar)}; }
-
 Value undefined(const std::string& problem, const std::string& name,
                 const std::vector<std::string>& known) {
-  const auto offered = nearest(name, known, 1);
-  return {{}, problem, offered.empty() ? "" : "the nearest is " + offered.front(), true};
+  return {{}, problem, nearest_or(name, known, ""), true};
 }
 
 // A problem that no test of truth can get past.
@@ -58,7 +56,7 @@ class Parser {
     Value value = either();
     if (take("if")) {
       const Value test = either();
-      const Value otherwise = take("else") ? conditional() : value_of("");
+      const Value otherwise = take("else") ? conditional() : sound("");
       if (is_broken(test) || !is_truthy(test.node)) value = is_broken(test) ? test : otherwise;
     }
     --depth_;
@@ -71,12 +69,8 @@ class Parser {
                    "see Templates in docs/polyaxonfiles.md; write {{ '{{' }} for plain braces");
   }
 
-  void skip_space() {
-    text_.remove_prefix(std::min(text_.find_first_not_of(" \t\r\n"), text_.size()));
-  }
-
   bool take(std::string_view token) {
-    skip_space();
+    skip_spaces(text_);
     if (!text_.starts_with(token) || text_.starts_with("-}}")) return false;
     const std::string_view rest = text_.substr(token.size());
     if (is_word_letter(token[0]) && !rest.empty() && is_word_letter(rest[0])) return false;
@@ -95,7 +89,7 @@ class Parser {
   }
 
   std::string word() {
-    skip_space();
+    skip_spaces(text_);
     std::string name(text_.begin(), std::ranges::find_if_not(text_, is_word_letter));
     if (name.empty()) fail(fmt::format("a name should come before \"{}\"", text_.substr(0, 20)));
     text_.remove_prefix(name.size());
@@ -135,7 +129,7 @@ class Parser {
     while (take("not")) ++nots;
     Value value = comparison();
     if (nots == 0 || is_broken(value)) return value;
-    return value_of(is_truthy(value.node) == (nots % 2 == 0));
+    return sound(is_truthy(value.node) == (nots % 2 == 0));
   }
 
   Value comparison() {
@@ -160,7 +154,7 @@ class Parser {
   Value power() { return chain({"**"}, &Parser::filtered); }
 
   Value filtered() {
-    Value value = take("-") ? combined("-", value_of(0), accessed()) : accessed();
+    Value value = take("-") ? combined("-", sound(0), accessed()) : accessed();
     for (auto sign = take_any({"|", "is"}); !sign.empty(); sign = take_any({"|", "is"})) {
       value = sign == "|" ? filter(value) : test(value);
     }
@@ -182,8 +176,7 @@ class Parser {
     }
     if (is_broken(input)) return input;
     const bool is_none = input.is_sound() && input.node.is_null();
-    return value_of((name == "none" ? is_none : input.is_sound() == (name == "defined")) !=
-                    negates);
+    return sound((name == "none" ? is_none : input.is_sound() == (name == "defined")) != negates);
   }
 
   Value items(std::string_view end) {
@@ -229,8 +222,8 @@ class Parser {
     if (const auto quote = take_any({"'", "\""}); !quote.empty()) return quoted(quote[0]);
     if (!text_.empty() && is_digit(text_[0])) return number();
     const std::string name = word();
-    if (name == "true" || name == "True") return value_of(true);
-    if (name == "false" || name == "False") return value_of(false);
+    if (name == "true" || name == "True") return sound(true);
+    if (name == "false" || name == "False") return sound(false);
     if (name == "none" || name == "None") return {};
     if (const Node* found = scope_.find(name)) return counted({*found});
     return undefined(name + " is not defined", name, scope_.names);
@@ -241,7 +234,7 @@ class Parser {
     for (std::size_t i = 0; i < text_.size(); ++i) {
       if (text_[i] == quote) {
         text_.remove_prefix(i + 1);
-        return value_of(result);
+        return sound(result);
       }
       const auto escape = text_[i] == '\\' && i + 1 < text_.size()
                               ? std::string_view("nt\\'\"").find(text_[i + 1])
@@ -261,7 +254,7 @@ class Parser {
     const Json result = number_of(node_of(text_.substr(0, end)), false);
     if (result.is_null()) fail(fmt::format("{} is not a number", text_.substr(0, end)));
     text_.remove_prefix(end);
-    return value_of(result);
+    return sound(result);
   }
 
   std::string_view& text_;
@@ -279,6 +272,7 @@ void Scope::spend(std::size_t weight, const Place& place) {
                  "keep bulky data in a connection or in the image");
 }
 
+Value sound(const Json& scalar) { return {node_of(scalar)}; }
 Value unsound(std::string problem) { return {.problem = std::move(problem)}; }
 
 Node evaluate(std::string_view& text, Scope& scope, const Place& place) {

@@ -34,6 +34,7 @@ struct Value {
   bool is_sound() const { return problem.empty(); }
 };
 
+Value sound(const Json& scalar);
 Value unsound(std::string problem);
 
 // Reads one expression from the start of `text`, and leaves what follows it.

@@ -9,6 +9,7 @@
 #include "runfile/expression.hpp"
 #include "runfile/reader.hpp"
 #include "runfile/schema.hpp"
+#include "runfile/words.hpp"
 #include "support/text.hpp"
 
 namespace slipway::runfile {
@@ -26,7 +27,6 @@ constexpr Filter filters[] = {
     {"length", 0, 0},  {"first", 0, 0},     {"last", 0, 0},   {"list", 0, 0},  {"map", 1, 3},
     {"format", 1, 1},  {"map_format", 1, 1}};
 
-Value sound(const Json& scalar) { return {node_of(scalar)}; }
 Value too_long() { return unsound("the result would be over 1 MiB"); }
 
 // Python's `pattern % value`, for one value.
@@ -157,12 +157,11 @@ Value apply_filter(const std::string& name, const Value& input, const std::vecto
                                  : unsound("it is too large");
   }
   if (name == "length") {
-    const auto starts_character = [](unsigned char c) { return (c & 0xc0) != 0x80; };
-    if (node.is_text()) return sound(std::ranges::count_if(node.text(), starts_character));
+    if (node.is_text()) return sound(count_characters(node.text()));
     if (node.kind == Node::Kind::scalar) return unsound("what it is given has no length");
     return sound(std::ssize(node.children));
   }
-  if (std::ranges::contains(split("list first last join map", ' '), name)) {
+  if (is_among(name, "list first last join map")) {
     return list_filter(name, node, arguments, place);
   }
   return text_filter(name, python_text(node), arguments);

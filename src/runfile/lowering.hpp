@@ -52,4 +52,7 @@ void add_init(const Node& init, workload::Additions& additions, Lowering& loweri
 // Throws unless it is a whole number within the bounds. Null gives `usual`.
 int bounded(const Node& number, int least, int most, int usual);
 
+// Throws unless it is null, or a name that Kubernetes allows an object.
+void check_object_name(const Node& name);
+
 }  // namespace slipway::runfile

@@ -10,6 +10,7 @@
 #include "runfile/render.hpp"
 #include "runfile/resolve.hpp"
 #include "runfile/schema.hpp"
+#include "runfile/words.hpp"
 #include "support/encoding.hpp"
 #include "support/text.hpp"
 
@@ -63,7 +64,7 @@ void check_keys_of_kind(const Node& run) {
                           {"pytorchjob", "kind master worker nProcPerNode"}};
   for (const Node& member : run.children) {
     if (member.is_null()) continue;
-    if (!std::ranges::contains(split(keys.at(kind), ' '), member.key)) {
+    if (!is_among(member.key, keys.at(kind))) {
       member.refuse(fmt::format("a run of kind {} has no {}", kind, member.key),
                     "its keys are " + replace_all(keys.at(kind), " ", ", "),
                     "move it, or change the kind");

@@ -7,6 +7,7 @@
 
 #include "runfile/render.hpp"
 #include "runfile/types.hpp"
+#include "runfile/words.hpp"
 #include "support/text.hpp"
 
 namespace slipway::runfile {
@@ -77,8 +78,7 @@ void Binding::take_param(const Node& given, bool is_strict) {
       declared.reserve(params_.size());
       for (const Param& it : params_) declared.push_back(it.io["name"].text());
       given.refuse("there is no input or output " + given.key,
-                   declared.empty() ? "none is declared"
-                                    : "the nearest is " + nearest(given.key, declared, 1).front(),
+                   nearest_or(given.key, declared, "none is declared"),
                    "correct the name, declare it, or set `contextOnly: true`");
     }
     if (params_.size() >= 2 * most_params) {

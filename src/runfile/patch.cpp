@@ -6,14 +6,11 @@
 #include <utility>
 
 #include "runfile/schema.hpp"
+#include "runfile/words.hpp"
 #include "support/text.hpp"
 
 namespace slipway::runfile {
 namespace {
-
-bool is_among(const std::string& key, std::string_view words) {
-  return std::ranges::contains(split(words, ' '), key);
-}
 
 bool patch_wins(const std::string& strategy) {
   return strategy == "post_merge" || strategy == "replace";

@@ -8,7 +8,7 @@
 #include "objects/conventions.hpp"
 #include "objects/object.hpp"
 #include "runfile/lowering.hpp"
-#include "support/text.hpp"
+#include "runfile/words.hpp"
 #include "workload/additions.hpp"
 #include "workload/parse.hpp"
 #include "workload/parts.hpp"
@@ -100,7 +100,8 @@ StringMap labels_of(const Node& labels) {
 
 void take_name(const Node& name, std::string& value) {
   if (name.is_null()) return;
-  check_at(name, "name", [&] { value = workload::object_name("name", name.text()); });
+  check_object_name(name);
+  value = name.text();
 }
 
 void take_environment(const Node& environment, Json& pod, Spec& spec) {
@@ -169,10 +170,8 @@ void check_mounts(const Node& container, const Json& pod) {
   for (const Node& mount : container["volumeMounts"].children) {
     const std::string& name = mount["name"].text();
     if (std::ranges::contains(names, name)) continue;
-    mount.refuse(
-        "there is no volume " + name,
-        names.empty() ? "the run has none" : "the nearest is " + nearest(name, names, 1).front(),
-        "add it under `volumes`; a connection mounts itself");
+    mount.refuse("there is no volume " + name, nearest_or(name, names, "the run has none"),
+                 "add it under `volumes`; a connection mounts itself");
   }
 }
 
@@ -188,6 +187,11 @@ void check_helper(const Node& container, const Json& pod) {
 }
 
 }  // namespace
+
+void check_object_name(const Node& name) {
+  if (name.is_null()) return;
+  check_at(name, "name", [&] { workload::object_name("name", name.text()); });
+}
 
 int bounded(const Node& number, int least, int most, int usual) {
   if (number.is_null()) return usual;

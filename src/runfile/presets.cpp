@@ -9,6 +9,7 @@
 #include "runfile/render.hpp"
 #include "runfile/resolve.hpp"
 #include "runfile/schema.hpp"
+#include "runfile/words.hpp"
 #include "support/text.hpp"
 
 namespace slipway::runfile {
@@ -143,8 +144,7 @@ void apply_presets(Node& operation, const Node& names, const Platform& platform,
       std::vector<std::string> known;
       std::ranges::transform(platform.presets, std::back_inserter(known), &Preset::name);
       name.refuse("there is no preset " + name.text(),
-                  known.empty() ? "the cluster has none"
-                                : "the nearest is " + nearest(name.text(), known, 1).front(),
+                  nearest_or(name.text(), known, "the cluster has none"),
                   "see `slipway preset list`");
     }
     applied.unknown.push_back("preset " + name.text());

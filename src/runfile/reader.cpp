@@ -13,6 +13,7 @@
 #include <sstream>
 #include <utility>
 
+#include "runfile/words.hpp"
 #include "support/text.hpp"
 #include "support/yaml_text.hpp"
 
@@ -22,10 +23,6 @@ namespace {
 // These count what aliases bring in, each time that they do.
 constexpr std::size_t most_values = 20'000;
 constexpr std::size_t most_depth = 64;
-
-bool is_one_of(const std::string& text, std::string_view words) {
-  return std::ranges::contains(split(words, ' '), text);
-}
 
 template <class Number, class... Base>
 Json whole_number(std::string_view digits, Base... base) {
@@ -53,8 +50,8 @@ Json yaml_number(const std::string& text) {
 
 Json plain_scalar(const std::string& text) {
   if (text.size() > 64) return text;
-  if (is_one_of(text, "true True TRUE yes Yes YES on On ON")) return true;
-  if (is_one_of(text, "false False FALSE no No NO off Off OFF")) return false;
+  if (is_among(text, "true True TRUE yes Yes YES on On ON")) return true;
+  if (is_among(text, "false False FALSE no No NO off Off OFF")) return false;
   const Json number = yaml_number(text);
   return number.is_null() ? Json(text) : number;
 }

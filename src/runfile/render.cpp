@@ -5,17 +5,11 @@
 #include <algorithm>
 #include <optional>
 
-#include "support/text.hpp"
+#include "runfile/words.hpp"
 #include "workload/shell.hpp"
 
 namespace slipway::runfile {
 namespace {
-
-constexpr std::string_view spaces = " \t\r\n";
-
-void skip_spaces(std::string_view& text) {
-  text.remove_prefix(std::min(text.find_first_not_of(spaces), text.size()));
-}
 
 // Where the next {{, {% or comment starts. The shell's ${#list[@]} is no comment.
 std::size_t next_opening(std::string_view text) {
@@ -56,7 +50,8 @@ void fill(Node& node, Scope& scope, bool as_text) {
   for (bool is_first = true; !text.empty(); is_first = false) {
     std::string_view before = text.substr(0, next_opening(text));
     text.remove_prefix(before.size());
-    if (text.starts_with("{{-")) before = before.substr(0, before.find_last_not_of(spaces) + 1);
+    if (text.starts_with("{{-"))
+      before = before.substr(0, before.find_last_not_of(white_space) + 1);
     output.add_authors(before);
     if (text.starts_with("{%")) {
       node.refuse(fmt::format("the statement {} is not supported",

@@ -9,6 +9,7 @@
 #include <map>
 #include <set>
 
+#include "runfile/words.hpp"
 #include "support/text.hpp"
 
 namespace slipway::runfile {
@@ -347,8 +348,8 @@ void require_one_of(const Node& at, const std::string& what, const std::string& 
 
 Json boolean_of(const Node& node) {
   const std::string word = lower_case(plain_text(node));
-  if (std::ranges::contains(split("true t yes y on 1", ' '), word)) return true;
-  if (std::ranges::contains(split("false f no n off 0", ' '), word)) return false;
+  if (is_among(word, "true t yes y on 1")) return true;
+  if (is_among(word, "false f no n off 0")) return false;
   return nullptr;
 }
 

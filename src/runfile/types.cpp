@@ -9,6 +9,7 @@
 #include "runfile/expression.hpp"
 #include "runfile/reader.hpp"
 #include "runfile/schema.hpp"
+#include "runfile/words.hpp"
 #include "support/text.hpp"
 
 namespace slipway::runfile {
@@ -110,9 +111,7 @@ bool keeps_item_rule(const Node& rule, const Node& value) {
     return std::abs(times - std::round(times)) < 1e-9;
   }
   if (name.ends_with("Digits")) return count(std::ssize(replace_all(text, ".", "")));
-  if (name.ends_with("Length")) {
-    return count(std::ranges::count_if(text, [](unsigned char c) { return (c & 0xc0) != 0x80; }));
-  }
+  if (name.ends_with("Length")) return count(count_characters(text));
   if (name != "decimalPlaces" || !text.contains('.')) return true;
   return count(std::ssize(text.substr(text.find('.') + 1)));
 }
@@ -151,7 +150,7 @@ void check_declaration(const Node& io) {
   }
   std::string type = io["type"].text();
   if (!item_type(type).empty()) type = item_type(type);
-  if (std::ranges::contains(split("dockerfile tensorboard event file timedelta", ' '), type)) {
+  if (is_among(type, "dockerfile tensorboard event file timedelta")) {
     io["type"].refuse("the type " + type + " is not supported", "nothing here reads it",
                       "use dict or str");
   }
