@@ -142,6 +142,17 @@ bool has_silent_node(const Json& pod) {
          text_field(ready, {"reason"}) != "ReadinessGatesNotReady";
 }
 
+std::string verdict_of(const Json& entry) {
+  return text_field(objects::condition(entry, "QuotaReserved"), {"message"});
+}
+
+Answer pods_refused(const std::string& refusal) {
+  return {Reason::pods_refused,
+          "the cluster refuses to make its pods",
+          "put right what the refusal names; Kubernetes keeps trying",
+          {refusal}};
+}
+
 std::string logs_command(const Evidence& evidence, const std::string& pod,
                          const std::string& container, bool previous) {
   std::string flags;

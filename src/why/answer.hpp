@@ -73,7 +73,8 @@ struct Answer {
 
 Answer explain(const Evidence& evidence);
 
-// The parts of `explain`, each in the file of its name. Those that may find nothing are optional.
+// The parts of `explain`, each in the file of its name; the checks are in queue.cpp. Those that may
+// find nothing are optional.
 std::optional<Line> line_of(const Evidence& evidence);
 Answer explain_queue(const Evidence& evidence);
 std::optional<Answer> explain_checks(const Evidence& evidence);
@@ -88,6 +89,9 @@ bool is_unschedulable(const Json& pod);
 // Shared by those parts.
 bool is_under_maintenance(const Json& node);
 bool has_silent_node(const Json& pod);
+// What Kueue last said of giving this Workload quota.
+std::string verdict_of(const Json& entry);
+Answer pods_refused(const std::string& refusal);
 std::string logs_command(const Evidence& evidence, const std::string& pod,
                          const std::string& container, bool previous);
 

@@ -28,8 +28,7 @@ bool is_noise(const Event& event) {
       "Suspended",        "Resumed", "SuspendedJobs",        "ResumeJobs",       "CreatedWorkload",
       "FinishedWorkload", "Stopped", "EvictedDueToPreempted"};
   return reasons.contains(event.reason) || (event.reason == "Started" && event.kind == "JobSet") ||
-         (event.reason == "FailedCreate" &&
-          (event.message.contains("transient error") || event.message.contains("follower pod")));
+         is_routine_refusal(event);
 }
 
 // Conditions outlast the events that announced them.
@@ -162,7 +161,7 @@ std::vector<Moment> timeline(const Evidence& evidence) {
   std::ranges::remove_copy_if(evidence.events, std::back_inserter(events), is_noise);
   add_exits(events, evidence);
   add_node_events(events, evidence);
-  std::ranges::stable_sort(events, {}, [](const Event& it) { return std::tie(it.time, it.order); });
+  sort_by_time(events);
 
   std::vector<Moment> moments;
   // What many pods go through is one moment, until something happens to the run as a whole.

@@ -80,6 +80,10 @@ std::vector<std::string> node_fields() {
       ',');
 }
 
+void sort_by_time(std::vector<Event>& events) {
+  std::ranges::stable_sort(events, {}, [](const Event& it) { return std::tie(it.time, it.order); });
+}
+
 std::vector<Event> events_of(const Json& items) {
   std::vector<Event> events;
   events.reserve(items.size());
@@ -95,8 +99,13 @@ std::vector<Event> events_of(const Json& items) {
                       .is_warning = text_field(item, {"type"}) == "Warning",
                       .order = integer_field(item, {"metadata", "resourceVersion"})});
   }
-  std::ranges::stable_sort(events, {}, [](const Event& it) { return std::tie(it.time, it.order); });
+  sort_by_time(events);
   return events;
+}
+
+bool is_routine_refusal(const Event& event) {
+  return event.reason == "FailedCreate" &&
+         (event.message.contains("transient error") || event.message.contains("follower pod"));
 }
 
 bool concerns(const Event& event, const Evidence& evidence) {

@@ -82,6 +82,10 @@ std::vector<std::string> node_fields();
 
 // Oldest first.
 std::vector<Event> events_of(const Json& items);
+void sort_by_time(std::vector<Event>& events);
+
+// JobSet turns a slice's other pods away until the first has a node.
+bool is_routine_refusal(const Event& event);
 
 // Whether the event is about the run, its Kueue Workload, or a Job or pod of any of its attempts.
 bool concerns(const Event& event, const Evidence& evidence);

@@ -285,8 +285,7 @@ std::optional<Line> line_of(const Evidence& evidence) {
   const Json& queue = cluster_queue_of(evidence);
   if (queue.is_null() || evidence.entries.is_null()) return std::nullopt;
   const Family family = family_of(queue, evidence.cluster_queues);
-  const std::string resource = scarce_resource(
-      evidence.entry, text_field(condition(evidence.entry, "QuotaReserved"), {"message"}));
+  const std::string resource = scarce_resource(evidence.entry, verdict_of(evidence.entry));
   auto line = nearest_flavor(evidence, family,
                              {.cluster_queue = objects::name_of(queue),
                               .resource = resource,

@@ -186,19 +186,13 @@ std::optional<Answer> refusal(const Evidence& evidence) {
   std::map<std::string, const Event*> standing;
   for (const Event& event : evidence.events) {
     if (event.time < evidence.run.admitted) continue;
-    // JobSet turns a slice's other pods away until the first has a node.
-    const bool is_routine =
-        event.message.contains("transient error") || event.message.contains("follower pod");
     if (event.reason == "SuccessfulCreate") standing.erase(event.name);
-    if ((event.reason == "FailedCreate" && !is_routine) ||
+    if ((event.reason == "FailedCreate" && !is_routine_refusal(event)) ||
         (event.reason == "JobCreationFailed" && evidence.jobs.empty()))
       standing[event.name] = &event;
   }
   if (standing.empty()) return std::nullopt;
-  return Answer{Reason::pods_refused,
-                "the cluster refuses to make its pods",
-                "put right what the refusal names; Kubernetes keeps trying",
-                {standing.begin()->second->message}};
+  return pods_refused(standing.begin()->second->message);
 }
 
 }  // namespace

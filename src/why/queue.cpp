@@ -18,10 +18,6 @@ using objects::condition_holds;
 // Kueue makes its entry within a second.
 constexpr Duration longest_intake = 1min;
 
-std::string verdict_of(const Json& entry) {
-  return text_field(condition(entry, "QuotaReserved"), {"message"});
-}
-
 Answer submitted(const Evidence& evidence) {
   return {Reason::submitted, "the queue has not reached it yet",
           "follow it with " + command(evidence, "logs", " --follow")};
@@ -30,10 +26,7 @@ Answer submitted(const Evidence& evidence) {
 Answer without_entry(const Evidence& evidence) {
   const workload::Run& run = evidence.run;
   if (run.kind == "service" && run.state.reason == "Inadmissible") {
-    return {Reason::pods_refused,
-            "the cluster refuses to make its pods",
-            "put right what the refusal names; Kubernetes keeps trying",
-            {run.state.message}};
+    return pods_refused(run.state.message);
   }
   const Duration age = since(run.created, evidence);
   if (age < longest_intake) return submitted(evidence);

@@ -10,7 +10,7 @@ std::string to_text(const Answer& answer, const Evidence& evidence);
 
 struct Moment {
   std::string time;
-  // "JobSet", "Workload", "Job", "Pod" or "Node".
+  // "JobSet", "Deployment", "Workload", "Job", "Pod" or "Node".
   std::string source;
   std::string reason;
   // The first one's, where several Jobs or pods went through the same.
