@@ -40,8 +40,7 @@ void take_status(Json& outcome, const std::string& status, const std::string& re
            (text_field(it, {"time"}) == time || (reason != "Admitted" && &it == &statuses.back()));
   };
   if (std::ranges::any_of(statuses, is_this)) return;
-  statuses.push_back(
-      {{"status", status}, {"reason", reason}, {"message", message}, {"time", time}});
+  statuses.push_back(status_entry(status, reason, message, time));
   if (statuses.size() > most_statuses) statuses.erase(statuses.begin());
 }
 
@@ -77,6 +76,11 @@ std::string digest_in(const std::string& image) {
 }
 
 }  // namespace
+
+Json status_entry(const std::string& status, const std::string& reason, const std::string& message,
+                  const std::string& time) {
+  return {{"status", status}, {"reason", reason}, {"message", message}, {"time", time}};
+}
 
 Entry entry_of(const Json& record, const std::optional<workload::Run>& run) {
   Entry entry{.run = run};

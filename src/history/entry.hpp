@@ -31,6 +31,10 @@ Entry entry_of(const Json& record, const std::optional<workload::Run>& run);
 
 bool is_newer(const Entry& one, const Entry& other);
 
+// One item of an outcome's `statuses`.
+Json status_entry(const std::string& status, const std::string& reason, const std::string& message,
+                  const std::string& time);
+
 // Whether it has had pods, whose place its record may not have for good.
 bool lacks_placement(const Entry& entry);
 // Notes where the run's pods are, and which image they got. `pods` and `nodes` are arrays.

@@ -12,6 +12,11 @@ Json details_of(const Entry& entry);
 // What the run has been through, as far as any command saw it; oldest first.
 Json statuses_of(const Entry& entry);
 
+using Words = std::vector<std::string>;
+
+// A value of a summary as text: itself, each item of a list, or each KEY=VALUE of a map.
+Words words_of(const Json& value);
+
 std::string to_table(const std::vector<Entry>& entries);
 std::string details_text(const Entry& entry);
 std::string statuses_table(const Entry& entry);
