@@ -132,6 +132,11 @@ Json to_json(const Queue& queue) {
   return settings;
 }
 
+void sort_queues(std::vector<Queue>& queues) {
+  std::ranges::sort(queues, {},
+                    [](const Queue& it) { return std::pair(!it.is_default(), it.name); });
+}
+
 std::vector<Queue> queues_in(const Json& cluster_queues) {
   std::vector<Queue> queues;
   for (const Json& item : field(cluster_queues, {"items"})) {
@@ -141,8 +146,7 @@ std::vector<Queue> queues_in(const Json& cluster_queues) {
       queues.push_back(queue_of(item, settings));
     }
   }
-  std::ranges::sort(queues, {},
-                    [](const Queue& it) { return std::pair(!it.is_default(), it.name); });
+  sort_queues(queues);
   return queues;
 }
 

@@ -57,7 +57,10 @@ void validate(const Queue& queue);
 // The settings, as the annotation of its ClusterQueue holds them and as commands print them.
 Json to_json(const Queue& queue);
 
-// From a List of ClusterQueues: the default queue if it is there, and then the teams' by name.
+// The default queue if it is there, and then the teams' by name.
+void sort_queues(std::vector<Queue>& queues);
+
+// From a List of ClusterQueues, in that order.
 std::vector<Queue> queues_in(const Json& cluster_queues);
 
 // The one of that name, or with no name the one that serves the namespace. Nothing if slipway does

@@ -217,8 +217,7 @@ std::vector<Queue> with_declared(std::vector<Queue> queues, const std::vector<Qu
     }
     queues.push_back(std::move(queue));
   }
-  std::ranges::sort(queues, {},
-                    [](const Queue& it) { return std::pair(!it.is_default(), it.name); });
+  sort_queues(queues);
   return queues;
 }
 
