@@ -136,7 +136,7 @@ class Round {
       };
       outcomes_[i].waited =
           inquiry.evidence.run.state.status == workload::Status::queued ||
-          std::ranges::any_of(field(inquiry.evidence.pods, {"items"}), lacks_node);
+          (!outcomes_[i].lacks_volume && std::ranges::any_of(inquiry.evidence.pods, lacks_node));
     } catch (const Error& error) {
       outcomes_[i].trouble = error.what();
       outcomes_[i].waited = true;

@@ -155,6 +155,15 @@ def test_a_volume_that_never_mounts_fails_storage(plain):
     plain(*TPUS)
 
 
+def test_a_probe_that_gets_no_host_convicts_none(plain):
+    preset = "runPatch: {environment: {schedulerName: absent}}"
+    (plain.folder / "user" / "unplaced.yaml").write_text(preset)
+    plain("preset", "create", "unplaced", "-f", "unplaced.yaml")
+    plain(*QUEUE, "--preset=unplaced")
+    result = plain.json(*TPUS, "--timeout=10", expect=1)
+    assert (result["verdict"], failed(result), result["bad_nodes"]) == ("skipped", [], [])
+
+
 def test_ten_clean_runs_raise_no_alarm(plain):
     for _ in range(10):
         result = plain.json(*TPUS)
