@@ -17,6 +17,8 @@ std::string from_git_rules(const std::string& text) {
     if (pattern.empty() || pattern.starts_with('#')) continue;
     const bool keeps = pattern.starts_with('!');
     if (keeps) pattern.remove_prefix(1);
+    // To git this matches nothing; rewritten, it would match everything.
+    if (pattern.find_first_not_of('/') == std::string_view::npos) continue;
     const bool is_anchored = pattern.find('/') < pattern.size() - 1;
     rules += fmt::format("{}{}{}{}\n", keeps ? "!" : "", is_anchored ? "" : "**/", pattern,
                          pattern.ends_with('/') ? "*" : "");

@@ -9,6 +9,7 @@
 #include "image/logins.hpp"
 #include "image/manifest.hpp"
 #include "image/reference.hpp"
+#include "runfile/uploads.hpp"
 
 namespace slipway::image {
 namespace {
@@ -64,6 +65,14 @@ TEST(Dockerignore, EntersAnIgnoredFolderOnlyForAnException) {
   const IgnoreRules rules("data\nlogs\n!data/*/keep");
   EXPECT_TRUE(rules.may_keep_something_in("data/a"));
   EXPECT_FALSE(rules.may_keep_something_in("logs"));
+}
+
+TEST(Gitignore, ALineWithNoNameMatchesNothing) {
+  for (const std::string line : {"!", "!/", "/"}) {
+    const IgnoreRules rules(runfile::ignore_rules([&](const auto&) { return ".env\n" + line; }));
+    EXPECT_TRUE(rules.ignores(".env")) << line;
+    EXPECT_FALSE(rules.ignores("train.py")) << line;
+  }
 }
 
 TEST(Dockerignore, Utf16IsRefusedRatherThanMatchingNothing) {
