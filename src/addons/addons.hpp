@@ -13,6 +13,8 @@ struct Wanted {
   // The cluster's main device, and how many slices of it there will be.
   Device device;
   int slices = 1;
+  // Empty if its pools have the usual one.
+  std::string workload_policy;
   std::string default_pool_machine;
   // Empty unless the command is `cluster create-ray`.
   std::string ray_version;

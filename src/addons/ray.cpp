@@ -40,12 +40,14 @@ Json share_of(const Json& machine, const std::string& name, int percent, const W
 
 Json guaranteed(const Json& amounts) { return {{"requests", amounts}, {"limits", amounts}}; }
 
-StringMap worker_selector(const Device& device) {
+StringMap worker_selector(const Wanted& wanted) {
+  const Device& device = wanted.device;
   StringMap selector = node_labels(device);
   // No label of their own tells GPU and CPU types of different sizes apart.
   if (device.kind != DeviceKind::tpu) selector[node_label::machine_type] = device.machine_type;
   if (device.needs_workload_policy) {
-    selector[node_label::workload_policy] = workload_policy_name(device);
+    selector[node_label::workload_policy] =
+        wanted.workload_policy.empty() ? workload_policy_name(device) : wanted.workload_policy;
   }
   return selector;
 }
@@ -76,7 +78,7 @@ Json head_group(const Wanted& wanted, const Seen& seen) {
 Json worker_resources(const Wanted& wanted, const Seen& seen) {
   const Device& device = wanted.device;
   const Json& present = pod_of(workers_of(seen.ray_cluster));
-  if (includes(field(present, {"nodeSelector"}), worker_selector(device))) {
+  if (includes(field(present, {"nodeSelector"}), worker_selector(wanted))) {
     return field(container_of(present), {"resources"});
   }
   Json amounts = share_of(seen.slice_machine, device.machine_type, worker_percent, wanted, seen);
@@ -97,7 +99,7 @@ Json worker_group(const Wanted& wanted, const Seen& seen) {
   pod["containers"][0] = {{"name", "ray-worker"},
                           {"image", image_of(wanted)},
                           {"resources", worker_resources(wanted, seen)}};
-  pod["nodeSelector"] = worker_selector(device);
+  pod["nodeSelector"] = worker_selector(wanted);
   if (device.kind == DeviceKind::cpu) {
     pod["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]
        ["nodeSelectorTerms"][0]["matchExpressions"][0] = {
@@ -131,9 +133,8 @@ void plan_restarts(plan::Plan& steps, const Wanted& wanted, const Seen& seen) {
     if (!field(pod, {"metadata", "deletionTimestamp"}).is_null()) continue;
     const Json& container = container_of(field(pod, {"spec"}));
     const std::string image = text_field(container, {"image"});
-    const bool misplaced =
-        text_field(container, {"name"}) == "ray-worker" &&
-        !includes(field(pod, {"spec", "nodeSelector"}), worker_selector(wanted.device));
+    const bool misplaced = text_field(container, {"name"}) == "ray-worker" &&
+                           !includes(field(pod, {"spec", "nodeSelector"}), worker_selector(wanted));
     if (image == image_of(wanted) && !misplaced) continue;
     const objects::Ref ref{objects::pod, ray_cluster.name_space, objects::name_of(pod)};
     add(steps, {"restart/" + ref.name,

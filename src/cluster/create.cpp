@@ -91,6 +91,11 @@ class Planner {
     for (const Holding& holding : holdings_) {
       if (holding.device.name != wanted.device.name) continue;
       wanted.slices = is_resizable(holding.device) ? holding.hosts : holding.slices;
+      if (holding.slicing == Slicing::super) {
+        wanted.workload_policy = policy_of({.device = holding.device, .slicing = holding.slicing});
+      } else if (holding.labels.contains(node_label::workload_policy)) {
+        wanted.workload_policy = holding.labels.at(node_label::workload_policy);
+      }
       break;
     }
     return wanted;

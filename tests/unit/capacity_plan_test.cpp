@@ -1,3 +1,4 @@
+#include "addons/ray.hpp"
 #include "cluster/adapt.hpp"
 #include "cluster/records.hpp"
 #include "cluster/release.hpp"
@@ -167,6 +168,19 @@ TEST(Groups, FlavorsOfOneResourceSelectOnTheSameLabels) {
   Observed world = made(request(1, "tpu7x-16"));
   world.workload_policies["mine"] = policy_body(placed.groups[0]);
   EXPECT_EQ(keys_in(made(placed, world)), std::set<std::size_t>{3});
+}
+
+TEST(Groups, RaysWorkersSelectThePolicyOfTheirPools) {
+  Request wanted = request(1, "tpu7x-16");
+  wanted.groups[0].settings["placementPolicy"]["policyName"] = "mine";
+  wanted.addons = {.device = wanted.groups[0].device, .ray_version = "2.39.0"};
+  Observed world;
+  world.addons.offline = true;
+  world.workload_policies["mine"] = policy_body(wanted.groups[0]);
+  const Json ray = made(wanted, world).object(addons::ray_cluster);
+  EXPECT_EQ(text_field(ray["spec"]["workerGroupSpecs"][0],
+                       {"template", "spec", "nodeSelector", node_label::workload_policy}),
+            "mine");
 }
 
 TEST(Groups, TheSameNodesShareOneFlavor) {
