@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "support/text.hpp"
+
 namespace slipway::objects {
 namespace {
 
@@ -13,6 +15,11 @@ bool meets(const Json& labels, const Json& expression) {
   const std::string how = text_field(expression, {"operator"});
   if (how == "In") return is_listed;
   if (how == "NotIn") return !is_listed;
+  if (how == "Gt" || how == "Lt") {
+    const auto number = parse_integer(text_field(value, {}));
+    const auto bound = parse_integer(values.empty() ? "" : text_field(values.front(), {}));
+    return number && bound && (how == "Gt" ? *number > *bound : *number < *bound);
+  }
   return (how == "DoesNotExist") == value.is_null();
 }
 

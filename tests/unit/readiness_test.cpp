@@ -6,6 +6,7 @@
 #include "catalog/catalog.hpp"
 #include "catalog/expectations.hpp"
 #include "expect.hpp"
+#include "objects/selectors.hpp"
 #include "readiness/gate.hpp"
 #include "readiness/isolation.hpp"
 #include "readiness/judge.hpp"
@@ -378,6 +379,20 @@ TEST(Readiness, AMissingResourceAndAWrongSelectorSayWhatToLookAt) {
   available_units(classes_of(nodes).front(), gpu_spec(), findings);
   EXPECT_TRUE(findings.at(3).detail.contains("the taint theirs"));
   EXPECT_EQ(std::ranges::count(findings, Verdict::fail, &Finding::verdict), 4);
+}
+
+TEST(Readiness, AnAffinityComparesNumbers) {
+  const auto holds = [](const char* relation, const Json& labels) {
+    Json selector;
+    selector["matchExpressions"][0] = {{"key", "chips"}, {"operator", relation}, {"values", {"8"}}};
+    return objects::selects(selector, labels);
+  };
+  EXPECT_TRUE(holds("Gt", {{"chips", "16"}}));
+  EXPECT_FALSE(holds("Gt", {{"chips", "8"}}));
+  EXPECT_TRUE(holds("Lt", {{"chips", "4"}}));
+  EXPECT_FALSE(holds("Lt", {{"chips", "16"}}));
+  EXPECT_FALSE(holds("Lt", {{"chips", "few"}}));
+  EXPECT_FALSE(holds("Lt", Json::object()));
 }
 
 TEST(Readiness, TheGateOpensOnlyForAVerdictThatStillHolds) {
