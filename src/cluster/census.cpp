@@ -8,6 +8,7 @@
 #include "catalog/device.hpp"
 #include "objects/object.hpp"
 #include "support/text.hpp"
+#include "workload/pods.hpp"
 
 namespace slipway::cluster {
 namespace {
@@ -69,19 +70,10 @@ void add_node(Census& census, const Json& node, std::int64_t held) {
 
 }  // namespace
 
-std::int64_t chips_of(const Json& pod_spec) {
-  std::int64_t chips = 0;
-  for (const Json& container : field(pod_spec, {"containers"})) {
-    chips += std::max(chips_in(field(container, {"resources", "limits"})),
-                      chips_in(field(container, {"resources", "requests"})));
-  }
-  return chips;
-}
-
 std::map<std::string, Census> census_of(const Json& nodes, const Json& pods) {
   std::map<std::string, std::int64_t> held;
   for (const Json& pod : field(pods, {"items"}))
-    held[text_field(pod, {"spec", "nodeName"})] += chips_of(field(pod, {"spec"}));
+    held[text_field(pod, {"spec", "nodeName"})] += workload::chips_of(field(pod, {"spec"}));
   std::map<std::string, Census> pools;
   for (const Json& node : field(nodes, {"items"}))
     add_node(pools[objects::label_of(node, node_label::pool)], node, held[objects::name_of(node)]);

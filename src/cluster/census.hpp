@@ -8,9 +8,6 @@
 // Counting the nodes and chips of each pool.
 namespace slipway::cluster {
 
-// The TPU chips or GPUs that a pod holds.
-std::int64_t chips_of(const Json& pod_spec);
-
 // What is wrong with a node. `reason` is "NodeNotReady", "Maintenance", "ChipsUnallocatable",
 // "NodePressure" or "NodeCordoned".
 struct Trouble {

@@ -10,6 +10,7 @@
 #include "objects/conventions.hpp"
 #include "objects/object.hpp"
 #include "support/console.hpp"
+#include "workload/pods.hpp"
 #include "workload/replicas.hpp"
 
 namespace slipway::health {
@@ -100,7 +101,7 @@ std::vector<Stint> stints_of(const Json& workloads, const Owners& owners) {
     }
     for (const Json& set : field(entry, {"spec", "podSets"}))
       stint.chips +=
-          integer_field(set, {"count"}) * cluster::chips_of(field(set, {"template", "spec"}));
+          integer_field(set, {"count"}) * workload::chips_of(field(set, {"template", "spec"}));
     const auto turned = changed(entry, "Admitted");
     if (stint.chips == 0 || !turned) continue;
 

@@ -7,6 +7,7 @@
 #include "health/figures.hpp"
 #include "objects/conventions.hpp"
 #include "objects/object.hpp"
+#include "workload/pods.hpp"
 #include "workload/replicas.hpp"
 
 namespace slipway::health {
@@ -65,7 +66,7 @@ Json holders_of(const Json& pods, const Answers& answers, const Window& window,
   auto tensorcores = measure(answers, "pod_tensorcore", window, pod_of);
   std::map<std::pair<std::string, std::string>, Holder> holders;
   for (const Json& pod : field(pods, {"items"})) {
-    const auto chips = cluster::chips_of(field(pod, {"spec"}));
+    const auto chips = workload::chips_of(field(pod, {"spec"}));
     const auto started = parse_time(text_field(pod, {"status", "startTime"}));
     if (chips == 0 || !started || *started > window.until) continue;
     const std::string name_space = text_field(pod, {"metadata", "namespace"});

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "objects/conventions.hpp"
+#include "plan/paths.hpp"
 #include "support/text.hpp"
 #include "workload/additions.hpp"
 #include "workload/gpu.hpp"
@@ -84,7 +85,7 @@ void select_hardware(Json& pod, const Spec& spec) {
     tolerate(pod, resource_name(device));
   } else if (!spec.shares_hosts) {
     const Json not_default = {
-        {"key", node_label::pool}, {"operator", "NotIn"}, {"values", one("default-pool")}};
+        {"key", node_label::pool}, {"operator", "NotIn"}, {"values", one(plan::default_pool_name)}};
     pod["spec"]["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]
        ["nodeSelectorTerms"] = one({{"matchExpressions", one(not_default)}});
     // By this Kueue tells whose quota it is, where there are several CPU types.

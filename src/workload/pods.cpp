@@ -1,10 +1,22 @@
 #include "workload/pods.hpp"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "workload/pod.hpp"
 
 namespace slipway::workload {
+
+std::int64_t chips_of(const Json& pod_spec) {
+  std::int64_t chips = 0;
+  for (const Json& container : field(pod_spec, {"containers"})) {
+    for (const char* chip : {"google.com/tpu", "nvidia.com/gpu"}) {
+      chips += std::max(integer_field(container, {"resources", "limits", chip}),
+                        integer_field(container, {"resources", "requests", chip}));
+    }
+  }
+  return chips;
+}
 
 const Json& main_container(const Json& pod_spec) {
   static const Json none;

@@ -100,6 +100,7 @@ Run run_of_service(const Json& deployment, const Json& pods, const Json& kueue_w
   run.annotations = string_map_field(metadata, {"annotations"});
   std::erase_if(run.annotations, [](const auto& it) { return !it.first.starts_with("slipway/"); });
   run.slices = run.hosts = integer_field(deployment, {"spec", "replicas"});
+  run.chips = run.hosts * chips_of(pod_spec);
   std::vector<const Json*> own;
   for (const Json& pod : pods) {
     // A pod that its node turned out stays behind as a record.

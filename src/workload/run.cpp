@@ -28,10 +28,7 @@ void add_job(Run& run, const Json& job, const Json& statuses) {
       std::max<std::int64_t>(1, integer_field(job, {"template", "spec", "parallelism"}));
   run.slices += replicas;
   run.hosts += replicas * hosts_each;
-  for (const Json& container : field(pod, {"containers"})) {
-    for (const char* chip : {"google.com/tpu", "nvidia.com/gpu"})
-      run.chips += replicas * hosts_each * integer_field(container, {"resources", "limits", chip});
-  }
+  run.chips += replicas * hosts_each * chips_of(pod);
   for (const Json& status : statuses) {
     if (field(status, {"name"}) != field(job, {"name"})) continue;
     run.hosts_done += hosts_each * integer_field(status, {"succeeded"});

@@ -76,5 +76,11 @@ TEST(Service, IsOneRowThatSaysWhatHoldsItUp) {
   EXPECT_EQ(row(ready, ready), "chat: Running (RollingOut): 2 of 2 replicas ready");
 }
 
+TEST(Service, CountsTheChipsOfAllItsReplicas) {
+  const Json deployment = json(R"({"spec": {"replicas": 2, "template": {"spec":
+    {"containers": [{"resources": {"limits": {"google.com/tpu": "4"}}}]}}}})");
+  EXPECT_EQ(run_of_service(deployment, Json::array(), Json::array()).chips, 8);
+}
+
 }  // namespace
 }  // namespace slipway::workload
