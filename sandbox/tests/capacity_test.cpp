@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "cloud/autoscaler.hpp"
+#include "cloud/pod_fit.hpp"
 #include "cloud/project_faults.hpp"
 #include "cloud/quota.hpp"
 #include "fake_project.hpp"
@@ -53,6 +54,38 @@ TEST(Stockout, LosesASliceThatIsRecreatedButNotTheDefaultPool) {
   EXPECT_NE(project.outcome("PUT", pools + "/slice", same_version), "");
   EXPECT_EQ(project.pool("slice").phase, Phase::error);
   EXPECT_TRUE(project.pool("slice").nodes.empty());
+}
+
+TEST(Quota, ANewClustersPoolsCountTogether) {
+  FakeProject project;
+  inject_project_fault(project.cloud, {.fault = "quota", .metric = "CPUS", .limit = 2});
+  const Json two_pools = a_cluster(R"({"nodePools": [{"name": "a", "initialNodeCount": 1},
+                                                     {"name": "b", "initialNodeCount": 1}]})");
+  EXPECT_TRUE(is_refusal(project.call("POST", clusters, two_pools), 403, "is short '2.0'"));
+  project.create(clusters, a_cluster());
+}
+
+TEST(Resources, ARepeatedCreateDoesNotReviveWhatIsBeingDeleted) {
+  FakeProject project;
+  project.create(policies, a_policy());
+  ResourceOperation repeated = project.cloud.resource_operations.back();
+  repeated.done = false;
+  project.cloud.resource_operations.push_back(repeated);
+  project.call("DELETE", policies + "/cube");
+  project.wait(1ms);
+  EXPECT_EQ(project.cloud.resources.at(0).phase, Phase::stopping);
+}
+
+TEST(Autoscaler, AnAffinityComparesNumbers) {
+  const auto may_run = [](const char* relation) {
+    Json pod;
+    pod["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]
+       ["nodeSelectorTerms"][0]["matchExpressions"][0] = {
+           {"key", "chips"}, {"operator", relation}, {"values", {"4"}}};
+    return may_run_on(pod, Json::parse(R"({"labels": {"chips": "1"}, "taints": []})"));
+  };
+  EXPECT_FALSE(may_run("Gt"));
+  EXPECT_TRUE(may_run("Lt"));
 }
 
 TEST(Quota, CountsPoolsFromTheirRequestWithSpotAndReservationsApart) {

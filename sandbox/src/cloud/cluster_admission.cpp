@@ -223,9 +223,13 @@ Cluster admit_cluster(const Cloud& cloud, const std::string& location, Json spec
 
   const Json pools = take_pools(spec);
   cluster.spec = std::move(spec);
+  // Its earlier pools count against the quota too.
+  Cloud so_far = cloud;
+  so_far.clusters.push_back(cluster);
   for (const auto& asked : pools) {
     const Pool& pool = cluster.pools.emplace_back(admit_pool(cloud, cluster, asked, time));
-    check_node_quota(cloud, cluster, pool, pool.size());
+    check_node_quota(so_far, cluster, pool, pool.size());
+    so_far.clusters.back().pools.push_back(pool);
   }
   return cluster;
 }

@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
+#include "support/text.hpp"
+
 namespace slipway::sandbox {
 namespace {
 
@@ -22,6 +24,11 @@ bool meets(const Json& labels, const Json& requirement) {
   if (relation == "Exists" || relation == "DoesNotExist")
     return value.is_null() != (relation == "Exists");
   const Json& values = field(requirement, {"values"});
+  if (relation == "Gt" || relation == "Lt") {
+    const auto number = parse_integer(text_field(value, {}));
+    const auto bound = parse_integer(text_field(values.at(0), {}));
+    return number && bound && (relation == "Gt" ? number > bound : number < bound);
+  }
   return (std::find(values.begin(), values.end(), value) != values.end()) == (relation == "In");
 }
 

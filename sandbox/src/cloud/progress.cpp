@@ -199,7 +199,8 @@ class Stepper {
     const auto resource = std::ranges::find(cloud_.resources, operation.target_id, &Resource::id);
     if (operation.deletes) {
       cloud_.resources.erase(resource);
-    } else {
+    } else if (resource != cloud_.resources.end() && resource->phase != Phase::stopping) {
+      // A repeated create does not revive what has since been deleted.
       resource->phase = Phase::running;
     }
     operation.done = true;
