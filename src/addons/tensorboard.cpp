@@ -129,10 +129,8 @@ void validate_tensorboard(const Wanted& wanted) {
                       "give one such as us-central1");
   }
   const std::string& name = wanted.tensorboard_name;
-  const auto starts_a_character = [](char byte) { return (byte & 0xC0) != 0x80; };
   if (!is_utf8(name) || printable(name) != name ||
-      name.find_first_of(" \t\n:[]") != std::string::npos ||
-      std::ranges::count_if(name, starts_a_character) > 128) {
+      name.find_first_of(" \t\n:[]") != std::string::npos || count_characters(name) > 128) {
     throw usage_error(fmt::format("cannot use --tensorboard-name \"{}\"", name),
                       "Vertex AI allows 128 characters, and xpk cannot read back a name with a "
                       "space, a colon or a bracket",

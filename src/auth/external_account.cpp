@@ -26,6 +26,10 @@ std::string from_program(const Json& file) {
   const Json& settings = field(file, {"credential_source", "executable"});
   auto arguments = split(text_field(settings, {"command"}), ' ');
   std::erase(arguments, "");
+  if (arguments.empty()) {
+    throw no_subject_token("credential_source.executable has no command",
+                           "name the program that prints the token there");
+  }
   const auto timeout = integer_field(settings, {"timeout_millis"});
   const auto result = run_program(
       {.arguments = arguments,

@@ -42,8 +42,7 @@ Path gcloud_dir() {
 }
 
 std::string gcloud_setting(const std::string& key) {
-  std::string variable = "CLOUDSDK_" + replace_all(key, "/", "_");
-  for (char& c : variable) c = static_cast<char>(std::toupper(c));
+  const std::string variable = "CLOUDSDK_" + upper_case(replace_all(key, "/", "_"));
   if (auto value = environment(variable); !value.empty()) return value;
   return active_configuration()[key];
 }

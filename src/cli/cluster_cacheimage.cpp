@@ -5,6 +5,7 @@
 #include "cli/hardware.hpp"
 #include "cli/target.hpp"
 #include "live/addons.hpp"
+#include "live/images.hpp"
 #include "objects/conventions.hpp"
 #include "plan/view.hpp"
 #include "support/console.hpp"

@@ -33,7 +33,7 @@ class FileReader {
         throw Error("it is too large", "the limit is 1 MiB");
       documents = parse_settings_yaml(text, "it");
     } catch (const Error& error) {
-      throw mistake(fmt::format("{}: {}", error.what(), error.cause()),
+      throw mistake(error.sentence(),
                     error.next().empty() ? "mend the file, or check --file" : error.next());
     }
     if (documents.size() != 1 || !documents[0].is_object()) {

@@ -36,14 +36,8 @@ std::vector<std::string> Arguments::all(const std::string& name) const {
 std::vector<std::string> Arguments::items(const std::string& name) const {
   std::vector<std::string> result;
   for (const std::string& value : all(name)) {
-    for (std::string& item : split(value, ',')) result.push_back(std::move(item));
+    for (const std::string& item : split(value, ',')) result.emplace_back(trim(item));
   }
-  return result;
-}
-
-std::vector<std::string> Arguments::trimmed_items(const std::string& name) const {
-  std::vector<std::string> result = items(name);
-  for (std::string& item : result) item = std::string(trim(item));
   return result;
 }
 

@@ -46,9 +46,8 @@ class Arguments {
   // The last value, or else the flag's fallback.
   std::string text(const std::string& name) const;
   std::vector<std::string> all(const std::string& name) const;
-  // All the values, each cut at its commas.
+  // All the values, each cut at its commas and trimmed.
   std::vector<std::string> items(const std::string& name) const;
-  std::vector<std::string> trimmed_items(const std::string& name) const;
 
   // These throw usage errors.
   std::string required(const std::string& name) const;

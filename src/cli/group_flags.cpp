@@ -34,7 +34,7 @@ void require_that(bool holds, const Arguments& arguments, const std::string& fla
 }
 
 std::vector<std::string> required_items_of(const Arguments& arguments, const std::string& flag) {
-  std::vector<std::string> items = arguments.trimmed_items(flag);
+  std::vector<std::string> items = arguments.items(flag);
   require_that(!items.empty(), arguments, flag, "a value, and it is empty");
   return items;
 }
@@ -67,7 +67,7 @@ std::vector<Source> chosen_sources(const Arguments& arguments, const std::string
   if (arguments.has("on-demand")) sources.push_back({Capacity::on_demand, zone});
   if (arguments.has("flex")) sources.push_back({Capacity::flex_start, zone});
   require_that(!arguments.text("reservation").empty(), arguments, "reservation", "a name");
-  for (const std::string& name : arguments.trimmed_items("reservation")) {
+  for (const std::string& name : arguments.items("reservation")) {
     sources.push_back({Capacity::reservation, zone, name});
   }
   require_that(!sources.empty(), arguments, "fallback",

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "live/images.hpp"
 #include "live/submission.hpp"
 #include "support/console.hpp"
 #include "support/paths.hpp"

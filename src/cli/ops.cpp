@@ -12,6 +12,7 @@
 #include "cli/target.hpp"
 #include "history/view.hpp"
 #include "live/history.hpp"
+#include "live/permission.hpp"
 #include "live/runs.hpp"
 #include "live/storage.hpp"
 #include "queues/queue.hpp"

@@ -10,6 +10,8 @@
 #include "history/restart.hpp"
 #include "history/view.hpp"
 #include "live/history.hpp"
+#include "live/images.hpp"
+#include "live/permission.hpp"
 #include "live/readiness.hpp"
 #include "live/runs.hpp"
 #include "live/storage.hpp"

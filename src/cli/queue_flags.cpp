@@ -17,7 +17,7 @@ constexpr int most_count = 1'000'000;
 
 void take_amounts(const Arguments& arguments, const std::string& flag, queues::Amounts& amounts) {
   if (arguments.has(flag)) amounts.clear();
-  for (const std::string& item : arguments.trimmed_items(flag)) {
+  for (const std::string& item : arguments.items(flag)) {
     const auto parts = split(item, '=');
     const auto count = parts.size() == 2 ? parse_integer(parts[1]).value_or(0) : 0;
     const std::string what = fmt::format("cannot use --{} \"{}\"", flag, item.substr(0, 80));
@@ -41,7 +41,7 @@ std::string parse_storage(const std::string& text) {
 void take_names(const Arguments& arguments, const std::string& flag, queues::Names& names,
                 std::string (*parse)(const std::string&)) {
   if (!arguments.has(flag)) return;
-  names = arguments.trimmed_items(flag);
+  names = arguments.items(flag);
   std::ranges::transform(names, names.begin(), parse);
   std::ranges::sort(names);
   names.erase(std::ranges::unique(names).begin(), names.end());

@@ -166,9 +166,8 @@ void choose_upgrades(const Arguments& arguments, cluster::Request& request) {
   if (request.pins_version)
     request.settings["initialClusterVersion"] = arguments.text("gke-version");
   if (arguments.has("release-channel")) {
-    std::string channel = replace_all(arguments.text("release-channel"), "none", "unspecified");
-    for (char& letter : channel) letter = static_cast<char>(std::toupper(letter));
-    request.settings["releaseChannel"]["channel"] = channel;
+    request.settings["releaseChannel"]["channel"] =
+        upper_case(replace_all(arguments.text("release-channel"), "none", "unspecified"));
   }
   if (Json window = maintenance_window(arguments); !window.is_null()) {
     request.settings["maintenancePolicy"]["window"] = std::move(window);

@@ -69,7 +69,7 @@ bool truth_of(const Arguments& arguments, const std::string& flag) {
 
 std::vector<std::string> mount_options_of(const Arguments& arguments, const storage::Type& type) {
   if (!arguments.has("mount-options") && type == storage::gcsfuse) return {"implicit-dirs"};
-  std::vector<std::string> options = arguments.trimmed_items("mount-options");
+  std::vector<std::string> options = arguments.items("mount-options");
   std::erase(options, "");
   return options;
 }

@@ -8,6 +8,7 @@
 #include "cli/target.hpp"
 #include "http/url.hpp"
 #include "live/history.hpp"
+#include "live/images.hpp"
 #include "live/readiness.hpp"
 #include "live/runs.hpp"
 #include "live/services.hpp"
@@ -25,11 +26,8 @@ namespace {
 using workload::Spec;
 
 void write_manifest(const std::string& path, const Json& job_set) {
-  // yaml-cpp leaves these as they are in its quoted text, where readers refuse or fold them.
-  std::string text = replace_all(to_yaml(job_set), "\x7f", "\\x7f");
-  text = replace_all(replace_all(text, "\u2028", "\\L"), "\u2029", "\\P");
   std::ofstream file(path);
-  file << text << std::flush;
+  file << to_yaml(job_set) << std::flush;
   if (!file) throw system_error("cannot write " + path, "check --output-manifest-file");
 }
 

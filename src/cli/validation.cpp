@@ -132,9 +132,7 @@ class Examiner : Examination {
       throw;
     } catch (const Error& error) {
       if (error.exit_code() == ExitCode::usage) throw;
-      validation_.findings.push_back({check, "", if_refused,
-                                      fmt::format("{}: {}", error.what(), error.cause()),
-                                      error.next()});
+      validation_.findings.push_back({check, "", if_refused, error.sentence(), error.next()});
       return std::nullopt;
     }
     live::Materials none;

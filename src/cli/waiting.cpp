@@ -20,7 +20,7 @@ Error failure_of(live::Session& session, const workload::Run& run) {
     if (evidence.run.id == run.id && answer.reason != why::Reason::unknown)
       return {what, answer.summary, answer.next};
   } catch (const Error& error) {
-    console::warn(fmt::format("{}: {}", error.what(), error.cause()));
+    console::warn(error.sentence());
   }
   return {what, run.state.message, fmt::format("see `slipway workload why {}`", run.name)};
 }

@@ -131,7 +131,7 @@ std::vector<WorkerResult> run_everywhere(const Runner& runner, const std::vector
                                                        : runner.printing(pods[i], mixer, all);
       } catch (const Error& error) {
         if (!all) throw;
-        outcomes[i].error = fmt::format("{}: {}", error.what(), error.cause());
+        outcomes[i].error = error.sentence();
       }
     });
   }

@@ -136,7 +136,8 @@ Command workload_list() {
           Flags{workload_flag("Only the workload of this name", false),
                 {"watch", "", "Go on, and print each workload again when it changes"},
                 {"wait-for-job-completion", "NAME", "Wait for it first, as `workload wait` does"},
-                timeout_flag()} +
+                {"timeout", "SECONDS", "How long to wait; a watch has no limit unless given one",
+                 timeout_flag().fallback}} +
           workload_flags(),
       run_workload_list};
 }

@@ -2,7 +2,6 @@
 
 #include "cluster/draft.hpp"
 #include "cluster/queue.hpp"
-#include "cluster/removals.hpp"
 
 // Quota never promises slices that are not there: it rises after pools come, and falls before
 // they go.

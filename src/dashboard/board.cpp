@@ -13,6 +13,7 @@
 #include "support/error.hpp"
 #include "support/text.hpp"
 #include "why/rank.hpp"
+#include "workload/pods.hpp"
 #include "workload/replicas.hpp"
 
 namespace slipway::dashboard {
@@ -57,7 +58,7 @@ void add_occupants(Json& hosts, const Json& pods, const std::vector<Run>& runs) 
     const auto host = hosts.find(text_field(pod, {"spec", "nodeName"}));
     std::string name = objects::label_of(pod, objects::label::job_set);
     if (name.empty()) name = objects::label_of(pod, workload::service_label);
-    if (host == hosts.end() || (name.empty() && cluster::chips_of(field(pod, {"spec"})) == 0))
+    if (host == hosts.end() || (name.empty() && workload::chips_of(field(pod, {"spec"})) == 0))
       continue;
     const std::string& id = ids[key_of(pod, name)];
     // An earlier run of the same name may still be stopping.
@@ -111,11 +112,6 @@ std::vector<std::string> entry_fields() {
   return fields;
 }
 
-std::string sentence_of(const std::exception& exception) {
-  const Error error = as_error(exception);
-  return std::string(error.what()) + ": " + error.cause();
-}
-
 Json board_of(const World& world) {
   std::vector<Run> runs = workload::runs_of(world.job_sets, world.entries);
   runs.insert(runs.end(), world.services.begin(), world.services.end());
@@ -138,7 +134,7 @@ Json board_of(const World& world) {
     for (const queues::Queue& queue : queues::queues_in(world.cluster_queues))
       board["queues"][queue.name] = summary_of(queue, world.cluster_queues);
   } catch (const Error& error) {
-    board["problems"]["queues"] = sentence_of(error);
+    board["problems"]["queues"] = as_error(error).sentence();
   }
   add_readiness(board, world);
   return board;

@@ -32,9 +32,6 @@ std::vector<std::string> node_fields();
 std::vector<std::string> pod_fields();
 std::vector<std::string> entry_fields();
 
-// A failure, as one of the `problems`.
-std::string sentence_of(const std::exception& exception);
-
 // The sections are `pools`, `hosts`, `runs`, `queues`, `classes`, `validations` and `problems`.
 // Runs and validations are keyed by id.
 Json board_of(const World& world);

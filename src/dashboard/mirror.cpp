@@ -7,6 +7,7 @@
 #include "kube/watch.hpp"
 #include "live/services.hpp"
 #include "readiness/record.hpp"
+#include "support/error.hpp"
 #include "workload/replicas.hpp"
 
 namespace slipway::dashboard {
@@ -104,7 +105,7 @@ void Mirror::repeat(const std::string& subject, std::function<void(const std::st
           try {
             task(stop);
           } catch (const std::exception& exception) {
-            problem = sentence_of(exception);
+            problem = as_error(exception).sentence();
           }
           std::unique_lock lock(mutex_);
           if (!problem.empty()) note(subject, problem);

@@ -56,7 +56,7 @@ Json validation_row(const Json& object) {
                                         {"verdict", text_field(check, {"verdict"})}});
     }
   } catch (const Error& error) {
-    row["problem"] = sentence_of(error);
+    row["problem"] = as_error(error).sentence();
   }
   return row;
 }
@@ -87,7 +87,7 @@ void add_readiness(Json& board, const World& world) {
       convict(board["hosts"], standing, standings);
     }
   } catch (const std::exception& exception) {
-    board["problems"]["standings"] = sentence_of(exception);
+    board["problems"]["standings"] = as_error(exception).sentence();
   }
 }
 

@@ -74,7 +74,7 @@ Json read_system_config(const Given& given) {
   try {
     documents = parse_yaml(read_file(given.value), given.value);
   } catch (const Error& error) {
-    throw bad_value(given, fmt::format("{}: {}", error.what(), error.cause()), "name a YAML file");
+    throw bad_value(given, error.sentence(), "name a YAML file");
   }
   Json config = Json::object();
   for (const Json& document : documents) copy_settings(given, document, "", config);

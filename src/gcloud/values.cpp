@@ -89,10 +89,7 @@ Pairs choices_in(std::string_view detail) {
   Pairs choices;
   for (const auto& choice : split(detail, ' ')) {
     auto parts = split(choice, '=');
-    if (parts.size() == 1) {
-      std::ranges::transform(choice, std::back_inserter(parts.emplace_back()),
-                             [](char c) { return static_cast<char>(std::toupper(c)); });
-    }
+    if (parts.size() == 1) parts.push_back(upper_case(choice));
     choices.emplace_back(parts[0], parts[1]);
   }
   return choices;
@@ -202,8 +199,7 @@ void check_resource_label(const Given& given, const std::string& key, const std:
     return is_letter(c) || std::string_view("0123456789-_").contains(c);
   };
   const auto is_label = [&](const std::string& text) {
-    const auto length = std::ranges::count_if(text, [](unsigned char c) { return c >> 6 != 2; });
-    return length <= 63 && std::ranges::all_of(text, is_allowed);
+    return count_characters(text) <= 63 && std::ranges::all_of(text, is_allowed);
   };
   if (!is_letter(key.front()) || !is_label(key) || !is_label(value)) {
     throw bad_value(given, fmt::format("Google Cloud would refuse {}={}", key, value),
@@ -306,9 +302,8 @@ Json read_value(const Given& given, Kind kind, std::string_view detail) {
       throw bad_value(given, "it is not a time with a zone",
                       "give one such as 2030-01-05T09:00:00Z");
     case Kind::time_of_day:
-      if (const auto parts = split(value, ':'); value.size() == 5 && value[2] == ':' &&
-                                                is_number(parts[0], 23) &&
-                                                is_number(value.substr(3), 59))
+      if (value.size() == 5 && value[2] == ':' && is_number(value.substr(0, 2), 23) &&
+          is_number(value.substr(3), 59))
         return value;
       throw bad_value(given, "it is not a time of day", "give one in UTC, such as 03:00");
     case Kind::choice:

@@ -86,7 +86,7 @@ std::string unless_unreadable(const std::string& subject, const std::function<vo
     read();
     return "";
   } catch (const Error& error) {
-    std::string cause = fmt::format("{}: {}", error.what(), error.cause());
+    std::string cause = error.sentence();
     console::warn(fmt::format("{} unknown: {}", subject, cause));
     return cause;
   }

@@ -53,7 +53,7 @@ Line attempt(const std::string& check, Verdict if_thrown, const Examine& examine
     return line;
   } catch (const std::exception& exception) {
     const Error error = as_error(exception);
-    return {check, if_thrown, fmt::format("{}: {}", error.what(), error.cause()),
+    return {check, if_thrown, error.sentence(),
             error.next().empty() ? "try again with --verbose" : error.next()};
   }
 }

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "cluster/quota.hpp"
+#include "cluster/removals.hpp"
 #include "support/parallel.hpp"
 #include "support/poll.hpp"
 

@@ -32,7 +32,7 @@ void serve(kube::Client& kube, const workload::Run& run, const workload::WorkerC
     kube::forward(kube, {objects::pod, run.name_space, pods.back().name}, port, client.get(), stop);
   } catch (const std::exception& exception) {
     const Error error = as_error(exception);
-    console::warn(fmt::format("{}: {}", error.what(), error.cause()));
+    console::warn(error.sentence());
   }
 }
 

@@ -106,6 +106,7 @@ void read_records(Session& session, const Device& device, Destination& destinati
       const std::string its = objects::name_of(map);
       if (!its.ends_with(objects::resources_map_suffix)) continue;
       name = its.substr(0, its.size() - objects::resources_map_suffix.size());
+      break;
     }
   } else {
     const auto get = [&](std::size_t slot, const objects::Ref& ref) -> Task {

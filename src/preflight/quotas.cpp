@@ -45,12 +45,6 @@ const Accelerator accelerator_quotas[] = {
     {"b200", "a4-", {gpus, "NVIDIA_B200"}, {"preemptible_nvidia_b200_gpus"}},
     {"gb200", "a4x-", {}, {}}};
 
-std::string upper_case(std::string text) {
-  for (char& letter : text)
-    letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
-  return text;
-}
-
 bool names_quota(const Json& entry, std::string_view title_key, const Quota& quota) {
   return text_field(entry, {"metric"}) == service + "/" + quota.metric ||
          (!quota.title.empty() &&

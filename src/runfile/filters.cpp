@@ -82,7 +82,8 @@ Value list_filter(const std::string& name, const Node& list, const std::vector<N
   return {mapped};
 }
 
-Value text_filter(const std::string& name, std::string text, const std::vector<Node>& arguments) {
+Value text_filter(const std::string& name, const std::string& text,
+                  const std::vector<Node>& arguments) {
   if (name == "format") return formatted(text, arguments[0]);
   if (name == "replace") {
     const std::string from = python_text(arguments[0]);
@@ -91,9 +92,7 @@ Value text_filter(const std::string& name, std::string text, const std::vector<N
     const std::size_t count = (text.size() - replace_all(text, from, "").size()) / from.size();
     return count * to.size() > most_text_bytes ? too_long() : sound(replace_all(text, from, to));
   }
-  if (name == "upper") {
-    for (char& c : text) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
-  }
+  if (name == "upper") return sound(upper_case(text));
   if (name == "trim") return sound(trim(text));
   return sound(name == "lower" ? lower_case(text) : text);
 }

@@ -15,10 +15,6 @@ std::string nearest_or(std::string_view word, const std::vector<std::string>& na
   return names.empty() ? otherwise : "the nearest is " + nearest(word, names, 1).front();
 }
 
-std::int64_t count_characters(std::string_view text) {
-  return std::ranges::count_if(text, [](unsigned char c) { return (c & 0xc0) != 0x80; });
-}
-
 void skip_spaces(std::string_view& text) {
   text.remove_prefix(std::min(text.find_first_not_of(white_space), text.size()));
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,9 +13,6 @@ bool is_among(std::string_view word, std::string_view words);
 // "the nearest is NAME", or `otherwise` if there are no names.
 std::string nearest_or(std::string_view word, const std::vector<std::string>& names,
                        const std::string& otherwise);
-
-// Of UTF-8 text, as Python's len() counts.
-std::int64_t count_characters(std::string_view text);
 
 inline constexpr std::string_view white_space = " \t\r\n";
 void skip_spaces(std::string_view& text);

@@ -28,6 +28,8 @@ class Error : public std::runtime_error {
 
   const std::string& cause() const { return cause_; }
   const std::string& next() const { return next_; }
+  // What failed and why, on one line.
+  std::string sentence() const { return what() + (": " + cause_); }
   ExitCode exit_code() const { return exit_code_; }
 
  private:

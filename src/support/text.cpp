@@ -70,6 +70,16 @@ std::string lower_case(std::string_view text) {
   return result;
 }
 
+std::string upper_case(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  return result;
+}
+
+std::int64_t count_characters(std::string_view text) {
+  return std::ranges::count_if(text, [](unsigned char c) { return (c & 0xc0) != 0x80; });
+}
+
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
   std::string result;
   for (auto at = text.find(from); at != std::string_view::npos; at = text.find(from)) {

@@ -14,6 +14,9 @@ std::string_view trim(std::string_view text);
 // Editors on Windows may start a UTF-8 file with a byte-order mark.
 std::string_view without_bom(std::string_view text);
 std::string lower_case(std::string_view text);
+std::string upper_case(std::string_view text);
+// Of UTF-8 text.
+std::int64_t count_characters(std::string_view text);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 
 // What follows the last slash of a path or URL, and what precedes it.

@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "support/error.hpp"
+#include "support/text.hpp"
 #include "support/yaml_text.hpp"
 
 namespace slipway {
@@ -122,7 +123,9 @@ std::vector<Json> parse_settings_yaml(const std::string& text, std::string_view 
 std::string to_yaml(const Json& value) {
   YAML::Emitter out;
   emit(out, value);
-  return std::string(out.c_str()) + "\n";
+  // yaml-cpp leaves these as they are in its quoted text, where readers refuse or fold them.
+  const std::string text = replace_all(out.c_str(), "\x7f", "\\x7f");
+  return replace_all(replace_all(text, "\u2028", "\\L"), "\u2029", "\\P") + "\n";
 }
 
 }  // namespace slipway

@@ -41,15 +41,11 @@ std::string indented(const std::string& lines) {
 }
 
 std::string aligned(std::span<const Attribute> attributes) {
-  // Width is counted in characters, so UTF-8's continuation bytes add nothing.
-  const auto width_of = [](const std::string& name) {
-    return std::ranges::count_if(name, [](unsigned char c) { return c >> 6 != 2; });
-  };
-  std::ptrdiff_t width = 0;
-  for (const auto& [name, _] : attributes) width = std::max(width, width_of(name));
+  std::int64_t width = 0;
+  for (const auto& [name, _] : attributes) width = std::max(width, count_characters(name));
   std::string lines;
   for (const auto& [name, expression] : attributes) {
-    lines += fmt::format("{}{:{}} = {}\n", name, "", width - width_of(name), expression);
+    lines += fmt::format("{}{:{}} = {}\n", name, "", width - count_characters(name), expression);
   }
   return lines;
 }

@@ -65,6 +65,14 @@ def steps_of(slipway, *flags):
     return {step["id"]: step for step in slipway.json(*OFFLINE, *flags)["steps"]}
 
 
+def test_a_space_may_follow_a_comma(slipway):
+    spaced, plain = (
+        steps_of(slipway, *TPUS.split(), f"--authorized-networks=10.0.0.0/8{comma}192.0.2.0/24")
+        for comma in (", ", ",")
+    )
+    assert spaced == plain
+
+
 def test_patches_have_the_last_word_and_can_take_a_default_away(slipway):
     steps = steps_of(
         slipway,

@@ -183,6 +183,15 @@ def test_an_external_account(slipway, google, tmp_path, source):
     assert google.shown == ["token-1"]
 
 
+def test_an_external_account_whose_program_has_no_name(slipway, google):
+    source = {"executable": {"command": " "}}
+    google.use_file(
+        {"type": "external_account", "token_url": google.url + "sts", "credential_source": source}
+    )
+    allowed = {"GOOGLE_EXTERNAL_ACCOUNT_ALLOW_EXECUTABLES": "1"}
+    assert "executable has no command" in slipway.error(*LIST, env=allowed)
+
+
 def test_an_installed_gcloud_is_asked_once(slipway, google, tmp_path):
     reply = {"credential": {"access_token": "borrowed", "token_expiry": "2099-01-01T00:00:00Z"}}
     script(

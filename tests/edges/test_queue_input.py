@@ -100,7 +100,7 @@ def test_a_preset_of_a_later_format_stops_only_the_runs_that_name_it(slipway):
         server.objects.append(
             {"kind": "ConfigMap", "metadata": {"name": "slipway-presets"}, "data": data}
         )
-        plan = submit(slipway, server, "--preset=good", "--dry-run", "-ojson")
+        plan = submit(slipway, server, "--preset=good, good", "--dry-run", "-ojson")
         assert "newer slipway" in submit(slipway, server, "--preset=later", expect=2).stderr
     (job,) = json.loads(plan.stdout)["steps"][-1]["object"]["spec"]["replicatedJobs"]
     assert job["template"]["spec"]["template"]["spec"]["nodeSelector"]["a"] == "b"

@@ -98,6 +98,7 @@ TEST(GcloudFlags, MistakesAreRefusedByName) {
       {"--cluster-ipv4-cidr=10.0.0/8", "not an IPv4 range"},
       {"--master-authorized-networks=/8", "not an IPv4 range"},
       {"--maintenance-window=24:00", "not a time of day"},
+      {"--maintenance-window=1::23", "not a time of day"},
       {"--logging=WORKLOAD", "must hold SYSTEM"},
       {"--addons=GcsFuse", "GcsFuseCsiDriver"},
       {"--release-channel=fast", "choose from rapid"},

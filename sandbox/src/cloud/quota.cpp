@@ -129,11 +129,7 @@ Amounts needs_of_node(const Cluster& cluster, const Pool& pool) {
   return needs;
 }
 
-std::string quota_of_kind(std::string_view kind) {
-  std::string name = fmt::format("{}s", kind);
-  for (char& c : name) c = static_cast<char>(std::toupper(c));
-  return name;
-}
+std::string quota_of_kind(std::string_view kind) { return upper_case(kind) + "S"; }
 
 }  // namespace
 
