@@ -59,7 +59,7 @@ class Reader {
       read_waiting_replica();
       return;
     }
-    const Json entries = queue_entries_of(kube_, name_space, objects::uid_of(evidence_.job_set));
+    const Json entries = queue_entries_of(kube_, evidence_.job_set);
     evidence_.run = run_with(evidence_.job_set, entries);
     for (const Json& entry : field(entries, {"items"})) {
       if (objects::name_of(entry) == evidence_.run.queue_entry) evidence_.entry = entry;
@@ -153,7 +153,7 @@ class Reader {
     read_pods();
     for (const Json& pod : evidence_.pods) {
       if (field(pod, {"spec", "schedulingGates"}).empty()) continue;
-      const Json entries = items_of(queue_entries_of(kube_, name_space(), objects::uid_of(pod)));
+      const Json entries = items_of(queue_entries_of(kube_, pod));
       if (entries.empty() || objects::condition_holds(entries.front(), "Admitted")) continue;
       evidence_.entry = entries.front();
       return;

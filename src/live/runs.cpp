@@ -8,9 +8,11 @@
 
 #include "http/retry.hpp"
 #include "kube/watch.hpp"
+#include "live/permission.hpp"
 #include "live/services.hpp"
 #include "objects/conventions.hpp"
 #include "support/console.hpp"
+#include "support/encoding.hpp"
 #include "support/parallel.hpp"
 #include "support/pinned.hpp"
 #include "support/text.hpp"
@@ -36,8 +38,15 @@ std::vector<workload::Run> join(const Json& job_sets, const Json& queued) {
 }
 
 workload::Run with_queue_state(kube::Client& kube, const Json& job_set) {
-  const std::string name_space = objects::ref_of(job_set).name_space;
-  return run_with(job_set, queue_entries_of(kube, name_space, objects::uid_of(job_set)));
+  return run_with(job_set, queue_entries_of(kube, job_set));
+}
+
+// What Kueue calls a JobSet's Workload, unless it has been set up otherwise.
+std::string usual_entry_name(const Json& job_set) {
+  const std::string name = objects::name_of(job_set);
+  const std::string hash =
+      sha1_hex(fmt::format("JobSet\njobset.x-k8s.io\n{}\n{}", name, objects::uid_of(job_set)));
+  return fmt::format("jobset-{}-{}", name, hash.substr(0, 5));
 }
 
 std::string version_of(const Json& object) {
@@ -65,11 +74,17 @@ std::vector<workload::Run> list_runs(kube::Client& kube, const std::string& name
   return runs;
 }
 
-std::optional<workload::Run> find_run(kube::Client& kube, const std::string& name_space,
+std::optional<workload::Run> find_job(kube::Client& kube, const std::string& name_space,
                                       const std::string& name) {
   const Json job_set = kube.get_if_present({objects::job_set, name_space, name});
-  if (job_set.is_null()) return find_service(kube, name_space, name);
+  if (job_set.is_null()) return std::nullopt;
   return with_queue_state(kube, job_set);
+}
+
+std::optional<workload::Run> find_run(kube::Client& kube, const std::string& name_space,
+                                      const std::string& name) {
+  auto job = find_job(kube, name_space, name);
+  return job ? job : find_service(kube, name_space, name);
 }
 
 workload::Run require_run(kube::Client& kube, const std::string& name_space,
@@ -84,8 +99,16 @@ workload::Run require_run(kube::Client& kube, const std::string& name_space,
               "see them with `slipway workload list`; a finished one goes after its TTL");
 }
 
-Json queue_entries_of(kube::Client& kube, const std::string& name_space,
-                      const std::string& owner_uid) {
+Json queue_entries_of(kube::Client& kube, const Json& owner) {
+  const std::string name_space = text_field(owner, {"metadata", "namespace"});
+  const std::string owner_uid = objects::uid_of(owner);
+  // To match a label, the API server may decode every Workload of the namespace.
+  if (text_field(owner, {"kind"}) == objects::job_set.name) {
+    const objects::Ref usual{objects::kueue_workload, name_space, usual_entry_name(owner)};
+    const Json entry = if_allowed([&] { return kube.get_if_present(usual); }).value_or(Json());
+    if (objects::label_of(entry, objects::label::owner_uid) == owner_uid && !entry.is_null())
+      return {{"items", Json::array({entry})}};
+  }
   return kube.list({objects::kueue_workload, name_space},
                    {{"labelSelector", objects::label::owner_uid + "=" + owner_uid}});
 }

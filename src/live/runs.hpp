@@ -10,6 +10,10 @@ namespace slipway::live {
 
 std::vector<workload::Run> list_runs(kube::Client& kube, const std::string& name_space);
 
+std::optional<workload::Run> find_job(kube::Client& kube, const std::string& name_space,
+                                      const std::string& name);
+
+// A job, or else a service.
 std::optional<workload::Run> find_run(kube::Client& kube, const std::string& name_space,
                                       const std::string& name);
 
@@ -18,8 +22,7 @@ workload::Run require_run(kube::Client& kube, const std::string& name_space,
                           const std::string& name);
 
 // The List of the Kueue Workloads of a JobSet or a pod; null if the cluster lacks Kueue.
-Json queue_entries_of(kube::Client& kube, const std::string& name_space,
-                      const std::string& owner_uid);
+Json queue_entries_of(kube::Client& kube, const Json& owner);
 
 // From a JobSet and that List. Throws if the cluster lacks Kueue and needs it.
 workload::Run run_with(const Json& job_set, const Json& kueue_workloads);

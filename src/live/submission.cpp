@@ -8,6 +8,7 @@
 #include "cluster/records.hpp"
 #include "live/history.hpp"
 #include "live/runs.hpp"
+#include "live/services.hpp"
 #include "objects/conventions.hpp"
 #include "support/console.hpp"
 #include "support/parallel.hpp"
@@ -225,7 +226,10 @@ Destination observe_destination(Session& session, const Spec& spec, const Json& 
   Json new_queue;
   Json& cluster_queues = destination.cluster_queues;
   Reads reads;
-  reads.add([&] { destination.namesake = find_run(kube, spec.name_space, spec.name); });
+  // Most names are free, so asking for a service only after a job would cost a round trip.
+  std::optional<workload::Run> service;
+  reads.add([&] { destination.namesake = find_job(kube, spec.name_space, spec.name); });
+  reads.add([&] { service = find_service(kube, spec.name_space, spec.name); });
   reads.attempt([&] { queue = choose_queue(kube, spec, new_queue); }, true);
   reads.attempt([&] { cluster_queues = kube.list({objects::cluster_queue}); }, true);
   read_capacity(reads, session, spec, destination);
@@ -246,6 +250,7 @@ Destination observe_destination(Session& session, const Spec& spec, const Json& 
   }
   reads.run();
 
+  if (!destination.namesake) destination.namesake = std::move(service);
   if (!queue.is_null()) destination.queue = objects::name_of(queue);
   missing.insert(missing.begin(), new_queue);
   std::erase(missing, Json());

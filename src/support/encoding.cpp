@@ -69,6 +69,12 @@ std::string sha256_hex(std::string_view bytes) {
   return hash.hex();
 }
 
+std::string sha1_hex(std::string_view bytes) {
+  std::array<unsigned char, 20> digest{};
+  EVP_Digest(bytes.begin(), bytes.size(), digest.data(), nullptr, EVP_sha1(), nullptr);
+  return fmt::format("{:02x}", fmt::join(digest, ""));
+}
+
 std::string random_hex(std::size_t bytes) {
   std::vector<unsigned char> random(bytes);
   if (::getentropy(random.data(), bytes) != 0) throw system_error("cannot get random bytes");

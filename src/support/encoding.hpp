@@ -25,6 +25,8 @@ class Sha256 {
 };
 
 std::string sha256_hex(std::string_view bytes);
+// Only for names that other programs derive with it.
+std::string sha1_hex(std::string_view bytes);
 
 // `bytes` unpredictable bytes, as twice as many hex digits.
 std::string random_hex(std::size_t bytes);

@@ -4,6 +4,7 @@ import base64
 import random
 import re
 import subprocess
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import unquote
@@ -11,6 +12,7 @@ from urllib.parse import unquote
 import pytest
 import yaml
 
+from harness.scripted import Cluster
 from harness.server import Identity
 from harness.workloads import ScriptedCluster, job_set_in, random_text
 
@@ -62,6 +64,19 @@ def test_any_text_reaches_bash_unchanged(slipway, tmp_path, words):
         arrived = dict(entry.split("=", 1) for entry in entries)
         assert values.items() <= arrived.items()
         assert arrived.get("COMMAND", command) == command
+
+
+def test_a_job_and_a_service_of_the_name_are_sought_at_once(slipway):
+    both = threading.Barrier(2, timeout=20)
+
+    def meet(request, reply):
+        if request.path.endswith(("/jobsets/w", "/deployments")):
+            both.wait()
+        return reply
+
+    with Cluster(meet) as cluster:
+        slipway(*TPU, "--context=scripted", **cluster.context(slipway.folder))
+    assert (both.broken, cluster.named("JobSet")) == (False, ["w"])
 
 
 def test_what_people_patch_xpk_for(slipway, tmp_path):

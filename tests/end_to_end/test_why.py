@@ -161,7 +161,11 @@ def test_the_line_preemption_and_suspension(demo):
         start = datetime.fromisoformat(line["holders"][0]["since"])
         latest = datetime.fromisoformat(line["latest_start"])
         assert latest - start == 2 * timedelta(seconds=3620)
-        text = demo("workload", "why", "second").stdout
+        traced = demo("workload", "why", "second", "--verbose")
+        # Its own Workload is found by the name that Kueue gave it, without a search.
+        assert re.search(r"/workloads/jobset-second-\w+ -> 200", traced.stderr)
+        assert "job-uid" not in traced.stderr
+        text = traced.stdout
         assert re.search(r"^  holder +you@sandbox.local +high +16 chips ", text, re.M), text
 
         assert len(demo.json("workload", "suspend", "holder", "--dry-run")["steps"]) == 1
