@@ -26,7 +26,7 @@ MOST_MEGABYTES = 150
 LAUNCHER = """import os, sys, time
 start = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
-print([time.perf_counter() - start, usage.ru_maxrss / 1024], file=sys.stderr)
+print([time.perf_counter() - start, sum(usage[:2]), usage.ru_maxrss / 1024], file=sys.stderr)
 sys.exit(status != 0)"""
 
 
@@ -54,7 +54,7 @@ def fill(sandbox, bare, count):
 
 
 def timed_command(sandbox, words):
-    """Its seconds and megabytes."""
+    """Its seconds, its own seconds of CPU, and its megabytes."""
     launch = [sys.executable, "-S", "-c", LAUNCHER, *sandbox.program, *words]
     result = subprocess.run(launch, env=sandbox.env, capture_output=True, check=True)
     assert result.stdout
@@ -79,7 +79,7 @@ def compare(sandbox, bare, count):
     print(f"{count} workloads    slipway       bare   slipway/bare   peak memory")
     for name, (words, paths) in contests.items():
         rounds = [(*timed_command(sandbox, words), timed_fetch(bare, paths)) for _ in range(ROUNDS)]
-        ours, megabytes, fetches = zip(*rounds, strict=True)
+        ours, _, megabytes, fetches = zip(*rounds, strict=True)
         ours, fetch, peak = statistics.median(ours), statistics.median(fetches), max(megabytes)
         met = ours / fetch <= MOST_RATIO and peak < MOST_MEGABYTES
         print(
