@@ -156,6 +156,8 @@ def test_a_volume_that_never_mounts_fails_storage(plain):
 
 
 def test_a_probe_that_gets_no_host_convicts_none(plain):
+    # An earlier failure would stand.
+    plain(*TPUS)
     preset = "runPatch: {environment: {schedulerName: absent}}"
     (plain.folder / "user" / "unplaced.yaml").write_text(preset)
     plain("preset", "create", "unplaced", "-f", "unplaced.yaml")
