@@ -1,9 +1,20 @@
 import pytest
 
-from harness.cli import Slipway
+from harness.cli import SANITIZER_LOG, Slipway
 from harness.sandbox import TWO_SLICES, Sandbox, running
 from harness.scripted import Gke, Shipment
 from harness.server import Server
+
+
+@pytest.fixture(autouse=True)
+def no_sanitizer_report():
+    yield
+    reports = ""
+    for log in SANITIZER_LOG.parent.glob(SANITIZER_LOG.name + ".*"):
+        reports += log.read_text()
+        log.unlink()
+    if reports:
+        pytest.fail(reports)
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -11,6 +12,8 @@ BIN = Path(os.environ.get("SLIPWAY_BIN", ROOT / "build" / "bin"))
 CACHE_HOME = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 # Nothing listens here, so a request that strays from loopback fails on this machine.
 DEAD_PROXY = "http://127.0.0.1:9"
+# A sanitizer adds a process id to this. Its exit code alone could pass for an expected failure.
+SANITIZER_LOG = Path(tempfile.gettempdir()) / f"slipway-sanitizer-{os.getpid()}"
 
 
 class Slipway:
@@ -32,6 +35,7 @@ class Slipway:
             "CLOUDSDK_COMPONENT_MANAGER_DISABLE_UPDATE_CHECK": "true",
             "https_proxy": DEAD_PROXY,
             "no_proxy": "127.0.0.1",
+            **{f"{it}SAN_OPTIONS": f"log_path={SANITIZER_LOG}" for it in ("A", "UB", "T")},
             **variables,
         }
 
