@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <atomic>
 #include <future>
+#include <memory>
 #include <random>
 #include <set>
 #include <thread>
@@ -44,14 +45,16 @@ class Client::Driver {
     });
   }
 
-  // When this returns, the driver no longer refers to the transfer.
-  void abandon(Transfer& transfer) {
-    std::promise<void> done;
-    post([&] {
-      release(transfer);
-      done.set_value();
+  // Even a finished handle shares counts, which are not atomic, with the connection that it used.
+  void destroy(Transfer* transfer) {
+    const auto done = std::make_shared<std::promise<void>>();
+    const auto destroyed = done->get_future();
+    post([this, transfer, done] {
+      release(*transfer);
+      std::default_delete<Transfer>()(transfer);
+      done->set_value();
     });
-    done.get_future().wait();
+    destroyed.wait();
   }
 
  private:
@@ -156,22 +159,17 @@ Response Client::upgrade(const Request& request) {
 
 Response Client::send_once(const Request& request) {
   if (request.on_socket) return upgrade(request);
-  Transfer transfer(request);
-  driver_->start(transfer);
+  const auto destroy = [this](Transfer* it) { driver_->destroy(it); };
+  const std::unique_ptr<Transfer, decltype(destroy)> transfer(new Transfer(request), destroy);
+  driver_->start(*transfer);
   bool wanted = true;
-  try {
-    while (wanted && !request.stop.stop_requested()) {
-      const auto piece = transfer.next_piece();
-      if (!piece) break;
-      driver_->resume(transfer);
-      wanted = request.on_data(*piece);
-    }
-  } catch (...) {
-    driver_->abandon(transfer);
-    throw;
+  while (wanted && !request.stop.stop_requested()) {
+    const auto piece = transfer->next_piece();
+    if (!piece) break;
+    driver_->resume(*transfer);
+    wanted = request.on_data(*piece);
   }
-  if (wanted && !request.stop.stop_requested()) return transfer.result();
-  driver_->abandon(transfer);
+  if (wanted && !request.stop.stop_requested()) return transfer->result();
   return {.status = 200};
 }
 
