@@ -58,22 +58,25 @@ std::string plan_policy(Draft& draft, const Request& request, const Group& group
                         const Observed& observed) {
   const std::string name = policy_of(group);
   const auto present = observed.workload_policies.find(name);
+  const std::string path = policies_path(request.project, region_of(request.zone)) + "/" + name;
+  const std::string id = group.name.empty() ? "policy" : "policy/" + group.name;
   if (present != observed.workload_policies.end() && !present->second.is_null()) {
     check_policy(present->second, group, name);
-    return "";
+    if (text_field(present->second, {"status"}) != "CREATING") return "";
+    return add(draft.steps, {id, "wait for workload policy " + name, "Google is still creating it",
+                             plan::AwaitResource{path}});
   }
   if (name != policy_of({.device = group.device, .slicing = group.slicing})) {
     if (observed.offline) return "";
     throw Error(fmt::format("there is no policy {} in {}", name, region_of(request.zone)),
                 "a policy that is named must exist", "check the name, or leave it out");
   }
-  const std::string path = policies_path(request.project, region_of(request.zone)) + "/" + name;
   for (const plan::Step& step : draft.steps) {
     const auto* earlier = std::get_if<plan::CreateResource>(&step.action);
     if (earlier != nullptr && earlier->path == path) return step.id;
   }
   // After the cluster, whose deletion is what takes the policy away again.
-  return add(draft.steps, {group.name.empty() ? "policy" : "policy/" + group.name,
+  return add(draft.steps, {id,
                            "create workload policy " + name,
                            group.device.name + " slices need one",
                            plan::CreateResource{path, policy_body(group)},

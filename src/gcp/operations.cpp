@@ -52,7 +52,9 @@ bool is_clash(const http::StatusError& error) {
          error.reason() == "operationInProgress" || error.reason() == "resourceNotReady" ||
          (error.status() == 400 && (error.cause().contains("incompatible operation") ||
                                     error.cause().contains("peering operation in progress") ||
-                                    error.cause().contains("wait and try again")));
+                                    error.cause().contains("wait and try again") ||
+                                    // Compute Engine's words, which GKE passes on without a reason.
+                                    error.cause().contains("' is not ready")));
 }
 
 // Polls through clashes and short outages.

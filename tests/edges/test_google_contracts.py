@@ -32,8 +32,9 @@ def as_documented(schema, value, service="container", version="v1beta1"):
         [google_error(403, "PERMISSION_DENIED", PER_MINUTE)],
         [google_error(409, "ABORTED", "Concurrent change.")],
         [refusal(400, "There is a peering operation in progress on the network.", "badRequest")],
+        [refusal(400, "The resource 'projects/p/global/networks/n' is not ready", "badRequest")],
     ],
-    ids=["a long rate limit", "a rate limit with no reason", "a lost race", "a peering"],
+    ids=["a long rate limit", "a rate limit with no reason", "a lost race", "a peering", "a VPC"],
 )
 def test_a_passing_refusal_is_neither_a_stock_out_nor_a_namesake(slipway, gke, turned_away):
     gke.cluster = None

@@ -170,6 +170,17 @@ TEST(Groups, FlavorsOfOneResourceSelectOnTheSameLabels) {
   EXPECT_EQ(keys_in(made(placed, world)), std::set<std::size_t>{3});
 }
 
+TEST(Groups, PoolsWaitForAPolicyThatAKilledRunLeftUnfinished) {
+  const Request wanted = request(1, "tpu7x-16");
+  Observed world;
+  Json& policy = world.workload_policies[policy_of(wanted.groups[0])];
+  policy = policy_body(wanted.groups[0]);
+  policy["status"] = "CREATING";
+  const plan::Plan steps = steps_of(wanted, world);
+  EXPECT_TRUE(std::holds_alternative<plan::AwaitResource>(step(steps, "policy").action));
+  EXPECT_TRUE(waits_for(steps, "pool/c-np-0", "policy"));
+}
+
 TEST(Groups, RaysWorkersSelectThePolicyOfTheirPools) {
   Request wanted = request(1, "tpu7x-16");
   wanted.groups[0].settings["placementPolicy"]["policyName"] = "mine";
