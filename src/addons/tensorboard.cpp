@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "objects/conventions.hpp"
+#include "objects/xpk_maps.hpp"
 #include "plan/paths.hpp"
 #include "support/encoding.hpp"
 #include "support/error.hpp"
@@ -47,10 +48,6 @@ std::string vertex_path(const std::string& resource) {
 
 std::string tensorboards_path(const std::string& project, const std::string& region) {
   return vertex_path(fmt::format("projects/{}/locations/{}/tensorboards", project, region));
-}
-
-objects::Ref tensorboard_record(const std::string& cluster) {
-  return {objects::config_map, objects::default_namespace, cluster + objects::metadata_map_suffix};
 }
 
 Namesakes namesakes(const Json& tensorboards, const std::string& display_name) {
@@ -157,7 +154,7 @@ void plan_tensorboard(plan::Plan& steps, const Wanted& wanted, const Seen& seen,
   add(steps, {"tensorboard",
               (found.kept.is_null() ? "create Tensorboard " : "use Tensorboard ") + name, reason,
               plan::ProvideTensorboard{tensorboards_path(wanted.project, wanted.tensorboard_region),
-                                       body, tensorboard_record(wanted.cluster)},
+                                       body, objects::metadata_map_of(wanted.cluster)},
               cluster});
 }
 

@@ -9,7 +9,6 @@ namespace slipway::addons {
 // `resource` is the "projects/P/locations/R/..." that Vertex AI names things by.
 std::string vertex_path(const std::string& resource);
 std::string tensorboards_path(const std::string& project, const std::string& region);
-objects::Ref tensorboard_record(const std::string& cluster);
 
 struct Namesakes {
   // Null if there is none.

@@ -3,25 +3,19 @@
 #include "cli/addon_flags.hpp"
 #include "cli/changes.hpp"
 #include "cli/cluster_file.hpp"
+#include "cli/cluster_request.hpp"
 #include "cli/group_flags.hpp"
 #include "cli/hardware.hpp"
 #include "cli/provision.hpp"
 #include "cli/queue_flags.hpp"
 #include "cli/settings_flags.hpp"
 #include "cli/target.hpp"
-#include "cluster/bodies.hpp"
 #include "live/clusters.hpp"
 #include "support/console.hpp"
 
 // `cluster create`, its two variants, and `cluster adapt`.
 namespace slipway::cli {
 namespace {
-
-// All that a cluster's file can hold.
-Flags request_flags() {
-  return cluster_flags() + group_flags() + settings_flags() + addon_flags() +
-         Flags{{"ray-version", "VERSION", "Run a RayCluster of this version on the slices"}};
-}
 
 Flags cluster_create_flags() {
   return request_flags() +
@@ -31,41 +25,22 @@ Flags cluster_create_flags() {
          provision_flags();
 }
 
-// The first of the flags that was given; empty if none.
-std::string first_given(const Arguments& arguments, const Flags& flags) {
-  for (const Flag& flag : flags) {
-    if (arguments.has(flag.name)) return flag.name;
-  }
-  return "";
-}
-
-void finish(const Arguments& arguments, cluster::Request& request) {
-  validate(request);
-  addons::Wanted wanted{.project = request.project,
-                        .zone = request.zone,
-                        .cluster = request.name,
-                        .default_pool_machine = cluster::default_pool_machine};
-  if (!request.groups.empty()) wanted.device = request.groups[0].device;
-  request.addons = chosen_addons(arguments, wanted);
-  choose_settings(arguments, request);
-}
-
 ExitCode adapt(const Arguments& arguments) {
   if (is_offline(arguments)) {
     throw usage_error("cannot adapt a cluster offline", "the plan follows from its pools",
                       "leave out --offline");
   }
   const Flags without_google = {{"cpu-limit"}, {"memory-limit"}};
-  const auto needs_google = first_given(
-      arguments, feature_flags() + tensorboard_flags() +
-                     Flags{{"enable-autoprovisioning"}, {"super-slicing"}} - without_google);
+  const auto needs_google =
+      arguments.first_of(feature_flags() + tensorboard_flags() +
+                         Flags{{"enable-autoprovisioning"}, {"super-slicing"}} - without_google);
   if (!needs_google.empty()) arguments.forbid_together("context", needs_google);
 
   live::Session session = cluster_session(arguments);
   const live::Target& target = session.target();
   cluster::Request request{
       .project = target.project, .zone = target.zone, .name = target.cluster, .adapts = true};
-  if (names_a_device(arguments) || !first_given(arguments, device_flags()).empty()) {
+  if (names_a_device(arguments) || !arguments.first_of(device_flags()).empty()) {
     request.groups.push_back(chosen_group(arguments, request));
   }
   if (arguments.has("enable-autoprovisioning") && target.zone == cluster::region_of(target.zone)) {
@@ -73,7 +48,7 @@ ExitCode adapt(const Arguments& arguments) {
                       "add --zone");
   }
   if (arguments.has("context")) request.name = live::name_in_context(session);
-  finish(arguments, request);
+  complete_request(arguments, request);
   return provision(arguments, session, request);
 }
 
@@ -82,7 +57,7 @@ ExitCode adapt_from_toolkit(const Arguments& arguments) {
   const Flags used = cluster_flags() + device_flags() + feature_flags() + addon_flags() +
                      Flags{{"ray-version"}, {"enable-pathways"}};
   Arguments rest = arguments;
-  for (std::string flag; !(flag = first_given(rest, request_flags() - used)).empty();) {
+  for (std::string flag; !(flag = rest.first_of(request_flags() - used)).empty();) {
     console::warn("--" + flag +
                   " has no effect: --adapt-from-ct leaves the cluster and its pools as they are");
     rest = rest.without(flag);
@@ -112,6 +87,9 @@ Arguments with_what_queues_need(const ClusterFile& file) {
 ExitCode create_from(const ClusterFile& file) {
   const Arguments arguments = with_what_queues_need(file);
   const std::vector<Arguments>& added = file.added;
+  if (added.empty() && !names_a_device(arguments)) {
+    throw no_hardware("add one, such as --tpu-type v5p-16, or use `slipway cluster update`");
+  }
   live::Session session(zonal_target(arguments), arguments.has("verbose"));
   const live::Target& target = session.target();
   if (target.zone.empty()) {
@@ -123,7 +101,7 @@ ExitCode create_from(const ClusterFile& file) {
                            .name = target.cluster,
                            .is_whole = arguments.has("file")};
   if (added.empty() ||
-      !first_given(arguments, group_flags() - Flags{{.name = "auto-upgrade"}}).empty()) {
+      !arguments.first_of(group_flags() - Flags{{.name = "auto-upgrade"}}).empty()) {
     request.groups.push_back(chosen_group(arguments, request));
   }
   for (const Arguments& entry : added) {
@@ -134,7 +112,7 @@ ExitCode create_from(const ClusterFile& file) {
       cluster::overlay(request.groups.back().settings, chosen_auto_upgrade(arguments));
   }
   take_queues(file.queues, request);
-  finish(arguments, request);
+  complete_request(arguments, request);
   return provision(arguments, session, request);
 }
 

@@ -24,6 +24,11 @@ Arguments::Arguments(Given given, const Flags& flags) : given_(std::move(given))
   for (const Flag& flag : flags) fallbacks_[flag.name] = flag.fallback;
 }
 
+std::string Arguments::first_of(const Flags& flags) const {
+  const auto given = std::ranges::find_if(flags, [&](const Flag& flag) { return has(flag.name); });
+  return given == flags.end() ? "" : given->name;
+}
+
 std::string Arguments::text(const std::string& name) const {
   if (has(name)) return given_.at(name).back();
   return fallbacks_.contains(name) ? fallbacks_.at(name) : "";

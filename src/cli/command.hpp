@@ -43,6 +43,8 @@ class Arguments {
   Arguments(Given given, const Flags& flags);
 
   bool has(const std::string& name) const { return given_.contains(name); }
+  // The name of the first of these that was given; empty if none was.
+  std::string first_of(const Flags& flags) const;
   // The last value, or else the flag's fallback.
   std::string text(const std::string& name) const;
   std::vector<std::string> all(const std::string& name) const;

@@ -8,6 +8,7 @@ namespace slipway::cli {
 // Each is defined in the file of its name, or beside its nearest kin.
 Command auth_token();
 Command check();
+Command cluster_update();
 Command cluster_adapt();
 Command cluster_cacheimage();
 Command cluster_create();

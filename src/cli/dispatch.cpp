@@ -23,6 +23,7 @@ std::vector<Command> single_commands() {
   return {cluster_create(),
           cluster_create_pathways(),
           cluster_create_ray(),
+          cluster_update(),
           cluster_adapt(),
           cluster_list(),
           cluster_describe(),

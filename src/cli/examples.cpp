@@ -14,6 +14,8 @@ constexpr std::pair<std::string_view, std::string_view> table[] = {
     {"cluster create", "--add --device-type l4-4 --num-nodes 2 --on-demand"},
     {"cluster create-pathways", "--cluster demo --tpu-type v6e-16 --num-slices 2 --spot"},
     {"cluster create-ray", "--cluster demo --tpu-type v6e-16 --spot --ray-version 2.39.0"},
+    {"cluster update", "--num-slices 4"},
+    {"cluster update", "--maintenance-window 03:00"},
     {"cluster adapt", "--cluster made-by-gcloud --zone us-east5-a"},
     {"cluster list", "--project local"},
     {"cluster describe", "--cluster demo"},

@@ -14,13 +14,15 @@ bool names_a_device(const Arguments& arguments) {
   return arguments.has("tpu-type") || arguments.has("device-type");
 }
 
+Error no_hardware(const std::string& next) {
+  return usage_error("no hardware was chosen", "there is neither --tpu-type nor --device-type",
+                     next);
+}
+
 Device chosen_device(const Arguments& arguments) {
   arguments.forbid_together("tpu-type", "device-type");
   if (arguments.has("device-type")) return device_named(arguments.text("device-type"));
-  if (!arguments.has("tpu-type")) {
-    throw usage_error("no hardware was chosen", "there is neither --tpu-type nor --device-type",
-                      "add one, such as --tpu-type v5p-16");
-  }
+  if (!arguments.has("tpu-type")) throw no_hardware("add one, such as --tpu-type v5p-16");
   Device device = device_named(arguments.text("tpu-type"));
   if (device.kind != DeviceKind::tpu) {
     throw usage_error(device.name + " is not a TPU", "--tpu-type takes only TPUs",

@@ -8,6 +8,7 @@ namespace slipway::cli {
 
 Flags hardware_flags(const std::string& slices_help);
 bool names_a_device(const Arguments& arguments);
+Error no_hardware(const std::string& next);
 Device chosen_device(const Arguments& arguments);
 int chosen_slices(const Arguments& arguments);
 

@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "cli/changes.hpp"
-#include "cli/hardware.hpp"
 #include "cli/submit.hpp"
 #include "cli/target.hpp"
 #include "live/storage_mounts.hpp"
@@ -155,25 +154,6 @@ void take_project_flags(const Arguments& arguments, const live::Target& target, 
 live::Offer offer_of(const Arguments& arguments, live::Session& session, const std::string& queue) {
   if (!is_offline(arguments)) return live::read_offer(session, queue, live::reach_cluster(session));
   return {.name_space = chosen_namespace(arguments, session), .platform = {.is_known = false}};
-}
-
-Arguments with_preset_hardware(const Arguments& arguments) {
-  if (names_a_device(arguments) || !(arguments.has("queue") || arguments.has("preset"))) {
-    return arguments;
-  }
-  if (is_offline(arguments)) {
-    throw usage_error("cannot plan this offline", "no hardware was chosen, and presets are unread",
-                      "leave out --offline, or add the hardware, such as --tpu-type v5p-16");
-  }
-  live::Session session = cluster_session(arguments);
-  Spec spec;
-  apply_platform(spec, offer_of(arguments, session, arguments.text("queue")).platform,
-                 arguments.items("preset"), {});
-  if (spec.device.name.empty()) return arguments;
-  const bool is_gpu = spec.device.kind == DeviceKind::gpu;
-  const std::string count = std::to_string(is_gpu ? spec.device.hosts : spec.slices);
-  return arguments.with("device-type", spec.device.name)
-      .with(is_gpu ? "num-nodes" : "num-slices", count);
 }
 
 Prepared prepare(const Arguments& arguments, live::Session& session, Submission& submission) {

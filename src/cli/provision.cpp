@@ -44,8 +44,7 @@ Json point_kubectl(live::Session& session, const Json& cluster) {
   try {
     return live::write_kubeconfig(session, cluster);
   } catch (const std::exception& exception) {
-    const Error error = as_error(exception);
-    console::warn(fmt::format("the kubeconfig is unchanged: {}: {}", error.what(), error.cause()));
+    console::warn("the kubeconfig is unchanged: " + as_error(exception).sentence());
     return nullptr;
   }
 }

@@ -19,9 +19,6 @@ Flags create_pathways_flags();
 // Reads whichever of those flags the command has. Throws usage errors, and makes no call.
 workload::Spec spec_of(const Arguments& arguments, bool is_pathways = false);
 
-// Where no flag names the hardware, adds that of --preset or of the preset of --queue.
-Arguments with_preset_hardware(const Arguments& arguments);
-
 // The queue of that name, or with none the namespace's, and what its runs may name.
 live::Offer offer_of(const Arguments& arguments, live::Session& session, const std::string& queue);
 

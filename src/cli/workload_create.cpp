@@ -1,3 +1,4 @@
+#include "cli/implied_hardware.hpp"
 #include "cli/log_flags.hpp"
 #include "cli/submit.hpp"
 #include "cli/target.hpp"
@@ -7,7 +8,7 @@ namespace slipway::cli {
 namespace {
 
 ExitCode run_workload_create(const Arguments& typed, bool is_pathways) {
-  const Arguments arguments = with_preset_hardware(typed);
+  const Arguments arguments = with_implied_hardware(typed);
   check_follow_flags(arguments);
   const workload::Spec spec = spec_of(arguments, is_pathways);
   live::Session session = cluster_session(arguments);

@@ -2,6 +2,7 @@
 
 #include "cli/changes.hpp"
 #include "cli/hardware.hpp"
+#include "cli/implied_hardware.hpp"
 #include "cli/submit.hpp"
 #include "cli/target.hpp"
 #include "live/services.hpp"
@@ -25,7 +26,7 @@ workload::Serving serving_of(const Arguments& arguments) {
 
 ExitCode run_workload_serve(const Arguments& typed) {
   workload::Serving serving = serving_of(typed);
-  const Arguments arguments = with_preset_hardware(typed);
+  const Arguments arguments = with_implied_hardware(typed);
   // A preset's count is of slices or nodes, and a service's is of replicas.
   const workload::Spec spec = spec_of(arguments.without("num-slices").without("num-nodes"));
   live::Session session = cluster_session(arguments);

@@ -13,11 +13,6 @@
 namespace slipway::cluster {
 namespace {
 
-std::int64_t chips_in(const Json& resources) {
-  return integer_field(resources, {"google.com/tpu"}) +
-         integer_field(resources, {"nvidia.com/gpu"});
-}
-
 bool is_being_maintained(const Json& node) {
   return objects::label_of(node, "cloud.google.com/active-node-maintenance") == "ONGOING" ||
          std::ranges::any_of(field(node, {"spec", "taints"}), [](const Json& taint) {
@@ -36,9 +31,9 @@ void add_node(Census& census, const Json& node, std::int64_t held) {
   census.simulated = objects::label_of(node, "slipway/simulated") == "true";
 
   // A device plugin that has not started leaves the chips out of the capacity too.
-  const std::int64_t offered = chips_in(field(node, {"status", "allocatable"}));
+  const std::int64_t offered = workload::chips_in(field(node, {"status", "allocatable"}));
   const std::int64_t chips = std::max(
-      {offered, chips_in(field(node, {"status", "capacity"})),
+      {offered, workload::chips_in(field(node, {"status", "capacity"})),
        integer_field(node, {"metadata", "labels", "cloud.google.com/gke-accelerator-count"})});
   ++census.nodes;
   census.chips += chips;

@@ -27,10 +27,7 @@ Json kueue_resources(const Load& load) {
 }
 
 Json manager_of(const Json& deployment) {
-  for (const Json& container : field(deployment, {"spec", "template", "spec", "containers"})) {
-    if (text_field(container, {"name"}) == "manager") return container;
-  }
-  return nullptr;
+  return entry_named(field(deployment, {"spec", "template", "spec", "containers"}), "manager");
 }
 
 bool has_too_little_memory(const Json& manager, const Json& wanted) {

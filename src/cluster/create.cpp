@@ -13,6 +13,7 @@
 #include "cluster/removals.hpp"
 #include "cluster/slices.hpp"
 #include "cluster/supply.hpp"
+#include "objects/xpk_maps.hpp"
 #include "workload/job_set.hpp"
 
 namespace slipway::cluster {
@@ -40,7 +41,7 @@ class Planner {
     const Ids pools = plan_capacity(cluster);
     plan_gpu_objects(pools);
     addons::plan_addons(draft_.steps, wanted_addons(), observed_.addons,
-                        cluster + Ids{metadata_map_of(request_.name).label()}, pools);
+                        cluster + Ids{objects::metadata_map_of(request_.name).label()}, pools);
     plan_proof();
     return std::move(draft_);
   }
@@ -264,8 +265,8 @@ class Planner {
 std::vector<objects::Ref> objects_to_observe(const std::string& cluster_name) {
   std::vector<objects::Ref> refs = {deployment_of(pinned_jobset),
                                     deployment_of(pinned_kueue),
-                                    resources_map_of(cluster_name),
-                                    metadata_map_of(cluster_name),
+                                    objects::resources_map_of(cluster_name),
+                                    objects::metadata_map_of(cluster_name),
                                     holdings_map,
                                     {compute_class_kind}};
   for (const Json& object : fixed_objects()) refs.push_back(objects::ref_of(object));

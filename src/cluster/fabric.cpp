@@ -39,14 +39,6 @@ const Fabric* fabric_of(const Device& device) {
   return found == std::end(fabrics) ? nullptr : found;
 }
 
-const Json& named(const Json& resources, const std::string& name) {
-  static const Json none;
-  for (const Json& resource : resources) {
-    if (text_field(resource, {"name"}) == name) return resource;
-  }
-  return none;
-}
-
 Json network_body(const Request& request, const Nic& nic, const std::string& zone) {
   Json body = {{"autoCreateSubnetworks", false}, {"mtu", nic.mtu}};
   body["routingConfig"]["routingMode"] = "REGIONAL";
@@ -122,12 +114,12 @@ plan::Ids plan_networks(plan::Plan& steps, const Request& request, const Group& 
                            const Json& existing, const std::string& name, Json body,
                            const plan::Ids& after) {
     const std::string id = ids.emplace_back(noun + "/" + name);
-    const std::string owner = text_field(named(existing, name), {"description"});
+    const std::string owner = text_field(entry_named(existing, name), {"description"});
     if (owner.starts_with(made_by_slipway) && owner != mark) {
       throw Error(fmt::format("cannot use the {} {}", noun, name), "its description is: " + owner,
                   "give this cluster another name, or delete that one");
     }
-    if (!named(existing, name).is_null() || std::ranges::contains(steps, id, &plan::Step::id))
+    if (!entry_named(existing, name).is_null() || std::ranges::contains(steps, id, &plan::Step::id))
       return;
     if (name.size() > 63) {
       throw usage_error(fmt::format("the cluster name \"{}\" is too long", request.name),

@@ -5,6 +5,7 @@
 #include "catalog/catalog.hpp"
 #include "cluster/queue.hpp"
 #include "cluster/records.hpp"
+#include "objects/xpk_maps.hpp"
 #include "support/error.hpp"
 
 namespace slipway::cluster {
@@ -61,10 +62,10 @@ const Device* device_in(const Json& resources, const std::vector<Pool>& pools) {
 
 std::optional<Holding> xpks_holding(const Observed& observed, const std::string& cluster_name,
                                     const std::vector<Pool>& pools) {
-  const Json& resources = field(observed.object(resources_map_of(cluster_name)), {"data"});
+  const Json& resources = field(observed.object(objects::resources_map_of(cluster_name)), {"data"});
   const Device* device = device_in(resources, pools);
   if (resources.is_null() || device == nullptr) return std::nullopt;
-  const Json& metadata = field(observed.object(metadata_map_of(cluster_name)), {"data"});
+  const Json& metadata = field(observed.object(objects::metadata_map_of(cluster_name)), {"data"});
   Holding holding{.device = *device,
                   .hosts = static_cast<int>(integer_field(resources, {device->canonical_name})),
                   .capacity = text_field(metadata, {"capacity_type"}),
@@ -156,6 +157,21 @@ const Holding* find_group(const Holdings& holdings, const std::string& group) {
     return !holding.is_foreign && holding.group == group;
   });
   return found == holdings.end() ? nullptr : &*found;
+}
+
+std::set<std::string> device_names(const Holdings& holdings) {
+  std::set<std::string> names;
+  for (const Holding& holding : holdings) names.insert(plain_name(holding.device));
+  return names;
+}
+
+std::optional<std::string> only_device(const Holdings& holdings) {
+  const auto names = device_names(holdings);
+  const auto has_any_size = [](const Holding& it) {
+    return it.supply == Supply::auto_provisioning || it.supply == Supply::autopilot;
+  };
+  if (names.size() != 1 || std::ranges::any_of(holdings, has_any_size)) return std::nullopt;
+  return *names.begin();
 }
 
 void put(Holdings& holdings, Holding holding) {

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <optional>
+#include <set>
+
 #include "cluster/observed.hpp"
 
 // slipway's record of what a cluster can run, from which its quota follows.
@@ -51,6 +54,10 @@ Json holdings_object(const Holdings& holdings);
 
 // Null if there is none.
 const Holding* find_group(const Holdings& holdings, const std::string& group);
+// A main group whose slices were released still counts.
+std::set<std::string> device_names(const Holdings& holdings);
+// Nothing if there are several, or if GKE makes slices of any size.
+std::optional<std::string> only_device(const Holdings& holdings);
 // Replaces the holding of the same group, or the foreign one of the same device.
 void put(Holdings& holdings, Holding holding);
 

@@ -2,6 +2,7 @@
 
 #include "catalog/catalog.hpp"
 #include "objects/conventions.hpp"
+#include "objects/xpk_maps.hpp"
 
 namespace slipway::cluster {
 namespace {
@@ -31,16 +32,8 @@ Json pod_reader_binding(const std::string& account) {
 
 }  // namespace
 
-objects::Ref resources_map_of(const std::string& cluster_name) {
-  return {objects::config_map, default_namespace, cluster_name + objects::resources_map_suffix};
-}
-
-objects::Ref metadata_map_of(const std::string& cluster_name) {
-  return {objects::config_map, default_namespace, cluster_name + objects::metadata_map_suffix};
-}
-
 Json resources_map(const std::string& cluster_name, const Holdings& holdings) {
-  Json map = objects::make(resources_map_of(cluster_name), {{"data", Json::object()}});
+  Json map = objects::make(objects::resources_map_of(cluster_name), {{"data", Json::object()}});
   const auto count = [&](const std::string& key, int more) {
     map["data"][key] = std::to_string(integer_field(map, {"data", key}) + more);
   };
@@ -65,7 +58,7 @@ Json metadata_map(const std::string& cluster_name, const Holding& main) {
                {"capacity_type", main.capacity.empty() ? "UNKNOWN" : main.capacity},
                {"slipway_format", "1"}};
   if (!main.reservations.empty()) data["reservation_id"] = main.reservations;
-  return objects::make(metadata_map_of(cluster_name), {{"data", data}});
+  return objects::make(objects::metadata_map_of(cluster_name), {{"data", data}});
 }
 
 Json stale_devices_patch(const Json& present, const Json& wanted) {

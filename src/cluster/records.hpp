@@ -7,9 +7,6 @@
 // The plain Kubernetes objects that xpk expects in its clusters.
 namespace slipway::cluster {
 
-objects::Ref resources_map_of(const std::string& cluster_name);
-objects::Ref metadata_map_of(const std::string& cluster_name);
-
 // What xpk's resources map holds for an accelerator whose pools GKE makes.
 inline const std::string auto_provisioned = "AUTOPROVISION";
 

@@ -155,6 +155,12 @@ Slices decide_slices(const Request& request, const Group& group, const Observed&
   sized.slices = pools_wanted(slices.group, known, pools);
   slices.resize = choose_slices(request.name, sized, pools, observed.occupants);
   check_not_adapted(group, recorded, slices.resize);
+  // xpk keeps no record of what its pools were given.
+  if (!request.is_whole && !slices.resize.kept.empty() &&
+      slices.group.device.kind != DeviceKind::gpu) {
+    slices.group.settings = settings_for_sibling(slices.resize.kept.front());
+    overlay(slices.group.settings, slices.holding.settings);
+  }
   return slices;
 }
 

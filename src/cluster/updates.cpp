@@ -148,15 +148,18 @@ void check_privacy(Json& cluster, const Json& settings) {
               "leave out --private and the flags that imply it, or create another cluster");
 }
 
+bool is_gkes_key(const std::string& key) {
+  return key.contains("google.com/") || key.contains("gke.io/") || key == "nvidia.com/gpu" ||
+         key == "kubernetes.io/arch";
+}
+
 // GKE adds taints of its own to what was asked for.
 Json without_gkes_taints(Json pool, const Json& settings) {
   if (!field(pool, {"config", "taints"}).is_array()) return pool;
   const Json& asked = field(settings, {"config", "taints"});
   std::erase_if(pool["config"]["taints"].get_ref<Json::array_t&>(), [&](const Json& taint) {
     const std::string key = text_field(taint, {"key"});
-    const bool is_gkes = key.contains("google.com/") || key.contains("gke.io/") ||
-                         key == "nvidia.com/gpu" || key == "kubernetes.io/arch";
-    return is_gkes &&
+    return is_gkes_key(key) &&
            std::ranges::none_of(asked, [&](const Json& it) { return it.value("key", "") == key; });
   });
   return pool;
@@ -229,6 +232,25 @@ plan::Ids plan_pool_updates(Draft& draft, const std::string& path, const Pool& p
   }
   note_the_rest(draft, owner, found);
   return after;
+}
+
+Json settings_for_sibling(const Pool& pool) {
+  const Json own = without_gkes_taints(pool.whole, nullptr);
+  Json settings;
+  for (const char* where :
+       {"/config/serviceAccount", "/config/oauthScopes", "/config/workloadMetadataConfig",
+        "/config/diskSizeGb", "/config/diskType", "/config/bootDiskKmsKey", "/config/tags",
+        "/config/taints", "/networkConfig/additionalNodeNetworkConfigs"}) {
+    const Json value = part_at(own, where);
+    if (!value.empty() && value != "default") settings[Json::json_pointer(where)] = value;
+  }
+  // A network profile makes each pool networks of its own.
+  if (field(own, {"networkConfig"}).contains("acceleratorNetworkProfile") && !settings.is_null())
+    settings.erase("networkConfig");
+  for (const auto& [key, value] : string_map_field(own, {"config", "labels"})) {
+    if (!is_gkes_key(key)) settings["config"]["labels"][key] = value;
+  }
+  return settings;
 }
 
 Json updated_pool(const Pool& pool, const Json& settings) {

@@ -13,6 +13,9 @@ plan::Ids plan_cluster_updates(Draft& draft, const std::string& path, const Json
 plan::Ids plan_pool_updates(Draft& draft, const std::string& path, const Pool& pool, Json settings,
                             const Occupants& occupants, plan::Ids after);
 
+// What its owner chose for the pool, as a merge patch for one that is to stand beside it.
+Json settings_for_sibling(const Pool& pool);
+
 // The NodePool as it will be after those steps.
 Json updated_pool(const Pool& pool, const Json& settings);
 

@@ -17,13 +17,9 @@ std::string quantity_text(const Json& quantity) {
 
 // A queue that Kueue has not seen yet has no status.
 std::string reserved(const Json& queue, const std::string& flavor, const std::string& resource) {
-  for (const Json& entry : field(queue, {"status", "flavorsReservation"})) {
-    if (text_field(entry, {"name"}) != flavor) continue;
-    for (const Json& held : field(entry, {"resources"})) {
-      if (text_field(held, {"name"}) == resource) return quantity_text(field(held, {"total"}));
-    }
-  }
-  return "0";
+  const Json& entry = entry_named(field(queue, {"status", "flavorsReservation"}), flavor);
+  const Json& held = entry_named(field(entry, {"resources"}), resource);
+  return held.is_null() ? "0" : quantity_text(field(held, {"total"}));
 }
 
 Json quotas_of(const Json& queue, const Json& cluster_queue) {

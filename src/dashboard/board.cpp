@@ -134,7 +134,7 @@ Json board_of(const World& world) {
     for (const queues::Queue& queue : queues::queues_in(world.cluster_queues))
       board["queues"][queue.name] = summary_of(queue, world.cluster_queues);
   } catch (const Error& error) {
-    board["problems"]["queues"] = as_error(error).sentence();
+    board["problems"]["queues"] = error.sentence();
   }
   add_readiness(board, world);
   return board;

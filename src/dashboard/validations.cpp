@@ -56,7 +56,7 @@ Json validation_row(const Json& object) {
                                         {"verdict", text_field(check, {"verdict"})}});
     }
   } catch (const Error& error) {
-    row["problem"] = as_error(error).sentence();
+    row["problem"] = error.sentence();
   }
   return row;
 }

@@ -8,6 +8,7 @@
 #include "addons/tensorboard.hpp"
 #include "gcp/operations.hpp"
 #include "http/retry.hpp"
+#include "objects/xpk_maps.hpp"
 #include "plan/paths.hpp"
 #include "support/console.hpp"
 #include "support/parallel.hpp"
@@ -134,7 +135,7 @@ addons::Seen observe_addons(Session& session, const addons::Wanted& wanted, bool
   read(addons::storage_definition, seen.storage_definition);
   if (wanted.checkpointing) read(addons::checkpoint_configuration, seen.checkpoint_configuration);
   if (!wanted.tensorboard_region.empty()) {
-    read(addons::tensorboard_record(wanted.cluster), seen.metadata_map);
+    read(objects::metadata_map_of(wanted.cluster), seen.metadata_map);
   }
   if (!wanted.ray_version.empty() && reachable) {
     read(addons::ray_namespace, seen.ray_namespace);

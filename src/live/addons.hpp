@@ -1,7 +1,6 @@
 #pragma once
 
 #include "addons/addons.hpp"
-#include "live/images.hpp"
 #include "live/session.hpp"
 
 namespace slipway::live {

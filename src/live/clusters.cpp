@@ -10,9 +10,11 @@
 #include "cluster/slices.hpp"
 #include "kube/kubeconfig.hpp"
 #include "live/addons.hpp"
+#include "live/permission.hpp"
 #include "live/pool_sizes.hpp"
 #include "live/preflight.hpp"
 #include "objects/conventions.hpp"
+#include "objects/xpk_maps.hpp"
 #include "support/console.hpp"
 #include "support/parallel.hpp"
 #include "support/paths.hpp"
@@ -169,14 +171,15 @@ cluster::Observed observe_for_release(Session& session) {
               "try again when it is running");
 }
 
+Json read_cluster_maps(kube::Client& kube) {
+  return field(kube.list({objects::config_map, objects::default_namespace},
+                         {{"labelSelector", "!" + objects::label::record}}),
+               {"items"});
+}
+
 std::string name_in_context(Session& session) {
-  const Json maps = session.kube().list({objects::config_map, objects::default_namespace},
-                                        {{"labelSelector", "!" + objects::label::record}});
-  for (const Json& map : field(maps, {"items"})) {
-    const std::string name = objects::name_of(map);
-    if (!name.ends_with(objects::resources_map_suffix)) continue;
-    return name.substr(0, name.size() - objects::resources_map_suffix.size());
-  }
+  std::string name = objects::cluster_named_in(read_cluster_maps(session.kube()));
+  if (!name.empty()) return name;
   const std::string& context = session.target().context;
   return context.starts_with("gke_") ? context.substr(context.rfind('_') + 1) : "cluster";
 }
@@ -187,9 +190,20 @@ cluster::Holdings read_holdings(Session& session, const Json& cluster) {
   const cluster::Observed observed{
       .cluster = cluster,
       .objects =
-          read_objects(session.kube(), {cluster::holdings_map, cluster::resources_map_of(name),
-                                        cluster::metadata_map_of(name)})};
+          read_objects(session.kube(), {cluster::holdings_map, objects::resources_map_of(name),
+                                        objects::metadata_map_of(name)})};
   return cluster::recorded_holdings(observed, name);
+}
+
+cluster::Holdings read_visible_holdings(Session& session, const Json& cluster) {
+  try {
+    return read_holdings(session, cluster);
+  } catch (const http::StatusError& error) {
+    if (error.status() != 403) throw;
+  }
+  const auto read = [&] { return session.kube().get_if_present(cluster::holdings_map); };
+  return cluster::recorded_holdings(
+      {.objects = {{cluster::holdings_map.path(), if_allowed(read).value_or(Json())}}}, "");
 }
 
 cluster::Doomed observe_for_delete(Session& session) {

@@ -13,6 +13,11 @@ cluster::Doomed observe_for_delete(Session& session);
 
 // `cluster` is GKE's, or null with --context.
 cluster::Holdings read_holdings(Session& session, const Json& cluster);
+// For one who may read only slipway's own record, as a queue's member may, or not even that.
+cluster::Holdings read_visible_holdings(Session& session, const Json& cluster);
+
+// The ConfigMaps among which xpk's and the holdings are: all but the many records of runs.
+Json read_cluster_maps(kube::Client& kube);
 
 // The name under which the cluster of --context keeps, or should keep, xpk's ConfigMaps.
 std::string name_in_context(Session& session);

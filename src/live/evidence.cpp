@@ -59,7 +59,7 @@ class Reader {
       read_waiting_replica();
       return;
     }
-    const Json entries = queue_entries_of(kube_, evidence_.job_set);
+    const Json entries = queue_entries_of_job_set(kube_, evidence_.job_set);
     evidence_.run = run_with(evidence_.job_set, entries);
     for (const Json& entry : field(entries, {"items"})) {
       if (objects::name_of(entry) == evidence_.run.queue_entry) evidence_.entry = entry;

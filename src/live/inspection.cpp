@@ -15,6 +15,7 @@
 #include "objects/conventions.hpp"
 #include "objects/redaction.hpp"
 #include "objects/scrubbing.hpp"
+#include "objects/xpk_maps.hpp"
 #include "support/console.hpp"
 #include "support/parallel.hpp"
 
@@ -81,8 +82,8 @@ class Inspection {
       add("GKE: Cluster Details", [&] { return cluster::summary_of(gke_); });
       add("GKE: Node pool Details", [&] { return pools_table(gke_); });
     }
-    add_config_map("Metadata", objects::metadata_map_suffix);
-    add_config_map("Resources", objects::resources_map_suffix);
+    add_config_map("Metadata", objects::metadata_map_of);
+    add_config_map("Resources", objects::resources_map_of);
     add("Nodes, and their health in each pool",
         [&] { return nodes_tables(kube().list({objects::node})); });
     add("Chips", [&] { return chips_text(); });
@@ -140,11 +141,11 @@ class Inspection {
                 "`slipway cluster adapt` installs what a cluster lacks");
   }
 
-  void add_config_map(const std::string& word, const std::string& suffix) {
-    add("Cluster " + word + " ConfigMap Details", [this, suffix] {
+  void add_config_map(const std::string& word, objects::Ref (*map_of)(const std::string&)) {
+    add("Cluster " + word + " ConfigMap Details", [this, map_of] {
       const std::string name =
           gke_.is_null() ? name_in_context(session_) : session_.target().cluster;
-      return one({objects::config_map, objects::default_namespace, name + suffix});
+      return one(map_of(name));
     });
   }
 

@@ -1,7 +1,5 @@
 #include "live/offer.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "live/permission.hpp"
@@ -36,7 +34,7 @@ void each_document(const Json& shelf,
     try {
       take(name, queues::documents_on(alone).at(name));
     } catch (const Error& error) {
-      console::warn(fmt::format("{} is left out: {}: {}", name, error.what(), error.cause()));
+      console::warn(name + " is left out: " + error.sentence());
     }
   }
 }

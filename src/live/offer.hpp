@@ -1,6 +1,5 @@
 #pragma once
 
-#include "live/images.hpp"
 #include "live/session.hpp"
 #include "queues/queue.hpp"
 #include "runfile/platform.hpp"

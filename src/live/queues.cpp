@@ -7,6 +7,7 @@
 #include "live/addons.hpp"
 #include "live/clusters.hpp"
 #include "live/storage_mounts.hpp"
+#include "objects/xpk_maps.hpp"
 #include "queues/shares.hpp"
 #include "queues/shelf.hpp"
 #include "readiness/record.hpp"
@@ -37,8 +38,8 @@ queues::Surroundings observe_team(Session& session, const queues::Queue& queue,
   if (name.empty()) name = sight == Sight::all ? name_in_context(session) : plan::unknown;
   queues::Surroundings seen{
       .records = {queues::preset_shelf().name, readiness::standings_map.name,
-                  cluster::holdings_map.name, cluster::resources_map_of(name).name,
-                  cluster::metadata_map_of(name).name},
+                  cluster::holdings_map.name, objects::resources_map_of(name).name,
+                  objects::metadata_map_of(name).name},
       .fixtures = cluster::namespace_objects(queue.name_space),
       .project = target.project,
       .project_number = plan::unknown};

@@ -38,7 +38,7 @@ std::vector<workload::Run> join(const Json& job_sets, const Json& queued) {
 }
 
 workload::Run with_queue_state(kube::Client& kube, const Json& job_set) {
-  return run_with(job_set, queue_entries_of(kube, job_set));
+  return run_with(job_set, queue_entries_of_job_set(kube, job_set));
 }
 
 // What Kueue calls a JobSet's Workload, unless it has been set up otherwise.
@@ -100,17 +100,18 @@ workload::Run require_run(kube::Client& kube, const std::string& name_space,
 }
 
 Json queue_entries_of(kube::Client& kube, const Json& owner) {
-  const std::string name_space = text_field(owner, {"metadata", "namespace"});
-  const std::string owner_uid = objects::uid_of(owner);
-  // To match a label, the API server may decode every Workload of the namespace.
-  if (text_field(owner, {"kind"}) == objects::job_set.name) {
-    const objects::Ref usual{objects::kueue_workload, name_space, usual_entry_name(owner)};
-    const Json entry = if_allowed([&] { return kube.get_if_present(usual); }).value_or(Json());
-    if (objects::label_of(entry, objects::label::owner_uid) == owner_uid && !entry.is_null())
-      return {{"items", Json::array({entry})}};
-  }
-  return kube.list({objects::kueue_workload, name_space},
-                   {{"labelSelector", objects::label::owner_uid + "=" + owner_uid}});
+  return kube.list({objects::kueue_workload, text_field(owner, {"metadata", "namespace"})},
+                   {{"labelSelector", objects::label::owner_uid + "=" + objects::uid_of(owner)}});
+}
+
+Json queue_entries_of_job_set(kube::Client& kube, const Json& job_set) {
+  const objects::Ref usual{objects::kueue_workload, text_field(job_set, {"metadata", "namespace"}),
+                           usual_entry_name(job_set)};
+  const Json entry = if_allowed([&] { return kube.get_if_present(usual); }).value_or(Json());
+  if (entry.is_null() ||
+      objects::label_of(entry, objects::label::owner_uid) != objects::uid_of(job_set))
+    return queue_entries_of(kube, job_set);
+  return {{"items", Json::array({entry})}};
 }
 
 workload::Run run_with(const Json& job_set, const Json& kueue_workloads) {
@@ -148,7 +149,7 @@ void RunTracker::refresh() {
   } catch (const Error& error) {
     if (!http::is_transient(error)) throw;
     if (!std::exchange(unreachable_, true)) {
-      console::warn(fmt::format("{}: {}; still trying", error.what(), error.cause()));
+      console::warn(error.sentence() + "; still trying");
     }
   }
 }

@@ -23,6 +23,8 @@ workload::Run require_run(kube::Client& kube, const std::string& name_space,
 
 // The List of the Kueue Workloads of a JobSet or a pod; null if the cluster lacks Kueue.
 Json queue_entries_of(kube::Client& kube, const Json& owner);
+// The same, but first by its usual name: to match a label, the API server may decode them all.
+Json queue_entries_of_job_set(kube::Client& kube, const Json& job_set);
 
 // From a JobSet and that List. Throws if the cluster lacks Kueue and needs it.
 workload::Run run_with(const Json& job_set, const Json& kueue_workloads);

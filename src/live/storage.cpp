@@ -4,6 +4,7 @@
 
 #include "addons/grants.hpp"
 #include "http/url.hpp"
+#include "live/permission.hpp"
 #include "support/console.hpp"
 #include "support/parallel.hpp"
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "live/permission.hpp"
 #include "live/session.hpp"
 #include "storage/plans.hpp"
 

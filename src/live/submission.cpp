@@ -6,10 +6,12 @@
 
 #include "cluster/queue.hpp"
 #include "cluster/records.hpp"
+#include "live/clusters.hpp"
 #include "live/history.hpp"
 #include "live/runs.hpp"
 #include "live/services.hpp"
 #include "objects/conventions.hpp"
+#include "objects/xpk_maps.hpp"
 #include "support/console.hpp"
 #include "support/parallel.hpp"
 #include "workload/gpu.hpp"
@@ -100,20 +102,13 @@ void read_records(Session& session, const Device& device, Destination& destinati
   std::string name = session.target().cluster;
   Json maps = Json::array({nullptr, nullptr, nullptr});
   if (name.empty()) {
-    maps = field(session.kube().list({objects::config_map, objects::default_namespace},
-                                     {{"labelSelector", "!" + objects::label::record}}),
-                 {"items"});
-    for (const Json& map : maps) {
-      const std::string its = objects::name_of(map);
-      if (!its.ends_with(objects::resources_map_suffix)) continue;
-      name = its.substr(0, its.size() - objects::resources_map_suffix.size());
-      break;
-    }
+    maps = read_cluster_maps(session.kube());
+    name = objects::cluster_named_in(maps);
   } else {
     const auto get = [&](std::size_t slot, const objects::Ref& ref) -> Task {
       return [&session, &map = maps[slot], ref] { map = session.kube().get_if_present(ref); };
     };
-    run_together({get(0, cluster::resources_map_of(name)), get(1, cluster::metadata_map_of(name)),
+    run_together({get(0, objects::resources_map_of(name)), get(1, objects::metadata_map_of(name)),
                   get(2, cluster::holdings_map)});
   }
   cluster::Observed observed;
@@ -122,8 +117,8 @@ void read_records(Session& session, const Device& device, Destination& destinati
     observed.objects[ref.path()] = map;
   }
   workload::Capacity& capacity = destination.capacity;
-  capacity.resources = field(observed.object(cluster::resources_map_of(name)), {"data"});
-  destination.metadata = field(observed.object(cluster::metadata_map_of(name)), {"data"});
+  capacity.resources = field(observed.object(objects::resources_map_of(name)), {"data"});
+  destination.metadata = field(observed.object(objects::metadata_map_of(name)), {"data"});
   for (const cluster::Holding& holding : recorded_holdings(observed, name)) {
     capacity.is_autopilot |= holding.supply == cluster::Supply::autopilot;
     if (holding.supply != cluster::Supply::auto_provisioning ||

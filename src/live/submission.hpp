@@ -1,6 +1,5 @@
 #pragma once
 
-#include "live/images.hpp"
 #include "live/session.hpp"
 #include "workload/fit.hpp"
 #include "workload/run.hpp"

@@ -11,8 +11,6 @@ inline const std::string cluster_queue_name = "cluster-queue";
 inline const std::string local_queue_name = "multislice-queue";
 // A run that awaits approval names this LocalQueue. There is none, so Kueue gives it no quota.
 inline const std::string approval_queue_name = "awaiting-approval";
-inline const std::string resources_map_suffix = "-resources-configmap";
-inline const std::string metadata_map_suffix = "-metadata-configmap";
 
 namespace label {
 inline const std::string queue = "kueue.x-k8s.io/queue-name";

@@ -85,7 +85,7 @@ image::Login SignIn::find_login() {
       return {.user = google_user, .password = access_.google_tokens("")};
     } catch (const Error& error) {
       if (!access_.mirror.empty()) throw;
-      without_google = fmt::format(" ({}: {})", error.what(), error.cause());
+      without_google = " (" + error.sentence() + ")";
     }
   }
   image::Login login = docker_login(name_.registry);

@@ -33,12 +33,7 @@ bool is_same_list(const Json& actual, const Json& wanted) {
 }
 
 const Json& part_of(const Json& value, const std::string& key) {
-  if (value.is_array()) {
-    for (const Json& entry : value) {
-      if (text_field(entry, {"name"}) == key) return entry;
-    }
-  }
-  return field(value, {key});
+  return value.is_array() ? entry_named(value, key) : field(value, {key});
 }
 
 void compare(const Json& actual, const Json& wanted, const Json::json_pointer& where,

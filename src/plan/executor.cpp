@@ -56,8 +56,7 @@ Error combine(const std::vector<Error>& errors) {
   if (errors.size() == 1) return first;
   std::string causes = first.cause();
   for (const Error& error : errors) {
-    if (!causes.contains(error.cause()))
-      causes += fmt::format("\n{}: {}", error.what(), error.cause());
+    if (!causes.contains(error.cause())) causes += "\n" + error.sentence();
   }
   return {fmt::format("{}, and {} more failed", first.what(), errors.size() - 1), causes,
           first.next()};

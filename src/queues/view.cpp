@@ -13,26 +13,20 @@ Json number_in(const Json& entry, const char* key) {
   return static_cast<std::int64_t>(objects::parse_quantity(field(entry, {key})).value_or(0));
 }
 
-const Json& named(const Json& entries, const Json& namesake) {
-  static const Json none;
-  for (const Json& entry : entries) {
-    if (field(entry, {"name"}) == field(namesake, {"name"})) return entry;
-  }
-  return none;
-}
-
 // Of chips, and of CPUs where they have a limit.
 Json usage_of(const Json& cluster_queue) {
   Json usage = Json::array();
   for (const Json& group : field(cluster_queue, {"spec", "resourceGroups"})) {
     for (const Json& flavor : field(group, {"flavors"})) {
-      const Json& reserved = named(field(cluster_queue, {"status", "flavorsReservation"}), flavor);
+      const std::string name = text_field(flavor, {"name"});
+      const Json& reserved =
+          entry_named(field(cluster_queue, {"status", "flavorsReservation"}), name);
       for (const Json& quota : field(flavor, {"resources"})) {
         const std::string resource = text_field(quota, {"name"});
         const Json amount = number_in(quota, "nominalQuota");
         if (!resource.contains('/') && (resource != "cpu" || amount >= 1'000'000)) continue;
-        const Json& use = named(field(reserved, {"resources"}), quota);
-        usage.push_back({{"flavor", text_field(flavor, {"name"})},
+        const Json& use = entry_named(field(reserved, {"resources"}), resource);
+        usage.push_back({{"flavor", name},
                          {"resource", resource},
                          {"quota", amount},
                          {"used", number_in(use, "total")},

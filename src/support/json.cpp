@@ -100,6 +100,14 @@ StringMap string_map_field(const Json& value, JsonPath path) {
   return result;
 }
 
+const Json& entry_named(const Json& entries, std::string_view name) {
+  static const Json missing;
+  for (const Json& entry : entries) {
+    if (text_field(entry, {"name"}) == name) return entry;
+  }
+  return missing;
+}
+
 bool includes(const Json& actual, const Json& wanted) {
   if (wanted.is_object()) {
     for (const auto& item : wanted.items()) {

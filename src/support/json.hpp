@@ -39,6 +39,8 @@ std::string text_field(const Json& value, JsonPath path);
 std::int64_t integer_field(const Json& value, JsonPath path);
 bool flag_field(const Json& value, JsonPath path);
 StringMap string_map_field(const Json& value, JsonPath path);
+// The first entry of the array that has this `name`; null if there is none.
+const Json& entry_named(const Json& entries, std::string_view name);
 
 // Whether `actual` has everything in `wanted`: objects may hold more keys, arrays match in order.
 bool includes(const Json& actual, const Json& wanted);

@@ -25,14 +25,6 @@ double quantity(const Json& value, double otherwise = 0) {
   return objects::parse_quantity(value).value_or(otherwise);
 }
 
-const Json& entry_named(const Json& list, const std::string& name) {
-  static const Json none;
-  for (const Json& item : list) {
-    if (text_field(item, {"name"}) == name) return item;
-  }
-  return none;
-}
-
 double asked(const Json& entry, const std::string& resource) {
   double total = 0;
   for (const Json& set : field(entry, {"spec", "podSets"})) {

@@ -7,13 +7,16 @@
 
 namespace slipway::workload {
 
+std::int64_t chips_in(const Json& resources) {
+  return integer_field(resources, {"google.com/tpu"}) +
+         integer_field(resources, {"nvidia.com/gpu"});
+}
+
 std::int64_t chips_of(const Json& pod_spec) {
   std::int64_t chips = 0;
   for (const Json& container : field(pod_spec, {"containers"})) {
-    for (const char* chip : {"google.com/tpu", "nvidia.com/gpu"}) {
-      chips += std::max(integer_field(container, {"resources", "limits", chip}),
-                        integer_field(container, {"resources", "requests", chip}));
-    }
+    chips += std::max(chips_in(field(container, {"resources", "limits"})),
+                      chips_in(field(container, {"resources", "requests"})));
   }
   return chips;
 }

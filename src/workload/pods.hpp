@@ -14,7 +14,8 @@ inline const std::string admission_gate = "kueue.x-k8s.io/admission";
 
 // The first container of a pod's spec that is no sidecar.
 const Json& main_container(const Json& pod_spec);
-// The TPU chips or GPUs that a pod holds.
+// The TPU chips or GPUs among these amounts, and those that a pod holds.
+std::int64_t chips_in(const Json& resources);
 std::int64_t chips_of(const Json& pod_spec);
 
 // Its phase is Succeeded or Failed.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "catalog/device.hpp"
+#include "plan/paths.hpp"
 
 namespace slipway::workload {
 
@@ -65,7 +66,7 @@ struct Pathways {
   int elastic_slices = 0;
   int max_slice_restarts = 1;
   // Empty lets the head go anywhere.
-  std::string head_pool = "cpu-np";
+  std::string head_pool = plan::pathways_pool_name;
   Json head_patch;
 };
 

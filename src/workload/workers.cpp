@@ -39,15 +39,10 @@ std::string label_from(const std::string& role, const std::string& slices,
          indexes;
 }
 
-const Json& entry_named(const Json& parent, const char* list, const char* init_list,
-                        const std::string& name) {
-  static const Json none;
-  for (const char* key : {list, init_list}) {
-    for (const Json& entry : field(parent, {key})) {
-      if (text_field(entry, {"name"}) == name) return entry;
-    }
-  }
-  return none;
+const Json& container_named(const Json& parent, const char* list, const char* init_list,
+                            const std::string& name) {
+  const Json& entry = entry_named(field(parent, {list}), name);
+  return entry.is_null() ? entry_named(field(parent, {init_list}), name) : entry;
 }
 
 // Nothing until the container has started.
@@ -195,14 +190,14 @@ std::vector<WorkerPod> WorkerFinder::find(const Json& pods) {
     const Json& spec = field(*pod, {"spec"});
     const std::string name =
         choice_.container.empty() ? text_field(main_container(spec), {"name"}) : choice_.container;
-    const Json& container = entry_named(spec, "containers", "initContainers", name);
+    const Json& container = container_named(spec, "containers", "initContainers", name);
     if (container.is_null()) {
       lacking = pod;
       continue;
     }
     has_container = true;
-    const Json& status =
-        entry_named(field(*pod, {"status"}), "containerStatuses", "initContainerStatuses", name);
+    const Json& status = container_named(field(*pod, {"status"}), "containerStatuses",
+                                         "initContainerStatuses", name);
     const auto stage = stage_of(*pod, container, status);
     if (!stage) continue;
     if (is_service) worker = replica_in(*pod);

@@ -67,6 +67,44 @@ def test_growing_and_then_shrinking_spares_the_busy_slice(demo):
     resize(2)
 
 
+def test_update_needs_no_hardware_and_changes_only_what_it_is_told(demo, tmp_path):
+    def update(*flags):
+        elsewhere = {"KUBECONFIG": str(tmp_path / "config"), "SLIPWAY_ZONE": "us-east5-b"}
+        return demo.json("cluster", "update", *flags, env=elsewhere)
+
+    pools = demo.resources()
+    assert update()["steps"] == []
+    window = "--maintenance-window=03:00"
+    assert update(window)["steps"][0]["id"] == "update/maintenancePolicy"
+    assert (update(window)["steps"], demo.resources()) == ([], pools)
+    assert update("--num-slices=3")["capacity"][0]["chips"] == 24
+    assert demo.json(*CREATE, *TWO_SLICES, "--num-slices=3", "--spot", window)["steps"] == []
+    assert "--force" in demo.error("cluster", "update", "--num-slices=2")
+    update("--num-slices=2", "--force")
+    assert len(demo.resources()) == len(pools)
+    assert not (tmp_path / "config").exists()
+
+    assert "was not found" in demo.error("cluster", "update", window, "--cluster=absent")
+    assert "has no group gpus" in demo.error("cluster", "update", "--group=gpus", "--num-nodes=1")
+    assert "slipway cluster update" in demo.error(*CREATE, window, expect=2)
+
+
+def test_hardware_may_be_left_out_while_the_cluster_has_only_one_device(demo):
+    assert demo.submit("implied", "true", hardware=())["chips"] == 8
+    assert demo.submit("both", "true", "--num-slices=2", hardware=())["chips"] == 16
+    demo(*CREATE, "--group=gpus", "--device-type=l4-1", "--num-nodes=1", "--spot")
+    words = ("workload", "create", "--workload=w", "--docker-image=x", "--command=true")
+    assert "the cluster has l4-1, v5p-16" in demo.error(*words, expect=2)
+    grown = demo.json("cluster", "update", "--group=gpus", "--num-nodes=2")["capacity"]
+    assert {it["device"]: it["chips"] for it in grown} == {"v5p-16": 16, "l4-1": 2}
+    demo("cluster", "release", "--group=gpus", "--force")
+
+
+def test_a_dry_run_of_a_command_that_only_reads_gives_its_real_answer(demo):
+    assert demo.json("cluster", "describe", "--dry-run")["pools"][-1]["name"].startswith("demo-np-")
+    assert "2xv5p-16" in demo("info", "--dry-run").stdout
+
+
 def test_use_saves_the_target_and_keeps_the_rest_of_the_kubeconfig(demo, tmp_path):
     other = {"name": "other", "context": {"cluster": "1.10", "user": "true"}}
     kubeconfig = tmp_path / "config"

@@ -123,6 +123,9 @@ def test_a_team_gets_its_pool_and_connection_from_its_queue_alone(admin):
     assert ana.json("preset", "describe", "inference")["document"]["hardware"] == {"type": "l4-1"}
     assert "gives it to all its runs" in admin.error("preset", "delete", "inference")
 
+    unsized = (*create("unsized", "research", "true"), "--context", admin.context)
+    assert "the cluster has l4-1, v5p-16" in admin.error(*unsized, env=ana.env, expect=2)
+
     command = 'echo "${#HUB} letters"'
     made = ana.json(*create("infer", "inference", command, "--env=MY_TOKEN=in-plain-sight"))
     run = await_run(ana, "infer", status="Succeeded")

@@ -2,6 +2,7 @@
 #include "cluster/adapt.hpp"
 #include "cluster/records.hpp"
 #include "cluster/release.hpp"
+#include "objects/xpk_maps.hpp"
 #include "world.hpp"
 
 namespace slipway::cluster {
@@ -41,7 +42,9 @@ Strings sources_in(const Draft& draft) {
   return sources;
 }
 
-Json resources(const Observed& world) { return world.object(resources_map_of("c"))["data"]; }
+Json resources(const Observed& world) {
+  return world.object(objects::resources_map_of("c"))["data"];
+}
 
 TEST(Sources, ReservationsFillInOrderAndTheRestFallsBack) {
   const Observed world = with_room({}, {{"r", 5}, {"s", 2}});
@@ -328,6 +331,15 @@ TEST(AutoProvisioning, PoolsThatGkeHasDeletedAreNotMadeAgain) {
   EXPECT_TRUE(steps_of(request({}, "v5p-16", {}), world).empty());
   wanted.groups[0].most_chips = 4;
   EXPECT_REFUSED(steps_of(wanted, world), "hold a slice of 8");
+}
+
+TEST(AutoProvisioning, IsRecordedForGpusToo) {
+  Request wanted = request({}, "l4-1");
+  wanted.groups[0].supply = Supply::auto_provisioning;
+  wanted.groups[0].most_chips = 6;
+  const Holding recorded = recorded_holdings(made(wanted), "c").at(0);
+  EXPECT_EQ(recorded.supply, Supply::auto_provisioning);
+  EXPECT_EQ(recorded.chips, 6);
 }
 
 TEST(Sources, TheHostsOfPoolsThatMakeWayCountAsRoom) {

@@ -1,3 +1,4 @@
+#include "cluster/as_held.hpp"
 #include "cluster/bodies.hpp"
 #include "cluster/delete.hpp"
 #include "world.hpp"
@@ -158,6 +159,97 @@ TEST(PlanCreate, ControllersGrowWithTheClusterAndKeepTheirVersion) {
             json(R"({"cpu": "5", "memory": "32192Mi"})"));
   manager(world, pinned_kueue)["image"] = "x:v0.8.1";
   EXPECT_REFUSED(steps_of(request(1), world), "Kueue is too old");
+}
+
+TEST(PlanCreate, JobSetGetsRoomForTheLoadAndKeepsIt) {
+  const auto installed_for = [](const Load& load) {
+    plan::Plan steps;
+    plan_controllers(steps, {}, load);
+    return after(steps, {});
+  };
+  Observed large = installed_for({.nodes = 5000});
+  EXPECT_EQ(manager(large, pinned_jobset)["resources"]["limits"]["memory"], "6000Mi");
+  Observed joined = installed_for({.super_slicing = true});
+  EXPECT_EQ(manager(joined, pinned_jobset)["resources"]["limits"]["memory"], "16384Mi");
+  joined = made(request(1), joined);
+  EXPECT_EQ(manager(joined, pinned_jobset)["resources"]["limits"]["memory"], "16384Mi");
+  EXPECT_REFUSED(install_rounds({}, {pinned_kueue, {}}), "does not hold its controller");
+}
+
+TEST(PlanCreate, TheVersionIsOneThatGkeOffers) {
+  const auto version_for = [](const std::string& asked) {
+    Request wanted = request(1);
+    wanted.settings["releaseChannel"]["channel"] = "STABLE";
+    if (!asked.empty()) wanted.settings["initialClusterVersion"] = asked;
+    const Observed world{.server_config = json(R"({"channels": [{"channel": "STABLE",
+      "defaultVersion": "1.33.1-gke.1",
+      "validVersions": ["1.34.9-gke.1", "1.34.10-gke.1", "1.33.1-gke.1"]}]})")};
+    return text_field(body_of(steps_of(wanted, world), "cluster"),
+                      {"cluster", "initialClusterVersion"});
+  };
+  EXPECT_EQ(version_for(""), "1.33.1-gke.1");
+  EXPECT_EQ(version_for("1.34"), "1.34.10-gke.1");
+  EXPECT_REFUSED(version_for("1.3"), "not on offer");
+}
+
+TEST(PlanCreate, PathwaysAndItsLimitOutlastARunThatNamesNoGroup) {
+  Request wanted = request(2);
+  wanted.pathways_machine = "n2-standard-64";
+  wanted.host_limits = {{"cpu", "999"}};
+  const Observed world = made(wanted);
+  EXPECT_EQ(quotas(world).at("cpu-user"), "999");
+  EXPECT_TRUE(steps_of(wanted, world).empty());
+  EXPECT_TRUE(steps_of({"p", zone_a, "c"}, world).empty());
+}
+
+TEST(PlanCreate, ARunThatNamesNoGroupBuysNothingEvenForALostSlice) {
+  Observed world = made(request(2));
+  pool(world, 1)["status"] = "ERROR";
+  EXPECT_EQ(pool_steps(steps_of({"p", zone_a, "c"}, world)), Strings{});
+}
+
+TEST(PlanCreate, ANewSliceIsLikeASiblingThatAnotherToolSetUp) {
+  Observed world = made(request(1));
+  const Json own = json(R"({"serviceAccount": "nodes@p", "diskSizeGb": 500, "labels": {"team": "a"},
+    "taints": [{"key": "for", "value": "a", "effect": "NO_SCHEDULE"}]})");
+  Json& present = pool(world, 0)["config"];
+  present.update(own);
+  present["labels"]["cloud.google.com/gke-queued"] = "true";
+  present["taints"].push_back({{"key", "google.com/tpu"}});
+  EXPECT_TRUE(steps_of(request(1), world).empty());
+  Request grown = request(2);
+  grown.groups[0].settings["config"]["diskSizeGb"] = 200;
+  const Json config = body_of(steps_of(grown, world), "pool/c-np-1")["nodePool"]["config"];
+  for (const char* key : {"serviceAccount", "labels", "taints"}) EXPECT_EQ(config[key], own[key]);
+  EXPECT_EQ(config["diskSizeGb"], 200);
+}
+
+TEST(AsHeld, AGroupKeepsItsZoneItsSlicingAndItsEmptiness) {
+  Observed world = made(request(1, "v6e-16"));
+  Holding holding = recorded_holdings(world, "c").at(0);
+  world.cluster["locations"] = {"us-east5-b", "us-east5-c"};
+  EXPECT_EQ(zone_of(&holding, world.cluster), zone_a);
+  EXPECT_EQ(zone_of(nullptr, world.cluster), "");
+
+  world.cluster["nodePools"].erase(1);
+  const auto steps_for = [&](const Group& asked) {
+    return pool_steps(steps_of(request(as_held(asked, holding, world.cluster)), world));
+  };
+  EXPECT_EQ(steps_for(group({}, "v6e-16")), Strings{});
+  EXPECT_EQ(steps_for(group(1, "v6e-16")), Strings{"create node pool c-np-0"});
+  holding.slicing = Slicing::sub;
+  EXPECT_REFUSED(validate(request(as_held(group(1, "v6e-16"), holding, world.cluster))),
+                 "use --reservation");
+}
+
+TEST(Holdings, ADeviceIsImpliedOnlyWhereThereIsNoOther) {
+  const Holding tpus{.device = device_named("v5p-2x2x2"), .chips = 8};
+  Holding gpus{.group = "g", .device = device_named("l4-1")};
+  EXPECT_EQ(only_device({tpus, tpus}), "v5p-16");
+  EXPECT_EQ(only_device({tpus, gpus}), std::nullopt);
+  gpus.supply = Supply::auto_provisioning;
+  EXPECT_EQ(only_device({gpus}), std::nullopt);
+  EXPECT_EQ(only_device({}), std::nullopt);
 }
 
 TEST(PlanCreate, RefusesWhatCannotWork) {

@@ -64,7 +64,8 @@ void close_inherited_files_on_exec() {
 // Only these are passed on. A proxy, above all, cannot be reached from inside.
 std::vector<std::string> daemon_environment() {
   std::vector<std::string> entries;
-  for (const std::string name : {"HOME", "PATH", "LANG", "LD_LIBRARY_PATH", "ASAN_OPTIONS"}) {
+  for (const std::string name : {"HOME", "PATH", "LANG", "LD_LIBRARY_PATH", "ASAN_OPTIONS",
+                                 "UBSAN_OPTIONS", "TSAN_OPTIONS"}) {
     if (!environment(name).empty()) entries.push_back(name + "=" + environment(name));
   }
   return entries;
