@@ -84,3 +84,18 @@ def test_each_example_on_the_page_runs(reader, commands, serve, page):
             once = [word for word in words if command.name == "job submit" or word not in FOLLOW]
             run([*once, "--dry-run", "--offline"], "next: leave out --offline", 2)
     assert not failures, "\n".join(failures)
+
+
+@pytest.mark.parametrize(
+    ("page", "start", "words"),
+    [
+        ("clusters.md", "format: 1", "cluster create -f shown.yaml --dry-run --offline"),
+        ("queues.md", "tpu-type:", "cluster create -f shown.yaml --dry-run --offline"),
+        ("queues.md", "hardware:", "run -f train.yaml -f shown.yaml --dry-run --offline"),
+        ("polyaxonfiles.md", "hardware:", "run -f train.yaml -f shown.yaml --dry-run --offline"),
+    ],
+)
+def test_each_file_that_no_example_names_is_taken(reader, page, start, words):
+    (shown,) = (it for it in blocks((DOCS / page).read_text(), "yaml") if it.startswith(start))
+    (reader.folder / "user" / "shown.yaml").write_text(shown)
+    assert reader.json(*words.split())["steps"]

@@ -1,6 +1,7 @@
 """What slipway does when Google, or the way to it, misbehaves."""
 
 import base64
+import socket
 
 import pytest
 
@@ -61,15 +62,19 @@ def test_a_failed_operation_is_a_failure_although_it_is_done(slipway, google):
     assert len({request.connection for request in server.requests}) <= 2 < len(server.requests)
 
 
-def test_requests_go_through_the_users_proxy(slipway, serve):
+def test_requests_go_through_the_users_proxy_and_none_is_unrelated(slipway, serve):
     proxy = serve(lambda _: {"clusters": []})
     env = {
         "http_proxy": proxy.url,
+        "https_proxy": proxy.url,
         "CLOUDSDK_API_ENDPOINT_OVERRIDES_CONTAINER": "http://gke.invalid/",
         "CLOUDSDK_AUTH_ACCESS_TOKEN": "a-token",
     }
     assert slipway.json("cluster", "list", "--project", "p", env=env) == []
-    assert proxy.requests[0].target == "http://gke.invalid/v1beta1/projects/p/locations/-/clusters"
+    for words, code in [(["--help"], 0), (["version"], 0), (["cluster", "lsit"], 2)]:
+        slipway(*words, env=env, expect=code)
+    (request,) = proxy.requests
+    assert request.target == "http://gke.invalid/v1beta1/projects/p/locations/-/clusters"
 
 
 def test_a_server_is_trusted_only_through_the_systems_store(slipway, google, tmp_path):
@@ -88,7 +93,9 @@ def test_a_redirect_does_not_carry_the_token_to_another_server(slipway, google, 
     assert other.requests[0].headers["Authorization"] is None
 
 
-@pytest.mark.parametrize("dns_state", ["works", "is busy", "is unreachable", "refuses"])
+@pytest.mark.parametrize(
+    "dns_state", ["works", "is busy", "is unreachable", "is silent", "refuses"]
+)
 def test_the_dns_endpoint_comes_first_and_the_ip_endpoint_second(
     slipway, google, serve, tmp_path, dns_state
 ):
@@ -97,7 +104,9 @@ def test_the_dns_endpoint_comes_first_and_the_ip_endpoint_second(
     first = {"refuses": [front_end_refusal] * 2, "is busy": [(503, b""), HANG_UP]}.get(dns_state)
     dns = serve(lambda _: first.pop() if first else {}, identity=public)
     ip = serve(lambda _: {}, identity=private)
-    name = "127.0.0.1:9" if dns_state == "is unreachable" else dns.host
+    silent = socket.create_server(("127.0.0.1", 0))
+    hosts = {"is unreachable": "127.0.0.1:9", "is silent": f"127.0.0.1:{silent.getsockname()[1]}"}
+    name = hosts.get(dns_state, dns.host)
     google(
         lambda _: {
             "name": "c",
@@ -111,7 +120,8 @@ def test_the_dns_endpoint_comes_first_and_the_ip_endpoint_second(
         }
     )
     env = {"SSL_CERT_FILE": str(public.certificate_file)}
-    assert slipway.json("workload", "list", *PLACE, env=env) == []
+    with silent:
+        assert slipway.json("workload", "list", *PLACE, env=env) == []
     used = dns if dns_state in ("works", "is busy") else ip
     assert bool(ip.requests) == (used is ip)
     assert {request.headers["Authorization"] for request in used.requests} == {"Bearer a-token"}

@@ -1,7 +1,9 @@
 """Kubeconfig contexts, paging, watches and logs, against an API server that the test scripts."""
 
 import base64
+import hashlib
 import json
+import threading
 
 import pytest
 import yaml
@@ -187,6 +189,42 @@ def test_a_broken_log_stream_loses_and_doubles_nothing(slipway, cluster):
     assert follow(slipway, cluster, broken, (a_pod("p", "terminated"), log_of(*times[1:]))) == times
 
 
+@pytest.fixture
+def silence():
+    """Ends a reply with a silence that lasts as long as the test."""
+    ended = threading.Event()
+
+    def after(start):
+        yield start
+        ended.wait()
+
+    yield after
+    ended.set()
+
+
+@pytest.mark.exhaustive
+def test_a_log_stream_that_falls_silent_is_taken_up_again(slipway, cluster, silence):
+    stalled = (a_pod("p", "running"), silence(log_of("01.0")))
+    ended = (a_pod("p", "terminated"), log_of("01.0", "02.0"))
+    assert follow(slipway, cluster, stalled, ended) == ["01.0", "02.0"]
+
+
+@pytest.mark.exhaustive
+def test_a_watch_that_falls_silent_does_not_hide_the_end(slipway, cluster, silence):
+    watches = []
+
+    def answer(request):
+        if "watch" in request.query:
+            watches.append(request)
+            return silence(b'{"type": "MODI')
+        if request.path.endswith("/jobsets/a"):
+            return job_set("a", done=bool(watches))
+        return listing(job_set("a")) if request.path.endswith("jobsets") else listing()
+
+    cluster(answer)
+    assert slipway.json("workload", "wait", "a", *CONTEXT)["status"] == "Succeeded"
+
+
 def test_each_kind_of_gap_is_marked_where_it_is(slipway, cluster):
     assert follow(
         slipway,
@@ -213,15 +251,36 @@ def test_a_container_that_starts_again_is_read_to_its_end_first(slipway, cluster
     assert follow(slipway, cluster, *scenes) == ["01.0", "02.0", "03.0"]
 
 
-def test_a_refused_exec_says_why_in_the_clusters_words(slipway, cluster):
+def running_pod(answer_exec):
     def answer(request):
         if request.path.endswith("/exec"):
-            return 403, {"kind": "Status", "message": "me cannot \x1b[2J create pods/exec"}
+            return answer_exec(request)
         if request.path.endswith("/pods"):
             return listing(a_pod("p", "running"))
         return job_set("a") if request.path.endswith("/a") else listing()
 
-    cluster(answer)
+    return answer
+
+
+def test_a_message_over_the_limit_ends_an_exec(slipway, cluster):
+    def flood(request):
+        key = request.headers["Sec-WebSocket-Key"] + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
+        headers = {"Upgrade": "websocket", "Connection": "Upgrade"}
+        headers["Sec-WebSocket-Accept"] = base64.b64encode(
+            hashlib.sha1(key.encode()).digest()
+        ).decode()
+        headers["Sec-WebSocket-Protocol"] = "v5.channel.k8s.io"
+        size = 17 << 20
+        return 101, b"\x82\x7f" + size.to_bytes(8) + b"\x01" * size, headers
+
+    cluster(running_pod(flood))
+    said = slipway("workload", "exec", "a", *CONTEXT, "--", "ls", expect=1)
+    assert ("larger than 16 MiB" in said.stderr, said.stdout) == (True, "")
+
+
+def test_a_refused_exec_says_why_in_the_clusters_words(slipway, cluster):
+    refusal = {"kind": "Status", "message": "me cannot \x1b[2J create pods/exec"}
+    cluster(running_pod(lambda _: (403, refusal)))
     said = slipway("workload", "exec", "a", *CONTEXT, "--", "ls", "-o", "json", expect=1)
     assert "me cannot \\x1b[2J create pods/exec" in said.stderr
     assert said.stdout == ""

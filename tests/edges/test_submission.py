@@ -12,7 +12,7 @@ from urllib.parse import unquote
 import pytest
 import yaml
 
-from harness.scripted import Cluster
+from harness.scripted import NOT_FOUND, Cluster
 from harness.server import Identity
 from harness.workloads import ScriptedCluster, job_set_in, random_text
 
@@ -351,7 +351,7 @@ def test_gkes_own_pools_are_checked_and_the_result_is_linked(slipway, serve, tmp
         cluster = {"name": "c", "location": "us-central1-a", "nodePools": [pool]}
         authority = base64.b64encode(identity.certificate.encode()).decode()
         cluster |= {"endpoint": server.host, "masterAuth": {"clusterCaCertificate": authority}}
-        google = serve(lambda _: cluster)
+        google = serve(lambda it: NOT_FOUND if "/locations/us-central1/" in it.path else cluster)
         for service in ("CONTAINER", "STORAGE", "CLOUDRESOURCEMANAGER"):
             slipway.env[f"CLOUDSDK_API_ENDPOINT_OVERRIDES_{service}"] = google.url
         slipway.env["CLOUDSDK_AUTH_ACCESS_TOKEN"] = "a-token"

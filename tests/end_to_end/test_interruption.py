@@ -1,6 +1,7 @@
 """Commands are killed, lose replies and race each other, and the cluster still converges."""
 
 import re
+import signal
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
@@ -35,24 +36,29 @@ def create(slices):
 DELETE = ("cluster", "delete", "--force")
 
 
-def run_until(sandbox, words, is_the_moment):
-    """Sends SIGKILL at the first finished step that `is_the_moment` picks, and returns that."""
+def run_until(sandbox, words, is_the_moment, stop=signal.SIGKILL):
+    """Sends the signal at the first finished step that `is_the_moment` picks, and returns that."""
     with sandbox.start(*words) as process:
         said = ""
         for line in process.stderr:
             said += line
             if (done := re.match(r"done +(.*) \(", line)) and is_the_moment(done[1]):
-                process.kill()
+                process.send_signal(stop)
+                said += process.stderr.read()
+                # It may have ended by itself just before.
+                if stop == signal.SIGINT and process.wait(60) != 0:
+                    assert process.returncode == 130, said
+                    assert "run the same command again" in said
                 return done[1]
     # A delete that was killed after its last step has left nothing to find.
     assert process.returncode == 0 or (words == DELETE and "was not found" in said), said
     return None
 
 
-def kill_after_each_step(sandbox, words):
+def kill_after_each_step(sandbox, words, stop):
     """Each run gets one more step done, until a run finds none that is new."""
     seen = set()
-    while step := run_until(sandbox, words, lambda summary: summary not in seen):
+    while step := run_until(sandbox, words, lambda summary: summary not in seen, stop):
         seen.add(step)
     return seen
 
@@ -71,15 +77,20 @@ def assert_converged(sandbox, slices, ever_made):
     assert made == Counter(["h100-80gb-8-np-0", *(f"storm-np-{n}" for n in range(ever_made))])
 
 
-def test_killed_after_each_step_while_a_fifth_of_the_replies_fail(storm):
+@pytest.mark.parametrize(
+    "stop",
+    [signal.SIGKILL, pytest.param(signal.SIGINT, marks=pytest.mark.exhaustive)],
+    ids=lambda it: it.name,
+)
+def test_killed_after_each_step_while_a_fifth_of_the_replies_fail(storm, stop):
     storm("sandbox", "inject", "flaky-api")
-    assert kill_after_each_step(storm, create(2))
+    assert kill_after_each_step(storm, create(2), stop)
     assert_converged(storm, 2, ever_made=2)
-    assert kill_after_each_step(storm, create(3))
+    assert kill_after_each_step(storm, create(3), stop)
     assert_converged(storm, 3, ever_made=3)
-    assert kill_after_each_step(storm, create(1))
+    assert kill_after_each_step(storm, create(1), stop)
     assert_converged(storm, 1, ever_made=3)
-    assert kill_after_each_step(storm, DELETE)
+    assert kill_after_each_step(storm, DELETE, stop)
     assert storm.resources() == []
     assert {429, 503} <= {call["status"] for call in google_calls(storm.state)}
 

@@ -1,6 +1,7 @@
 """Probes that really run, on the CPU, and find the faults that the sandbox is given."""
 
 import json
+import signal
 from contextlib import contextmanager
 from xml.etree import ElementTree
 
@@ -164,6 +165,20 @@ def test_a_probe_that_gets_no_host_convicts_none(plain):
     plain(*QUEUE, "--preset=unplaced")
     result = plain.json(*TPUS, "--timeout=10", expect=1)
     assert (result["verdict"], failed(result), result["bad_nodes"]) == ("skipped", [], [])
+
+
+def test_ctrl_c_leaves_no_record_and_probes_that_end_by_themselves(plain):
+    def records():
+        return plain.kubectl("get", "configmaps", "-l", "slipway/validation", "-o", "name")
+
+    before = records()
+    with plain.start(*TPUS) as process:
+        eventually(lambda: plain.get("jobsets")["items"])
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 130
+    assert records() == before
+    eventually(lambda: {run["status"] for run in plain.json("workload", "list")} == {"Succeeded"})
+    assert plain.json(*TPUS)["verdict"] == "simulated"
 
 
 def test_ten_clean_runs_raise_no_alarm(plain):

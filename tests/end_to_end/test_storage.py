@@ -82,8 +82,12 @@ def test_each_shared_type_is_made_written_read_detached_and_deleted(cluster):
 
     # The writer's pods have ended, but still hold the claims.
     for kind in SHARED:
-        cluster("storage", "detach", kind)
-        cluster(*words("attach", kind, kind, "--readonly=true", "--auto-mount=false"))
+        attach = words("attach", kind, kind, "--readonly=true", "--auto-mount=false")
+        for change in (("storage", "detach", kind), attach):
+            before = cluster.kubectl("get", OURS, "-o", "name"), cluster.google_changes()
+            assert cluster.json(*change, "--dry-run")["steps"]
+            assert (cluster.kubectl("get", OURS, "-o", "name"), cluster.google_changes()) == before
+            cluster(*change)
     assert "EXIT_CODE=0" in cluster("workload", "logs", "write").stdout
     named = [f"--storage={kind}" for kind in SHARED]
     log = succeed(cluster, "read", f"{each} ! touch /$kind/new && cat /$kind/note; done", *named)

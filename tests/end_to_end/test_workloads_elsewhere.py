@@ -115,8 +115,11 @@ def test_a_fabric_and_a_tensorboard(sandbox):
     sandbox(
         "cluster", "create", *hardware.split(), "--reservation=r", "--create-vertex-tensorboard"
     )
+    flags = ("--use-vertex-tensorboard", "--experiment-name=both")
+    changes = sandbox.google_changes()
+    assert sandbox.submit("dry", "true", *flags, "--dry-run", hardware=hardware.split())["steps"]
+    assert sandbox.google_changes() == changes
     for name in ("first", "second"):
-        flags = ("--use-vertex-tensorboard", "--experiment-name=both")
         nodes, pod = run_to_its_end(sandbox, name, hardware, *flags)
     assert len(nodes) == 2
     interfaces = json.loads(pod["metadata"]["annotations"]["networking.gke.io/interfaces"])
