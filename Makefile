@@ -35,18 +35,22 @@ test-unit: build
 test-end-to-end: parts
 	$(PYTHON_TOOLS) pytest -n 2 --dist loadfile $(PYTEST_FLAGS)
 
+# Test files. Those of faults run whole under both sanitizers, their exhaustive tests too.
+FAULTS := test_broken_replies or test_local_faults or test_kubernetes or test_outages_and_crowds
+THREADED := capacity or watching or dashboard or test_tokens
 test-full: test
-	$(PYTHON_TOOLS) pytest -m exhaustive
+	$(MAKE) test-end-to-end PYTEST_FLAGS="-m exhaustive --no-loadscope-reorder"
 	$(MAKE) fuzz
-	$(MAKE) test PRESET=sanitize
-	$(MAKE) test PRESET=threads PYTEST_FLAGS="-k 'capacity or watching or dashboard'"
+	$(MAKE) test PRESET=sanitize PYTEST_FLAGS="-m '' -k 'not exhaustive or $(FAULTS)'"
+	$(MAKE) test PRESET=threads PYTEST_FLAGS="-m '' -k '$(THREADED) or $(FAULTS)'"
 
 FUZZ_SECONDS ?= 600
 fuzz:
 	$(CLANG_TOOLS) cmake --preset fuzz --log-level=WARNING
 	$(CLANG_TOOLS) cmake --build build/fuzz --parallel $(shell nproc) --target fuzz
 	$(TOOLS) python tests/fuzz/seeds.py build/fuzz/corpus
-	cd build/fuzz && bin/fuzz -max_total_time=$(FUZZ_SECONDS) -timeout=20 -close_fd_mask=3 -print_funcs=0 corpus
+	cd build/fuzz && bin/fuzz -max_total_time=$(FUZZ_SECONDS) -timeout=20 -close_fd_mask=3 \
+		-print_funcs=0 -entropic_scale_per_exec_time=1 corpus
 
 # Makes a real cluster, and so costs money. A variable that happens to be exported does not count.
 typed = $(if $(filter command line,$(origin $(1))),$($(1)))

@@ -57,7 +57,7 @@ Error no_such_group(const cluster::Holdings& holdings, const std::string& group,
 
 // A saved zone only finds the cluster. The region will do where nothing is placed.
 std::string zone_for(const Arguments& arguments, const cluster::Holding* holding, const Json& gke) {
-  const std::string typed = arguments.text("zone");
+  std::string typed = arguments.text("zone");
   if (cluster::region_of(typed) != typed) return typed;
   if (std::string zone = zone_of(holding, gke); !zone.empty()) return zone;
   const std::string flag = arguments.first_of(flags_for_pools() + Flags{{"enable-pathways"}});

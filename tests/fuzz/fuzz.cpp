@@ -4,24 +4,43 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <fstream>
 #include <functional>
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "auth/gcloud_settings.hpp"
 #include "catalog/catalog.hpp"
+#include "cli/cluster_file.hpp"
+#include "cli/cluster_request.hpp"
+#include "cli/commands.hpp"
 #include "cli/env_file.hpp"
+#include "cli/group_flags.hpp"
+#include "cli/parser.hpp"
+#include "cli/queue_flags.hpp"
+#include "cli/submit.hpp"
+#include "dashboard/gate.hpp"
 #include "gcloud/translate.hpp"
+#include "health/window.hpp"
+#include "history/view.hpp"
 #include "image/dockerignore.hpp"
 #include "image/logins.hpp"
 #include "image/reference.hpp"
 #include "objects/scrubbing.hpp"
+#include "oci/sign_in.hpp"
+#include "preflight/room.hpp"
+#include "queues/team.hpp"
 #include "runfile/compose.hpp"
 #include "runfile/resolve.hpp"
+#include "runfile/uploads.hpp"
+#include "storage/volumes.hpp"
 #include "support/error.hpp"
+#include "support/json_fields.hpp"
 #include "support/text.hpp"
 #include "support/time.hpp"
 #include "support/version.hpp"
 #include "support/yaml.hpp"
+#include "workload/log_cursor.hpp"
 #include "workload/log_lines.hpp"
 #include "workload/parse.hpp"
 
@@ -32,25 +51,104 @@ void require(bool holds) {
   if (!holds) std::abort();
 }
 
-void polyaxonfile(const std::string& text) {
-  const runfile::Node operation = runfile::compose({.files = {"f"}}, [&](const std::string& path) {
+// The path of a file that holds the text until the next call.
+std::string as_file(const std::string& text) {
+  static const int file = memfd_create("input", 0);
+  require(ftruncate(file, 0) == 0 && pwrite(file, text.data(), text.size(), 0) >= 0);
+  return "/proc/self/fd/" + std::to_string(file);
+}
+
+void resolve(const std::string& text, runfile::Request request = {}) {
+  request.files = {"f"};
+  const runfile::Node operation = runfile::compose(request, [&](const std::string& path) {
     return path == "f" ? std::optional(text) : std::nullopt;
   });
   runfile::resolve(operation, {.is_known = false}, {.uuid = std::string(32, 'a')});
 }
 
-void expression(const std::string& text) {
-  if (!is_utf8(text)) return;
-  polyaxonfile(compact_json(
+std::string component_running(const std::string& argument) {
+  return compact_json(
       {{"kind", "component"},
        {"inputs", {{{"name", "n"}, {"value", 3}}, {{"name", "s"}, {"value", "text"}}}},
-       {"run", {{"kind", "job"}, {"container", {{"image", "i"}, {"args", {text}}}}}}}));
+       {"run", {{"kind", "job"}, {"container", {{"image", "i"}, {"args", {argument}}}}}}});
+}
+
+void expression(const std::string& text) {
+  if (is_utf8(text)) resolve(component_running(text));
+}
+
+// What is kept whole must be what the library reads.
+void json_fields(const std::string& text) {
+  const Json whole = try_parse_json(text);
+  if (!whole.is_null()) {
+    static const JsonFields all({"*"});
+    for (const std::string& clean : {compact_json(whole), pretty_json(whole)})
+      require(all.parse(clean, "f") == whole);
+  }
+  static const JsonFields some({"metadata name", "spec a*"}, "items");
+  some.parse(text, "f");
+}
+
+// Each NUL breaks the stream.
+void log_stream(const std::string& text) {
+  workload::LogCursor cursor;
+  for (const std::string& reply : split(text, '\0')) {
+    cursor.resume();
+    cursor.add(reply);
+    if (reply.ends_with('.')) cursor.finish();
+  }
+  cursor.close();
+}
+
+void gcloud_settings(const std::string& text) {
+  static const Path folder = [] {
+    const Path made = std::filesystem::absolute("gcloud");
+    std::filesystem::create_directories(made / "configurations");
+    setenv("CLOUDSDK_CONFIG", made.c_str(), 1);  // NOLINT(concurrency-mt-unsafe)
+    return made;
+  }();
+  std::ofstream(folder / "configurations" / "config_default") << text;
+  auth::gcloud_setting("core/project");
+}
+
+// One word to a line.
+void workload_line(const std::string& text) {
+  static const cli::Command command = cli::workload_create();
+  const auto arguments = cli::parse(command, split(text, '\n'));
+  // These two would open whatever file the fuzzer names.
+  if (!arguments || arguments->has("env-file") || arguments->text("pod-patch").starts_with('@'))
+    return;
+  cli::spec_of(*arguments);
+}
+
+void cluster_request(const cli::Arguments& arguments) {
+  cluster::Request request{"p", "us-east5-a", "c"};
+  request.groups.push_back(cli::chosen_group(arguments, request));
+  cli::complete_request(arguments, request);
+}
+
+void cluster_line(const std::string& text) {
+  static const cli::Command command = cli::cluster_create();
+  if (const auto arguments = cli::parse(command, split(text, '\n'))) cluster_request(*arguments);
+}
+
+void cluster_file(const std::string& text) {
+  static const cli::Flags flags = cli::request_flags();
+  const auto file = cli::read_cluster_file({{{"file", {as_file(text)}}}, flags}, flags);
+  for (const cli::Arguments& queue : file.queues) validate(cli::chosen_queue(queue));
+  cluster_request(file.cluster);
+}
+
+void dashboard_request(const std::string& text) {
+  auto parts = split(text, '\n');
+  parts.resize(4);
+  const std::string refusal =
+      dashboard::refusal_of({parts[0], parts[1], {}, parts[2], parts[3]}, "token");
+  require(!refusal.empty() || parts[1].starts_with("/token"));
 }
 
 void env_file(const std::string& text) {
-  static const int file = memfd_create("env", 0);
-  require(ftruncate(file, 0) == 0 && pwrite(file, text.data(), text.size(), 0) >= 0);
-  for (const std::string& line : cli::read_env_file("/proc/self/fd/" + std::to_string(file))) {
+  for (const std::string& line : cli::read_env_file(as_file(text))) {
     require(line.contains('=') && is_utf8(line));
   }
 }
@@ -75,21 +173,43 @@ void log(const std::string& text) {
 const gcloud::Place place{"p", "us-east5", "c"};
 
 const std::map<std::string, std::function<void(const std::string&)>, std::less<>> parsers = {
+    {"bucket", [](const auto& text) { queues::parse_bucket(text); }},
+    {"challenge", [](const auto& text) { oci::parse_challenge(text); }},
+    {"cluster-file", cluster_file},
     {"cluster-flags", [](const auto& text) { gcloud::translate_cluster_flags(text, place); }},
+    {"cluster-line", cluster_line},
     {"connections", [](const auto& text) { runfile::parse_connections(text, "f"); }},
+    {"dashboard", dashboard_request},
     {"device", [](const auto& text) { devices_matching(text); }},
     {"docker-config", [](const auto& text) { image::find_docker_entry(text, "f", "r.example"); }},
     {"dockerignore", dockerignore},
     {"env-file", env_file},
     {"exit-codes", [](const auto& text) { workload::parse_exit_codes(text); }},
     {"expression", expression},
+    {"gcloud-settings", gcloud_settings},
+    {"gitignore",
+     [](const auto& text) {
+       image::IgnoreRules(runfile::ignore_rules([&](const auto&) { return text; }));
+     }},
+    {"helper-reply", [](const auto& text) { image::parse_helper_reply(text); }},
     {"image", [](const auto& text) { image::parse_reference(text); }},
+    {"json", json_fields},
     {"labels", [](const auto& text) { workload::parse_labels("label", split(text, '\n')); }},
     {"log", log},
+    {"log-stream", log_stream},
+    {"member", [](const auto& text) { queues::parse_subject(text); }},
     {"mount", [](const auto& text) { workload::parse_mount(text); }},
-    {"polyaxonfile", polyaxonfile},
+    {"params",
+     [](const auto& text) {
+       resolve(component_running("{{ n }}{{ s }}"), {.params = split(text, '\n')});
+     }},
+    {"polyaxonfile", [](const auto& text) { resolve(text); }},
     {"pool-flags", [](const auto& text) { gcloud::translate_pool_flags(text, place); }},
     {"preset", [](const auto& text) { runfile::parse_preset("p", text, "f"); }},
+    {"quantity", [](const auto& text) { objects::parse_quantity(Json(text)); }},
+    {"query", [](const auto& text) { history::Query{text}; }},
+    {"reservation", [](const auto& text) { preflight::parse_reservation(text, "p"); }},
+    {"role", [](const auto& text) { queues::parse_role(text); }},
     {"scrub",
      [](const auto& text) {
        Json value = text;
@@ -98,8 +218,17 @@ const std::map<std::string, std::function<void(const std::string&)>, std::less<>
     {"secrets", [](const auto& text) { workload::parse_secret_variables(split(text, '\n')); }},
     {"settings", [](const auto& text) { parse_settings_yaml(text, "f"); }},
     {"since", [](const auto& text) { format_time(workload::parse_since(text, Time{})); }},
+    {"size", [](const auto& text) { storage::parse_size_gib(text); }},
+    {"spaces",
+     [](const auto& text) {
+       resolve(component_running("{{ n }}{{ s }}"), {.spaces = split(text, '\n')});
+     }},
     {"time", [](const auto& text) { parse_time(text); }},
     {"version", [](const auto& text) { parse_version(text); }},
+    {"volume-manifest",
+     [](const auto& text) { storage::read_manifest(text, "f", storage::gcsfuse); }},
+    {"window", [](const auto& text) { health::parse_window(text, "", Time{}); }},
+    {"workload-line", workload_line},
     {"yaml", [](const auto& text) { parse_yaml(text, "f"); }}};
 
 }  // namespace

@@ -5,9 +5,17 @@ from pathlib import Path
 
 POLYAXONFILES = Path(__file__).parents[1] / "comparison" / "polyaxonfiles"
 SEEDS = {
+    "bucket": "gs://b:rw",
+    "challenge": 'Bearer realm="https://a.example/t",service=a,scope="repository:a:pull,push"',
+    "cluster-file": "tpu-type: v5p-16\nspot: true\nreservation: []\nadd: [{device-type: l4-1}]\n"
+    "queues: [{name: q, quota: {l4-1: 4}, member: [user:a@b.example], storage: d}]",
     "cluster-flags": "--network=n --addons=HttpLoadBalancing --maintenance-window=03:00 \\\n"
     "--labels 'a=b,c=d' --master-ipv4-cidr=10.0.0.0/28 --logging=SYSTEM,WORKLOAD",
+    "cluster-line": "--tpu-type=v6e-16\n--num-slices\n2\n--spot\n--fallback=flex@us-east5-b\n"
+    "--authorized-networks\n10.0.0.0/8\n--nodepool-patch={}\n--memory-limit=4Gi\n"
+    "--maintenance-exclusion=a,2027-01-04T00:00:00Z,2027-02-01T00:00:00Z",
     "connections": "- {name: b, kind: gcs, schema: {bucket: 'gs://b'}, secret: {name: s}}",
+    "dashboard": "POST\n/token/api/board\n127.0.0.1:80\nhttp://127.0.0.1:80",
     "device": "v5p-4x4x8",
     "docker-config": '{"auths": {"r.example": {"auth": "dTpw"}}, "credHelpers": {"a": "b"}}',
     "dockerignore": "**/*.py[co]\n!a/b?\n/c\\*\na/b/c.pyc",
@@ -15,19 +23,38 @@ SEEDS = {
     "exit-codes": "1,5-9",
     "expression": "{{ (n * 2 // 1 % 5 - 1.5) ~ s[0] | upper if n > 1 and 'a' in [s] else {} }}"
     "{{ x | default(n) | round(2) | int }}{{ [n, s] | join(',') | replace('a', 'b') | tojson }}",
+    "gcloud-settings": "# c\n[core]\nproject = p\n",
+    "gitignore": "# c\n/a/\n!b\n\\#c \n**/d\n",
+    "helper-reply": '{"Username": "u", "Secret": "s"}',
     "image": "r.example:5000/a/b:c@sha256:" + "0" * 64,
+    "json": '{"items": [{"metadata": {"name": "\\u00e9\\""}, "spec": {"ab": [1.5], "c": {}}}]}',
     "labels": "a.example/b=c\nd=",
     "log": "a\x1b[1;31mb\x1b]0;c\x07\r50%\xc2\x9b\n",
+    "log-stream": "2026-01-01T00:00:01.5Z a\n2026-01-01T00:00:02Z b.\x002026-01-01T00:00:02Z bc\n",
+    "member": "group:g@b.example",
     "mount": "gs://b/f:/m:ro",
+    "params": "n=4\ns={a: [1]}",
     "pool-flags": "--disk-size=200GB --node-taints=a=b:NoSchedule --scopes=gke-default "
     "--additional-node-network network=a,subnetwork=b --max-run-duration=3600s",
     "preset": "hardware: {device: v5p-16, slices: 2}\nrunPatch: {environment: {labels: {a: b}}}",
+    "quantity": "1.5e3Mi",
+    "query": "status:running|failed, tags:~old",
+    "reservation": "projects/p/reservations/r/reservationBlocks/b/reservationSubBlocks/s",
+    "role": "roles/storage.objectUser",
     "scrub": 'HF_TOKEN="a b" https://u:p@h.example/ --password=x',
     "secrets": "A=s:k\nB=s",
     "settings": "a: &x [1.30, {b: c}]\nd: *x\n---\ne: |\n  f\n",
     "since": "1h30m",
+    "size": "1.5TiB",
+    "spaces": "n=linspace:1:9:3\ns=choice:[a, b]",
     "time": "2026-01-02T03:04:05.678+01:00",
     "version": "1.34.3-gke.1200",
+    "volume-manifest": "apiVersion: v1\nkind: PersistentVolume\nmetadata: {name: v}\n"
+    "spec: {csi: {driver: gcsfuse.csi.storage.gke.io, volumeHandle: b}}\n---\n"
+    "apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: c}\nspec: {volumeName: v}",
+    "window": "7d",
+    "workload-line": "--workload=w\n--tpu-type\nv5p-16\n--command=true\n--env\nA=$(B)\n-tgps=5\n"
+    "--cpu=500m\n--pod-patch={spec: {a: b}}\n--toleration=a=b\n--max-restarts=3",
     "yaml": "a: &x [1.5, 0x1f, true, ~]\n<<: {b: *x}\n",
 }
 
