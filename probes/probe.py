@@ -10,6 +10,7 @@ import csv
 import ctypes
 import functools
 import inspect
+import itertools
 import json
 import os
 import re
@@ -116,13 +117,17 @@ def own_seconds() -> float:
 
 
 def processor() -> dict[str, Any]:
+    """A hypervisor can slow one core for a while, unseen. A slow host stays slow on each."""
     times, sums = [], set()
-    for _ in range(ROUNDS):
+    for core in itertools.islice(itertools.cycle(os.sched_getaffinity(0)), 2 * ROUNDS):
+        os.sched_setaffinity(0, {core})
+        time.sleep(0.05)
         start = own_seconds()
         sums.add(sum(n * n for n in range(TERMS)))
         times.append(own_seconds() - start)
     known = (TERMS - 1) * TERMS * (2 * TERMS - 1) // 6
-    return {"correct": sums == {known}, "speed": round(TERMS / statistics.median(times) / 1e6, 3)}
+    third_best = sorted(times)[2]
+    return {"correct": sums == {known}, "speed": round(TERMS / third_best / 1e6, 3)}
 
 
 def resolve(name: str, seconds: float) -> None:

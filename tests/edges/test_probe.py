@@ -74,6 +74,15 @@ def test_the_libtpu_that_jax_names(probe, install, needs, wanted):
     assert probe.versions("tpu") == {"jax": "0.8.1", "libtpu": "0.0.29", "libtpu_for_jax": wanted}
 
 
+@pytest.mark.parametrize(("slow_rounds", "speed"), [(0, 25), (7, 25), (8, 2.5)])
+def test_a_host_is_slow_only_if_it_stays_so(probe, slow_rounds, speed):
+    lengths = [0.1] * slow_rounds + [0.01] * (10 - slow_rounds)
+    probe.own_seconds = (time for length in lengths for time in (0, length)).__next__
+    cores = os.sched_getaffinity(0)
+    assert probe.attempt(probe.processor) == {"correct": True, "speed": speed}
+    assert os.sched_getaffinity(0) == cores
+
+
 def test_the_cuda_runtime(probe, install):
     install("nvidia-cuda-runtime-cu12", "12.9.79")
     assert probe.versions("gpu")["cuda"] == "12.9.79"

@@ -156,6 +156,8 @@ void env_file(const std::string& text) {
 void dockerignore(const std::string& text) {
   const image::IgnoreRules rules(text);
   const std::string path = text.substr(text.rfind('\n') + 1);
+  // Every file has a name.
+  if (path.empty()) return;
   rules.ignores(path);
   rules.may_keep_something_in(path);
 }
