@@ -35,14 +35,15 @@ test-unit: build
 test-end-to-end: parts
 	$(PYTHON_TOOLS) pytest -n 2 --dist loadfile $(PYTEST_FLAGS)
 
-# Test files. Those of faults run whole under both sanitizers, their exhaustive tests too.
+# These files run under both sanitizers with their exhaustive tests too.
 FAULTS := test_broken_replies or test_local_faults or test_kubernetes or test_outages_and_crowds
-THREADED := capacity or watching or dashboard or test_tokens
+# ThreadSanitizer writes a file as it starts, and so cannot on a full disk.
+THREADED := (capacity or watching or dashboard or test_tokens or $(FAULTS)) and not full_disk
 test-full: test
 	$(MAKE) test-end-to-end PYTEST_FLAGS="-m exhaustive --no-loadscope-reorder"
 	$(MAKE) fuzz
 	$(MAKE) test PRESET=sanitize PYTEST_FLAGS="-m '' -k 'not exhaustive or $(FAULTS)'"
-	$(MAKE) test PRESET=threads PYTEST_FLAGS="-m '' -k '$(THREADED) or $(FAULTS)'"
+	$(MAKE) test PRESET=threads PYTEST_FLAGS="-m '' -k '$(THREADED)'"
 
 FUZZ_SECONDS ?= 600
 fuzz:

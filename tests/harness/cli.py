@@ -35,7 +35,9 @@ class Slipway:
             "CLOUDSDK_COMPONENT_MANAGER_DISABLE_UPDATE_CHECK": "true",
             "https_proxy": DEAD_PROXY,
             "no_proxy": "127.0.0.1",
-            **{f"{it}SAN_OPTIONS": f"log_path={SANITIZER_LOG}" for it in ("A", "UB", "T")},
+            **{f"{it}SAN_OPTIONS": f"log_path={SANITIZER_LOG}" for it in ("A", "UB")},
+            # Ctrl-C ends the process at once, and so joins no thread.
+            "TSAN_OPTIONS": f"log_path={SANITIZER_LOG}:report_thread_leaks=0",
             **variables,
         }
 
