@@ -37,12 +37,14 @@ test-end-to-end: parts
 
 # These files run under both sanitizers with their exhaustive tests too.
 FAULTS := test_broken_replies or test_local_faults or test_kubernetes or test_outages_and_crowds
+# A sanitizer's build cannot be packaged.
+JOURNEYS := not (exhaustive or test_packages) or $(FAULTS)
 # ThreadSanitizer writes a file as it starts, and so cannot on a full disk.
 THREADED := (capacity or watching or dashboard or test_tokens or $(FAULTS)) and not full_disk
 test-full: test
 	$(MAKE) test-end-to-end PYTEST_FLAGS="-m exhaustive --no-loadscope-reorder"
 	$(MAKE) fuzz
-	$(MAKE) test PRESET=sanitize PYTEST_FLAGS="-m '' -k 'not exhaustive or $(FAULTS)'"
+	$(MAKE) test PRESET=sanitize PYTEST_FLAGS="-m '' -k '$(JOURNEYS)'"
 	$(MAKE) test PRESET=threads PYTEST_FLAGS="-m '' -k '$(THREADED)'"
 
 FUZZ_SECONDS ?= 600
