@@ -101,25 +101,46 @@ void await_writable(int local, bool or_readable) {
   ::poll(&watched, 1, 10);
 }
 
+// What a forwarded port has sent on its two channels.
+struct PortReply {
+  std::string data;
+  std::string error;
+  std::array<bool, 2> is_open{};
+
+  void take(const std::optional<std::string>& message) {
+    if (!message || message->empty()) return;
+    const bool is_data = message->front() == channel::port_data;
+    // Each of the two channels opens with the port's number.
+    if (std::exchange(is_open[is_data ? 0 : 1], true)) (is_data ? data : error).append(*message, 1);
+  }
+};
+
+http::Request port_request(const k8s::Ref& pod, int port,
+                           std::function<void(http::WebSocket&)> on_socket) {
+  return {.url = fmt::format("{}/portforward?ports={}", pod.path(), port),
+          .headers = {{"Sec-WebSocket-Protocol", "v4.channel.k8s.io"}},
+          .most_attempts = 2,
+          .on_socket = std::move(on_socket)};
+}
+
+Error unreachable_port(const k8s::Ref& pod, int port, const std::string& cause) {
+  return {ErrorCode::unavailable, fmt::format("cannot reach port {} of pod {}", port, pod.name),
+          cause, "check that the program listens there"};
+}
+
 // Returns what the error channel said, if anything.
 std::string relay_port(http::WebSocket& remote, int local, const std::stop_token& stop) {
   // The protocol cannot tell the pod that the client has finished sending, and a client that has
   // gone looks just the same. So the pod gets this long to say more.
   constexpr Duration longest_linger = 10s;
-  std::array<bool, 2> is_open{};
-  std::string unwritten;
-  std::string pod_error;
+  PortReply reply;
+  std::string& unwritten = reply.data;
   bool is_sending = true;
   Stopwatch quiet;
   while (!stop.stop_requested() && (is_sending || quiet.elapsed() < longest_linger)) {
     if (unwritten.empty() && remote.has_ended()) break;
     const auto message = unwritten.empty() ? remote.receive() : std::nullopt;
-    if (message && !message->empty()) {
-      const bool is_data = message->front() == channel::port_data;
-      // Each of the two channels opens with the port's number.
-      if (std::exchange(is_open[is_data ? 0 : 1], true))
-        (is_data ? unwritten : pod_error).append(*message, 1);
-    }
+    reply.take(message);
     const bool may_rest = !message && unwritten.empty() && !remote.has_ended();
     if (!unwritten.empty() && !write_some(local, unwritten)) break;
     if (message || !unwritten.empty()) quiet = {};
@@ -129,7 +150,7 @@ std::string relay_port(http::WebSocket& remote, int local, const std::stop_token
     }
     if (!unwritten.empty()) await_writable(local, is_sending && remote.has_sent_all());
   }
-  return pod_error;
+  return reply.error;
 }
 
 }  // namespace
@@ -157,15 +178,37 @@ std::optional<int> exec(Client& client, const k8s::Ref& pod, const Exec& what) {
 void forward(Client& client, const k8s::Ref& pod, int port, int socket,
              const std::stop_token& stop) {
   std::string pod_error;
-  client.send(
-      {.url = fmt::format("{}/portforward?ports={}", pod.path(), port),
-       .headers = {{"Sec-WebSocket-Protocol", "v4.channel.k8s.io"}},
-       .most_attempts = 2,
-       .on_socket = [&](http::WebSocket& remote) { pod_error = relay_port(remote, socket, stop); }},
-      "forward a port to pod " + pod.name);
-  if (pod_error.empty()) return;
-  throw Error(ErrorCode::unavailable, fmt::format("cannot reach port {} of pod {}", port, pod.name),
-              pod_error, "check that the program listens there");
+  const auto relay = [&](http::WebSocket& remote) { pod_error = relay_port(remote, socket, stop); };
+  client.send(port_request(pod, port, relay), "forward a port to pod " + pod.name);
+  if (!pod_error.empty()) throw unreachable_port(pod, port, pod_error);
+}
+
+std::string exchange_line(Client& client, const k8s::Ref& pod, int port, const std::string& line,
+                          Duration patience) {
+  constexpr std::size_t longest_line = std::size_t{256} << 20;
+  const Stopwatch watch;
+  PortReply reply;
+  std::size_t end = std::string::npos;
+  auto request = port_request(pod, port, [&](http::WebSocket& remote) {
+    remote.send(channel::port_data + line + "\n");
+    while (end == std::string::npos && reply.error.empty() && !remote.has_ended() &&
+           watch.elapsed() < patience && reply.data.size() < longest_line) {
+      const std::size_t searched = reply.data.size();
+      const auto message = remote.receive();
+      reply.take(message);
+      end = reply.data.find('\n', searched);
+      if (!message && !remote.has_ended()) remote.wait(-1, tick);
+    }
+  });
+  request.timeout = patience;
+  request.most_attempts = 1;
+  client.send(request, "forward a port to pod " + pod.name);
+  if (end != std::string::npos) return reply.data.substr(0, end);
+  if (!reply.error.empty()) throw unreachable_port(pod, port, reply.error);
+  throw unreachable_port(pod, port,
+                         watch.elapsed() < patience
+                             ? "it gave no whole answer"
+                             : "it did not answer in " + format_duration(patience));
 }
 
 }  // namespace slipway::kube

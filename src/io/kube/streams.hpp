@@ -31,4 +31,9 @@ std::optional<int> exec(Client& client, const k8s::Ref& pod, const Exec& what);
 void forward(Client& client, const k8s::Ref& pod, int port, int socket,
              const std::stop_token& stop);
 
+// Sends one line to the pod's port, and returns the first line of the reply. It tries once, and
+// throws if that takes longer than `patience`.
+std::string exchange_line(Client& client, const k8s::Ref& pod, int port, const std::string& line,
+                          Duration patience);
+
 }  // namespace slipway::kube

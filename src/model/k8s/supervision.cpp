@@ -1,0 +1,98 @@
+#include "model/k8s/supervision.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "base/text.hpp"
+#include "model/k8s/conventions.hpp"
+
+namespace slipway::k8s {
+
+void Supervision::take_in(const SupervisorReport& report) {
+  // A worker that never reached its leader cannot name the pods, and has not restarted either.
+  if (!report.pods.empty() && report.pods != pods) {
+    pods = report.pods;
+    restarts_in_pods = 0;
+  }
+  const std::int64_t added = std::max<std::int64_t>(0, report.restarts - restarts_in_pods);
+  restarts_in_place += added;
+  restarts_in_pods += added;
+  stall = report.end.empty() ? report.stall : std::nullopt;
+  is_exhausted = is_exhausted || report.end == "exhausted";
+}
+
+Json to_json(const Supervision& supervision) {
+  Json json = {{"restarts_in_place", supervision.restarts_in_place},
+               {"pods", supervision.pods},
+               {"restarts_in_pods", supervision.restarts_in_pods},
+               {"is_exhausted", supervision.is_exhausted},
+               {"is_final", supervision.is_final}};
+  if (const auto& stall = supervision.stall) {
+    json["stall"] = {{"since", stall->since}, {"summary", stall->summary}};
+    if (const auto& worker = stall->worker) {
+      json["stall"]["worker"] = {
+          {"job", worker->job}, {"index", worker->index}, {"container", worker->container}};
+    }
+  }
+  return json;
+}
+
+Json to_json(const Ending& ending) {
+  return {{"reason", ending.reason}, {"message", ending.message}};
+}
+
+bool is_supervised(const Object& job_set) {
+  return job_set.annotations.contains(annotation::supervisor);
+}
+
+Supervision supervision_of(const Object& job_set) {
+  const std::string& text = job_set.annotation(annotation::supervision);
+  return text.empty() ? Supervision() : decode<Supervision>(try_parse_json(text));
+}
+
+std::optional<Ending> ending_of(const Object& job_set) {
+  const std::string& text = job_set.annotation(annotation::ended);
+  if (text.empty()) return std::nullopt;
+  auto ending = decode<Ending>(try_parse_json(text));
+  return ending.reason.empty() ? std::nullopt : std::optional(std::move(ending));
+}
+
+std::optional<SupervisorReport> report_in(const Json& json) {
+  if (integer_field(json, {"format"}) != 1) return std::nullopt;
+  return decode<SupervisorReport>(json);
+}
+
+std::optional<SupervisorReport> report_in(const Termination& termination) {
+  if (!termination.message.starts_with('{')) return std::nullopt;
+  return report_in(try_parse_json(termination.message));
+}
+
+std::optional<SupervisorReport> report_left_by(const Pod& pod) {
+  for (const Container& container : pod.spec.containers) {
+    const ContainerStatus* status = find_named(pod.container_statuses, container.name);
+    if (status == nullptr || !status->terminated) continue;
+    if (auto report = report_in(*status->terminated)) return report;
+  }
+  return std::nullopt;
+}
+
+std::optional<SupervisorReport> report_left_by(const std::vector<Pod>& pods) {
+  std::optional<SupervisorReport> best;
+  std::tuple<std::int64_t, bool, std::int64_t, bool> best_rank;
+  for (const Pod& pod : pods) {
+    auto report = report_left_by(pod);
+    if (!report) continue;
+    const std::tuple rank(parse_integer(pod.label(label::restart_attempt)).value_or(0),
+                          is_leader(pod), report->restarts, report->end == "exhausted");
+    if (best && rank <= best_rank) continue;
+    best = std::move(report);
+    best_rank = rank;
+  }
+  return best;
+}
+
+bool is_leader(const Object& pod) {
+  return pod.label(label::global_job) == "0" && pod.label(label::worker) == "0";
+}
+
+}  // namespace slipway::k8s

@@ -1,0 +1,128 @@
+#pragma once
+
+#include "model/k8s/pod.hpp"
+
+// What a run's supervisors report, and what the controller passes on. A report's times have
+// milliseconds, so compare them with Kubernetes' only after `parse_time`.
+namespace slipway::k8s {
+
+namespace annotation {
+// These are on a JobSet. The first says that its command runs under the supervisor.
+inline const std::string supervisor = "slipway/supervisor";
+inline const std::string supervision = "slipway/supervision";
+inline const std::string ended = "slipway/ended";
+}  // namespace annotation
+
+namespace label {
+// A pod's Job, counted across all of the JobSet's replicated jobs.
+inline const std::string global_job = "jobset.sigs.k8s.io/job-global-index";
+}  // namespace label
+
+// A pod's second supervised container listens on the next port, and so on.
+inline constexpr int supervisor_port = 18470;
+// The supervisor's own exit codes: no restart is left, and the infrastructure failed.
+inline constexpr int exit_restarts_exhausted = 249;
+inline constexpr int exit_infrastructure_failed = 251;
+
+struct SupervisedWorker : View {
+  // As `label::global_job` counts.
+  int job = at("job");
+  int index = at("index");
+  int container = at("container");
+
+  bool operator==(const SupervisedWorker&) const = default;
+};
+
+struct WorkerFailure : View {
+  std::optional<SupervisedWorker> worker = at("worker").optional<SupervisedWorker>();
+  std::string pod = at("pod");
+  std::string node = at("node");
+  // "exit", "exception", "stopped", "stalled", "lost" or "disruption".
+  std::string kind = at("kind");
+  std::optional<int> exit_code = at("exit_code").optional<int>();
+  std::string time = at("time");
+  std::vector<std::string> lines = at("lines");
+};
+
+struct ReportedAttempt : View {
+  // From 0, counted in these pods.
+  std::int64_t index = at("index");
+  std::string start = at("start");
+  // Empty while it runs.
+  std::string end = at("end");
+  std::string last_progress = at("last_progress");
+  std::optional<std::int64_t> last_step = at("last_step").optional<std::int64_t>();
+  // The earliest, and a few later ones with other text.
+  std::optional<WorkerFailure> failure = at("failure").optional<WorkerFailure>();
+  std::vector<WorkerFailure> others = at("others");
+  std::string stacks = at("stacks");
+};
+
+struct Stall : View {
+  std::string since = at("since");
+  std::string summary = at("summary");
+  std::optional<SupervisedWorker> worker = at("worker").optional<SupervisedWorker>();
+
+  bool operator==(const Stall&) const = default;
+};
+
+// About one set of a run's pods.
+struct SupervisorReport : View {
+  std::int64_t format = at("format");
+  // The name of the leader's pod.
+  std::string pods = at("pods");
+  // In place, in these pods.
+  std::int64_t restarts = at("restarts");
+  std::optional<Stall> stall = at("stall").optional<Stall>();
+  // "succeeded", "failed", "exhausted", "disrupted" or "cut_off"; empty while they run.
+  std::string end = at("end");
+  // Oldest first. The oldest may have been left out.
+  std::vector<ReportedAttempt> attempts = at("attempts");
+};
+
+// `annotation::supervision`, which the controller keeps.
+struct Supervision : View {
+  // In all of the run's pods, past and present.
+  std::int64_t restarts_in_place = at("restarts_in_place");
+  // The `pods` and `restarts` of the last report that the total takes in.
+  std::string pods = at("pods");
+  std::int64_t restarts_in_pods = at("restarts_in_pods");
+  std::optional<Stall> stall = at("stall").optional<Stall>();
+  bool is_exhausted = at("is_exhausted");
+  // The run has finished, and its last report has been read.
+  bool is_final = at("is_final");
+
+  // Takes in a report of the same pods, or of later ones. Doing so twice changes nothing.
+  void take_in(const SupervisorReport& report);
+  bool operator==(const Supervision&) const = default;
+};
+
+// `annotation::ended`: why the controller ended the run.
+struct Ending : View {
+  // "TooManyRestarts" or "RestartsExhausted".
+  std::string reason = at("reason");
+  std::string message = at("message");
+};
+
+// As the annotations hold them.
+Json to_json(const Supervision& supervision);
+Json to_json(const Ending& ending);
+
+bool is_supervised(const Object& job_set);
+// Empty if the JobSet has none, or one that cannot be read.
+Supervision supervision_of(const Object& job_set);
+std::optional<Ending> ending_of(const Object& job_set);
+
+// Nothing unless it is a report in a format that this program knows. Any command may write a
+// termination message.
+std::optional<SupervisorReport> report_in(const Json& json);
+std::optional<SupervisorReport> report_in(const Termination& termination);
+// The first that the pod's ended containers left.
+std::optional<SupervisorReport> report_left_by(const Pod& pod);
+// The best that one run's pods left: of the newest set of them, the leader's if there is one.
+std::optional<SupervisorReport> report_left_by(const std::vector<Pod>& pods);
+
+// Whether it is the first pod of its JobSet's first Job, where the leader runs.
+bool is_leader(const Object& pod);
+
+}  // namespace slipway::k8s
