@@ -5,6 +5,7 @@
 #include <tuple>
 #include <vector>
 
+#include "decide/why/cause.hpp"
 #include "decide/why/evidence.hpp"
 #include "decide/why/reason.hpp"
 
@@ -46,19 +47,6 @@ struct QueuePosition {
   std::string latest_start;
   // False if the counts leave out other namespaces.
   bool is_complete = true;
-};
-
-// What ended an attempt. Whatever is empty is no longer known.
-struct Failure {
-  Reason reason = Reason::unknown;
-  std::string summary;
-  std::string time;
-  std::string pod;
-  std::string container;
-  std::string node;
-  std::optional<std::int64_t> exit_code;
-  // The container has started again since, in the same pod.
-  bool is_previous = false;
 };
 
 struct Answer {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -27,6 +28,11 @@ struct Pool {
   // How far the autoscaler may grow it; zero if it does not scale.
   std::int64_t most_nodes = 0;
   std::vector<gke::StatusCondition> conditions;
+};
+
+struct PrintedLine {
+  Time time;
+  std::string text;
 };
 
 // A list stays unknown, and empty, if it was not needed or the user may not read it.
@@ -69,6 +75,8 @@ struct Evidence {
   // With --context, these come from the capacity record, and are read only after a node shutdown.
   std::vector<Pool> pools;
 
+  // The ends of the logs that `logs_wanted` names, by their pods' names.
+  std::map<std::string, std::vector<PrintedLine>> logs;
   // The end of the failed worker's log.
   std::vector<std::string> last_lines;
   // What Cloud Monitoring says interrupted its node: "MaintenanceEvent" and so on.

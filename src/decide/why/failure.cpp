@@ -134,6 +134,8 @@ std::string hint_from(const Failure& failure, const std::vector<std::string>& li
   return failure.exit_code == 127 ? "127 means that a program was not found in the image; " : "";
 }
 
+}  // namespace
+
 std::string next_step(const Evidence& evidence, const Failure& failure) {
   const bool has_ended = evidence.run.state.status == workload::Status::failed;
   switch (failure.reason) {
@@ -168,8 +170,6 @@ std::string next_step(const Evidence& evidence, const Failure& failure) {
                        : "nothing: it starts again by itself, and loses what it had not saved";
   }
 }
-
-}  // namespace
 
 std::optional<Answer> explain_failure(const Evidence& evidence) {
   const auto attempt = last_attempt(evidence);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 namespace slipway::why {
 
@@ -37,5 +38,24 @@ SLIPWAY_REASONS(
 
 // "WaitingForQuota".
 std::string to_string(Reason reason);
+
+// Whose trouble a failure is. Scripts rely on these names too, with dashes.
+enum class FailureClass {
+  code,
+  device_memory,
+  host_memory,
+  hardware,
+  network,
+  storage,
+  numerics,
+  disruption,
+  unknown,
+};
+
+// "device-memory". Any other text is `unknown`.
+std::string to_string(FailureClass failure_class);
+FailureClass failure_class_named(std::string_view name);
+// The reverse of `to_string`, likewise.
+Reason reason_named(std::string_view name);
 
 }  // namespace slipway::why
