@@ -13,7 +13,7 @@ struct PinnedController {
 };
 
 // Kueue serves v1beta2 from 0.15. JobSet matches a failure's message in 0.10.1, which xpk installs.
-inline constexpr PinnedController pinned_kueue{"kueue", "Kueue", "v0.17.8", "v0.15.0"};
+inline constexpr PinnedController pinned_kueue{"kueue", "Kueue", "v0.19.2", "v0.15.0"};
 inline constexpr PinnedController pinned_jobset{"jobset", "JobSet", "v0.13.0", "v0.10.1"};
 
 }  // namespace slipway

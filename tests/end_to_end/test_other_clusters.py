@@ -5,6 +5,7 @@ from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import pytest
+import yaml
 
 from harness.cli import eventually
 from harness.google import Google
@@ -109,15 +110,6 @@ def test_kueue_finds_room_for_a_part_of_a_cube(sandbox):
     create = ("cluster", "create", "--tpu-type=tpu7x-4x4x4", "--sub-slicing", "--reservation=cube")
     assert "needs GKE 1.36.0-gke.3712000" in sandbox.error(*create)
     create += ("--gke-version=1.36", "--release-channel=rapid")
-    assert "needs Kueue v0.18.2" in sandbox.error(*create)
-    assert sandbox.resources() == []
-    sandbox(*(word.replace("--sub-", "--super-") for word in create))
-    # The command does not wait for Kueue's further replicas.
-    kueue = ("deployment", "kueue-controller-manager", "-n", "kueue-system")
-    eventually(lambda: sandbox.get(*kueue)["status"].get("availableReplicas") == 3)
-    # The sandbox has only the pinned Kueue, whose pods a paused Deployment keeps.
-    sandbox.kubectl("rollout", "pause", *kueue)
-    sandbox.kubectl("set", "image", *kueue, "manager=registry.k8s.io/kueue/kueue:v0.18.2")
     sandbox(*create)
     assert sandbox.json(*create, "--fail-on-drift") == {"steps": [], "drift": []}
     sandbox.submit("part", "true", hardware=("--tpu-type", "tpu7x-2x2x2"))
@@ -256,8 +248,10 @@ def test_the_controllers_are_upgraded_under_a_running_workload(sandbox):
         sandbox.kubectl("set", "image", *place, f"manager=registry.k8s.io/{name}/{name}:{old}")
         sandbox.kubectl("rollout", "status", *place)
     config = ("-n", "kueue-system", "configmap/kueue-manager-config")
-    sandbox.kubectl("patch", *config, '--patch={"data": {"note": "ours"}}')
-    settings = sandbox.get(*config)["data"]
+    file = "controller_manager_config.yaml"
+    installed = yaml.safe_load(sandbox.get(*config)["data"][file])
+    ours = "# Ours.\n" + yaml.safe_dump(installed | {"featureGates": {"ReclaimablePods": False}})
+    sandbox.kubectl("patch", *config, "--patch", json.dumps({"data": {file: ours}}))
     assert "can mark a new workload finished" in sandbox("doctor").stdout
     sandbox.submit("long", "sleep 600")
     sandbox.await_workload("long", status="Running")
@@ -265,10 +259,12 @@ def test_the_controllers_are_upgraded_under_a_running_workload(sandbox):
 
     upgrade = ("cluster", "upgrade", "--controllers", "--force")
     done, pinned = sandbox.json(*upgrade), sandbox.json("version")
-    assert len(done["steps"]) == 7
+    assert len(done["steps"]) == 8
     assert (done["kueue"], done["jobset"]) == (pinned["kueue"], pinned["jobset"])
     assert sandbox.json(*upgrade)["steps"] == []
-    assert sandbox.get(*config)["data"] == settings
+    settings = sandbox.get(*config)["data"]
+    assert yaml.safe_load(settings[file]) == installed
+    assert settings[f"before-{pinned['kueue']}"] == ours
     assert [pod["metadata"]["uid"] for pod in sandbox.pods("long")] == pods
     sandbox.clear()
 

@@ -36,7 +36,7 @@ def make_as_xpk_does(sandbox):
         path = f"{GKE}/clusters" if "cluster" in body else f"{GKE}/clusters/c/nodePools"
         assert google.change("POST", path, body) is None
     sandbox("cluster", "use")
-    for release in ("jobset/v0.13.0", "kueue/v0.17.8"):
+    for release in ("jobset/v0.13.0", "kueue/v0.19.2"):
         _, manifest = google.send("GET", f"manifests/{release}/manifests.yaml")
         sandbox.kubectl("apply", "--server-side", "-f", "-", stdin=manifest)
     objects = [each for each in manifests_in(dry_run) if each["kind"] != "Deployment"]
@@ -177,13 +177,13 @@ def test_a_gpu_service_finds_the_driver_beside_its_own_libraries(sandbox):
 
 
 def test_a_kueue_that_counts_claims(sandbox):
-    """With this gate, Kueue 0.17 treats claims as later versions do by default."""
+    """It does so by default, where slipway has not installed it."""
     hardware = "--tpu-type=v6e-16"
     sandbox("cluster", "create", hardware, "--spot")
     kueue = "--namespace=kueue-system"
     file = "controller_manager_config.yaml"
     usual = sandbox.get("configmap", "kueue-manager-config", kueue)["data"][file]
-    counting = usual.replace("featureGates:", "featureGates:\n  DynamicResourceAllocation: true")
+    counting = "\n".join(line for line in usual.splitlines() if "KueueDRA" not in line)
 
     def configure(settings):
         patch = json.dumps({"data": {file: settings}})

@@ -1,4 +1,5 @@
 #include "decide/cluster/controller_versions.hpp"
+#include "decide/cluster/releases/kueue_gates.hpp"
 #include "decide/why/answer.hpp"
 #include "decide/workload/barrier.hpp"
 #include "decide/workload/job_set.hpp"
@@ -37,20 +38,20 @@ TEST(ControllerUpgrade, ChangesOnlyTheImageAndResumesWhereItStopped) {
   EXPECT_TRUE(step(steps, "upgrade/kueue").needs_consent);
   EXPECT_EQ(std::get<plan::PatchObject>(step(steps, "image/kueue").action).patch,
             json(R"({"spec": {"template": {"spec": {"containers":
-                [{"name": "manager", "image": "mirror.example:5000/kueue:v0.17.8"}]}}}})"));
+                [{"name": "manager", "image": "mirror.example:5000/kueue:v0.19.2"}]}}}})"));
 
-  world = running("v0.17.8", "v0.13.0");
+  world = running("v0.19.2", "v0.13.0");
   EXPECT_TRUE(plan_controller_upgrade(world).steps.empty());
   deployment_in(world, pinned_kueue)["status"].update({{"replicas", 2}, {"updatedReplicas", 1}});
   EXPECT_EQ(all_ids(plan_controller_upgrade(world).steps), (Strings{"wait/kueue", "trial"}));
 }
 
 TEST(ControllerUpgrade, NeverDowngradesAndRefusesWhatItCouldBreak) {
-  const ControllerUpgrade newer = plan_controller_upgrade(running("v0.19.2", "main"));
+  const ControllerUpgrade newer = plan_controller_upgrade(running("v0.20.0", "main"));
   EXPECT_TRUE(newer.steps.empty());
-  EXPECT_EQ(newer.versions, (StringMap{{"kueue", "v0.19.2"}, {"jobset", "main"}}));
+  EXPECT_EQ(newer.versions, (StringMap{{"kueue", "v0.20.0"}, {"jobset", "main"}}));
   EXPECT_SAYS(newer.warnings.at(0), "JobSet is left as it is");
-  EXPECT_EQ(plan_controller_upgrade(running("v0.15.2", "v0.13.0")).warnings.size(), 2);
+  EXPECT_EQ(plan_controller_upgrade(running("v0.15.2", "v0.13.0")).warnings.size(), 3);
 
   EXPECT_REFUSED(plan_controller_upgrade(World()), "cluster adapt");
   EXPECT_REFUSED(plan_controller_upgrade(running("v0.14.3", "v0.11.1")), "Kueue is too old");
@@ -61,6 +62,42 @@ TEST(ControllerUpgrade, NeverDowngradesAndRefusesWhatItCouldBreak) {
   EXPECT_FALSE(plan_controller_upgrade(configured(world, "#  " + gate)).steps.empty());
   deployment_in(world, pinned_kueue)["metadata"]["labels"]["app.kubernetes.io/managed-by"] = "Helm";
   EXPECT_REFUSED(plan_controller_upgrade(world), "Helm manages it");
+}
+
+TEST(ControllerUpgrade, KeepsKueueActingAsItDid) {
+  const auto added = [](const std::string& version, const std::string& settings) {
+    World world =
+        configured(running(version, "v0.13.0"), "kind: Configuration # ours\n" + settings);
+    const k8s::FeatureGates before = kueue_settings(world).gates;
+    world = after(plan_controller_upgrade(world).steps, world);
+    EXPECT_SAYS(compact_json(world.object(kueue_config)), "# ours");
+    Strings gates;
+    for (const auto& [name, is_on] : kueue_settings(world).gates) {
+      if (!before.contains(name)) gates.push_back((is_on ? "+" : "-") + name);
+    }
+    return replace_all(joined(gates, " "), "KueueDRA", "");
+  };
+  const std::string extensions = "-IntegrationExtendedResource -IntegrationPartitionableDevices";
+  EXPECT_EQ(
+      added("v0.17.8", "featureGates: {ReclaimablePods: false}"),
+      "+DisableWaitForPodsReady -Integration " + extensions + " -RejectWorkloadsWhenDRADisabled");
+  EXPECT_EQ(added("v0.18.2", "waitForPodsReady: {timeout: 1h}"), "");
+  EXPECT_EQ(added("v0.18.2", "waitForPodsReady: {enable: false}"), "+DisableWaitForPodsReady");
+  EXPECT_EQ(added("v0.18.2", "featureGates: {KueueDRAIntegration: false}"),
+            "+DisableWaitForPodsReady " + extensions);
+  EXPECT_EQ(added("v0.19.0", ""), "");
+}
+
+TEST(ControllerUpgrade, AddsGatesToTheArgumentsOfAKueueThatHasThemThere) {
+  World world = configured(running("v0.18.2", "v0.13.0"), "kind: Configuration");
+  Json& manager = deployment_in(world, pinned_kueue)["spec"]["template"]["spec"]["containers"][0];
+  manager["args"] = Strings{"--config=c", "--feature-gates", "PartialAdmission=false"};
+  const plan::Plan steps = plan_controller_upgrade(world).steps;
+  EXPECT_EQ(all_ids(steps), (Strings{"upgrade/kueue", "image/kueue", "wait/kueue", "trial"}));
+  EXPECT_SAYS(compact_json(std::get<plan::PatchObject>(step(steps, "image/kueue").action).patch),
+              "\"PartialAdmission=false,DisableWaitForPodsReady=true\"");
+  manager["args"] = Strings{"--feature-gates=LendingLimit=true"};
+  EXPECT_REFUSED(plan_controller_upgrade(world), "the feature gate LendingLimit");
 }
 
 // The objects that a step applies, of a manifest with one of each kind that matters.
@@ -106,6 +143,19 @@ TEST(SliceController, IsInstalledBeforeAQueueNamesItsCheckAndLeavesGkesDefinitio
   EXPECT_FALSE(applied.contains("CustomResourceDefinition"));
 }
 
+TEST(SliceController, GetsTheImageArgumentsAndRightsOfGooglesGuide) {
+  const Json role = json(R"({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole",
+      "metadata": {"name": "slice-controller-manager-role"}, "rules": [{"resources": ["pods"]}]})");
+  const Json deployment =
+      k8s::make(deployment_of(pinned_slice_controller), json(R"({"spec": {"template":
+      {"spec": {"containers": [{"name": "manager", "image": "a/b:v0.8", "args": ["--x"]}]}}}})"));
+  const auto rounds = install_rounds({role, deployment}, {pinned_slice_controller});
+  EXPECT_EQ(rounds[1][0]["rules"][0], role["rules"][0]);
+  EXPECT_SAYS(compact_json(rounds[1][0]), "slices/status");
+  EXPECT_SAYS(compact_json(rounds[2][0]), R"("a/b:v0.10")");
+  EXPECT_SAYS(compact_json(rounds[2][0]), R"(["--x","--feature-gates=)");
+}
+
 TEST(AdmissionChecks, AnAdministratorsCheckLetsGoOfAFlavorThatHasLeft) {
   World world = made(request(1));
   world.objects[cluster_queue.path()]["spec"]["admissionChecksStrategy"]["admissionChecks"] =
@@ -122,6 +172,7 @@ TEST(ControllerFaults, AreThoseOfTheReleaseAndItsSettings) {
       {"v0.17.1", "", "mark a new workload finished"},
       {"v0.16.7", "", "mark a new workload finished"},
       {"v0.17.2", "featureGates:\n  FinishOrphanedWorkloads: false", ""},
+      {"v0.17.2", R"({"featureGates": {"FinishOrphanedWorkloads":  false}})", ""},
       {"v0.18.4", "", ""},
       {"v0.19.0", "#waitForPodsReady:\n#  timeout: 5m", "within 30 minutes"},
       {"v0.19.0", "waitForPodsReady:\n  timeout: 24h", ""},
@@ -140,7 +191,7 @@ TEST(ControllerFaults, AreThoseOfTheReleaseAndItsSettings) {
   };
   EXPECT_SAYS(warning_under("v0.12.0"), "can hang");
   EXPECT_EQ(warning_under("v0.13.0"), "");
-  EXPECT_EQ(outdated_controllers(running("v0.19.0", "v0.11.1")).size(), 1);
+  EXPECT_EQ(outdated_controllers(running("v0.20.0", "v0.11.1")).size(), 1);
 }
 
 // A run that is not admitted, whose Kueue Workload has this status.

@@ -257,19 +257,16 @@ cluster::World at_version(cluster::World world, const char* master, const char* 
   return world;
 }
 
-cluster::World with_new_controllers(cluster::World world) {
-  for (const auto& [controller, image] : {std::pair{pinned_kueue, "kueue:v0.18.2"},
-                                          {cluster::pinned_slice_controller, "slices:v0.10"}}) {
-    world.objects[cluster::deployment_of(controller).path()]["spec"]["template"]["spec"]
-                 ["containers"][0]["image"] = image;
-  }
+cluster::World with_image(cluster::World world, const PinnedController& controller,
+                          const char* image) {
+  world.objects[cluster::deployment_of(controller).path()]["spec"]["template"]["spec"]["containers"]
+               [0]["image"] = image;
   return world;
 }
 
 TEST(CubeParts, AreLevelsOfANewTopologyOverTheSamePools) {
   const char* version = "1.36.0-gke.3712000";
-  const auto joined =
-      with_new_controllers(at_version(cluster::made(of_cubes(false)), version, version));
+  const auto joined = at_version(cluster::made(of_cubes(false)), version, version);
   EXPECT_FALSE(compact_json(joined.object(cluster::holdings_map)).contains("divides_cubes"));
   const plan::Plan plan = cluster::steps_of(of_cubes(true), joined);
   EXPECT_EQ(cluster::pool_steps(plan), Strings{});
@@ -296,10 +293,18 @@ TEST(CubeParts, NeedNewNodesAndNewControllers) {
   EXPECT_REFUSED(cluster::steps_of(of_cubes(true), at_version(joined, version, old)),
                  "and node pool c-np-0 has");
   const cluster::World world = at_version(joined, version, version);
-  EXPECT_REFUSED(cluster::steps_of(of_cubes(true), world), "needs Kueue v0.18.2 or later");
-  EXPECT_REFUSED(cluster::steps_of(of_cubes(true), world),
-                 "needs the Kueue Slice Controller v0.10 or later");
-  EXPECT_FALSE(cluster::steps_of(of_cubes(true), with_new_controllers(world)).empty());
+  EXPECT_REFUSED(cluster::steps_of(of_cubes(true), with_image(world, pinned_kueue, "k:v0.17.8")),
+                 "needs Kueue v0.18.2 or later");
+  const auto installs = [](bool divides, const cluster::World& seen, const std::string& name) {
+    return std::ranges::contains(all_ids(cluster::steps_of(of_cubes(divides), seen)),
+                                 "install/" + name);
+  };
+  const auto xpks = with_image(world, cluster::pinned_slice_controller, "s:v0.8.0-156-g3225138");
+  EXPECT_TRUE(installs(true, xpks, "slice-controller"));
+  EXPECT_FALSE(installs(false, xpks, "slice-controller"));
+  EXPECT_FALSE(installs(true, world, "slice-controller"));
+  EXPECT_TRUE(installs(true, world, "lws"));
+  EXPECT_FALSE(installs(false, world, "lws"));
 }
 
 TEST(Cubes, TheirQuotaFallsWithoutWaitingForACheckThatIsInactive) {

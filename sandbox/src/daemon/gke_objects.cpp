@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
@@ -49,15 +50,16 @@ constexpr Installer installers[] = {
      "nvidia-rtx-pro-6000, nvidia-h100-80gb, nvidia-h100-mega-80gb", "gpudirect-system"},
 };
 
-// The Kueue Slice Controller under its real names. The daemon does its work while this is up.
-constexpr std::string_view slice_controller_path =
-    "slice-controller/v0.8.0-156-g3225138/manifests.yaml";
-constexpr std::string_view slice_controller_text = R"yaml(
-{apiVersion: v1, kind: Namespace, metadata: {name: slice-controller-system}}
+// The Kueue Slice Controller and LeaderWorkerSet under their real names. The daemon does the
+// former's work while it is up.
+constexpr std::string_view idle_controllers[] = {"slice-controller/v0.10/manifests.yaml",
+                                                 "lws/v0.9.0/manifests.yaml"};
+constexpr std::string_view idle_controller_text = R"yaml(
+{apiVersion: v1, kind: Namespace, metadata: {name: NAME-system}}
 ---
 apiVersion: apps/v1
 kind: Deployment
-metadata: {name: slice-controller-controller-manager, namespace: slice-controller-system}
+metadata: {name: NAME-controller-manager, namespace: NAME-system}
 spec:
   selector:
     matchLabels: {control-plane: controller-manager}
@@ -67,7 +69,9 @@ spec:
     spec:
       terminationGracePeriodSeconds: 1
       containers:
-        - {name: manager, image: "registry.k8s.io/pause:stand-in", command: [sleep, infinity]}
+        - name: manager
+          image: "registry.k8s.io/pause:stand-in"
+          command: [sh, -c, "exec sleep infinity", sh]
 )yaml";
 
 PlacedObject definition_of(const Json& kind) {
@@ -110,7 +114,8 @@ std::vector<PlacedObject> objects_of_feature(const std::string& feature) {
 }
 
 std::optional<std::string> installer_manifest(std::string_view path) {
-  if (path == slice_controller_path) return std::string(slice_controller_text);
+  if (std::ranges::contains(idle_controllers, path))
+    return replace_all(idle_controller_text, "NAME", path.substr(0, path.find('/')));
   for (const auto& installer : installers) {
     if (path != fmt::format("{}{}", installers_root, installer.path)) continue;
     std::string text = replace_all(installer_text, "NAME", installer.name);

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
-#include "base/text.hpp"
 #include "base/version.hpp"
 #include "decide/cluster/create.hpp"
+#include "decide/cluster/releases/kueue_gates.hpp"
 
 namespace slipway::cluster {
 namespace {
@@ -26,23 +26,6 @@ std::string version_in(const Observed& observed, const PinnedController& control
   return installed_version(observed.get<k8s::Deployment>(deployment_of(controller)));
 }
 
-// The lines of Kueue's configuration that are not comments, each after a newline.
-std::string kueue_settings(const Observed& observed) {
-  std::string settings;
-  for (const auto& [file, text] : observed.get<k8s::ConfigMap>(kueue_config).data) {
-    for (const std::string& line : split(text, '\n'))
-      settings += "\n" + line.substr(0, line.find('#'));
-  }
-  return settings;
-}
-
-// Whether Kueue's configuration or its arguments give the feature gate that value.
-bool sets_gate(const Observed& observed, std::string_view gate, std::string_view value) {
-  const Json& pod = field(observed.object(deployment_of(pinned_kueue)), {"spec", "template"});
-  return kueue_settings(observed).contains(fmt::format("{}: {}", gate, value)) ||
-         compact_json(pod).contains(fmt::format("{}={}", gate, value));
-}
-
 void check_can_upgrade(const Observed& observed, const PinnedController& controller,
                        const k8s::Deployment& deployment) {
   const auto refusal = [&](const std::string& cause, const std::string& next) {
@@ -56,13 +39,9 @@ void check_can_upgrade(const Observed& observed, const PinnedController& control
                               controller.version));
   }
   if (controller.name != pinned_kueue.name) return;
-  // Kueue 0.16 and 0.17 removed these, and Kueue does not start with a gate that it does not know.
-  for (const char* gate : {"ConfigurableResourceTransformations", "TASProfileLeastFreeCapacity",
-                           "FlavorFungibilityImplicitPreferenceDefault"}) {
-    if (!sets_gate(observed, gate, "")) continue;
-    throw refusal(fmt::format("it sets the feature gate {}, which {} no longer has", gate,
-                              controller.version),
-                  "take that gate out of its configuration or its arguments first");
+  if (const std::string removed = removed_setting(observed); !removed.empty()) {
+    throw refusal(fmt::format("it sets {}, which {} no longer has", removed, controller.version),
+                  "take that out of its configuration or its arguments first");
   }
 }
 
@@ -70,7 +49,7 @@ void check_can_upgrade(const Observed& observed, const PinnedController& control
 void warn_of_minor_releases(ControllerUpgrade& upgrade, const std::string& from) {
   if (is_older(from, "v0.16.0")) {
     upgrade.warnings.emplace_back(
-        "from 0.16, Kueue stores its objects as v1beta2; before you go beyond 0.17, rewrite the "
+        "from 0.16, Kueue stores its objects as v1beta2; before its next upgrade, rewrite the "
         "older ones with the script that the notes of Kueue 0.16.0 name");
   }
   if (is_older(from, "v0.17.0")) {
@@ -78,17 +57,32 @@ void warn_of_minor_releases(ControllerUpgrade& upgrade, const std::string& from)
         "the notes of Kueue 0.17.0 ask you to let topology-aware workloads that were made before "
         "Kueue 0.14 end first");
   }
+  if (is_older(from, "v0.18.0")) {
+    upgrade.warnings.emplace_back(
+        "from 0.18, Kueue does not queue workloads in the namespaces kube-system and kueue-system");
+  }
 }
 
-// The image stays in its registry, which may be the cluster's own mirror.
-Json image_patch(const k8s::Deployment& deployment, std::string_view version) {
-  std::string image = manager_of(deployment).image;
-  image = image.substr(0, image.find('@'));
-  Json patch;
-  patch["spec"]["template"]["spec"]["containers"].push_back(
-      {{"name", "manager"},
-       {"image", fmt::format("{}:{}", image.substr(0, image.rfind(':')), version)}});
-  return patch;
+// Adds the gates that keep Kueue acting as it does, where it has its gates now. The old release
+// would not start with them, but it reads them only if it starts again before it is replaced.
+void keep_behaviour(plan::Plan& steps, const Observed& observed, Json& manager) {
+  const k8s::KueueSettings settings = kueue_settings(observed);
+  const k8s::FeatureGates gates = gates_that_keep(version_in(observed, pinned_kueue), settings);
+  if (gates.empty()) return;
+  std::vector<std::string> arguments = kueue_arguments(observed);
+  if (const auto place = k8s::gates_argument(arguments)) {
+    for (const auto& [name, is_on] : gates) arguments[*place] += fmt::format(",{}={}", name, is_on);
+    manager["args"] = arguments;
+  } else if (!settings.document.is_null()) {
+    const std::string& file = k8s::kueue_settings_file;
+    Json patch;
+    patch["data"][file] = with_gates(settings, gates);
+    patch["data"][fmt::format("before-{}", pinned_kueue.version)] =
+        observed.get<k8s::ConfigMap>(kueue_config).data[file];
+    add(steps, {"gates/kueue", "add feature gates to Kueue's configuration",
+                "without them the new release would requeue or refuse workloads that run now",
+                plan::PatchObject{kueue_config, patch}, all_ids(steps)});
+  }
 }
 
 // The image changes last, so that the old one shows that an upgrade has yet to run to its end.
@@ -106,12 +100,14 @@ void plan_new_release(plan::Plan& steps, const Observed& observed,
        .action = definitions,
        .after = all_ids(steps),
        .needs_consent = true});
-  add(steps,
-      {fmt::format("image/{}", controller.name),
-       fmt::format("give {} its new image", controller.title),
-       "its configuration and its size stay as they are",
-       plan::PatchObject{deployment_of(controller), image_patch(deployment, controller.version)},
-       all_ids(steps)});
+  Json manager = {{"name", "manager"},
+                  {"image", with_tag(manager_of(deployment).image, controller.version)}};
+  if (controller.name == pinned_kueue.name) keep_behaviour(steps, observed, manager);
+  Json patch;
+  patch["spec"]["template"]["spec"]["containers"].push_back(std::move(manager));
+  add(steps, {fmt::format("image/{}", controller.name),
+              fmt::format("give {} its new image", controller.title), "its size stays as it is",
+              plan::PatchObject{deployment_of(controller), patch}, all_ids(steps)});
 }
 
 void plan_upgrade_of(ControllerUpgrade& upgrade, const Observed& observed,
@@ -160,20 +156,20 @@ std::vector<k8s::Ref> controller_webhooks() {
 
 preflight::Findings faults_of_kueue(const Observed& observed) {
   const std::string version = version_in(observed, pinned_kueue);
+  const k8s::KueueSettings settings = kueue_settings(observed);
   preflight::Findings faults;
   // These had the gate on before its race was mended (Kueue's notes for 0.17.3 and 0.17.4).
   const bool finishes_new_work =
       version == "v0.16.6" || version == "v0.16.7" || version == "v0.17.1" || version == "v0.17.2";
-  if (finishes_new_work && !sets_gate(observed, "FinishOrphanedWorkloads", "false")) {
+  if (finishes_new_work && settings.gate("FinishOrphanedWorkloads", true)) {
     faults.push_back(
         {false,
          fmt::format("Kueue {} can mark a new workload finished, and never start it", version),
          "run " + upgrade_command});
   }
   // A timeout that somebody wrote down is theirs to choose.
-  if (parse_version(version) && !is_older(version, "v0.19.0") &&
-      !kueue_settings(observed).contains("\nwaitForPodsReady:") &&
-      !sets_gate(observed, "DisableWaitForPodsReady", "true")) {
+  if (parse_version(version) && !is_older(version, "v0.19.0") && !settings.waits_for_pods_ready &&
+      !settings.gate("DisableWaitForPodsReady", false)) {
     faults.push_back(
         {false,
          fmt::format("Kueue {} requeues a workload whose workers are not all up within 30 minutes, "

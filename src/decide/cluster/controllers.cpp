@@ -5,6 +5,8 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
+#include "decide/cluster/releases/kueue_gates.hpp"
+#include "decide/cluster/releases/slice_controller.hpp"
 
 namespace slipway::cluster {
 namespace {
@@ -35,15 +37,15 @@ bool has_too_little_memory(const k8s::Container& manager, const Json& resources)
 // Returns the step that installs or resizes it; empty if there is none.
 std::string plan_controller(plan::Plan& steps, const Observed& observed,
                             const PinnedController& controller, const Json& resources,
-                            const plan::Ids& after) {
+                            const plan::Ids& after, bool is_too_old = false) {
   const k8s::Ref ref = deployment_of(controller);
   const auto deployment = observed.get<k8s::Deployment>(ref);
   const std::string id = fmt::format("install/{}", controller.name);
   check_supported(controller, deployment);
   std::string install;
-  if (observed.object(ref).is_null()) {
+  if (observed.object(ref).is_null() || is_too_old) {
     install = add(steps, {id, fmt::format("install {} {}", controller.title, controller.version),
-                          "the cluster does not have it",
+                          is_too_old ? "the cluster's is too old" : "the cluster does not have it",
                           plan::InstallController{controller, resources}, after});
   } else if (has_too_little_memory(manager_of(deployment), resources)) {
     Json patch;
@@ -54,20 +56,11 @@ std::string plan_controller(plan::Plan& steps, const Observed& observed,
                           plan::PatchObject{ref, patch}, after});
   }
   if (!install.empty() || !deployment.condition("Available").holds()) {
-    add(steps,
-        {ready_step(controller), fmt::format("wait for {}", controller.title),
-         "its webhooks must answer", plan::AwaitCondition{ref, "Available"}, plan::Ids{install}});
+    add(steps, {ready_step(controller), fmt::format("wait for {}", controller.title),
+                "its webhooks must answer", plan::AwaitCondition{ref, "Available", is_too_old},
+                plan::Ids{install}});
   }
   return install;
-}
-
-// Kueue stops tracking a JobSet that restarts after one of its Jobs has released its quota. Our own
-// workloads avoid that, but xpk's and others' do not.
-void keep_quota_of_finished_pods(Json& object) {
-  const char* file = "controller_manager_config.yaml";
-  const std::string settings = decode<k8s::ConfigMap>(object).data[file];
-  if (settings.empty() || settings.contains("\nfeatureGates:")) return;
-  object["data"][file] = settings + "\nfeatureGates:\n  ReclaimablePods: false\n";
 }
 
 // Administrators choose which objects a webhook sees, and whether its failure blocks them.
@@ -119,6 +112,11 @@ std::string installed_version(const k8s::Deployment& deployment) {
   return name.contains(':') ? name.substr(name.find(':') + 1) : "";
 }
 
+std::string with_tag(const std::string& image, std::string_view tag) {
+  const std::string tagged = image.substr(0, image.find('@'));
+  return fmt::format("{}:{}", tagged.substr(0, tagged.rfind(':')), tag);
+}
+
 void check_supported(const PinnedController& controller, const k8s::Deployment& deployment) {
   const std::string version = installed_version(deployment);
   if (!is_older(version, controller.oldest_supported)) return;
@@ -143,9 +141,12 @@ void plan_controllers(plan::Plan& steps, const Observed& observed, const Load& l
   plan_controller(steps, observed, pinned_kueue, kueue_resources(load),
                   cluster + plan::Ids{job_set});
   if (!load.super_slicing) return;
-  // It needs the kinds of both, and that of the add-on which an earlier step may turn on.
-  plan_controller(steps, observed, pinned_slice_controller, fixed_size(2, 16 << 10),
-                  all_ids(steps));
+  if (load.divides_cubes)
+    plan_controller(steps, observed, pinned_leader_worker_set, fixed_size(1, 1024), all_ids(steps));
+  // It needs the kinds of the others, and that of the add-on which an earlier step may turn on.
+  plan_controller(steps, observed, pinned_slice_controller, fixed_size(2, 16 << 10), all_ids(steps),
+                  load.divides_cubes && is_old_slice_controller(observed.get<k8s::Deployment>(
+                                            deployment_of(pinned_slice_controller))));
   const k8s::Ref kueue = deployment_of(pinned_kueue);
   if (observed.get<k8s::Deployment>(kueue).replicas >= 3) return;
   add(steps, {"replicas/kueue", "scale Kueue's controller to 3 replicas",
@@ -168,7 +169,8 @@ std::vector<std::vector<Json>> install_rounds(std::vector<Json> manifest,
         if (container["name"] == "manager") container["resources"] = install.resources;
       }
     }
-    if (install.controller.name == pinned_kueue.name) keep_quota_of_finished_pods(object);
+    if (install.controller.name == pinned_kueue.name) set_kueue_gates(object);
+    if (install.controller.name == pinned_slice_controller.name) update_slice_controller(object);
     rounds[ref.kind.name == "Namespace" ? 0 : is_controller ? 2 : 1].push_back(std::move(object));
   }
   if (rounds[2].size() != 1) {

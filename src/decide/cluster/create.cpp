@@ -99,6 +99,7 @@ class Planner {
     for (const Holding& holding : holdings_) {
       load.nodes += holding.chips / holding.device.chips_per_host;
       load.super_slicing |= holding.slicing == Slicing::super;
+      load.divides_cubes |= holding.divides_cubes;
     }
     return load;
   }

@@ -8,7 +8,7 @@
 // Whether the cluster's Kueue admits a pod that claims devices through DRA.
 namespace slipway::workload {
 
-// The defaults are those of a Kueue that ignores claims, as the pinned one does.
+// The defaults are those of a Kueue that ignores claims, as the one that slipway installs does.
 struct ClaimRules {
   bool refuses_all = false;
   // Each claimed DeviceClass needs a resource, and the queue needs quota of that.

@@ -11,13 +11,11 @@
 namespace slipway::cluster {
 namespace {
 
-// From GKE's "Schedule dynamic slices with Kueue and TAS". The slice controller's version is that
-// of the page's manifest. The one that xpk's guide applies refuses every shape below a cube.
+// From GKE's "Schedule dynamic slices with Kueue and TAS".
 constexpr struct {
   PinnedController controller;
   std::string_view least;
-} controllers_for_parts[] = {
-    {pinned_kueue, "v0.18.2"}, {pinned_jobset, "v0.12.0"}, {pinned_slice_controller, "v0.10"}};
+} controllers_for_parts[] = {{pinned_kueue, "v0.18.2"}, {pinned_jobset, "v0.12.0"}};
 
 }  // namespace
 
@@ -41,15 +39,13 @@ void check_cube_parts(const Holding& holding, const std::vector<Pool>& pools,
     const std::string present = observed.object(ref).is_null()
                                     ? std::string(controller.version)
                                     : installed_version(observed.get<k8s::Deployment>(ref));
-    if (!is_older(present.substr(0, present.find('-')), least)) continue;
+    if (!is_older(present, least)) continue;
     lacking.push_back(fmt::format("{} {} or later, not {}", controller.title, least, present));
   }
   if (lacking.empty()) return;
-  throw Error(
-      ErrorCode::failed_precondition, "cannot divide cubes of " + series.title,
-      "that needs " + joined(lacking, ", and needs "),
-      "use --super-slicing first, upgrade as GKE's \"Schedule dynamic slices with Kueue and "
-      "TAS\" says, and then give --sub-slicing, which keeps the pools and those versions");
+  throw Error(ErrorCode::failed_precondition, "cannot divide cubes of " + series.title,
+              "that needs " + joined(lacking, ", and needs "),
+              "run `slipway cluster upgrade --controllers` first");
 }
 
 }  // namespace slipway::cluster

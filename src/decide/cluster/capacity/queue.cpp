@@ -331,7 +331,7 @@ Json local_queue() {
 std::vector<k8s::Ref> queue_objects_to_observe() {
   return {{k8s::kinds::cluster_queue},   {k8s::kinds::resource_flavor},          {topology},
           {k8s::kinds::admission_check}, deployment_of(pinned_slice_controller), flex_start_ref,
-          k8s::ref_of(local_queue())};
+          k8s::ref_of(local_queue()),    deployment_of(pinned_leader_worker_set)};
 }
 
 std::vector<std::string> flavors_in_queue(const Observed& observed) {
