@@ -76,7 +76,7 @@ TEST(Catalog, HoldsWhatGooglesPagesSayOfEachGpu) {
        "GPUS_PER_GPU_FAMILY (NVIDIA_H100)", "525", "", false},
       {"h100-80gb-8", "nvidia-h100-80gb", any, "GPUS_PER_GPU_FAMILY (NVIDIA_H100)", "525", "",
        true},
-      {"h200-141gb-8", "nvidia-h200-141gb", not_on_demand, "", "550", "", true},
+      {"h200-141gb-8", "nvidia-h200-141gb", not_on_demand, "", "525", "", true},
       {"b200-8", "nvidia-b200", not_on_demand, "", "570", "1.32.1-gke.1729000", true},
       {"gb200-4", "nvidia-gb200", "from a reservation", "", "580", "1.32.8-gke.1108000", true},
       {"gb300-4", "nvidia-gb300", "from a reservation", "", "580", "1.34.3-gke.1318000", true}};

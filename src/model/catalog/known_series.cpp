@@ -9,7 +9,10 @@
 //   Machines  Compute Engine's "Accelerator-optimized machine family"
 //   Quotas    Compute Engine's "Allocation quotas"
 //   Create    AI Hypercomputer's "Create an AI-optimized GKE cluster that uses" that machine
-//   MIG       NVIDIA's "MIG User Guide", for the least driver and CUDA
+//   MIG       NVIDIA's "MIG User Guide", for the least driver and CUDA. Its table exchanges the
+//             drivers of A100 and H100, which would give H100 one from before CUDA 12.
+//   Drivers   Compute Engine's "Install GPU drivers". It supports only 580 and later, on every GPU.
+//             A row has the older driver that NVIDIA says works, where there is one.
 //   xpk       xpk's system_characteristics.py
 //   Toolkit   Cluster Toolkit's blueprints, and the names in its pkg/config/hardware.go
 //   Scanner   The pass marks of Cluster Health Scanner's nccl_healthcheck
@@ -193,22 +196,23 @@ std::vector<MachineSeries> gpu_series() {
      .placement = Placement::compact_unless_spot,
      .minimum_gke_for_fabric = "1.30.4-gke.1129000 1.31.1-gke.2008000 1.32.2-gke.1489001",
      .allows_network_profile = true},
-    // xpk's name, Create, Networks and Scanner. Quotas gives it no standard quota, and Create no way
-    // to get it on demand.
+    // xpk's name, Create, Networks, MIG and Scanner. Quotas gives it no standard quota, and Create
+    // no way to get it on demand.
     {.prefix = "a3-ultragpu-", .title = "H200", .common = gpu("h200-141gb", "nvidia-h200-141gb"),
      .gpu_machines = {{8, "a3-ultragpu-8g"}}, .offers = {.on_demand = false},
-     .spot_quota = {"preemptible_nvidia_h200_gpus"}, .expectations = {{"H200"}, "550", "12.0", 250},
+     .spot_quota = {"preemptible_nvidia_h200_gpus"}, .expectations = {{"H200"}, "525", "12.0", 250},
      .fabric = rdma, .placement = Placement::compact,
      .minimum_gke_for_fabric = "1.31.4-gke.1183000", .boots_from_hyperdisk = true,
      .allows_network_profile = true},
-    // The same sources, which say the same of on-demand.
+    // The same sources, which say the same of on-demand. Its CUDA is that of RTX PRO 6000.
     {.prefix = "a4-", .title = "B200", .common = gpu("b200", "nvidia-b200", "1.32.1-gke.1729000"),
      .gpu_machines = {{8, "a4-highgpu-8g"}}, .offers = {.on_demand = false},
      .spot_quota = {"preemptible_nvidia_b200_gpus"}, .expectations = {{"B200"}, "570", "12.8", 250},
      .fabric = rdma, .placement = Placement::compact,
      .minimum_gke_for_fabric = "1.32.2-gke.1475000", .boots_from_hyperdisk = true,
      .allows_network_profile = true},
-    // Create, and MIG for CUDA. Neither xpk nor Toolkit names it, and Scanner has no mark for it.
+    // Create, Drivers, and MIG for CUDA. Neither xpk nor Toolkit names it, and Scanner has no mark
+    // for it.
     {.prefix = "a4x-maxgpu-", .title = "GB300",
      .common = in_racks(gpu("gb300", "nvidia-gb300", "1.34.3-gke.1318000")),
      .gpu_machines = {{4, "a4x-maxgpu-4g-metal"}}, .offers = only_reserved,
@@ -219,7 +223,7 @@ std::vector<MachineSeries> gpu_series() {
      .pool_labels = {{"cloud.google.com/gke-dpv2-unified-cni", "cni-migration"}},
      .huge_pages = 4096, .next_minimum_gke = "1.35.0-gke.2745000", .boots_from_hyperdisk = true,
      .allows_network_profile = true, .is_bare_metal = true, .refuses_ubuntu = true},
-    // xpk's names, Create, Networks and Scanner.
+    // xpk's names, Create, Networks, Drivers and Scanner.
     {.prefix = "a4x-", .title = "GB200",
      .common = in_racks(gpu("gb200", "nvidia-gb200", "1.32.8-gke.1108000")),
      .gpu_machines = {{4, "a4x-highgpu-4g"}, {4, "a4x-highgpu-4g-nolssd", "-nolssd"}},
