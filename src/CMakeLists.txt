@@ -4,12 +4,20 @@ function(slipway_layer folder)
   cmake_path(GET folder FILENAME name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   slipway_library(slipway_${name} SOURCES ${sources} LINK ${ARGN})
+  slipway_expose(slipway_${name} ${folder})
+endfunction()
+
+function(slipway_expose target folder)
+  cmake_path(GET folder FILENAME name)
   set(link ${CMAKE_CURRENT_BINARY_DIR}/include/${name}/${folder})
   cmake_path(GET link PARENT_PATH parent)
   file(MAKE_DIRECTORY ${parent})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${folder} ${link} SYMBOLIC)
-  target_include_directories(slipway_${name} PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/include/${name})
+  target_include_directories(${target} PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/include/${name})
 endfunction()
+
+include(${PROJECT_SOURCE_DIR}/cmake/Supervisor.cmake)
+slipway_supervisor()
 
 slipway_layer(base OpenSSL::Crypto yaml-cpp::yaml-cpp)
 target_link_libraries(slipway_base PRIVATE simdjson::simdjson)
@@ -55,7 +63,7 @@ slipway_layer(app slipway_health slipway_logs slipway_readiness slipway_why slip
 # The command line reaches io only through app.
 add_library(slipway_io INTERFACE)
 target_link_libraries(slipway_io INTERFACE slipway_gcp slipway_kube slipway_oci)
-target_link_libraries(slipway_app PRIVATE slipway_io)
+target_link_libraries(slipway_app PRIVATE slipway_io slipway_embedded)
 
 slipway_layer(dashboard slipway_app slipway_io)
 slipway_layer(cli slipway_app slipway_gcloud)

@@ -1,0 +1,55 @@
+# The supervisor runs in the user's image, so it is linked statically, against musl: glibc cannot
+# resolve names without its shared libraries. zig cross-compiles it for both architectures.
+#
+# Makes the library slipway_supervisor for the tests, slipway_embedded for slipway itself, and
+# bin/slipway-supervisor with its twin slipway-supervisor-arm64.
+function(slipway_supervisor)
+  set(source ${CMAKE_CURRENT_SOURCE_DIR})
+  set(out ${CMAKE_CURRENT_BINARY_DIR}/supervisor)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${source} supervisor/*)
+  set(sources ${files})
+  list(FILTER sources INCLUDE REGEX "\\.cpp$")
+
+  # It may include nothing but itself and nlohmann/json.
+  find_path(JSON_INCLUDE_DIR nlohmann/json.hpp REQUIRED)
+  file(MAKE_DIRECTORY ${out}/include ${out}/system)
+  file(CREATE_LINK ${source}/supervisor ${out}/include/supervisor SYMBOLIC)
+  file(CREATE_LINK ${JSON_INCLUDE_DIR}/nlohmann ${out}/system/nlohmann SYMBOLIC)
+  list(TRANSFORM sources REPLACE ".+" "#include \"\\0\"\n" OUTPUT_VARIABLE lines)
+  list(JOIN lines "" lines)
+  file(CONFIGURE OUTPUT ${out}/whole.cpp CONTENT "@lines@" @ONLY)
+
+  list(TRANSFORM files PREPEND ${source}/)
+  set(script ${PROJECT_SOURCE_DIR}/cmake/CompileSupervisor.cmake)
+  set(installed_amd64 ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/slipway-supervisor)
+  set(installed_arm64 ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/slipway-supervisor-arm64)
+  foreach(architecture amd64 arm64)
+    set(program ${out}/supervisor-${architecture})
+    add_custom_command(
+      OUTPUT ${program} ${program}.sha256 ${installed_${architecture}}
+      COMMAND ${PROJECT_SOURCE_DIR}/tools/with-env --conda tools/zig.yml
+        ${CMAKE_COMMAND} -DARCHITECTURE=${architecture} -P ${script}
+      COMMAND ${CMAKE_COMMAND} -E copy ${program} ${installed_${architecture}}
+      DEPENDS ${files} ${out}/whole.cpp ${script} ${PROJECT_SOURCE_DIR}/tools/zig.yml
+        ${JSON_INCLUDE_DIR}/nlohmann/json.hpp
+      WORKING_DIRECTORY ${out}
+      COMMENT "Building the supervisor for ${architecture}"
+      VERBATIM)
+    list(APPEND programs ${program} ${program}.sha256)
+  endforeach()
+
+  # Only this one small file waits for the programs, and it is never taken from ccache.
+  add_library(slipway_embedded STATIC embedded/supervisor.cpp)
+  set_target_properties(slipway_embedded PROPERTIES UNITY_BUILD OFF CXX_COMPILER_LAUNCHER "")
+  set_source_files_properties(embedded/supervisor.cpp PROPERTIES OBJECT_DEPENDS "${programs}")
+  target_compile_options(slipway_embedded PRIVATE -Wa,-I${out})
+  slipway_expose(slipway_embedded embedded)
+
+  list(REMOVE_ITEM sources supervisor/main.cpp)
+  add_library(slipway_supervisor STATIC EXCLUDE_FROM_ALL)
+  slipway_configure(slipway_supervisor SOURCES ${sources} ${PROJECT_SOURCE_DIR}/cmake/pch.cpp)
+  target_include_directories(slipway_supervisor PUBLIC ${out}/include)
+  # Nothing builds this, but clang-tidy learns from it how to compile the file.
+  add_library(slipway_supervisor_main OBJECT EXCLUDE_FROM_ALL)
+  slipway_configure(slipway_supervisor_main SOURCES supervisor/main.cpp LINK slipway_supervisor)
+endfunction()
