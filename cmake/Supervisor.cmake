@@ -19,6 +19,15 @@ function(slipway_supervisor)
   list(JOIN lines "" lines)
   file(CONFIGURE OUTPUT ${out}/whole.cpp CONTENT "@lines@" @ONLY)
 
+  # Its Python becomes string literals.
+  file(GLOB_RECURSE hooks CONFIGURE_DEPENDS supervisor/*.py)
+  foreach(hook ${hooks})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${hook})
+    cmake_path(GET hook FILENAME name)
+    file(READ ${hook} text)
+    file(CONFIGURE OUTPUT ${out}/include/${name}.inc CONTENT "R\"hook(@text@)hook\"\n" @ONLY)
+  endforeach()
+
   list(TRANSFORM files PREPEND ${source}/)
   set(script ${PROJECT_SOURCE_DIR}/cmake/CompileSupervisor.cmake)
   set(installed_amd64 ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/slipway-supervisor)
@@ -45,10 +54,14 @@ function(slipway_supervisor)
   target_compile_options(slipway_embedded PRIVATE -Wa,-I${out})
   slipway_expose(slipway_embedded embedded)
 
-  list(REMOVE_ITEM sources supervisor/main.cpp)
+  # slipway groups stacks with the supervisor's own code, and needs no more of it.
+  file(GLOB shared CONFIGURE_DEPENDS RELATIVE ${source} supervisor/progress/grouping.cpp)
+  slipway_library(slipway_grouping SOURCES ${shared} ${PROJECT_SOURCE_DIR}/cmake/pch.cpp)
+  target_include_directories(slipway_grouping PUBLIC ${out}/include)
+  list(REMOVE_ITEM sources supervisor/main.cpp ${shared})
   add_library(slipway_supervisor STATIC EXCLUDE_FROM_ALL)
-  slipway_configure(slipway_supervisor SOURCES ${sources} ${PROJECT_SOURCE_DIR}/cmake/pch.cpp)
-  target_include_directories(slipway_supervisor PUBLIC ${out}/include)
+  slipway_configure(slipway_supervisor SOURCES ${sources} ${PROJECT_SOURCE_DIR}/cmake/pch.cpp
+    LINK slipway_grouping)
   # Nothing builds this, but clang-tidy learns from it how to compile the file.
   add_library(slipway_supervisor_main OBJECT EXCLUDE_FROM_ALL)
   slipway_configure(slipway_supervisor_main SOURCES supervisor/main.cpp LINK slipway_supervisor)

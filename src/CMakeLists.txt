@@ -59,7 +59,7 @@ slipway_layer(io/kube slipway_http slipway_k8s)
 slipway_layer(io/oci slipway_http slipway_gke slipway_image LibArchive::LibArchive ZLIB::ZLIB)
 
 slipway_layer(app slipway_health slipway_logs slipway_readiness slipway_why slipway_polyaxon
-  slipway_project slipway_submission slipway_terraform)
+  slipway_project slipway_submission slipway_terraform slipway_grouping)
 # The command line reaches io only through app.
 add_library(slipway_io INTERFACE)
 target_link_libraries(slipway_io INTERFACE slipway_gcp slipway_kube slipway_oci)
