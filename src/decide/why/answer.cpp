@@ -103,8 +103,9 @@ Answer decide(const Evidence& evidence) {
               "it ran past its time limit of " +
                   format_duration(std::chrono::seconds(run.most_seconds)),
               "submit it again with a larger --max-run-seconds"};
+    default:
+      return {};
   }
-  std::unreachable();
 }
 
 std::int64_t count_late_starts(const Evidence& evidence) {
