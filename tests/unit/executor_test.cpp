@@ -48,6 +48,17 @@ TEST(Executor, AFailureStopsOnlyWhatDependsOnIt) {
   EXPECT_EQ(recorder.events, (Strings{"+a", "!a", "+c", "-c", "+d", "-d"}));
 }
 
+TEST(Executor, AnOptionalStepThatFailsStopsWhatFollowsItButNotThePlan) {
+  Recorder recorder;
+  const auto perform = [](const Step& current) {
+    if (current.id == "a") throw Error(ErrorCode::permission_denied, "a broke", "no right");
+  };
+  const Plan plan = {{.id = "a", .is_optional = true}, step("b", {"a"}), step("c")};
+  const std::vector<Error> forgone = execute(plan, perform, recorder, 1);
+  EXPECT_EQ(forgone.at(0).cause(), "no right");
+  EXPECT_EQ(recorder.events, (Strings{"+a", "!a", "+c", "-c"}));
+}
+
 TEST(Executor, ManyFailuresMakeOneErrorWithEachCauseOnce) {
   Recorder recorder;
   const auto perform = [](const Step& current) {

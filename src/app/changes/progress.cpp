@@ -16,7 +16,8 @@ void Progress::finished(const Step& step, Duration took, Ending ending) {
   ++done_;
   if (ending == Ending::succeeded) succeeded_.insert(step.id);
   since_last_line_ = {};
-  const char* word = std::array{"done", "stale", "FAILED"}.at(static_cast<std::size_t>(ending));
+  const char* word =
+      std::array{"done", "stale", "FAILED", "skipped"}.at(static_cast<std::size_t>(ending));
   console::note(fmt::format("{:8}{} ({})", word, step.summary, format_duration(took)));
 }
 

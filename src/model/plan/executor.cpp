@@ -49,7 +49,9 @@ Outcome attempt(const Step& step, const std::function<void(const Step&)>& perfor
     perform(step);
     return {&step, watch.elapsed()};
   } catch (const std::exception& exception) {
-    const Ending ending = is_stale(exception) ? Ending::stale : Ending::failed;
+    const Ending ending = is_stale(exception) ? Ending::stale
+                          : step.is_optional  ? Ending::forgone
+                                              : Ending::failed;
     return {&step, watch.elapsed(), ending, as_error(exception), std::current_exception()};
   }
 }
@@ -82,8 +84,8 @@ bool is_stale(const std::exception_ptr& thrown) try {
   return is_stale(exception);
 }
 
-void execute(const Plan& plan, const std::function<void(const Step&)>& perform, Listener& listener,
-             std::size_t width) {
+std::vector<Error> execute(const Plan& plan, const std::function<void(const Step&)>& perform,
+                           Listener& listener, std::size_t width) {
   check_ids(plan);
   Mailbox mailbox;
   std::map<const Step*, std::jthread> threads;
@@ -91,6 +93,7 @@ void execute(const Plan& plan, const std::function<void(const Step&)>& perform, 
   std::set<std::string> succeeded;
   std::vector<Error> errors;
   std::vector<Error> stale;
+  std::vector<Error> forgone;
   std::map<std::string, std::exception_ptr> by_step;
   const auto has_succeeded = [&](const std::string& id) { return succeeded.contains(id); };
 
@@ -107,7 +110,9 @@ void execute(const Plan& plan, const std::function<void(const Step&)>& perform, 
     for (const Outcome& outcome : mailbox.collect(100ms)) {
       threads.at(outcome.step).join();
       std::erase(running, outcome.step);
-      if (outcome.error) {
+      if (outcome.error && outcome.ending == Ending::forgone) {
+        forgone.push_back(*outcome.error);
+      } else if (outcome.error) {
         (outcome.ending == Ending::stale ? stale : errors).push_back(*outcome.error);
         by_step[outcome.step->id] = outcome.thrown;
       } else {
@@ -117,6 +122,7 @@ void execute(const Plan& plan, const std::function<void(const Step&)>& perform, 
     }
   }
   if (!by_step.empty()) throw Failure(errors.empty() ? stale.front() : combine(errors), by_step);
+  return forgone;
 }
 
 }  // namespace slipway::plan

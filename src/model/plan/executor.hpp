@@ -8,7 +8,8 @@
 
 namespace slipway::plan {
 
-enum class Ending { succeeded, stale, failed };
+// An optional step that fails is forgone.
+enum class Ending { succeeded, stale, failed, forgone };
 
 // Hears of a plan's progress, always on the thread that called `execute`.
 class Listener {
@@ -39,8 +40,8 @@ bool is_stale(const std::exception_ptr& thrown);
 
 // Runs each step as soon as those before it have succeeded, `width` at a time. A failure stops only
 // what depends on it, since the other steps may be winning scarce capacity. When nothing more can
-// run, throws a Failure.
-void execute(const Plan& plan, const std::function<void(const Step&)>& perform, Listener& listener,
-             std::size_t width = 100);
+// run, throws a Failure. Otherwise returns the errors of the steps that were forgone.
+std::vector<Error> execute(const Plan& plan, const std::function<void(const Step&)>& perform,
+                           Listener& listener, std::size_t width = 100);
 
 }  // namespace slipway::plan

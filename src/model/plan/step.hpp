@@ -79,6 +79,8 @@ struct ProvideTensorboard {
 };
 struct ApplyObject {
   Json object;
+  // It is a Deployment whose one container gets the image that an earlier step has pushed.
+  bool runs_pushed_image = false;
 };
 // Fails if the name is taken.
 struct CreateObject {
@@ -135,6 +137,8 @@ struct Step {
   // What the user agrees to lose. A later plan asks again only if it adds to this list. If the
   // list is empty, `reason` stands for it.
   std::vector<std::string> stakes;
+  // The plan succeeds without it, and without the steps that follow it.
+  bool is_optional = false;
 };
 
 using Plan = std::vector<Step>;
