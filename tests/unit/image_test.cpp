@@ -142,6 +142,17 @@ TEST(Manifest, ALayerKeepsTheBasesFormatAndSettings) {
             "application/vnd.docker.image.rootfs.diff.tar.gzip");
 }
 
+TEST(Manifest, AProgramsImageStartsItAndSaysWhichLayersAreNotCompressed) {
+  const Image image = with_layers({"{}", R"({"config": {"Env": ["A=1"], "User": "65532"}})"},
+                                  {Layer{{"same", 9}, "same"}, Layer{{"z", 9}, "tar"}},
+                                  Landing::app, {"/p", {"B=2"}});
+  EXPECT_EQ(json(image.config)["config"], json(R"({"Env": ["A=1", "B=2"], "User": "65532",
+    "Entrypoint": ["/p"], "WorkingDir": "/app"})"));
+  const Json layers = json(image.manifest)["layers"];
+  EXPECT_EQ(layers[0]["mediaType"], "application/vnd.oci.image.layer.v1.tar");
+  EXPECT_EQ(layers[1]["mediaType"], "application/vnd.oci.image.layer.v1.tar+gzip");
+}
+
 using namespace std::chrono_literals;
 
 Entries a_large_tree() {

@@ -51,14 +51,9 @@ image::Reference push_destination(const Shipment& shipment, const Target& target
                       "a kubeconfig context names no registry",
                       "add --project or --image-repository, or give a ready --docker-image");
   }
-  auto destination = image::parse_reference(
+  return image::parse_repository(
       shipment.repository ? *shipment.repository
                           : image::default_repository(target.project, environment("USER")));
-  if (destination.version != "latest") {
-    throw usage_error("cannot use a tag in --image-repository", "images are named by their digest",
-                      "leave the tag out");
-  }
-  return destination;
 }
 
 }  // namespace

@@ -24,6 +24,8 @@ struct Entry {
   FileTime changed{};
   // The user asked for this very file, so it is shipped even if it holds a key.
   bool is_named = false;
+  // Set for a program or library from outside the folder, of which only `size` bytes are shipped.
+  std::string program_file;
 };
 
 using Entries = std::vector<Entry>;

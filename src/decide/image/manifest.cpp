@@ -49,7 +49,8 @@ std::vector<std::string> layer_digests(const Json& manifest) {
   return list_of(layers, &Descriptor::digest);
 }
 
-Image with_layers(const Image& base, const std::vector<Layer>& layers, Landing landing) {
+Image with_layers(const Image& base, const std::vector<Layer>& layers, Landing landing,
+                  const Start& start) {
   Json config = parse_json(base.config, "the base image's configuration");
   Json manifest = parse_json(base.manifest, "the base image's manifest");
   const bool is_docker = media_type_of(manifest).contains("docker");
@@ -58,13 +59,16 @@ Image with_layers(const Image& base, const std::vector<Layer>& layers, Landing l
   for (const Layer& layer : layers) {
     config["rootfs"]["diff_ids"].push_back(layer.diff_id);
     if (has_history) config["history"].push_back({{"created_by", "slipway"}});
-    manifest["layers"].push_back(
-        {{"mediaType", is_docker ? "application/vnd.docker.image.rootfs.diff.tar.gzip"
-                                 : "application/vnd.oci.image.layer.v1.tar+gzip"},
-         {"digest", layer.compressed.digest},
-         {"size", layer.compressed.size}});
+    std::string type = is_docker ? "application/vnd.docker.image.rootfs.diff.tar"
+                                 : "application/vnd.oci.image.layer.v1.tar";
+    if (layer.compressed.digest != layer.diff_id) type += is_docker ? ".gzip" : "+gzip";
+    manifest["layers"].push_back({{"mediaType", type},
+                                  {"digest", layer.compressed.digest},
+                                  {"size", layer.compressed.size}});
   }
   if (landing == Landing::app) config["config"]["WorkingDir"] = "/" + app_folder;
+  if (!start.program.empty()) config["config"]["Entrypoint"] = Json::array({start.program});
+  for (const std::string& variable : start.variables) config["config"]["Env"].push_back(variable);
   const std::string config_bytes = compact_json(config);
   manifest["config"] = {{"mediaType", field(manifest, {"config", "mediaType"})},
                         {"digest", digest_of(config_bytes)},

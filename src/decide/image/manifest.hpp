@@ -22,8 +22,15 @@ struct Blob {
 
 struct Layer {
   Blob compressed;
-  // The digest of the tar before compression.
+  // The digest of the tar before compression. If it is the blob's too, there was none.
   std::string diff_id;
+};
+
+// What an image runs by default. With no program, that is left to the base.
+struct Start {
+  std::string program;
+  // Each is NAME=VALUE.
+  std::vector<std::string> variables;
 };
 
 // An image as a registry stores it. The bytes matter, as digests are taken of them.
@@ -43,6 +50,6 @@ std::vector<std::string> layer_digests(const Json& manifest);
 
 // The base with more layers. The same inputs give the same bytes.
 Image with_layers(const Image& base, const std::vector<Layer>& layers,
-                  Landing landing = Landing::app);
+                  Landing landing = Landing::app, const Start& start = {});
 
 }  // namespace slipway::image

@@ -70,6 +70,13 @@ Reference parse_reference(const std::string& text) {
   return result;
 }
 
+Reference parse_repository(const std::string& text) {
+  Reference repository = parse_reference(text);
+  if (repository.version == "latest") return repository;
+  throw usage_error("cannot use a tag in --image-repository", "images are named by their digest",
+                    "leave the tag out");
+}
+
 std::string default_repository(const std::string& project, const std::string& user) {
   std::string name = lower_case(user);
   std::erase_if(name, [](char c) { return !is_lower_alphanumeric(std::string(1, c), ""); });

@@ -23,6 +23,9 @@ std::string canonical_registry(const std::string& host);
 // Throws a usage error.
 Reference parse_reference(const std::string& text);
 
+// The same for the value of --image-repository, which may have no tag.
+Reference parse_repository(const std::string& text);
+
 // Where xpk pushes: gcr.io/PROJECT/USER-runner.
 std::string default_repository(const std::string& project, const std::string& user);
 

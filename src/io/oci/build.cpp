@@ -86,19 +86,27 @@ Build::Build(const Access& access, const Recipe& recipe)
           access, recipe.destination, Repository::Use::push,
           recipe.base.registry == recipe.destination.registry ? recipe.base.repository : ""),
       name_(recipe.destination),
-      landing_(recipe.landing) {
+      landing_(recipe.landing),
+      start_(recipe.start),
+      // Programs take ten times as long to compress as to copy. A folder is always compressed, so
+      // that its image is the same wherever it goes.
+      compresses_(recipe.layers.empty() || !destination_.is_on_this_machine()) {
   const image::FileTime listed = now().time_since_epoch();
   image::Image base;
-  run_together({[&] { contents_ = contents_of(recipe); },
-                [&] { base = fetch_base(base_, recipe.base.version, recipe.architecture); }});
+  run_together(
+      {[&] { contents_ = recipe.layers.empty() ? contents_of(recipe) : image::Contents(); },
+       [&] { base = fetch_base(base_, recipe.base.version, recipe.architecture); }});
   base_layers_ = image::layer_digests(try_parse_json(base.manifest));
 
   KnownLayers known = recall_layers(recipe.folder);
-  for (auto& members : image::split_into_layers(contents_.entries, base_layers_.size())) {
+  auto layers = recipe.layers.empty()
+                    ? image::split_into_layers(contents_.entries, base_layers_.size())
+                    : recipe.layers;
+  for (image::Entries& members : layers) {
     Part& part = parts_.emplace_back();
     part.entries = std::move(members);
-    part.fingerprint =
-        (landing_ == image::Landing::root ? "/" : "") + image::fingerprint(part.entries);
+    part.fingerprint = (landing_ == image::Landing::root ? "/" : "") +
+                       image::fingerprint(part.entries) + (compresses_ ? "" : ".tar");
     part.is_known = known.contains(part.fingerprint);
     part.packed = known[part.fingerprint];
   }
@@ -117,7 +125,7 @@ Build::Build(const Access& access, const Recipe& recipe)
 
 void Build::assemble(const image::Image& base) {
   image_ = image::with_layers(base, list_of(parts_, [](const Part& it) { return it.packed.layer; }),
-                              landing_);
+                              landing_, start_);
   name_.version = image::digest_of(image_.manifest);
   is_pushed_ = destination_.has_manifest(name_.version);
 }
@@ -137,7 +145,7 @@ void Build::pack_unknown_parts(const Path& folder) {
     unread.push_back(&part.entries);
     packings.emplace_back([&] {
       part.file = std::make_unique<BlobFile>();
-      part.packed = pack_layer(folder, part.entries, landing_, *part.file);
+      part.packed = pack_layer(folder, part.entries, landing_, *part.file, compresses_);
     });
   }
   if (const std::string warning = image::size_warning(unread); !warning.empty())
@@ -184,6 +192,7 @@ void Build::push() {
   for_all(blobs, upload, uploads_at_once);
   // The tag keeps the image from policies that clean up untagged ones.
   destination_.put_manifest("slipway-" + name_.version.substr(7, 16), image_.manifest);
+  is_pushed_ = true;
 }
 
 }  // namespace slipway::oci

@@ -16,6 +16,9 @@ struct Recipe {
   // The patterns of --include.
   std::vector<std::string> includes;
   image::Landing landing = image::Landing::app;
+  // If there are any, these are shipped instead, and `folder` only names them in the cache.
+  std::vector<image::Entries> layers;
+  image::Start start;
 };
 
 // What the recipe ships, as far as names tell.
@@ -55,6 +58,8 @@ class Build {
   Repository destination_;
   image::Reference name_;
   image::Landing landing_;
+  image::Start start_;
+  bool compresses_;
   image::Contents contents_;
   std::vector<Part> parts_;
   std::vector<std::string> base_layers_;

@@ -24,13 +24,6 @@ image::FileTime time_of(const timespec& time) {
   return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
 }
 
-image::Entry entry_of(std::string path, const struct stat& status) {
-  Kind kind = (status.st_mode & S_IXUSR) != 0 ? Kind::executable : Kind::file;
-  if (S_ISLNK(status.st_mode)) kind = Kind::link;
-  return {std::move(path),        kind, status.st_size, status.st_ino, time_of(status.st_mtim),
-          time_of(status.st_ctim)};
-}
-
 bool is_environment(int parent, const std::string& name) {
   return ::faccessat(parent, (name + "/pyvenv.cfg").c_str(), F_OK, 0) == 0 ||
          ::faccessat(parent, (name + "/conda-meta").c_str(), F_OK, 0) == 0;
@@ -106,6 +99,13 @@ struct Walk {
 };
 
 }  // namespace
+
+image::Entry entry_of(std::string path, const struct stat& status) {
+  Kind kind = (status.st_mode & S_IXUSR) != 0 ? Kind::executable : Kind::file;
+  if (S_ISLNK(status.st_mode)) kind = Kind::link;
+  return {std::move(path),        kind, status.st_size, status.st_ino, time_of(status.st_mtim),
+          time_of(status.st_ctim)};
+}
 
 image::Contents list_folder(const Path& folder, const std::vector<std::string>& includes) {
   image::Rules rules{.includes = image::parse_includes(includes)};

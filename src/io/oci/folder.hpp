@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/stat.h>
+
 #include "base/files.hpp"
 #include "decide/image/contents.hpp"
 
@@ -9,6 +11,9 @@ namespace slipway::oci {
 // ignore files and git's own. `includes` are the patterns of --include; one that brings in nothing
 // gets a warning.
 image::Contents list_folder(const Path& folder, const std::vector<std::string>& includes);
+
+// For a file or a link.
+image::Entry entry_of(std::string path, const struct stat& status);
 
 // The paths of the entries that packing would leave out for what they hold.
 std::vector<std::string> find_keys(const Path& folder, const image::Entries& entries);

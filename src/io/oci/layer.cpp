@@ -2,12 +2,15 @@
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <elf.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <memory>
 
 #include "decide/image/hazards.hpp"
@@ -162,6 +165,30 @@ bool add_file(Archive& tar, const Path& path, const std::string& name, const ima
   return true;
 }
 
+// The table of sections is cut off with the rest, so the header must not name it any more.
+void add_program(Archive& tar, const std::string& name, const image::Entry& entry) {
+  const Descriptor file(::open(entry.program_file.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) throw system_error("cannot read " + entry.program_file, "install slipway again");
+  tar.begin(name, AE_IFREG | 0755, entry.size);
+  std::string buffer(chunk_bytes, '\0');
+  for (std::int64_t done = 0; done < entry.size;) {
+    const auto count =
+        ::read(file.get(), buffer.data(), std::min(entry.size - done, std::ssize(buffer)));
+    if (count <= 0) {
+      throw Error(ErrorCode::local_system, "cannot read " + entry.program_file,
+                  "it has changed since slipway started", "try again");
+    }
+    if (done == 0) {
+      Elf64_Ehdr header;
+      std::memcpy(&header, buffer.data(), sizeof header);
+      header.e_shoff = header.e_shnum = header.e_shstrndx = 0;
+      std::memcpy(buffer.data(), &header, sizeof header);
+    }
+    tar.add(std::string_view(buffer).substr(0, count));
+    done += count;
+  }
+}
+
 // Each layer names the folders above its own entries. Entries of one folder come in a row.
 void add_parents(Archive& tar, const std::string& name, const std::string& previous) {
   for (auto slash = name.find('/'); slash != std::string::npos; slash = name.find('/', slash + 1)) {
@@ -173,10 +200,11 @@ void add_parents(Archive& tar, const std::string& name, const std::string& previ
 }  // namespace
 
 Packed pack_layer(const Path& folder, const image::Entries& entries, image::Landing landing,
-                  BlobFile& output) {
+                  BlobFile& output, bool compresses) {
   Gzip gzip(output);
   Sha256 tar_hash;
   Archive tar([&](std::string_view bytes) {
+    if (!compresses) return output.add(bytes);
     tar_hash.add(bytes);
     gzip.add(bytes);
   });
@@ -191,14 +219,17 @@ Packed pack_layer(const Path& folder, const image::Entries& entries, image::Land
       tar.begin(name, AE_IFDIR | 0755);
     } else if (entry.kind == Kind::link) {
       tar.begin(name, AE_IFLNK | 0777, 0, read_symlink(folder / entry.path));
+    } else if (!entry.program_file.empty()) {
+      add_program(tar, name, entry);
     } else if (!add_file(tar, folder / entry.path, name, entry)) {
       packed.keys.push_back(entry.path);
     }
     previous = name;
   }
   tar.close();
-  gzip.close();
-  packed.layer = {output.finish(), "sha256:" + tar_hash.hex()};
+  if (compresses) gzip.close();
+  const image::Blob blob = output.finish();
+  packed.layer = {blob, compresses ? "sha256:" + tar_hash.hex() : blob.digest};
   return packed;
 }
 

@@ -11,9 +11,9 @@ struct Packed {
   std::vector<std::string> keys;
 };
 
-// Writes those entries of the folder as a gzipped tar.
+// Writes those entries of the folder as a tar, which is usually gzipped.
 // Only names, contents, link targets and executable bits count: times and owners do not.
 Packed pack_layer(const Path& folder, const image::Entries& entries, image::Landing landing,
-                  BlobFile& output);
+                  BlobFile& output, bool compresses = true);
 
 }  // namespace slipway::oci

@@ -58,6 +58,8 @@ Repository::Repository(const Access& access, const image::Reference& name, Use u
                        name.repository)),
       scopes_(scopes_of(name.repository, use, mount_from)) {}
 
+bool Repository::is_on_this_machine() const { return http::is_loopback(url_); }
+
 http::Response Repository::send(http::Request request) {
   // An upload may be sent on to a storage host, which is not given the registry's token.
   if (http::origin_of(request.url) != http::origin_of(url_)) return access_.client.send(request);

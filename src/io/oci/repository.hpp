@@ -16,6 +16,8 @@ class Repository {
   Repository(const Access& access, const image::Reference& name, Use use,
              const std::string& mount_from = "");
 
+  bool is_on_this_machine() const;
+
   // Throws unless uploads are accepted. Begins one, and gives it up.
   void check_push_access();
 

@@ -116,7 +116,12 @@ func (s *Store) unpack(ctx context.Context, source repository, m manifest) (stri
 		return "", Config{}, err
 	}
 	for i, blob := range m.Layers {
-		if err := source.readBlob(ctx, blob, func(data io.Reader) error { return unpackLayer(dir, data, diffIDs[i]) }); err != nil {
+		use := func(data io.Reader) error { return unpackLayer(dir, data, diffIDs[i]) }
+		if blob.Digest == diffIDs[i] {
+			// It is not compressed, so checking the blob checks the layer.
+			use = func(data io.Reader) error { return unpackTar(dir, data) }
+		}
+		if err := source.readBlob(ctx, blob, use); err != nil {
 			return "", Config{}, errors.Join(err, os.RemoveAll(dir))
 		}
 	}

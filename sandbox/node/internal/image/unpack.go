@@ -33,9 +33,11 @@ func unpackLayer(root string, blob io.Reader, diffID string) error {
 	case string(magic) == "\x28\xb5\x2f\xfd":
 		return errors.New("the sandbox lacks support for zstd layers")
 	}
-	return readVerified(archive, diffID, func(archive io.Reader) error {
-		return layer{root: root, own: map[string]bool{}}.apply(tar.NewReader(archive))
-	})
+	return readVerified(archive, diffID, func(archive io.Reader) error { return unpackTar(root, archive) })
+}
+
+func unpackTar(root string, archive io.Reader) error {
+	return layer{root: root, own: map[string]bool{}}.apply(tar.NewReader(archive))
 }
 
 type layer struct {
