@@ -69,6 +69,14 @@ slipway_layer(dashboard slipway_app slipway_io)
 slipway_layer(cli slipway_app slipway_gcloud)
 slipway_program(slipway SOURCES main.cpp LINK slipway_cli)
 
+# A cluster's controller is upgraded only by a later commit. Outside a checkout, the time is unknown.
+execute_process(COMMAND git log -1 --no-show-signature --format=%ct WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+  OUTPUT_VARIABLE commit_time OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+if(commit_time AND EXISTS ${PROJECT_SOURCE_DIR}/.git)
+  set_source_files_properties(cli/tools/edition.cpp PROPERTIES
+    COMPILE_DEFINITIONS SLIPWAY_COMMIT_TIME=${commit_time} SKIP_PRECOMPILE_HEADERS ON)
+endif()
+
 # The page is part of the program. httplib's own target would also bring in TLS and compression.
 include(${PROJECT_SOURCE_DIR}/cmake/Web.cmake)
 slipway_embed_web(web/web_files.inc)

@@ -121,6 +121,22 @@ class Preflight : public testing::Test {
   Findings findings;
 };
 
+TEST_F(Preflight, WhatMayStopThePushOfTheControllersImageOnlyWarns) {
+  const auto push = [](const std::string& image) {
+    return plan::Plan{{.id = "image", .action = plan::PushImage{image}, .is_optional = true}};
+  };
+  EXPECT_EQ(said(push("gcr.io/p/c@x")),
+            "? slipway's controller may be left out, as ann@example.com lacks "
+            "artifactregistry.repositories.uploadArtifacts on project p | ask its owner to grant "
+            "roles/artifactregistry.writer to ann@example.com\n");
+  EXPECT_EQ(said(push("gcr.io/another/c@x")), "");
+  cloud.replies[":testIamPermissions"] = 403;
+  EXPECT_EQ(said(push("gcr.io/p/c@x")), "");
+  cloud.replies[".googleapis.com"] = json(R"({"state": "DISABLED"})");
+  EXPECT_SAYS(said(push("us-east5-docker.pkg.dev/p/slipway/c@x")),
+              "? slipway's controller may be left out, as project p has not enabled artifactreg");
+}
+
 TEST_F(Preflight, SixtyFourSlicesThatFitTakeOneRoundOfFewReads) {
   plan::Plan plan = {create_cluster()};
   for (int i = 0; i < 64; ++i) plan.push_back(create(fmt::format("np-{}", i), a_pool()));

@@ -106,7 +106,7 @@ ChangeStatus Change::carry_out(const plan::Plan& plan, Materials& materials) {
       if (!materials.is_early) return attempt();
       once_google_knows(materials.is_early, attempt);
     };
-    execute(plan, perform_step, progress);
+    materials.forgone = execute(plan, perform_step, progress);
     if (!plan.empty()) check_relied_on(session_);
   } catch (const Error&) {
     note_progress();

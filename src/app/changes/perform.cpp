@@ -93,7 +93,15 @@ void update_resource(Session& session, const plan::UpdateResource& step) {
   if (step.path.ends_with(":setSize")) requeue_stranded(session.kube());
 }
 
-void apply(Session& session, const Json& object) {
+void push_image(Materials& materials) {
+  if (materials.build_image) materials.image = materials.build_image();
+  if (!materials.image->is_pushed()) materials.image->push();
+}
+
+void apply(Session& session, const plan::ApplyObject& step, const Materials& materials) {
+  Json object = step.object;
+  if (step.runs_pushed_image)
+    object["spec"]["template"]["spec"]["containers"][0]["image"] = materials.image->name().text();
   once_controllers_answer([&] { apply_if_unchanged(session.kube(), object); });
 }
 
@@ -271,7 +279,7 @@ void perform(Session& session, const plan::Action& action, Materials& materials)
                    (a.until_gone ? gcp::await_gone : gcp::await_ready)(session.google(), a.path);
                  },
                  [&](const plan::InstallController& a) { install(session, a); },
-                 [&](const plan::ApplyObject& a) { apply(session, a.object); },
+                 [&](const plan::ApplyObject& a) { apply(session, a, materials); },
                  [&](const plan::CreateObject& a) {
                    if (a.is_record) return create_record(session, a.object);
                    materials.created = create_once(session, a.object);
@@ -280,7 +288,7 @@ void perform(Session& session, const plan::Action& action, Materials& materials)
                  [&](const plan::DeleteObject& a) { remove(session, a); },
                  [&](const plan::TryObject& a) { try_object(session, a); },
                  [&](const plan::AwaitCondition& a) { await_condition(session, a); },
-                 [&](const plan::PushImage&) { materials.image->push(); }},
+                 [&](const plan::PushImage&) { push_image(materials); }},
              action);
 }
 

@@ -22,6 +22,10 @@ struct Materials {
   Json created;
   // If set, each step is tried as by `once_google_knows`.
   IsTemporary is_early;
+  // If set, a PushImage step gets `image` from it, so that packing overlaps with other steps.
+  std::function<oci::Build*()> build_image;
+  // What the optional steps that failed threw.
+  std::vector<Error> forgone;
 };
 
 // Repeats `attempt` for some minutes, while it fails only because the rest of Google has yet to

@@ -2,6 +2,7 @@
 
 #include "app/changes/change.hpp"
 #include "decide/addons/image_cache.hpp"
+#include "decide/cluster/own/installation.hpp"
 #include "decide/cluster/upgrade.hpp"
 #include "decide/readiness/standings.hpp"
 #include "formats/terraform/export.hpp"
@@ -39,7 +40,9 @@ struct UpgradedControllers {
   StringMap versions;
 };
 
-UpgradedControllers upgrade_controllers(Session& session, const ChangeOptions& options);
+// Kueue, JobSet and slipway's own.
+UpgradedControllers upgrade_controllers(Session& session, const cluster::ControllerWish& wish,
+                                        const ChangeOptions& options);
 
 // `by_xpks_rule` is as for cluster::plan_delete.
 ChangeResult delete_cluster(Session& session, bool by_xpks_rule, const ChangeOptions& options);

@@ -184,13 +184,15 @@ cluster::Networks read_networks(Session& session, const std::string& region) {
   return found;
 }
 
-cluster::Observed observe_for_create(Session& session, const cluster::Request& request) {
+cluster::Observed observe_for_create(Session& session, const cluster::Request& request,
+                                     const Task& also_read) {
   const gke::Cluster found = !session.target().context.empty() ? gke::Cluster()
                              : request.adapts                  ? session.existing_cluster()
                                                                : session.cluster();
   cluster::Observed observed = observe_cluster(session, found, request.name);
   std::vector<Task> reads;
   if (!request.adapts) reads = reads_for_new_pools(session, request, observed);
+  if (observed.is_reachable) reads.push_back(also_read);
   reads.emplace_back([&] {
     addons::Wanted wanted = request.addons;
     wanted.default_pool_machine = cluster::default_machine_of(request, observed.cluster);

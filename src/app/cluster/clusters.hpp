@@ -6,7 +6,9 @@
 // Reading what the cluster commands decide on, and pointing kubectl at a cluster.
 namespace slipway::app {
 
-cluster::Observed observe_for_create(Session& session, const cluster::Request& request);
+// `also_read` runs beside the other reads, if the API server answers.
+cluster::Observed observe_for_create(Session& session, const cluster::Request& request,
+                                     const std::function<void()>& also_read);
 cluster::Observed observe_for_release(Session& session);
 
 // Turns a failure of `read` into the warning "cannot read WHAT".

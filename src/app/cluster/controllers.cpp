@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "app/cluster/cluster_admin.hpp"
+#include "app/cluster/own_controller.hpp"
 #include "app/session/permission.hpp"
 #include "app/submit/queue_context.hpp"
 #include "base/console.hpp"
@@ -27,6 +28,19 @@ Json get_if_visible(kube::Client& kube, const k8s::Ref& ref) {
   return if_allowed([&] { return kube.get_if_present(ref); }).value_or(Json());
 }
 
+cluster::Observed observe_for_upgrade(Session& session, ControllerInstaller& installer) {
+  const gke::Cluster gke = connect_to_cluster(session);
+  kube::Client& kube = session.kube();
+  std::vector<k8s::Ref> refs = cluster::controller_objects();
+  append_all(refs, cluster::controller_webhooks());
+  cluster::Observed observed;
+  const auto read = [&](const k8s::Ref& ref) { return kube.get_if_present(ref); };
+  run_together({[&] { observed = observed_with(refs, read); }, [&] { installer.observe(); }});
+  observed.cluster = gke;
+  if (!gke.exists) is_permitted([&] { observed.nodes = kube.list<k8s::Node>({k8s::kinds::node}); });
+  return observed;
+}
+
 }  // namespace
 
 preflight::Findings examine_controllers(Session& session) {
@@ -49,24 +63,23 @@ void warn_of_pathways_deadlock(Session& session) {
   if (!warning.empty()) console::warn(warning);
 }
 
-UpgradedControllers upgrade_controllers(Session& session, const ChangeOptions& options) {
-  UpgradedControllers upgraded;
-  upgraded.change = apply_plan(session, options, [&](Change& change) {
+UpgradedControllers upgrade_controllers(Session& session, const cluster::ControllerWish& wish,
+                                        const ChangeOptions& options) {
+  Change change(session, options);
+  StringMap versions;
+  change.until_current([&] {
+    ControllerInstaller installer(change, wish);
     cluster::Observed observed;
     observed.offline = true;
-    if (!change.is_offline()) {
-      connect_to_cluster(session);
-      std::vector<k8s::Ref> refs = cluster::controller_objects();
-      append_all(refs, cluster::controller_webhooks());
-      observed = observed_with(
-          refs, [&](const k8s::Ref& ref) { return session.kube().get_if_present(ref); });
-    }
+    if (!change.is_offline()) observed = observe_for_upgrade(session, installer);
     cluster::ControllerUpgrade upgrade = cluster::plan_controller_upgrade(observed);
     for (const std::string& warning : upgrade.warnings) console::warn(warning);
-    upgraded.versions = std::move(upgrade.versions);
-    return std::move(upgrade.steps);
+    versions = std::move(upgrade.versions);
+    installer.plan(upgrade.steps, observed);
+    if (change.carry_out(upgrade.steps, installer.materials()) != ChangeStatus::declined)
+      installer.conclude();
   });
-  return upgraded;
+  return {change.result(), versions};
 }
 
 }  // namespace slipway::app

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "app/cluster/clusters.hpp"
+#include "app/cluster/own_controller.hpp"
 #include "app/readiness/readiness.hpp"
 #include "base/console.hpp"
 #include "base/lists.hpp"
@@ -31,8 +32,11 @@ ClusterReport describe_cluster(Session& session) {
   ClusterReport report{cluster::description_of(gke, snapshot)};
   report.findings = health::findings_in(report.description);
   if (!snapshot.nodes) return report;
-  unless_unreadable("its readiness is",
-                    [&] { report.readiness = read_standings(session.kube(), gke); });
+  const auto read_readiness = [&] { report.readiness = read_standings(session.kube(), gke); };
+  const auto read_controller = [&] { report.controller = read_controller_standing(session); };
+  run_together(
+      {[&] { unless_unreadable("its readiness is", read_readiness); },
+       [&] { unless_unreadable("the state of slipway's controller is", read_controller); }});
   unless_unreadable("the quota is", [&] {
     report.capacity = cluster::capacity_of(read_holdings(session, gke), cluster::pools_of(gke));
   });

@@ -2,6 +2,7 @@
 
 #include "app/session/session.hpp"
 #include "decide/cluster/capacity/summary.hpp"
+#include "decide/cluster/own/standing.hpp"
 #include "decide/health/findings.hpp"
 #include "decide/readiness/standings.hpp"
 
@@ -14,9 +15,10 @@ std::vector<cluster::Summary> list_clusters(Session& session);
 struct ClusterReport {
   cluster::Description description;
   health::Findings findings;
-  // These two are unset, after a warning, if they could not be read.
+  // These are unset, after a warning, if they could not be read.
   std::optional<std::vector<readiness::Standing>> readiness;
   std::optional<std::vector<cluster::GroupCapacity>> capacity;
+  std::optional<cluster::ControllerStanding> controller;
 };
 
 ClusterReport describe_cluster(Session& session);

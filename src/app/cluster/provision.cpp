@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "app/cluster/clusters.hpp"
+#include "app/cluster/own_controller.hpp"
 #include "app/preflight/preflight.hpp"
 #include "app/queues/queues.hpp"
 #include "app/submit/queue_context.hpp"
@@ -28,7 +29,11 @@ bool is_lack_of_capacity(const std::exception_ptr& thrown) {
 class Provisioner {
  public:
   Provisioner(Change& change, const cluster::Request& request, const ProvisionOptions& options)
-      : change_(change), session_(change.session()), request_(request), options_(options) {}
+      : change_(change),
+        session_(change.session()),
+        request_(request),
+        options_(options),
+        installer_(change, options.controller) {}
 
   Provisioned run() {
     Provisioned result{.name = request_.name};
@@ -37,7 +42,9 @@ class Provisioner {
     result.drift = draft.drift;
     if (options_.checks_drift) {
       for (const std::string& line : draft.drift) warn_once(line);
-      result.change = {ChangeStatus::previewed, draft.steps};
+      // No file states which build of the controller a cluster has, or that it has one yet.
+      result.change = {ChangeStatus::previewed,
+                       those_of(draft.steps, std::not_fn(&plan::Step::is_optional))};
       return result;
     }
     if (!change_.is_dry_run()) {
@@ -45,6 +52,7 @@ class Provisioner {
       if (!draft.repair.drained.empty()) reconcile_quota(change_, {}, options_.target_flags);
       read_outcome(result);
     }
+    installer_.conclude();
     result.change = change_.result();
     return result;
   }
@@ -54,7 +62,7 @@ class Provisioner {
 
   cluster::Observed observe() {
     if (change_.is_offline()) return {.offline = true, .addons = {.offline = true}};
-    return observe_for_create(session_, request_);
+    return observe_for_create(session_, request_, [&] { installer_.observe(); });
   }
 
   cluster::Draft drafted(const cluster::Observed& observed, const cluster::Fallback& fallback) {
@@ -65,6 +73,7 @@ class Provisioner {
     plan_declared(draft.steps, session_, request_.queues,
                   observed.list<k8s::ClusterQueue>(k8s::kinds::cluster_queue), observed.cluster,
                   readable);
+    installer_.plan(draft.steps, observed, request_);
     return draft;
   }
 
@@ -142,7 +151,7 @@ class Provisioner {
       while (true) {
         cluster::Draft draft = checked_draft(observe());
         try {
-          change_.carry_out(draft.steps);
+          change_.carry_out(draft.steps, installer_.materials());
           require_consent(change_.result());
           return draft;
         } catch (const plan::Failure& failure) {
@@ -178,6 +187,7 @@ class Provisioner {
   Session& session_;
   const cluster::Request& request_;
   const ProvisionOptions& options_;
+  ControllerInstaller installer_;
   cluster::Retry retry_;
   // The latest one, which is the error to report if no source is left.
   std::optional<Error> stockout_;

@@ -3,6 +3,7 @@
 #include "app/changes/change.hpp"
 #include "decide/cluster/capacity/quota.hpp"
 #include "decide/cluster/capacity/release.hpp"
+#include "decide/cluster/own/installation.hpp"
 
 // The use cases that change a cluster's capacity: `create`, `adapt`, `update` and `release`.
 namespace slipway::app {
@@ -15,6 +16,7 @@ struct ProvisionOptions {
   bool ignores_pool_errors = false;
   bool writes_kubeconfig = true;
   bool resets_namespace = false;
+  cluster::ControllerWish controller;
   // The flags that address the cluster, for hints.
   std::string target_flags;
 };

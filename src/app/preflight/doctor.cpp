@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "app/cluster/controllers.hpp"
+#include "app/cluster/own_controller.hpp"
 #include "app/preflight/preflight.hpp"
 #include "base/lists.hpp"
 #include "base/parallel.hpp"
@@ -144,6 +145,16 @@ CheckResult controllers_line(Session& session) {
           "install them with `slipway cluster adapt`, or finish `slipway cluster create`"};
 }
 
+// Every command works without it, so it is never more than a warning.
+CheckResult own_controller_line(Session& session) try {
+  const cluster::ControllerStanding standing = read_controller_standing(session);
+  if (standing.next.empty()) return fine(standing.message);
+  return {"", preflight::Verdict::warning, standing.message, standing.next};
+} catch (const Error& error) {
+  return {"", preflight::Verdict::warning, "could not be checked: " + error.sentence(),
+          "try again with --verbose"};
+}
+
 void add_cluster_lines(Session& session, Diagnosis& lines) {
   lines.push_back(attempt("cluster", [&] {
     const std::string version =
@@ -164,6 +175,7 @@ void add_cluster_lines(Session& session, Diagnosis& lines) {
     }
   });
   checks.emplace_back("controllers", [&] { return controllers_line(session); });
+  checks.emplace_back("slipway's controller", [&] { return own_controller_line(session); });
   for (const Ability& ability : abilities) {
     checks.emplace_back(fmt::format("may {}", ability.name),
                         [&session, &ability] { return ability_line(session, ability); });

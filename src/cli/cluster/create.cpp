@@ -38,6 +38,7 @@ app::ProvisionOptions provision_options(const Arguments& arguments) {
           .writes_kubeconfig =
               arguments.declares("sandbox-kubeconfig") && !arguments.has("sandbox-kubeconfig"),
           .resets_namespace = arguments.is_as_xpk,
+          .controller = chosen_controller(arguments),
           .target_flags = as_flags(arguments)};
 }
 
@@ -121,7 +122,7 @@ ExitCode adapt(const Arguments& arguments) {
 // xpk takes all of create's flags here, and Cluster Toolkit's blueprints pass some that do nothing.
 ExitCode adapt_from_toolkit(const Arguments& arguments) {
   const Flags used = cluster_flags() + device_flags() + feature_flags() + addon_flags() +
-                     Flags{{"ray-version"}, {"enable-pathways"}};
+                     controller_flags() + Flags{{"ray-version"}, {"enable-pathways"}};
   Arguments rest = arguments;
   for (std::string flag; !(flag = rest.first_of(request_flags() - used)).empty();) {
     console::warn("--" + flag +
@@ -235,8 +236,8 @@ std::vector<Command> provision_commands() {
   const Flags own = {with_alias({"file", "FILE", "A YAML file of these flags"}, "-f"),
                      {"adapt-from-ct", "", "Do as `cluster adapt` does"}};
   const Flags creating = request_flags() + own + provision_flags();
-  const Flags adapting =
-      context_flags() + device_flags() + feature_flags() + tensorboard_flags() + provision_flags();
+  const Flags adapting = context_flags() + device_flags() + feature_flags() + tensorboard_flags() +
+                         controller_flags() + provision_flags();
   return {
       {"cluster create", "Create a cluster with its slices and queue, or update one to match",
        creating, [](const Arguments& arguments) { return create(arguments); }},

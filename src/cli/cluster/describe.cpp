@@ -11,6 +11,8 @@ std::string cluster_text(const app::ClusterReport& report) {
   if (report.description.simulated) text += "\nThese nodes and their chips are simulated.\n";
   if (report.readiness && !report.readiness->empty())
     text += "\n" + standings_text(*report.readiness);
+  if (report.controller && (report.controller->state != "up" || !report.controller->next.empty()))
+    text += "\n" + to_text(*report.controller);
   return report.findings.empty() ? text : text + "\n" + findings_text(report.findings);
 }
 
@@ -21,6 +23,7 @@ ExitCode run_cluster_describe(const Arguments& arguments) {
   document["findings"] = report.findings;
   document["readiness"] = report.readiness;
   document["capacity"] = report.capacity;
+  document["controller"] = report.controller;
   return print_result(arguments, document, cluster_text(report));
 }
 

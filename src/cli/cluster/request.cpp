@@ -13,6 +13,7 @@
 #include "base/time.hpp"
 #include "cli/cluster/group_flags.hpp"
 #include "cli/target.hpp"
+#include "cli/tools/version.hpp"
 #include "decide/cluster/bodies.hpp"
 #include "formats/gcloud/translate.hpp"
 #include "model/k8s/conventions.hpp"
@@ -295,8 +296,26 @@ Flags addon_flags() {
                {"managed-mldiagnostics", "", "Turn on GKE's managed ML diagnostics"}};
 }
 
+Flags controller_flags() {
+  return {{"no-controller", "", "Leave out slipway's controller or remove it, and remember that"},
+          {"with-controller", "", "Install slipway's controller after an earlier --no-controller"},
+          {"image-repository", "NAME",
+           "Where to push that controller's image (default: the project's)"}};
+}
+
+cluster::ControllerWish chosen_controller(const Arguments& arguments) {
+  arguments.forbid_together("no-controller", "with-controller");
+  arguments.forbid_together("no-controller", "image-repository");
+  arguments.forbid_empty("image-repository");
+  cluster::ControllerWish wish{.edition = edition(),
+                               .repository = arguments.text("image-repository")};
+  if (!arguments.first_of(controller_flags()).empty())
+    wish.is_wanted = !arguments.has("no-controller");
+  return wish;
+}
+
 Flags request_flags() {
-  return cluster_flags() + group_flags() + settings_flags() + addon_flags() +
+  return cluster_flags() + group_flags() + settings_flags() + addon_flags() + controller_flags() +
          Flags{{"ray-version", "VERSION", "Run a RayCluster of this version on the slices"}};
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/command.hpp"
+#include "decide/cluster/own/installation.hpp"
 #include "decide/cluster/request.hpp"
 
 // What `cluster create`, `update` and `adapt` read in the same way.
@@ -16,5 +17,9 @@ Flags request_flags();
 
 // Checks the groups that the request has, and adds the add-ons and the cluster's own settings.
 void complete_request(const Arguments& arguments, cluster::Request& request);
+
+// For slipway's own controller.
+Flags controller_flags();
+cluster::ControllerWish chosen_controller(const Arguments& arguments);
 
 }  // namespace slipway::cli

@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "cli/changes.hpp"
 #include "cli/target.hpp"
+#include "cli/tools/version.hpp"
 #include "model/k8s/conventions.hpp"
 
 namespace slipway::cli {
@@ -25,7 +26,8 @@ ExitCode run_controller_upgrade(const Arguments& arguments) {
     arguments.forbid_together("controllers", flag);
   const app::ChangeOptions options = change_options(arguments);
   app::Session session = cluster_session(arguments);
-  const auto [change, versions] = app::upgrade_controllers(session, options);
+  const auto [change, versions] =
+      app::upgrade_controllers(session, {.edition = edition(), .rebuilds = true}, options);
   return report_change(arguments, change,
                        fmt::format("The cluster has Kueue {} and JobSet {}.", versions.at("kueue"),
                                    versions.at("jobset")),
@@ -64,7 +66,7 @@ Command cluster_upgrade() {
       {"pool", "NAME", "Of the pools, upgrade only this one; may be repeated"},
       {"skip-preflight", "", "Do not check permissions and spare quota first"},
       {"controllers", "",
-       "Upgrade Kueue and JobSet instead, to the releases that slipway installs"}};
+       "Upgrade Kueue, JobSet and slipway's controller instead, to what slipway installs"}};
   return {"cluster upgrade", "Upgrade the control plane, then the node pools one by one",
           context_flags() + own + change_flags(), run_cluster_upgrade};
 }

@@ -94,6 +94,29 @@ void check_bucket(const std::string& bucket, const std::string& identity, Facts&
     report.add(permission_finding(identity, "bucket " + bucket, {permission}));
 }
 
+// The right may be given on one repository alone, and the plan succeeds without the push anyway.
+// What cannot be read is left for the push to find out.
+void check_optional_push(const plan::Step& step, const Demand& demand, const std::string& identity,
+                         Facts& facts, Report& report) {
+  const auto* push = std::get_if<plan::PushImage>(&step.action);
+  if (push == nullptr || !step.is_optional) return;
+  const std::string place = "/" + replace_all(demand.project, ":", "/") + "/";
+  if (!push->image.starts_with("gcr.io" + place) &&
+      !push->image.contains("-docker.pkg.dev" + place))
+    return;
+  const auto warn = [&](const Finding& finding) {
+    report.add(
+        {false, "slipway's controller may be left out, as " + finding.problem, finding.remedy});
+  };
+  Report unread;
+  const Names disabled = disabled_apis(facts, demand.project, {"artifactregistry"}, unread);
+  const NameSet wanted = {"artifactregistry.repositories.uploadArtifacts"};
+  const Answer& answer = ask_for_permissions(facts, demand.project, wanted);
+  if (!disabled.empty()) return warn(api_finding(demand.project, demand.region, disabled));
+  if (const Names missing = not_granted(answer, wanted); answer.ok() && !missing.empty())
+    warn(permission_finding(identity, "project " + demand.project, missing));
+}
+
 }  // namespace
 
 Names disabled_apis(Facts& facts, const std::string& project, const NameSet& apis, Report& report) {
@@ -149,6 +172,7 @@ void check_access(const plan::Plan& plan, const Demand& demand, const std::strin
   if (!needs.permissions.empty())
     check_project_permissions(needs, demand.project, identity, facts, report);
   for (const auto& bucket : needs.buckets) check_bucket(bucket, identity, facts, report);
+  for (const plan::Step& step : plan) check_optional_push(step, demand, identity, facts, report);
 }
 
 }  // namespace slipway::preflight

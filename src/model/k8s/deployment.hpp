@@ -11,6 +11,7 @@ struct Deployment : Object {
   PodTemplate pod = at("spec", "template");
   std::int64_t observed_generation = at("status", "observedGeneration");
   std::int64_t present_replicas = at("status", "replicas");
+  std::int64_t ready_replicas = at("status", "readyReplicas");
   std::int64_t available_replicas = at("status", "availableReplicas");
   std::int64_t updated_replicas = at("status", "updatedReplicas");
 

@@ -1,0 +1,70 @@
+#include "decide/cluster/own/rights.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "base/text.hpp"
+#include "decide/queues/rbac.hpp"
+#include "model/k8s/controller.hpp"
+
+namespace slipway::cluster {
+namespace {
+
+enum class Reach { whole_cluster, own_namespace };
+
+struct Right {
+  Reach reach;
+  queues::Rule rule;
+};
+
+using enum Reach;
+
+// All that the controller may do. docs/permissions.md repeats it for administrators.
+// clang-format off
+constexpr Right rights_of_controller[] = {
+    // To see each run start, restart and end, and where its workers are.
+    {whole_cluster, {"", "nodes pods", "list watch"}},
+    // To see when a run holds quota, and why it lost it.
+    {whole_cluster, {"kueue.x-k8s.io", "workloads", "list watch"}},
+    // To note on a run what its supervisors report, where `workload list` finds it.
+    {whole_cluster, {"jobset.x-k8s.io", "jobsets", "list watch patch"}},
+    // To keep the last lines of a worker that failed.
+    {whole_cluster, {"", "pods/log", "get"}},
+    // To end a pod on a dead node, as Kubernetes' own collector would once the node had gone.
+    {whole_cluster, {"", "pods", "delete"}},
+    {whole_cluster, {"", "pods/status", "patch"}},
+    // To keep new pods off the rest of a slice that has a dead host.
+    {whole_cluster, {"", "nodes", "get patch"}},
+    // To restart a run without using one of its restarts.
+    {whole_cluster, {"jobset.x-k8s.io", "jobsets/status", "patch"}},
+    // To end a run that restarts without end.
+    {whole_cluster, {"kueue.x-k8s.io", "workloads", "patch"}},
+    // To find where a queue's notices go.
+    {whole_cluster, {"kueue.x-k8s.io", "clusterqueues", "get"}},
+    // To write the ledger, and to keep its size bounded.
+    {whole_cluster, {"slipway.internal", "ledgers", "get list watch create update delete"}},
+    // To show that it is up, and to be the only one that acts. A create cannot be limited by name.
+    {own_namespace, {"coordination.k8s.io", "leases", "create"}},
+    {own_namespace, {"coordination.k8s.io", "leases", "get update", "slipway-controller"}},
+    // To read the addresses that notices go to.
+    {own_namespace, {"", "secrets", "get", "slipway-destinations"}},
+    // To see which destinations are allowed, and to count strikes against hosts.
+    {own_namespace, {"", "configmaps", "get list watch create patch"}}};
+// clang-format on
+
+}  // namespace
+
+std::vector<Json> controller_rights() {
+  const std::string& name = k8s::controller_name;
+  const std::string& space = k8s::controller_namespace;
+  Json wide = k8s::make({queues::cluster_role, "", name}, nullptr);
+  Json local = k8s::make({k8s::kinds::role, space, name}, nullptr);
+  for (const Right& right : rights_of_controller)
+    (right.reach == whole_cluster ? wide : local)["rules"].push_back(rule_of(right.rule));
+  const queues::Names account = {"serviceaccount:" + space + "/" + name};
+  return {
+      k8s::make({k8s::kinds::service_account, space, name}, nullptr), wide,
+      queues::binding_of({queues::cluster_role_binding, "", name}, name, account), local,
+      queues::binding_of({k8s::kinds::role_binding, space, name}, name, account, k8s::kinds::role)};
+}
+
+}  // namespace slipway::cluster
