@@ -109,9 +109,19 @@ func (c *Cluster) Service(namespace, name string) *v1.Service {
 	return service
 }
 
-// ConfigMap returns a cached ConfigMap.
+// ConfigMap returns a cached ConfigMap. One that the cache lacks is asked for, as by a kubelet: it
+// may be new, and a pod that mounts it as optional would start without it.
 func (c *Cluster) ConfigMap(namespace, name string) (*v1.ConfigMap, error) {
-	return cached[*v1.ConfigMap](c.ConfigMaps, "configmap", namespace, name)
+	object, missing := cached[*v1.ConfigMap](c.ConfigMaps, "configmap", namespace, name)
+	if missing == nil {
+		return object, nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	if object, err := c.Core.ConfigMaps(namespace).Get(ctx, name, metav1.GetOptions{}); err == nil {
+		return object, nil
+	}
+	return nil, missing
 }
 
 // Secret returns a cached Secret.

@@ -22,6 +22,7 @@ const (
 	healthyRunTime = 10 * time.Minute
 	// The kubelet's limits on a termination message.
 	maxMessageBytes, maxLogMessageBytes, maxLogMessageLines = 4096, 2048, 80
+	maxPodMessageBytes                                      = 12 * 1024
 )
 
 type container struct {
@@ -121,7 +122,13 @@ func (w *worker) terminationMessage(c *container, exit process.Exit) string {
 		w.logFailure("reading the log of "+c.spec.Name, err)
 		message = tail.String()[max(0, tail.Len()-maxLogMessageBytes):]
 	}
-	return strings.ToValidUTF8(message, "\uFFFD")
+	return strings.ToValidUTF8(withinShare(message, &w.pod.Spec), "\uFFFD")
+}
+
+// withinShare keeps the start of a message, since a pod's containers divide one limit among them.
+func withinShare(message string, pod *v1.PodSpec) string {
+	containers := len(pod.Containers) + len(pod.InitContainers) + len(pod.EphemeralContainers)
+	return message[:min(len(message), maxPodMessageBytes/containers)]
 }
 
 // lastBytesOf returns nothing for a file that cannot be read.

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 	"time"
 
@@ -127,6 +128,18 @@ func TestRunProbe(t *testing.T) {
 		probe := &v1.Probe{ProbeHandler: c.handler, TimeoutSeconds: 30}
 		if err := runProbe(t.Context(), probe, container, address.IP.String()); (err == nil) != c.passes {
 			t.Errorf("%v: got %v", probe, err)
+		}
+	}
+}
+
+func TestContainersShareTheRoomForTerminationMessages(t *testing.T) {
+	message := strings.Repeat("a", 3072) + strings.Repeat("b", 1024)
+	for pod, want := range map[string]string{
+		`{containers: [{}], initContainers: [{}, {}]}`:     message,
+		`{containers: [{}, {}], initContainers: [{}, {}]}`: message[:3072],
+	} {
+		if got := withinShare(message, parse[v1.PodSpec](t, pod)); got != want {
+			t.Errorf("%s: kept %d bytes", pod, len(got))
 		}
 	}
 }

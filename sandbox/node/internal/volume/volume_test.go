@@ -25,6 +25,9 @@ type fakeAPI struct {
 }
 
 func (a *fakeAPI) ConfigMap(_, name string) (*v1.ConfigMap, error) {
+	if name == "program" {
+		return &v1.ConfigMap{BinaryData: map[string][]byte{"run": {0x7f, 0, 0xff}}}, nil
+	}
 	return nil, apierrors.NewNotFound(v1.Resource("configmap"), name)
 }
 
@@ -86,6 +89,18 @@ func TestKindsOfVolume(t *testing.T) {
 		set, _ := newFixture(t)
 		if got := syncAndList(t, set, source); got != want {
 			t.Errorf("%s: got %q, want %q", source, got, want)
+		}
+	}
+}
+
+func TestAnyUserCanExecuteAProgramFromAConfigMap(t *testing.T) {
+	set, _ := newFixture(t)
+	if got := syncAndList(t, set, `configMap: {name: program, defaultMode: 0555}`); got != "run=\x7f\x00\xff" {
+		t.Errorf("got %q", got)
+	}
+	for name, want := range map[string]os.FileMode{"run": 0o555, currentLink: 0o755} {
+		if info, err := os.Stat(filepath.Join(set.ready["v"].path, name)); err != nil || info.Mode().Perm() != want {
+			t.Errorf("%s: got %v, %v", name, info, err)
 		}
 	}
 }

@@ -21,6 +21,9 @@ func write(dir string, wanted content) error {
 	if err != nil {
 		return err
 	}
+	if err := os.Chmod(generation, 0o755); err != nil {
+		return err
+	}
 	visible := map[string]bool{}
 	for name, file := range wanted {
 		name = path.Clean("/" + name)[1:]
