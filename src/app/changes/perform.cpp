@@ -8,6 +8,7 @@
 #include "app/changes/drain.hpp"
 #include "app/cluster/addons.hpp"
 #include "app/session/permission.hpp"
+#include "app/submit/supervisor.hpp"
 #include "base/console.hpp"
 #include "base/encoding.hpp"
 #include "base/parallel.hpp"
@@ -288,6 +289,7 @@ void perform(Session& session, const plan::Action& action, Materials& materials)
                  [&](const plan::DeleteObject& a) { remove(session, a); },
                  [&](const plan::TryObject& a) { try_object(session, a); },
                  [&](const plan::AwaitCondition& a) { await_condition(session, a); },
+                 [&](const plan::DeliverSupervisor& a) { deliver(session.kube(), a); },
                  [&](const plan::PushImage&) { push_image(materials); }},
              action);
 }

@@ -226,8 +226,9 @@ cluster::Observed observe_for_release(Session& session) {
 }
 
 std::vector<k8s::ConfigMap> read_cluster_maps(Session& session) {
+  const std::string not_bulky = "!" + k8s::label::record + ",!" + k8s::label::supervisor;
   return session.kube().list<k8s::ConfigMap>({k8s::kinds::config_map, k8s::default_namespace},
-                                             {{"labelSelector", "!" + k8s::label::record}});
+                                             {{"labelSelector", not_bulky}});
 }
 
 std::vector<k8s::ConfigMap> read_maps(Session& session, const std::vector<k8s::Ref>& refs) {

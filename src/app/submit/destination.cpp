@@ -9,6 +9,7 @@
 #include "app/runs/runs.hpp"
 #include "app/session/permission.hpp"
 #include "app/submit/services.hpp"
+#include "app/submit/supervisor.hpp"
 #include "base/console.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
@@ -191,6 +192,12 @@ Destination observe_destination(Session& session, const workload::Spec& spec,
   read_capacity(reads, session, spec, destination);
   reads.tasks.emplace_back(
       [&] { destination.has_surplus_records = has_surplus_records(kube, spec.name_space); });
+  if (!spec.supervising.config_map.empty()) {
+    reads.tasks.emplace_back([&] {
+      destination.lacks_supervisor =
+          lacks_supervisor(kube, spec.name_space, spec.supervising.config_map);
+    });
+  }
   reads.attempt([&] { destination.submitter = current_user(kube); });
   reads.attempt([&] {
     const std::string& name =

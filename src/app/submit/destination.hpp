@@ -23,6 +23,7 @@ struct Destination {
   // The namespace has more records of runs than are kept.
   bool has_surplus_records = false;
   bool lacks_priority = false;
+  bool lacks_supervisor = false;
   // What the namespace lacks of its queue, xpk's account and their roles.
   std::vector<Json> missing;
 };

@@ -26,6 +26,8 @@ polyaxon::Resolved resolve_file(const Polyaxonfile& file, const polyaxon::Platfo
         fmt::format("{} has no effect: nothing names it, so add --presets {}", path, name));
   }
   resolved.spec.queue = file.queue;
+  resolved.spec.supervising.is_off = file.supervising.is_off;
+  resolved.spec.supervising.restarts_in_place = file.supervising.restarts_in_place;
   return resolved;
 }
 

@@ -17,6 +17,8 @@ struct Polyaxonfile {
   // A folder to ship in an image of its own, and where it goes under the run's artifacts.
   std::optional<Shipment> upload;
   std::optional<std::string> upload_to;
+  // The operation has the timeout for hangs.
+  workload::Supervising supervising;
 };
 
 // Without a session, the cluster's presets and connections are unknown.

@@ -7,6 +7,7 @@
 #include "app/session/permission.hpp"
 #include "app/storage/storage_mounts.hpp"
 #include "app/submit/job_extras.hpp"
+#include "app/submit/supervisor.hpp"
 #include "base/console.hpp"
 #include "base/parallel.hpp"
 #include "decide/queues/documents.hpp"
@@ -15,6 +16,7 @@
 #include "decide/submission/queue_limits.hpp"
 #include "decide/workload/job_set.hpp"
 #include "decide/workload/site.hpp"
+#include "decide/workload/supervision.hpp"
 #include "formats/polyaxon/operation.hpp"
 #include "io/kube/client.hpp"
 #include "model/k8s/volume.hpp"
@@ -56,6 +58,10 @@ struct Preparer {
       request.experiment = plan_experiment(session, spec, std::nullopt);
     } else {
       observe();
+    }
+    if (const std::string why = why_unsupervised(spec);
+        !why.empty() && !is_probe && !spec.supervising.hang_timeout.empty()) {
+      console::warn("termination.hangTimeout has no effect: " + why);
     }
     if (!prepared.image) return;
     (spec.uploads_folder.empty() ? spec.image : spec.uploads_image) = prepared.image->name();
@@ -140,6 +146,7 @@ struct Preparer {
       cluster_queue = queues::within_reach(*cluster_queue, destination.cluster_queues);
     for (const auto& warning : settle(spec, destination.capacity)) console::warn(warning);
     request.situation.namesake = destination.namesake;
+    request.situation.lacks_supervisor = destination.lacks_supervisor;
   }
 
   // A Polyaxonfile's pods may be moved to their host's network, unless the file forbids that.

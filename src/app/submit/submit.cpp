@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <fstream>
 
 #include "app/changes/progress.hpp"
@@ -13,6 +14,8 @@
 #include "app/storage/storage_mounts.hpp"
 #include "app/submit/prepare.hpp"
 #include "app/submit/services.hpp"
+#include "app/submit/supervisor.hpp"
+#include "base/console.hpp"
 #include "base/encoding.hpp"
 #include "base/yaml/yaml.hpp"
 #include "decide/queues/approval.hpp"
@@ -21,9 +24,11 @@
 #include "decide/workload/mount_forms.hpp"
 #include "decide/workload/parse.hpp"
 #include "decide/workload/pathways/pods.hpp"
+#include "decide/workload/supervision.hpp"
 #include "decide/workload/team_priority.hpp"
 #include "io/http/url.hpp"
 #include "model/k8s/job_set.hpp"
+#include "model/k8s/supervision.hpp"
 #include "model/plan/preconditions.hpp"
 
 namespace slipway::app {
@@ -77,6 +82,12 @@ void withdraw_if_stranded(kube::Client& kube, const submission::Plan& plan,
   throw;
 }
 
+bool delivers(const submission::Plan& plan) {
+  return std::ranges::any_of(plan.steps, [](const plan::Step& step) {
+    return std::holds_alternative<plan::DeliverSupervisor>(step.action);
+  });
+}
+
 // Carries out all but the dependents. A dry run keeps the whole plan instead, and returns false.
 bool write_workload(Change& change, const submission::Plan& plan,
                     const std::optional<workload::Run>& namesake, Materials& materials) {
@@ -100,6 +111,7 @@ bool write_workload(Change& change, const submission::Plan& plan,
   require_consent(change.result());
   if (!replaced.empty()) write_outcomes(kube, std::move(replaced), "Replaced");
   withdraw_if_stranded(kube, plan, materials.created);
+  if (delivers(plan)) prune_supervisors(kube, k8s::ref_of(plan.workload).name_space);
   return true;
 }
 
@@ -186,6 +198,12 @@ Submitted submit_prepared(Change& change, const SubmitOptions& options, Prepared
   if (request.origin.uuid.empty() && !change.is_dry_run()) request.origin.uuid = random_hex(16);
   const submission::Plan plan = plan_submission(request, time_of(change));
   if (options.manifest_file) write_manifest(*options.manifest_file, request);
+  // The ConfigMap is too large for `kubectl apply`, which would copy it into an annotation.
+  if (options.manifest_file && change.is_dry_run() && delivers(plan)) {
+    console::note(
+        "The file lacks the supervisor. Its JobSet does without, unless this version of slipway "
+        "has submitted a job to the namespace.");
+  }
 
   Submitted submitted{.is_headless = !spec.runs_command()};
   if (prepared.image) submitted.shipped = prepared.image->list_files();
@@ -222,7 +240,7 @@ Submitted submit(Session& session, const ChangeOptions& change_options,
 }
 
 Submitted resubmit(Change& change, const gke::Cluster& cluster, const std::string& queue,
-                   Json job_set, const history::Origin& origin) {
+                   Json job_set, const history::Origin& origin, workload::Supervising supervising) {
   Session& session = change.session();
   kube::Client& kube = session.kube();
   const k8s::Ref ref = k8s::ref_of(job_set);
@@ -238,10 +256,17 @@ Submitted resubmit(Change& change, const gke::Cluster& cluster, const std::strin
   if (context.team() != nullptr) keep_to_limits(session, context, job_set, origin);
   check_readiness(kube, context.queue, cluster, job_set);
   hold_if_approval_is_required(session, job_set);
-  const auto namesake = find_run(kube, ref.name_space, ref.name);
-  const auto plan = submission::plan_resubmission(job_set, namesake, origin, time_of(change));
+  const auto earlier = decode<k8s::Object>(job_set);
+  supervising.config_map = carried_supervisor(
+      workload::architecture_in(earlier.annotation(k8s::annotation::supervisor)));
+  supervise_again(job_set, supervising);
+  const workload::Situation situation{
+      .namesake = find_run(kube, ref.name_space, ref.name),
+      .lacks_supervisor = k8s::is_supervised(earlier) && !supervising.is_off &&
+                          lacks_supervisor(kube, ref.name_space, supervising.config_map)};
+  const auto plan = submission::plan_resubmission(job_set, situation, origin, time_of(change));
   Materials materials;
-  if (!write_workload(change, plan, namesake, materials)) return {change.result()};
+  if (!write_workload(change, plan, situation.namesake, materials)) return {change.result()};
   return {change.result(), workload::run_of(decode<k8s::JobSet>(materials.created))};
 }
 

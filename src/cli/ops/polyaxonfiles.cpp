@@ -37,6 +37,8 @@ Json keys_of(const Arguments& arguments) {
     keys[key] = adds_up ? joined(arguments.all(flag), ",") : arguments.text(flag);
   }
   if (arguments.has("strict-params")) keys["strictParams"] = true;
+  if (arguments.declares_and_has("hang-timeout"))
+    keys["termination"]["hangTimeout"] = arguments.text("hang-timeout");
   const StringMap matrix = {{"matrix-kind", "kind"},
                             {"matrix-concurrency", "concurrency"},
                             {"matrix-num-runs", "numRuns"}};

@@ -35,7 +35,9 @@ ExitCode run_polyaxonfiles(const Arguments& arguments) {
                       "add --dry-run --offline, or store them with `slipway preset create` and "
                       "`slipway connection create`");
   }
+  const workload::Supervising supervising = supervising_of(arguments);
   Draft draft = draft_of(arguments, random_hex(16));
+  draft.file.supervising = supervising;
   take_upload(arguments, draft.file);
   const polyaxon::Node& mark = draft.file.operation["template"];
   if (mark["enabled"].is_true() && !arguments.has("ignore-template")) {
@@ -67,7 +69,8 @@ Command run_file() {
   find_by(following, "follow", &Flag::name)->alias = "-l";
   following.push_back({"log", "", "Polyaxon's name for --follow"});
   return {"run", "Queue what a Polyaxonfile describes",
-          polyaxonfile_flags() + own + following + change_flags(), [](const Arguments& arguments) {
+          polyaxonfile_flags() + own + supervisor_flags() + following + change_flags(),
+          [](const Arguments& arguments) {
             return run_polyaxonfiles(arguments.has("log") ? arguments.with("follow") : arguments);
           }};
 }

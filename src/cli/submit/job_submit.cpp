@@ -284,6 +284,7 @@ workload::Spec gcluster_spec(const Arguments& arguments, const Device& device) {
   take_constraints(arguments, spec);
   spec.purchase.type = value_of(purchase_types, lower_case(arguments.text("gke-nap-provisioning")));
   take_job_volumes(arguments, spec);
+  take_supervising(arguments, spec);
   return spec;
 }
 
@@ -345,7 +346,8 @@ Command job_submit() {
   flags.push_back(
       {.name = "cpu-affinity", .value = "RULE", .help = "gcluster ignores it too", .idle = true});
   return {"job submit", "`workload create`, with gcluster's flags and defaults",
-          as_gcluster(flags + workload_flags() + change_flags()), run_job_submit};
+          as_gcluster(flags + supervisor_flags() + workload_flags() + change_flags()),
+          run_job_submit};
 }
 
 }  // namespace slipway::cli

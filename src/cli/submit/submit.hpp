@@ -39,6 +39,11 @@ void take_image(const Arguments& arguments, Spelling spelled, app::SubmitOptions
 app::Shipment shipment_of(const Arguments& arguments, const Path& folder,
                           const std::string& base_image);
 
+Flags supervisor_flags();
+workload::Supervising supervising_of(const Arguments& arguments);
+// The same for a spec that is otherwise complete. Throws if it could not keep to a timeout.
+void take_supervising(const Arguments& arguments, workload::Spec& spec);
+
 // Prints the run, or the plan of a dry run.
 ExitCode report_submission(const Arguments& arguments, const app::Submitted& submitted);
 // Says where to watch it, or how to reach it.

@@ -33,8 +33,8 @@ Flags job_flags(const Flags& own) {
       {"use-vertex-tensorboard", "", "Make an experiment in the cluster's Tensorboard"},
       {"experiment-name", "NAME", "That experiment (default CLUSTER-WORKLOAD)"},
       {"output-manifest-file", "FILE", "Write the JobSet there too; with --dry-run, only that"}};
-  return first + hardware_flags("How many slices (default 1)") + pod_flags() + own +
-         workload_flags() + change_flags();
+  return first + supervisor_flags() + hardware_flags("How many slices (default 1)") + pod_flags() +
+         own + workload_flags() + change_flags();
 }
 
 void take_number(const Arguments& arguments, const std::string& flag, int& value, int least = 0) {
@@ -349,6 +349,7 @@ app::SubmitOptions job_options(const Arguments& arguments, const Device& device,
     k8s::check_label_name("experiment", spec.experiment);
   }
   app::SubmitOptions options = pod_options(arguments, std::move(spec));
+  take_supervising(arguments, options.spec);
   options.uses_tensorboard = arguments.has("use-vertex-tensorboard");
   options.manifest_file = arguments.text_if_given("output-manifest-file");
   return options;

@@ -19,6 +19,10 @@ const Expression approval_variables[] = {
     {"user", "request.userInfo.username"},
     {"isApprover", R"(authorizer.group('slipway').resource('runs')
        .namespace(request.namespace).check('approve').allowed())"},
+    // A member could otherwise supply a program to a run that had been approved without it.
+    {"delivers", R"(variables.act == 'CREATE /configmaps' && variables.isApprover &&
+       object.metadata.name.startsWith('slipway-supervisor-') &&
+       object.?immutable.orValue(false) == true && !has(object.data))"},
     {"prioritizes",
      R"(variables.isApprover && object.spec == oldObject.spec && variables.notes == variables.oldNotes &&
        [variables.labels, variables.oldLabels].all(labels, labels.all(key, key == 'kueue.x-k8s.io/priority-class' ||
@@ -61,11 +65,11 @@ const Expression approval_rules[] = {
        pod.spec.?volumes.orValue([]).all(it, !has(it.image) || it.image.reference.contains('@sha256:')))))"},
 
     {"only a run's record, which holds no data, may be written here",
-     R"(!variables.act.endsWith(' /configmaps') || [object, oldObject].all(it, it == null ||
+     R"(!variables.act.endsWith(' /configmaps') || variables.delivers || [object, oldObject].all(it, it == null ||
        (it.metadata.name.startsWith('slipway-run-') && !has(it.data) && !has(it.binaryData))))"},
 
     {"a new run must name you as its submitter, and nobody as its approver",
-     R"(!(variables.submits || variables.act == 'CREATE /configmaps') || (
+     R"(!(variables.submits || variables.act == 'CREATE /configmaps') || variables.delivers || (
        variables.notes[?'slipway/submitter'].orValue('') == variables.user &&
        variables.approvalKeys.all(key, !(key in variables.notes))))"},
 

@@ -85,9 +85,9 @@ Plan plan_submission(const Request& request, std::optional<Time> time) {
       request.origin, time, request.situation.offline);
 }
 
-Plan plan_resubmission(const Json& job_set, const std::optional<workload::Run>& namesake,
+Plan plan_resubmission(const Json& job_set, const workload::Situation& situation,
                        const history::Origin& origin, std::optional<Time> time) {
-  return with_record({plan_repeat(job_set, namesake), {}, k8s::ref_of(job_set).label()}, origin,
+  return with_record({plan_repeat(job_set, situation), {}, k8s::ref_of(job_set).label()}, origin,
                      time, false);
 }
 

@@ -37,7 +37,7 @@ Json job_set_of(const Request& request);
 
 // A dry run has no `time`, and its origin may have no uuid. The record shows them as unknown.
 Plan plan_submission(const Request& request, std::optional<Time> time);
-Plan plan_resubmission(const Json& job_set, const std::optional<workload::Run>& namesake,
+Plan plan_resubmission(const Json& job_set, const workload::Situation& situation,
                        const history::Origin& origin, std::optional<Time> time);
 
 // All the steps in one list, with their secrets masked.

@@ -1,19 +1,33 @@
 #include "decide/workload/job_set.hpp"
 
+#include <fmt/format.h>
+
 #include "decide/workload/barrier.hpp"
 #include "decide/workload/parts.hpp"
 #include "decide/workload/pathways/pods.hpp"
 #include "decide/workload/pod.hpp"
 #include "decide/workload/runs/status.hpp"
+#include "decide/workload/supervision.hpp"
 #include "decide/workload/team_priority.hpp"
 #include "decide/workload/wrapper.hpp"
 #include "model/k8s/conventions.hpp"
 #include "model/k8s/object.hpp"
+#include "model/k8s/supervision.hpp"
 
 namespace slipway::workload {
 namespace {
 
 using k8s::annotation::exclusive_topology;
+
+// They are for the containers of the command alone, if the supervisor may be in them.
+void add_supervisors_rules(Json& rules, const Spec& spec, const char* action,
+                           const std::set<int>& codes) {
+  if (!is_supervised(spec)) return;
+  for (const std::string& name : container_names(spec)) {
+    rules.push_back({{"action", action}});
+    rules.back()["onExitCodes"] = {{"containerName", name}, {"operator", "In"}, {"values", codes}};
+  }
+}
 
 // A pod that ran its node out of disk or memory is marked as disrupted too, but its failure counts.
 Json disruption_rules(const char* action) {
@@ -26,11 +40,14 @@ Json disruption_rules(const char* action) {
 
 // A Job fails in one of three ways, which the JobSet's policy below tells apart: by a disruption,
 // by an exit code that means a bug, or, at its backoff limit, by a code that is worth a restart.
+// The supervisor has a code for each of the first two.
 Json pod_failure_policy(const Spec& spec) {
   std::set<int> restartable = spec.restart_exit_codes;
   restartable.insert(42);
   for (int code = 127; code <= 255; ++code) restartable.insert(code);
   Json rules = disruption_rules("FailJob");
+  add_supervisors_rules(rules, spec, "FailJob",
+                        {k8s::exit_restarts_exhausted, k8s::exit_infrastructure_failed});
   const bool sorts_codes = spec.runs_command() && !spec.restarts_on_any_code;
   for (const auto& name : sorts_codes ? container_names(spec) : std::vector<std::string>{}) {
     rules.push_back({{"action", "FailJob"}});
@@ -41,9 +58,12 @@ Json pod_failure_policy(const Spec& spec) {
 }
 
 Json failure_policy(const Spec& spec) {
+  Json patterns = one("has condition DisruptionTarget");
+  if (is_supervised(spec))
+    patterns.push_back(fmt::format("with exit code {} matching", k8s::exit_infrastructure_failed));
   const Json disrupted = {{"action", "RestartJobSetAndIgnoreMaxRestarts"},
                           {"onJobFailureReasons", one("PodFailurePolicy")},
-                          {"onJobFailureMessagePatterns", one("has condition DisruptionTarget")}};
+                          {"onJobFailureMessagePatterns", patterns}};
   const Json failed = {{"action", "FailJobSet"}, {"onJobFailureReasons", one("PodFailurePolicy")}};
   return {{"maxRestarts", spec.max_restarts}, {"rules", Json::array({disrupted, failed})}};
 }
@@ -75,6 +95,8 @@ void add_sweep(Json& job_set, const Spec& spec) {
   body["backoffLimitPerIndex"] = spec.max_restarts;
   if (sweep.most_failures >= 0) body["maxFailedIndexes"] = sweep.most_failures;
   body["podFailurePolicy"]["rules"] = disruption_rules("Ignore");
+  add_supervisors_rules(body["podFailurePolicy"]["rules"], spec, "Ignore",
+                        {k8s::exit_infrastructure_failed});
   if (spec.most_seconds > 0) body["template"]["spec"]["activeDeadlineSeconds"] = spec.most_seconds;
   job_set["spec"]["replicatedJobs"] = one(std::move(job));
   job_set["spec"]["failurePolicy"] = {{"maxRestarts", 0}};
@@ -129,6 +151,7 @@ Json workload_metadata(const Spec& spec) {
   }
   StringMap annotations = spec.object_annotations;
   if (spec.sweep || spec.torch) annotations[kind_annotation] = spec.sweep ? "sweep" : "pytorchjob";
+  if (is_supervised(spec)) annotations[k8s::annotation::supervisor] = spec.supervising.config_map;
   annotations[k8s::annotation::format] = "1";
   annotations[k8s::annotation::device] = spec.device.name;
   annotations[k8s::annotation::submitter] = spec.submitter;

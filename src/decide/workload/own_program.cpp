@@ -4,6 +4,7 @@
 
 #include "decide/workload/parts.hpp"
 #include "decide/workload/shell.hpp"
+#include "decide/workload/supervision.hpp"
 #include "decide/workload/wrapper.hpp"
 
 namespace slipway::workload {
@@ -16,7 +17,8 @@ const std::string shell_folder = "/.slipway";
 Json shell_init_container(const Json& pod, const Json& main, const Ending& ending,
                           const Spec& spec) {
   const std::string script =
-      counting_restarts(ending) + "cd /bin && cp sh env setsid sleep stat " + shell_folder;
+      fmt::format("{}cd /bin && cp sh env setsid sleep stat {}{}", counting_restarts(ending),
+                  is_supervised(spec) ? "sha256sum " : "", shell_folder);
   Json container = {{"name", shell_container},
                     {"image", shell_image_of(pod)},
                     {"command", Json::array({"/bin/sh", "-c", literally(script)})}};
@@ -46,6 +48,15 @@ Json restoring_variables(const Json& container) {
   return words.size() > 1 ? words : Json::array();
 }
 
+std::string script_round(const Json& container, const Spec& spec, const Shell& shell) {
+  const std::string driver = spec.has_plain_gpus() ? finding_driver + "\n" : "";
+  if (spec.kind == Kind::service) return driver + "exec \"$@\"\n";
+  return fmt::format("{}{}{}{} \"$@\"\n{}finish\n", driver, definitions(shell),
+                     supervising_script(spec, decode<k8s::Named>(container).name, shell),
+                     is_supervised(spec) ? "supervise" : "run",
+                     awaiting_peers(ending_of(spec), shell));
+}
+
 }  // namespace
 
 std::string shell_image_of(const Json& pod) {
@@ -57,16 +68,12 @@ std::string shell_image_of(const Json& pod) {
 
 void wrap_own_programs(Json& pod, const Spec& spec) {
   Json& main = pod["spec"]["containers"].front();
-  const bool is_service = spec.kind == Kind::service;
   if (!spec.has_own_program || !main.contains("command")) return;
-  if (is_service && !spec.has_plain_gpus()) return;
+  if (spec.kind == Kind::service && !spec.has_plain_gpus()) return;
   const Ending ending = ending_of(spec);
   const Shell shell{.tools = shell_folder + "/"};
-  std::string script = spec.has_plain_gpus() ? finding_driver + "\n" : "";
-  script += is_service
-                ? "exec \"$@\"\n"
-                : definitions(shell) + "run \"$@\"\n" + awaiting_peers(ending, shell) + "finish\n";
   for (Json& container : pod["spec"]["containers"]) {
+    const std::string script = script_round(container, spec, shell);
     // The shell that picks a sweep's trial.
     if (spec.sweep && container["command"][0] == "sh") container["command"][0] = shell.tools + "sh";
     Json words = Json::array({shell.tools + "sh", "-c", literally(script), "slipway"});

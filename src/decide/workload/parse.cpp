@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/time.hpp"
 #include "decide/workload/shell.hpp"
 
 namespace slipway::workload {
@@ -79,6 +80,14 @@ std::set<int> parse_exit_codes(const std::string& list) {
     for (auto code = first; code <= last; ++code) codes.insert(static_cast<int>(code));
   }
   return codes;
+}
+
+std::string parse_hang_timeout(const std::string& text) {
+  if (text == "auto") return text;
+  const auto duration = parse_duration(parse_integer(text) ? text + "s" : text);
+  if (!duration || *duration <= 0s) return "";
+  return std::to_string(
+      std::chrono::ceil<std::chrono::seconds>(std::min<Duration>(*duration, 24h * 365)).count());
 }
 
 StringMap parse_labels(const std::string& flag, const std::vector<std::string>& assignments) {

@@ -14,6 +14,9 @@ std::vector<SecretVariable> parse_secret_variables(const std::vector<std::string
 // "1,5-9".
 std::set<int> parse_exit_codes(const std::string& list);
 
+// A duration or a number of seconds, as seconds; or "auto". Empty, with no error, for the rest.
+std::string parse_hang_timeout(const std::string& text);
+
 // KEY=VALUE texts, each as Kubernetes allows a label. `flag` words the error.
 StringMap parse_labels(const std::string& flag, const std::vector<std::string>& assignments);
 

@@ -8,6 +8,7 @@
 #include "decide/workload/additions.hpp"
 #include "decide/workload/gpu.hpp"
 #include "decide/workload/shell.hpp"
+#include "decide/workload/supervision.hpp"
 #include "model/k8s/conventions.hpp"
 #include "model/plan/paths.hpp"
 
@@ -201,7 +202,8 @@ Json command_container(const Spec& spec, const Json& ours, const std::string& na
                           .raises_locked_memory = locks_memory,
                           .dump_folder = spec.dump_folder,
                           .dump_suffix = spec.containers > 1 ? "-" + name : "",
-                          .ending = ending_of(spec)};
+                          .ending = ending_of(spec),
+                          .supervising = supervising_script(spec, name, {})};
   Json container = {{"name", name}, {"image", spec.image}};
   if (!spec.has_own_program) container["command"] = container_command(spec.command, wrapping);
   container["securityContext"]["privileged"] = spec.is_privileged;

@@ -5,7 +5,9 @@
 #include "base/text.hpp"
 #include "decide/workload/gpu.hpp"
 #include "decide/workload/job_set.hpp"
+#include "model/k8s/conventions.hpp"
 #include "model/k8s/pod.hpp"
+#include "model/k8s/supervision.hpp"
 
 namespace slipway::workload {
 namespace {
@@ -54,6 +56,21 @@ plan::Step replacement_of(const Run& namesake, const plan::Ids& after) {
           stakes_of(namesake)};
 }
 
+// A pod that started before the ConfigMap was there would do without it. A run that awaits approval
+// gets it when it is approved.
+std::string plan_delivery(plan::Plan& steps, const Json& job_set, const Situation& situation,
+                          const plan::Ids& checks) {
+  const auto run = decode<k8s::Object>(job_set);
+  const bool is_held = run.label(k8s::label::queue) == k8s::approval_queue_name;
+  if (!k8s::is_supervised(run) || is_held || !(situation.lacks_supervisor || situation.offline))
+    return "";
+  plan::Step step = delivery_of(
+      {k8s::kinds::config_map, run.name_space, run.annotation(k8s::annotation::supervisor)},
+      situation.offline);
+  step.after = checks;
+  return add(steps, std::move(step));
+}
+
 plan::Step creation_of(const Json& job_set, const std::string& reason, const plan::Ids& after) {
   const std::string name = k8s::ref_of(job_set).name;
   return {"jobset/" + name, "submit workload \"" + name + '"', reason, plan::CreateObject{job_set},
@@ -61,6 +78,13 @@ plan::Step creation_of(const Json& job_set, const std::string& reason, const pla
 }
 
 }  // namespace
+
+plan::Step delivery_of(const k8s::Ref& map, bool is_offline) {
+  return {"supervisor", "store the supervisor",
+          is_offline ? "whether the namespace has this version is unknown"
+                     : fmt::format("namespace {} lacks this version", map.name_space),
+          plan::DeliverSupervisor{map}};
+}
 
 plan::Ids plan_preparations(plan::Plan& steps, const Spec& spec, const Situation& situation,
                             const plan::Ids& checks, bool is_service) {
@@ -93,26 +117,32 @@ plan::Plan plan_submit(const Spec& spec, const Situation& situation) {
     if (namesake) trial.name = another_name(*namesake);
     checks = plan_checks(steps, build_job_set(trial));
   }
-  const plan::Ids ready = plan_preparations(steps, spec, situation, checks, false);
+  const Json job_set = build_job_set(spec);
+  const std::string delivered = plan_delivery(steps, job_set, situation, checks);
+  const plan::Ids ready =
+      plan_preparations(steps, spec, situation, checks, false) + plan::Ids{delivered};
   const std::string reason =
       fmt::format("{} of {} at {} priority{}",
                   spec.is_gpu() ? count_of(std::int64_t{spec.slices} * spec.device.hosts, "node")
                                 : count_of(spec.slices, "slice"),
                   spec.device.name, spec.priority.empty() ? "the default" : spec.priority,
                   situation.offline ? "; whether it fits is unknown" : "");
-  add(steps, creation_of(build_job_set(spec), reason, ready));
+  add(steps, creation_of(job_set, reason, ready));
   return steps;
 }
 
-plan::Plan plan_repeat(const Json& job_set, const std::optional<Run>& namesake) {
+plan::Plan plan_repeat(const Json& job_set, const Situation& situation) {
+  const auto& namesake = situation.namesake;
   plan::Plan steps;
-  std::string replaced;
+  plan::Ids checks;
   if (namesake) {
     Json trial = job_set;
     trial["metadata"]["name"] = another_name(*namesake);
-    replaced = add(steps, replacement_of(*namesake, plan_checks(steps, trial)));
+    checks = plan_checks(steps, trial);
   }
-  add(steps, creation_of(job_set, "it repeats an earlier run", {replaced}));
+  const std::string delivered = plan_delivery(steps, job_set, situation, checks);
+  const std::string replaced = namesake ? add(steps, replacement_of(*namesake, checks)) : "";
+  add(steps, creation_of(job_set, "it repeats an earlier run", {delivered, replaced}));
   return steps;
 }
 

@@ -12,7 +12,8 @@ struct Situation {
   // The run that holds the name now.
   std::optional<Run> namesake;
   bool image_needs_push = false;
-  // Nothing was read, so the two above are not known.
+  bool lacks_supervisor = false;
+  // Nothing was read, so the three above are not known.
   bool offline = false;
   // What the pods need first: their queue, their account, access to their volumes.
   plan::Plan preparations;
@@ -23,7 +24,10 @@ struct Situation {
 plan::Plan plan_submit(const Spec& spec, const Situation& situation);
 
 // The same for a JobSet that is built already, and whose image is there.
-plan::Plan plan_repeat(const Json& job_set, const std::optional<Run>& namesake);
+plan::Plan plan_repeat(const Json& job_set, const Situation& situation);
+
+// The step that stores the supervisor in this ConfigMap.
+plan::Step delivery_of(const k8s::Ref& map, bool is_offline = false);
 
 // Objects that are created after the workload, because they name its uid as their owner.
 plan::Plan plan_companions(const Spec& spec, const k8s::Kind& owner_kind, const std::string& uid);

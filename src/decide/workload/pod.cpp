@@ -10,6 +10,7 @@
 #include "decide/workload/own_program.hpp"
 #include "decide/workload/parts.hpp"
 #include "decide/workload/shell.hpp"
+#include "decide/workload/supervision.hpp"
 #include "model/k8s/object.hpp"
 
 namespace slipway::workload {
@@ -155,6 +156,7 @@ Json pod_template(const Spec& spec) {
   add_additions(pod, spec, containers);
   pod["spec"]["containers"] = std::move(list);
   wrap_own_programs(pod, spec);
+  add_supervisor(pod, spec, spec.patch);
   if (!spec.patch.is_null()) apply_patch(pod, spec.patch);
   return pod;
 }

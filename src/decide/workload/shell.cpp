@@ -13,8 +13,7 @@ namespace {
 
 // Scripts read the XPK and EXIT_CODE lines.
 constexpr std::string_view opening = "echo \"XPK Start: $(date)\"\n";
-constexpr std::string_view closing =
-    R"bash(echo "XPK End: $(date)"; echo "EXIT_CODE=$_code"; )bash";
+constexpr std::string_view closing = R"bash(echo "XPK End: $(date)"; echo "EXIT_CODE={}"; )bash";
 
 constexpr std::string_view reading_settings = R"bash(if [ -r "$settings" ]; then
   own=$(for name in "${!NCCL_@}"; do declare -p "$name"; done)
@@ -62,7 +61,10 @@ std::string literally(std::string_view text) { return replace_all(text, "$", "$$
 
 std::vector<std::string> container_command(const std::string& script, const Wrapping& wrapping) {
   const bool dumps = !wrapping.dump_folder.empty();
-  const Shell bash{.last_words = closing};
+  const bool has_supervisor = !wrapping.supervising.empty();
+  const std::string last_words =
+      fmt::format(closing, has_supervisor ? "${_own:-$_code}" : "$_code");
+  const Shell bash{.last_words = last_words};
   std::string wrapper = std::string(opening) + counting_restarts(wrapping.ending);
   if (wrapping.finds_driver) wrapper += finding_driver + "\n";
   if (wrapping.raises_locked_memory) wrapper += "ulimit -l 68719476736\n";
@@ -74,7 +76,7 @@ std::vector<std::string> container_command(const std::string& script, const Wrap
   // A service counts no restarts, so it keeps its grace period even under node pressure.
   if (wrapping.ending.most_restarts == 0) wrapper += "check_node() { :; }\n";
   // The script is "$1", never part of this text.
-  wrapper += "run bash -c -- \"$1\"\n";
+  wrapper += wrapping.supervising + (has_supervisor ? "supervise" : "run") + " bash -c -- \"$1\"\n";
   if (dumps) {
     wrapper += fmt::format("gcloud storage cp --recursive {} \"${{2%/}}/$HOSTNAME{}\"\n",
                            dump_source, wrapping.dump_suffix);

@@ -30,6 +30,8 @@ struct Wrapping {
   std::string dump_folder;
   std::string dump_suffix;
   Ending ending;
+  // From `supervising_script`.
+  std::string supervising;
 };
 
 // A container's `command` that hands `script` to bash unchanged and passes SIGTERM on to it.

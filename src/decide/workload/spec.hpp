@@ -175,6 +175,15 @@ struct Torch {
   std::optional<Additions> master;
 };
 
+struct Supervising {
+  bool is_off = false;
+  bool restarts_in_place = true;
+  // Seconds, or "auto". Empty only reports a stall.
+  std::string hang_timeout;
+  // The one that holds the program. Without one, as for a probe, there is no supervisor.
+  std::string config_map;
+};
+
 enum class Kind { job, pathways, service };
 
 // What to run, however it was asked for. One builder turns it into Kubernetes objects.
@@ -217,6 +226,7 @@ struct Spec {
   int grace_seconds = 30;
   // Zero for no limit.
   int most_seconds = 0;
+  Supervising supervising;
 
   std::string scheduler = usual_scheduler;
   StringMap node_selectors;

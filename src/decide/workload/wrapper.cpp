@@ -121,7 +121,7 @@ std::string awaiting_peers(const Ending& ending, const Shell& shell) {
     lingering = fmt::format("  [ \"$_code/$JOB_COMPLETION_INDEX\" != 127/0 ] || run {}sleep {}\n",
                             shell.tools, ending.seconds_for_followers);
   }
-  return lines + fmt::format(R"sh(if [ "$_stopped$_code" = 0 ]; then
+  return lines + fmt::format(R"sh(if [ "$_stopped$_code$_done" = 0 ]; then
   run python3 -IS -c '{}' {} "$SLIPWAY_JOB/$JOB_COMPLETION_INDEX"
   [ "$_code" != 127 ] || echo "slipway: without python3, this worker cannot wait for the others" >&2
 {}  [ -n "$_stopped" ] || _code=0

@@ -151,6 +151,13 @@ void check_extra_container(const Node& container, const Json& pod) {
   }
 }
 
+std::string hang_timeout_in(const Node& limit) {
+  std::string timeout = workload::parse_hang_timeout(limit.text());
+  if (!timeout.empty()) return timeout;
+  limit.refuse("cannot use this termination.hangTimeout", "it is neither a duration nor auto",
+               "write it as 90s, 30m or auto");
+}
+
 }  // namespace
 
 void check_object_name(const Node& name) {
@@ -170,13 +177,15 @@ int bounded(const Node& number, int least, int most, int fallback) {
 void take_termination(const Node& termination, Spec& spec) {
   for (const Node& limit : termination.children) {
     // As in Polyaxon, zero is no limit.
-    const int value = bounded(limit, 0, std::numeric_limits<int>::max(), 0);
-    if (value == 0) continue;
+    const bool is_for_hangs = limit.key == "hangTimeout";
+    const int value = is_for_hangs ? 0 : bounded(limit, 0, std::numeric_limits<int>::max(), 0);
+    if (is_for_hangs ? limit.is_null() || limit.text() == "0" : value == 0) continue;
     if (spec.kind == workload::Kind::service) {
       limit.refuse(fmt::format("termination.{} is not supported for a service", limit.key),
                    "a service is restarted until it is stopped",
                    "leave it out, and use `slipway ops stop`");
     }
+    if (is_for_hangs) spec.supervising.hang_timeout = hang_timeout_in(limit);
     if (limit.key == "ttl") spec.ttl_seconds = value;
     if (limit.key == "timeout") spec.most_seconds = value;
     if (limit.key != "maxRetries") continue;

@@ -81,6 +81,8 @@ Node operation_of(const Spec& spec) {
     run["container"]["env"].push_back({{"name", name}});
   Json operation = {{"run", run}};
   if (spec.most_seconds > 0) operation["termination"]["timeout"] = spec.most_seconds;
+  if (const std::string& timeout = spec.supervising.hang_timeout; !timeout.empty())
+    operation["termination"]["hangTimeout"] = timeout;
   if (spec.max_restarts > 0) operation["termination"]["maxRetries"] = spec.max_restarts;
   if (spec.ttl_seconds != defaults.ttl_seconds) operation["termination"]["ttl"] = spec.ttl_seconds;
   return node_of(operation, flags_place);

@@ -28,7 +28,7 @@ constexpr std::pair<std::string_view, std::string_view> sections[] = {
      "isPreset:bool pathRef:text component:file ports:[int] cmd:words env:{text} resources:{text} "
      "hardware:hardware artifactsStore:text +pod"},
     {"hardware", "type:text slices:int nodes:int"},
-    {"termination", "maxRetries:int timeout:int ttl:int"},
+    {"termination", "maxRetries:int timeout:int ttl:int hangTimeout:text"},
     {"plugins",
      "shm:=true collectArtifacts:bool mountArtifactsStore:bool auth:=false docker:=false "
      "tmux:=false sandbox:=false ssh:=false collectLogs:=false collectResources:=false "

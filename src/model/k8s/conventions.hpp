@@ -28,6 +28,8 @@ inline const std::string slice = "jobset.sigs.k8s.io/job-index";
 inline const std::string worker = "batch.kubernetes.io/job-completion-index";
 // On a run's record.
 inline const std::string record = "slipway/record";
+// On a ConfigMap that holds the supervisor.
+inline const std::string supervisor = "slipway/supervisor";
 // On the volume and the claim that a mount with a storage profile needs.
 inline const std::string profile = "slipway/profile";
 }  // namespace label

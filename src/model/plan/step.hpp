@@ -117,11 +117,15 @@ struct AwaitCondition {
 struct PushImage {
   std::string image;
 };
+// Stores the supervisor that slipway carries in this ConfigMap. A failure is just a warning.
+struct DeliverSupervisor {
+  k8s::Ref ref;
+};
 
-using Action =
-    std::variant<CreateResource, UpdateResource, DeleteResource, AwaitResource, InstallController,
-                 ApplyManifest, DrainPool, GrantRoles, ProvideTensorboard, ApplyObject,
-                 CreateObject, PatchObject, DeleteObject, TryObject, AwaitCondition, PushImage>;
+using Action = std::variant<CreateResource, UpdateResource, DeleteResource, AwaitResource,
+                            InstallController, ApplyManifest, DrainPool, GrantRoles,
+                            ProvideTensorboard, ApplyObject, CreateObject, PatchObject,
+                            DeleteObject, TryObject, AwaitCondition, PushImage, DeliverSupervisor>;
 
 struct Step {
   // The same on every run.

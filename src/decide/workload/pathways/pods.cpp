@@ -9,6 +9,7 @@
 #include "decide/workload/own_program.hpp"
 #include "decide/workload/parts.hpp"
 #include "decide/workload/shell.hpp"
+#include "decide/workload/supervision.hpp"
 #include "model/catalog/catalog.hpp"
 #include "model/k8s/conventions.hpp"
 
@@ -189,6 +190,7 @@ Json pathways_head(const Spec& spec) {
     if (heads.additions.pod.contains("spec")) heads.additions.pod["spec"].erase("affinity");
     add_additions(pod, heads, {&container});
     pod["spec"]["containers"] = one(std::move(container));
+    add_supervisor(pod, spec, spec.pathways.head_patch);
   }
   if (!spec.pathways.head_patch.is_null()) apply_patch(pod, spec.pathways.head_patch);
   return pod;
