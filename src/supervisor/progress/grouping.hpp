@@ -31,6 +31,9 @@ std::vector<StackGroup> group_stacks(std::span<const WorkerStacks> workers);
 // The position of the one worker whose stacks differ from those of all the others.
 std::optional<std::size_t> odd_one_out(std::span<const StackGroup> groups);
 
+// Whole lines of at most `limit` bytes, and a mark if there were more.
+std::string cut_at_line(std::string text, std::size_t limit);
+
 // At most `limit` bytes, shared among the groups.
 std::string grouped_text(std::span<const WorkerStacks> workers,
                          std::size_t limit = std::string::npos);
