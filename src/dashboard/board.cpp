@@ -187,6 +187,7 @@ void trim(k8s::KueueWorkload& workload) {
 
 Json board_of(const World& world) {
   std::vector<Run> runs = workload::runs_of(world.job_sets, world.kueue_workloads);
+  if (world.complete) std::ranges::for_each(runs, world.complete);
   append_all(runs, world.services);
 
   Json hosts = hosts_section(world.nodes);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <nlohmann/json.hpp>
 #include <vector>
 
@@ -36,6 +37,8 @@ struct World {
   // Empty for a kubeconfig's context.
   std::string gke_version;
   std::vector<workload::Run> services;
+  // Adds what its supervisors have reported to a run, if it is set.
+  std::function<void(workload::Run&)> complete;
   // A sentence for each thing that cannot be read now.
   StringMap problems;
 };

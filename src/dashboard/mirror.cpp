@@ -61,6 +61,16 @@ bool update_store(kube::ByName<T>& store, const std::string& prefix,
   return is_different;
 }
 
+std::vector<workload::Run> ended_runs_in(const kube::Changes<Trimmed<k8s::JobSet>>& changes) {
+  std::vector<workload::Run> runs;
+  for (const auto& [name, change] : changes) {
+    if (!change || !k8s::is_supervised(change->object)) continue;
+    workload::Run run = workload::run_of(change->object);
+    if (is_finished(run.state.status)) runs.push_back(std::move(run));
+  }
+  return runs;
+}
+
 // The deciders take vectors. Moving the objects into one, and back afterwards, saves a copy.
 template <class T>
 class Loan {
@@ -89,6 +99,8 @@ void Mirror::follow(kube::ByName<T>& store, const k8s::Ref& ref, std::string sub
     subject = ref.kind.name + "s" + (ref.name_space.empty() ? "" : " of " + ref.name_space);
   const auto changed = [this, &store, ref, subject](kube::Changes<Trimmed<T>> changes,
                                                     bool are_whole) {
+    // The page must not show one reason for a failure, and then another.
+    if constexpr (std::same_as<T, k8s::JobSet>) supervision_.read(ended_runs_in(changes));
     const std::scoped_lock lock(mutex_);
     if (update_store(store, ref.name_space + "/", std::move(changes), are_whole)) mark_stale();
     note(subject, "");
@@ -106,8 +118,9 @@ void Mirror::follow(kube::ByName<T>& store, const k8s::Ref& ref, std::string sub
 }
 
 Mirror::Mirror(app::Session& session, const std::set<std::string>& name_spaces)
-    : kube_(session.kube()) {
+    : kube_(session.kube()), supervision_(kube_) {
   const std::scoped_lock lock(mutex_);
+  world_.complete = [this](workload::Run& run) { supervision_.add_to(run); };
   follow(nodes_, {k8s::kinds::node});
   follow(cluster_queues_, {k8s::kinds::cluster_queue});
   follow(standings_, readiness::standings_map, "standings");
@@ -119,6 +132,7 @@ Mirror::Mirror(app::Session& session, const std::set<std::string>& name_spaces)
     follow(kueue_workloads_, {k8s::kinds::kueue_workload, space});
   }
   repeat("services", [this, name_spaces](const std::stop_token&) { poll_services(name_spaces); });
+  repeat("supervisors", [this](const std::stop_token&) { poll_supervisors(); }, 1s);
   if (session.target().context.empty()) {
     repeat(
         "version", [this, &session](const std::stop_token&) { poll_version(session); },
@@ -200,6 +214,20 @@ void Mirror::poll_version(app::Session& session) {
   const std::scoped_lock lock(mutex_);
   note("version", "");
   if (std::exchange(world_.gke_version, version) != version) mark_stale();
+}
+
+// The reader asks only while the controller is down, and keeps its own pace.
+void Mirror::poll_supervisors() {
+  std::unique_lock lock(mutex_);
+  note("supervisors", "");
+  std::vector<workload::Run> runs;
+  for (const auto& [key, job_set] : job_sets_) {
+    if (k8s::is_supervised(job_set)) runs.push_back(workload::run_of(job_set));
+  }
+  lock.unlock();
+  if (!supervision_.read(runs)) return;
+  lock.lock();
+  mark_stale();
 }
 
 // A service's status comes from whole objects of three kinds, and few clusters have any.

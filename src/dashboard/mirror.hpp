@@ -5,6 +5,7 @@
 #include <set>
 #include <thread>
 
+#include "app/runs/supervision_reader.hpp"
 #include "app/session/session.hpp"
 #include "dashboard/board.hpp"
 #include "dashboard/feed.hpp"
@@ -32,6 +33,7 @@ class Mirror {
               const std::string& label_selector = "");
   void poll_version(app::Session& session);
   void poll_services(const std::set<std::string>& name_spaces);
+  void poll_supervisors();
   // Calls `read` again after each pause, and keeps its failure as a problem.
   void repeat(const std::string& subject, std::function<void(const std::stop_token&)> read,
               Duration pause = 5s);
@@ -41,6 +43,7 @@ class Mirror {
   void refresh();
 
   kube::Client& kube_;
+  app::SupervisionReader supervision_;
   std::mutex mutex_;
   std::condition_variable_any changed_;
   kube::ByName<k8s::Node> nodes_;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "app/cluster/description.hpp"
+#include "app/runs/ledgers.hpp"
 #include "base/parallel.hpp"
 #include "base/pinned.hpp"
 #include "decide/history/entry.hpp"
@@ -13,11 +14,32 @@
 namespace slipway::app {
 namespace {
 
+std::set<std::string> runs_in(const std::vector<health::Admission>& admissions) {
+  std::set<std::string> runs;
+  for (const health::Admission& admission : admissions) runs.insert(admission.run);
+  return runs;
+}
+
+void add_ledgers(std::vector<health::Admission>& admissions,
+                 const std::vector<k8s::Ledger>& ledgers) {
+  const std::set<std::string> counted = runs_in(admissions);
+  for (const k8s::Ledger& ledger : ledgers) {
+    if (counted.contains(ledger.name)) continue;
+    for (const k8s::LedgerAttempt& attempt : ledger.attempts) {
+      const auto from = parse_time(attempt.start);
+      const auto until = parse_time(attempt.end);
+      if (!from || !until || attempt.chips <= 0) continue;
+      admissions.push_back({ledger.name, ledger.run.submitter,
+                            ledger.name_space + "/" + ledger.run.queue, attempt.chips, *from,
+                            *until, *from});
+    }
+  }
+}
+
 // A record keeps only its run's last admission, and no end unless a command saw it.
 void add_recorded_runs(std::vector<health::Admission>& admissions,
                        const std::vector<k8s::ConfigMap>& records) {
-  std::set<std::string> counted;
-  for (const health::Admission& admission : admissions) counted.insert(admission.run);
+  const std::set<std::string> counted = runs_in(admissions);
   for (const history::Entry& entry : history::entries_of(records, {})) {
     const auto from = parse_time(entry.outcome.admitted);
     const auto until = parse_time(entry.outcome.finished);
@@ -36,6 +58,7 @@ health::ChipHours read_chip_hours(kube::Client& kube, const health::Window& wind
   std::vector<k8s::KueueWorkload> workloads;
   health::Owners owners;
   std::vector<k8s::ConfigMap> records;
+  std::vector<k8s::Ledger> ledgers;
   const auto read_records = [&] {
     records = kube.list<k8s::ConfigMap>({k8s::kinds::config_map},
                                         {{"labelSelector", k8s::label::record}});
@@ -45,8 +68,10 @@ health::ChipHours read_chip_hours(kube::Client& kube, const health::Window& wind
        [&] { owners.job_sets = kube.list<k8s::Object>({k8s::kinds::job_set}); },
        [&] { owners.deployments = kube.list<k8s::Object>({k8s::kinds::deployment}, served); },
        [&] { owners.replicas = kube.list<k8s::Object>({k8s::kinds::pod}, served); },
+       [&] { ledgers = list_ledgers(kube, ""); },
        [&] { unless_unreadable("the workloads that have gone are", read_records); }});
   std::vector<health::Admission> admissions = health::admissions_of(workloads, owners);
+  add_ledgers(admissions, ledgers);
   add_recorded_runs(admissions, records);
   return health::chip_hours(admissions, window);
 }

@@ -254,7 +254,7 @@ class Follower {
 
   void announce(Lane& lane, const Source& source, PodLog& log) const {
     const WorkerPod& pod = source.pod;
-    const std::int64_t expected = lane.attempt ? *lane.attempt + 1 : run_.restarts;
+    const std::int64_t expected = lane.attempt ? *lane.attempt + 1 : run_.pod_restarts();
     if (!source.has_backlog && pod.attempt > expected) {
       log.gap(count_of(pod.attempt - expected, "attempt") + " came and went unseen" + cloud_hint);
     }

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "app/runs/ledgers.hpp"
 #include "app/runs/runs.hpp"
+#include "app/runs/supervision_reader.hpp"
 #include "base/console.hpp"
 #include "base/parallel.hpp"
 #include "io/http/url.hpp"
@@ -24,11 +26,16 @@ void if_possible(const Task& task) {
   }
 }
 
-std::vector<k8s::ConfigMap> list_records(kube::Client& kube, const std::string& name_space) {
+// Each of the runs names a record.
+std::vector<k8s::ConfigMap> records_of(kube::Client& kube, const std::vector<workload::Run>& runs) {
+  const workload::Run& first = runs.front();
+  if (runs.size() > 1) return list_records(kube, first.name_space);
+  const std::string& uuid = first.annotations.at(k8s::annotation::run);
   std::vector<k8s::ConfigMap> records;
+  if (uuid.find_first_not_of("0123456789abcdef") != std::string::npos) return records;
   if_possible([&] {
-    records = kube.list<k8s::ConfigMap>({k8s::kinds::config_map, name_space},
-                                        {{"labelSelector", k8s::label::record}});
+    auto record = kube.get<k8s::ConfigMap>(history::record_ref(first.name_space, uuid));
+    if (record) records.push_back(std::move(*record));
   });
   return records;
 }
@@ -75,12 +82,23 @@ void read_placements(kube::Client& kube, std::vector<Entry>& entries) {
 
 }  // namespace
 
+std::vector<k8s::ConfigMap> list_records(kube::Client& kube, const std::string& name_space) {
+  std::vector<k8s::ConfigMap> records;
+  if_possible([&] {
+    records = kube.list<k8s::ConfigMap>({k8s::kinds::config_map, name_space},
+                                        {{"labelSelector", k8s::label::record}});
+  });
+  return records;
+}
+
 std::vector<Entry> read_history(kube::Client& kube, const std::string& name_space) {
   std::vector<k8s::ConfigMap> records;
   std::vector<workload::Run> runs;
-  run_together({[&] { runs = list_runs(kube, name_space); },
-                [&] { records = list_records(kube, name_space); }});
-  return history::entries_of(records, runs);
+  std::vector<k8s::Ledger> ledgers;
+  run_together({[&] { runs = list_current_runs(kube, name_space); },
+                [&] { records = list_records(kube, name_space); },
+                [&] { if_possible([&] { ledgers = list_ledgers(kube, name_space); }); }});
+  return history::entries_of(records, runs, ledgers);
 }
 
 void tend_history(kube::Client& kube, std::vector<Entry>& entries) {
@@ -89,7 +107,8 @@ void tend_history(kube::Client& kube, std::vector<Entry>& entries) {
   const std::vector<Entry> surplus = history::surplus(entries, now());
   for (const Entry& entry : surplus) {
     std::erase_if(entries, [&](const Entry& it) {
-      return !it.run && it.submission.uuid == entry.submission.uuid;
+      return !it.run && it.submission.uuid == entry.submission.uuid &&
+             it.outcome.id == entry.outcome.id;
     });
   }
   for_all(surplus, [&](const Entry& entry) { if_possible([&] { prune(kube, entry); }); });
@@ -99,17 +118,13 @@ std::vector<Entry> read_entries(kube::Client& kube, std::vector<workload::Run> r
   std::erase_if(runs,
                 [](const auto& run) { return !run.annotations.contains(k8s::annotation::run); });
   if (runs.empty()) return {};
-  const workload::Run& first = runs.front();
-  const std::string& uuid = first.annotations.at(k8s::annotation::run);
+  // The reason for a run's end is about to be written down for good.
+  SupervisionReader reader(kube);
+  const auto is_over = [](const workload::Run& run) { return is_finished(run.state.status); };
   std::vector<k8s::ConfigMap> records;
-  if (runs.size() > 1) {
-    records = list_records(kube, first.name_space);
-  } else if (uuid.find_first_not_of("0123456789abcdef") == std::string::npos) {
-    if_possible([&] {
-      auto record = kube.get<k8s::ConfigMap>(history::record_ref(first.name_space, uuid));
-      if (record) records.push_back(std::move(*record));
-    });
-  }
+  run_together(
+      {[&] { records = records_of(kube, runs); }, [&] { reader.read(those_of(runs, is_over)); }});
+  for (workload::Run& run : runs) reader.add_to(run);
   std::vector<Entry> entries = history::entries_of(records, runs);
   std::erase_if(entries, [](const Entry& it) { return !it.run || !it.record; });
   read_placements(kube, entries);
@@ -128,7 +143,7 @@ void withdraw_record(kube::Client& kube, const k8s::Ref& ref) {
 }
 
 bool has_surplus_records(kube::Client& kube, const std::string& name_space) {
-  const StringMap query = {{"labelSelector", k8s::label::record},
+  const StringMap query = {{"labelSelector", k8s::label::record + "=run"},
                            {"includeObject", "None"},
                            {"limit", std::to_string(history::most_unpruned + 1)}};
   const http::Request request{

@@ -6,6 +6,8 @@
 // Keeping the records of runs. Nothing here fails for a user who may not read or write them.
 namespace slipway::app {
 
+std::vector<k8s::ConfigMap> list_records(kube::Client& kube, const std::string& name_space);
+
 // The namespace's runs, newest first. Changes nothing.
 std::vector<history::Entry> read_history(kube::Client& kube, const std::string& name_space);
 

@@ -6,7 +6,9 @@
 
 #include "app/queues/queues.hpp"
 #include "app/runs/history.hpp"
+#include "app/runs/ledgers.hpp"
 #include "app/runs/runs.hpp"
+#include "app/runs/supervision_reader.hpp"
 #include "base/encoding.hpp"
 #include "base/lists.hpp"
 #include "base/parallel.hpp"
@@ -91,9 +93,13 @@ Error run_is_gone() {
 
 Entry find_in_history(Session& session, const RunChoice& choice, bool is_dry_run) {
   if (choice.exactly) {
-    const workload::Run run = require_same_run(session, *choice.exactly);
-    const auto recorded = read_entries(session.kube(), {run});
-    return recorded.empty() ? history::entry_of(nullptr, run) : recorded.front();
+    kube::Client& kube = session.kube();
+    const workload::Run run =
+        SupervisionReader(kube).completed(require_same_run(session, *choice.exactly));
+    const auto recorded = read_entries(kube, {run});
+    Entry entry = recorded.empty() ? history::entry_of(nullptr, run) : recorded.front();
+    entry.ledger = ledger_of(kube, run);
+    return entry;
   }
   const std::vector<Entry> entries = read_all_history(session, choice.project, is_dry_run);
   if (choice.word) return history::find(entries, *choice.word);
@@ -147,7 +153,10 @@ RunChange prioritize_run(Session& session, const ChangeOptions& options, const R
 }
 
 ChangeResult delete_run(Session& session, const ChangeOptions& options, const RunChoice& choice) {
-  return change_run(session, options, choice, history::plan_delete).change;
+  const auto planner = [&](const Entry& entry) {
+    return history::plan_delete(entry, entry.ledger ? current_user(session.kube()) : "");
+  };
+  return change_run(session, options, choice, planner).change;
 }
 
 Submitted restart_run(Session& session, const ChangeOptions& options, const RunChoice& choice) {

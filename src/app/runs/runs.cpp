@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "app/runs/supervision_reader.hpp"
 #include "app/session/permission.hpp"
 #include "app/submit/services.hpp"
 #include "base/encoding.hpp"
@@ -60,6 +61,14 @@ std::vector<workload::Run> list_runs(kube::Client& kube, const std::string& name
   return runs;
 }
 
+std::vector<workload::Run> list_current_runs(kube::Client& kube, const std::string& name_space) {
+  SupervisionReader reader(kube);
+  std::vector<workload::Run> runs;
+  run_together(
+      {[&] { runs = list_runs(kube, name_space); }, [&] { reader.look_for_controller(); }});
+  return reader.completed(std::move(runs));
+}
+
 std::optional<workload::Run> find_job(kube::Client& kube, const std::string& name_space,
                                       const std::string& name) {
   const auto job_set = kube.get<k8s::JobSet>({k8s::kinds::job_set, name_space, name});
@@ -76,11 +85,16 @@ std::optional<workload::Run> find_run(kube::Client& kube, const std::string& nam
 workload::Run require_run(kube::Client& kube, const std::string& name_space,
                           const std::string& name) {
   if (auto run = find_run(kube, name_space, name)) return *run;
+  throw workload_not_found(kube, name_space, name);
+}
+
+Error workload_not_found(kube::Client& kube, const std::string& name_space,
+                         const std::string& name) {
   const auto names = list_of(list_runs(kube, name_space), &workload::Run::name);
-  throw Error(ErrorCode::not_found, fmt::format("workload \"{}\" was not found", name),
-              names.empty() ? fmt::format("namespace \"{}\" has no workloads", name_space)
-                            : "the nearest names are " + quoted_names(nearest(name, names, 3)),
-              "see them with `slipway workload list`; a finished one goes after its TTL");
+  return {ErrorCode::not_found, fmt::format("workload \"{}\" was not found", name),
+          names.empty() ? fmt::format("namespace \"{}\" has no workloads", name_space)
+                        : "the nearest names are " + quoted_names(nearest(name, names, 3)),
+          "see them with `slipway workload list`; a finished one goes after its TTL"};
 }
 
 KueueWorkloads kueue_workloads_of(kube::Client& kube, const k8s::Object& owner) {

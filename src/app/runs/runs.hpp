@@ -5,10 +5,14 @@
 #include "decide/workload/runs/run.hpp"
 #include "io/kube/client.hpp"
 
-// Reading workloads.
+// Reading workloads. Of their supervisors' reports they have what the controller has passed on,
+// and a SupervisionReader adds the rest.
 namespace slipway::app {
 
 std::vector<workload::Run> list_runs(kube::Client& kube, const std::string& name_space);
+
+// With that rest, and in no more round trips while the controller is up.
+std::vector<workload::Run> list_current_runs(kube::Client& kube, const std::string& name_space);
 
 std::optional<workload::Run> find_job(kube::Client& kube, const std::string& name_space,
                                       const std::string& name);
@@ -20,6 +24,9 @@ std::optional<workload::Run> find_run(kube::Client& kube, const std::string& nam
 // The same, but its absence is an error that names the nearest workloads.
 workload::Run require_run(kube::Client& kube, const std::string& name_space,
                           const std::string& name);
+
+Error workload_not_found(kube::Client& kube, const std::string& name_space,
+                         const std::string& name);
 
 // Has no value if the cluster lacks Kueue.
 using KueueWorkloads = std::optional<std::vector<k8s::KueueWorkload>>;

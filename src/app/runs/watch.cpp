@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "app/runs/runs.hpp"
+#include "app/runs/supervision_reader.hpp"
 #include "app/runs/workloads.hpp"
 #include "app/submit/services.hpp"
 #include "decide/workload/runs/replicas.hpp"
@@ -18,8 +19,9 @@ namespace {
 
 // One step of a workload changes several objects, which are best shown together.
 constexpr Duration burst = 100ms;
-// Not all that happens to a service's replicas touches its Deployment.
-constexpr Duration service_interval = 10s;
+// Not all that happens to a service's replicas touches its Deployment, and without the controller,
+// nothing that a supervisor reports touches its JobSet.
+constexpr Duration look_interval = SupervisionReader::interval;
 
 template <class T>
 struct Cache {
@@ -45,7 +47,7 @@ class RunInformer {
     const auto is_ready = [&] {
       return job_sets_.is_filled && kueue_workloads_.is_filled && deployments_.is_filled;
     };
-    changed_.wait_for(lock, std::min(time, service_interval),
+    changed_.wait_for(lock, std::min(time, look_interval),
                       [&] { return failure_ || (is_ready() && has_changed_); });
     changed_.wait_for(lock, burst, [&] { return failure_ != nullptr; });
     if (failure_) std::rethrow_exception(failure_);
@@ -107,13 +109,17 @@ class RunInformer {
 void watch_workloads(Session& session, const FilterOptions& filter, Duration patience,
                      const std::function<bool(const workload::ListChanges&)>& show) {
   workload::ListTracker tracker(filter_of(session, filter));
+  SupervisionReader supervision(session.kube());
+  const auto show_runs = [&](std::vector<workload::Run> runs) {
+    return show(tracker.update(supervision.completed(std::move(runs))));
+  };
   const Stopwatch clock;
   // A plain list says what is wrong with a cluster that lacks JobSet or Kueue.
-  if (!show(tracker.update(list_runs(session.kube(), session.name_space())))) return;
+  if (!show_runs(list_runs(session.kube(), session.name_space()))) return;
   RunInformer informer(session.kube(), session.name_space(), patience);
   while (clock.elapsed() < patience) {
-    const auto runs = informer.next(patience - clock.elapsed());
-    if (runs && !show(tracker.update(*runs))) return;
+    auto runs = informer.next(patience - clock.elapsed());
+    if (runs && !show_runs(std::move(*runs))) return;
   }
 }
 

@@ -6,7 +6,9 @@
 #include <utility>
 
 #include "app/runs/history.hpp"
+#include "app/runs/ledgers.hpp"
 #include "app/runs/runs.hpp"
+#include "app/runs/supervision_reader.hpp"
 #include "app/why/evidence.hpp"
 #include "base/console.hpp"
 #include "base/poll.hpp"
@@ -20,10 +22,32 @@ namespace {
 
 using workload::Run;
 
+// The run as it ended, unless it was deleted first or its end was not seen.
+std::optional<Run> ended_run_in(const std::optional<k8s::Ledger>& ledger) {
+  if (!ledger) return std::nullopt;
+  Run run = workload::run_of(*ledger);
+  const workload::Status status = run.state.status;
+  if (status != workload::Status::succeeded && status != workload::Status::failed)
+    return std::nullopt;
+  return run;
+}
+
+Run run_to_await(kube::Client& kube, const std::string& name_space, const std::string& name) {
+  if (auto run = find_run(kube, name_space, name)) return *run;
+  const auto ended = ended_run_in(find_ledger(kube, name_space, name));
+  if (!ended) throw workload_not_found(kube, name_space, name);
+  console::note(
+      fmt::format("Workload \"{}\" has left the cluster. This is the run that was "
+                  "submitted at {}, from its ledger.",
+                  ended->name, ended->created));
+  return *ended;
+}
+
 // Keeps up with one job, and tells the user of each change in its state.
 class RunTracker {
  public:
-  RunTracker(kube::Client& kube, Run run) : kube_(kube), run_(std::move(run)) {
+  RunTracker(kube::Client& kube, const Run& run)
+      : kube_(kube), supervision_(kube), run_(supervision_.completed(run)) {
     if (run_.is_service()) {
       throw Error(ErrorCode::failed_precondition,
                   fmt::format("workload \"{}\" has no end to wait for", run_.name),
@@ -38,16 +62,7 @@ class RunTracker {
   // Reads the state again. An outage leaves the last known one; a deleted run is an error.
   void refresh() {
     try {
-      const auto job_set = kube_.get<k8s::JobSet>(run_.ref());
-      if (!job_set || job_set->uid != run_.id) {
-        throw Error(ErrorCode::not_found, fmt::format("workload \"{}\" has gone", run_.name),
-                    fmt::format("it was {} while {}", job_set ? "replaced" : "deleted",
-                                to_string(run_.state.status)),
-                    "see what there is with `slipway workload list`");
-      }
-      const KueueWorkloads queued = kueue_workloads_of_job_set(kube_, *job_set);
-      const Run before = std::exchange(run_, run_with(*job_set, queued));
-      job_set_version_ = job_set->resource_version;
+      const Run before = std::exchange(run_, read_run());
       if (std::exchange(unreachable_, false) || before.state.status != run_.state.status ||
           before.state.reason != run_.state.reason || before.restarts != run_.restarts) {
         console::note(to_sentence(run_));
@@ -60,7 +75,7 @@ class RunTracker {
 
   // Returns at the run's next change, or after at most `patience`, and refreshes.
   void await_change(Duration patience) {
-    // Most changes touch the JobSet. Those that only Kueue records are seen at the next refresh.
+    // Most changes touch the JobSet. The others are seen at the next refresh.
     kube::watch_until<k8s::JobSet>(
         kube_, run_.ref(), "", std::min<Duration>(patience, 10s), [&](const auto& current) {
           return value_of(current, run_.name).resource_version != job_set_version_;
@@ -69,7 +84,23 @@ class RunTracker {
   }
 
  private:
+  Run read_run() {
+    const auto job_set = kube_.get<k8s::JobSet>(run_.ref());
+    if (job_set && job_set->uid == run_.id) {
+      const KueueWorkloads queued = kueue_workloads_of_job_set(kube_, *job_set);
+      job_set_version_ = job_set->resource_version;
+      return supervision_.completed(run_with(*job_set, queued));
+    }
+    // A short TTL takes a JobSet as soon as it has ended.
+    if (auto ended = ended_run_in(last_ledger_of(kube_, run_))) return *ended;
+    throw Error(ErrorCode::not_found, fmt::format("workload \"{}\" has gone", run_.name),
+                fmt::format("it was {} while {}", job_set ? "replaced" : "deleted",
+                            to_string(run_.state.status)),
+                "see what there is with `slipway workload list`");
+  }
+
   kube::Client& kube_;
+  SupervisionReader supervision_;
   Run run_;
   std::string job_set_version_;
   bool unreachable_ = false;
@@ -82,7 +113,8 @@ Error failure_of_run(Session& session, const Run& run) {
                  next, ExitCode::workload_failed);
   };
   try {
-    const auto [evidence, answer] = inquire(session, run.name_space, run.name, "", Depth::answer);
+    const auto [evidence, answer] =
+        inquire(session, run.name_space, run.is_gone ? run.id : run.name, "", Depth::answer);
     if (evidence.run.id == run.id && answer.reason != why::Reason::unknown)
       return k8s::error_without_secrets(failure(answer.summary, answer.next), evidence.secrets);
   } catch (const Error& error) {
@@ -108,8 +140,8 @@ std::vector<Run> runs_to_delete(const Change& change, const FilterOptions& optio
     return {{.name = name.value_or(plan::unknown), .name_space = change.name_space()}};
   Session& session = change.session();
   if (!name) return list_workloads(session, options);
-  return filter_of(session, options)
-      .applied_to({require_run(session.kube(), session.name_space(), *name)});
+  const Run run = require_run(session.kube(), session.name_space(), *name);
+  return filter_of(session, options).applied_to({SupervisionReader(session.kube()).completed(run)});
 }
 
 bool deletes_uid(const plan::Plan& steps, const std::string& uid) {
@@ -133,7 +165,8 @@ workload::Filter filter_of(Session& session, const FilterOptions& options) {
 }
 
 std::vector<Run> list_workloads(Session& session, const FilterOptions& filter) {
-  return filter_of(session, filter).applied_to(list_runs(session.kube(), session.name_space()));
+  return filter_of(session, filter)
+      .applied_to(list_current_runs(session.kube(), session.name_space()));
 }
 
 Run await_end(kube::Client& kube, const Run& run, Duration patience, const std::stop_token& stop) {
@@ -168,14 +201,14 @@ Verdict wait_for_workload(Session& session, const std::string& name_space, const
                           Duration timeout) {
   console::on_interrupt("Interrupted. The workload goes on.");
   const Stopwatch clock;
-  RunTracker tracker(session.kube(), require_run(session.kube(), name_space, name));
+  RunTracker tracker(session.kube(), run_to_await(session.kube(), name_space, name));
   while (!tracker.is_finished() && clock.elapsed() < timeout)
     tracker.await_change(timeout - clock.elapsed());
   return verdict_on(session, tracker.run(), timeout);
 }
 
 Verdict verdict_on(Session& session, const Run& run, Duration timeout) {
-  write_outcomes(session.kube(), read_entries(session.kube(), {run}));
+  if (!run.is_gone) write_outcomes(session.kube(), read_entries(session.kube(), {run}));
   if (run.state.status == workload::Status::succeeded) return {run};
   if (run.state.status == workload::Status::failed) return {run, failure_of_run(session, run)};
   return {run,

@@ -28,7 +28,7 @@ void watch_workloads(Session& session, const FilterOptions& filter, Duration pat
 inline constexpr Duration without_end = 24h * 3650;
 
 // Tells the user of each change until a job ends or a service is deleted, and returns the run as
-// it was last seen. A job's deletion is an error.
+// it was last seen. A job's deletion is an error, unless its ledger shows that it had ended.
 workload::Run await_end(kube::Client& kube, const workload::Run& run, Duration patience,
                         const std::stop_token& stop);
 
@@ -39,7 +39,8 @@ struct Verdict {
   std::optional<Error> failure;
 };
 
-// Waits for a job's end, and tells the user of each change in its state.
+// Waits for a job's end, and tells the user of each change in its state. If no workload has the
+// name, the verdict is on the last run that had it, as its ledger tells.
 Verdict wait_for_workload(Session& session, const std::string& name_space, const std::string& name,
                           Duration timeout);
 

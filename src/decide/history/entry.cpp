@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "decide/history/attempts.hpp"
 #include "decide/workload/runs/replicas.hpp"
 #include "model/catalog/device.hpp"
 #include "model/k8s/conventions.hpp"
@@ -35,7 +36,7 @@ void take_status(Outcome& outcome, const StatusChange& change) {
 }
 
 // The workload overrides the record: the server checked it, while the submitter wrote the record.
-void take_run(Entry& entry, const workload::Run& run) {
+void take_facts(Entry& entry, const workload::Run& run) {
   Submission& submission = entry.submission;
   const auto take = [](std::string& recorded, const std::string& actual) {
     if (!actual.empty()) recorded = actual;
@@ -49,20 +50,65 @@ void take_run(Entry& entry, const workload::Run& run) {
   take(submission.image, run.image);
   take(submission.queue, run.queue);
   submission.chips = run.chips;
+  entry.outcome.id = run.id;
+  entry.outcome.priority = run.priority;
+}
+
+void take_state(Outcome& outcome, const workload::Run& run) {
+  const workload::State& state = run.state;
+  outcome.restarts = run.restarts;
+  take_status(outcome, {{}, to_string(state.status), state.reason, state.message, state.since});
+  outcome.finished = workload::is_finished(state.status) ? state.since : "";
+}
+
+void take_run(Entry& entry, const workload::Run& run) {
+  take_facts(entry, run);
   entry.approved_by = value_of(run.annotations, k8s::annotation::approved_by);
   entry.approved_at = value_of(run.annotations, k8s::annotation::approved_at);
 
   Outcome& outcome = entry.outcome;
-  outcome.id = run.id;
-  outcome.priority = run.priority;
-  outcome.restarts = run.restarts;
   if (!run.admitted.empty()) {
     outcome.admitted = run.admitted;
     take_status(outcome, {{}, "Starting", "Admitted", "it has its quota", run.admitted});
   }
-  const workload::State& state = run.state;
-  take_status(outcome, {{}, to_string(state.status), state.reason, state.message, state.since});
-  outcome.finished = workload::is_finished(state.status) ? state.since : "";
+  take_state(outcome, run);
+}
+
+// Of a run that has gone. The ledger overrides the record too, which any member may write.
+void take_ledger(Entry& entry, const k8s::Ledger& ledger) {
+  workload::Run run = workload::run_of(ledger);
+  take_facts(entry, run);
+  if (!entry.record) entry.submission.project = ledger.run.project;
+  Outcome& outcome = entry.outcome;
+  for (const StatusChange& change : statuses_in(ledger, {})) {
+    if (change.reason == "Admitted") outcome.admitted = change.time;
+  }
+  for (const k8s::LedgerAttempt& attempt : ledger.attempts) {
+    if (!attempt.pools.empty()) outcome.pools = {attempt.pools.begin(), attempt.pools.end()};
+  }
+  // A command may have seen the end that the controller missed.
+  if (run.state.status == workload::Status::unknown) {
+    outcome.restarts = std::max(outcome.restarts, run.restarts);
+    return;
+  }
+  // Only the command that took a run away knows why it did.
+  if (run.state.status == workload::Status::stopped && outcome.status == "Stopped")
+    run.state = {run.state.status, outcome.reason, outcome.message, outcome.since};
+  std::erase_if(outcome.statuses, [](const StatusChange& it) {
+    return workload::is_finished(workload::status_named(it.status));
+  });
+  take_state(outcome, run);
+}
+
+// A copy of a JobSet has the uuid of its original, which came first.
+const k8s::Ledger* ledger_of_record(const Entry& entry,
+                                    const std::vector<const k8s::Ledger*>& with_its_uuid) {
+  const k8s::Ledger* first = nullptr;
+  for (const k8s::Ledger* ledger : with_its_uuid) {
+    if (ledger->run.name != entry.submission.name) continue;
+    if (first == nullptr || ledger->run.created < first->run.created) first = ledger;
+  }
+  return first;
 }
 
 // A record that is damaged, or of a later format, is left alone.
@@ -85,12 +131,17 @@ void take_digest(Entry& entry, const std::string& image) {
 
 }  // namespace
 
-Entry entry_of(const k8s::ConfigMap* record, const std::optional<workload::Run>& run) {
+Entry entry_of(const k8s::ConfigMap* record, const std::optional<workload::Run>& run,
+               const k8s::Ledger* ledger) {
   Entry entry{.run = run};
   if (record != nullptr) take_record(entry, *record);
+  if (ledger != nullptr) entry.ledger = *ledger;
   if (run) {
     take_run(entry, *run);
-  } else if (entry.outcome.finished.empty()) {
+  } else if (ledger != nullptr) {
+    take_ledger(entry, *ledger);
+  }
+  if (!run && entry.outcome.finished.empty()) {
     entry.outcome.status = "Unknown";
     entry.outcome.reason = "Vanished";
     entry.outcome.message = "its workload was deleted before any command had seen how it ended";
@@ -100,9 +151,12 @@ Entry entry_of(const k8s::ConfigMap* record, const std::optional<workload::Run>&
 }
 
 std::vector<Entry> entries_of(const std::vector<k8s::ConfigMap>& records,
-                              const std::vector<workload::Run>& runs) {
+                              const std::vector<workload::Run>& runs,
+                              const std::vector<k8s::Ledger>& ledgers) {
   std::map<std::string, const k8s::ConfigMap*> by_name;
   for (const k8s::ConfigMap& record : records) by_name[record.name] = &record;
+  std::map<std::string, const k8s::Ledger*> unclaimed;
+  for (const k8s::Ledger& ledger : ledgers) unclaimed[ledger.name] = &ledger;
   std::vector<Entry> entries;
   entries.reserve(runs.size() + by_name.size());
   for (const workload::Run& run : runs) {
@@ -111,12 +165,27 @@ std::vector<Entry> entries_of(const std::vector<k8s::ConfigMap>& records,
     // A copy of a JobSet has the annotations of its original.
     const std::string id = record == nullptr ? "" : decode<Outcome>(stored_outcome(*record)).id;
     const bool is_its_own = id.empty() || id == run.id;
-    entries.push_back(entry_of(is_its_own ? record : nullptr, run));
+    entries.push_back(entry_of(is_its_own ? record : nullptr, run, value_of(unclaimed, run.id)));
     if (is_its_own) by_name.erase(name);
+    unclaimed.erase(run.id);
   }
+  std::map<std::string, std::vector<const k8s::Ledger*>> by_uuid;
+  for (const auto& [id, ledger] : unclaimed) by_uuid[ledger->run.uuid].push_back(ledger);
   for (const auto& [name, record] : by_name) {
-    if (Entry entry = entry_of(record, std::nullopt); entry.record)
-      entries.push_back(std::move(entry));
+    Entry entry = entry_of(record, std::nullopt);
+    if (!entry.record) continue;
+    if (const auto* ledger = ledger_of_record(entry, value_of(by_uuid, entry.submission.uuid))) {
+      entry = entry_of(record, std::nullopt, ledger);
+      unclaimed.erase(ledger->name);
+    }
+    entries.push_back(std::move(entry));
+  }
+  const auto is_hidden = [&](const k8s::Ledger& it) {
+    return by_name.contains(hiding_ref(it).name);
+  };
+  for (Entry& entry : entries) entry.is_ledger_hidden = entry.ledger && is_hidden(*entry.ledger);
+  for (const auto& [id, ledger] : unclaimed) {
+    if (!is_hidden(*ledger)) entries.push_back(entry_of(nullptr, std::nullopt, ledger));
   }
   std::ranges::stable_sort(entries, is_newer);
   return entries;
@@ -174,7 +243,9 @@ void take_manifest(Entry& entry, const Json& object) {
 }
 
 Json record_patch(const Entry& entry) {
-  if (!entry.record || !entry.run) return nullptr;
+  // A record may outlast its ledger.
+  const bool has_ledgers_end = entry.ledger && !entry.outcome.finished.empty();
+  if (!entry.record || (!entry.run && !has_ledgers_end)) return nullptr;
   const Json stored = stored_outcome(*entry.record);
   // Fields that a later version has added are kept.
   Json outcome = stored;
@@ -187,12 +258,14 @@ Json record_patch(const Entry& entry) {
 
 std::vector<Entry> surplus(const std::vector<Entry>& entries, Time time) {
   std::vector<Entry> result;
-  std::size_t kept = 0;
+  std::size_t records = 0;
+  std::size_t ledgers = 0;
   for (const Entry& entry : entries) {
-    if (!entry.record || !entry.is_over()) continue;
+    if (!entry.is_over() || (entry.run && !entry.record)) continue;
+    const std::size_t kept = entry.record ? records : records + ledgers;
     const std::string& latest = std::max(entry.submission.created, entry.outcome.since);
     if (kept < most_kept && parse_time(latest).value_or(time) + longest_kept > time) {
-      ++kept;
+      ++(entry.record ? records : ledgers);
     } else {
       result.push_back(entry);
     }

@@ -7,8 +7,8 @@
 
 namespace slipway::history {
 
-// One run: its record, its workload, or both. A run that xpk submitted has no record, and one whose
-// JobSet has gone has no workload.
+// One run, with at least one of its record, its workload and its ledger. A run that xpk submitted
+// has no record, one whose JobSet has gone has no workload, and only the controller makes ledgers.
 struct Entry {
   std::optional<k8s::ConfigMap> record;
   Submission submission;
@@ -16,6 +16,9 @@ struct Entry {
   std::string approved_by;
   std::string approved_at;
   std::optional<workload::Run> run;
+  std::optional<k8s::Ledger> ledger;
+  // `ops delete` has hidden its ledger, but has yet to delete the rest.
+  bool is_ledger_hidden = false;
 
   bool is_over() const { return !run || workload::is_finished(run->state.status); }
   bool awaits_approval() const { return outcome.status == "AwaitingApproval"; }
@@ -24,11 +27,13 @@ struct Entry {
   }
 };
 
-// From the records and the workloads of one namespace; newest first.
+// From the records, the workloads and the ledgers of one namespace; newest first.
 std::vector<Entry> entries_of(const std::vector<k8s::ConfigMap>& records,
-                              const std::vector<workload::Run>& runs);
-// `record` may be null.
-Entry entry_of(const k8s::ConfigMap* record, const std::optional<workload::Run>& run);
+                              const std::vector<workload::Run>& runs,
+                              const std::vector<k8s::Ledger>& ledgers = {});
+// `record` and `ledger` may be null.
+Entry entry_of(const k8s::ConfigMap* record, const std::optional<workload::Run>& run,
+               const k8s::Ledger* ledger = nullptr);
 
 bool is_newer(const Entry& one, const Entry& other);
 
@@ -52,6 +57,7 @@ inline constexpr std::size_t most_unpruned = 250;
 inline constexpr std::chrono::days longest_kept{90};
 
 // The ended runs that are too old or too many to keep. `entries` are one namespace's, newest first.
+// A run that has only its ledger never takes the place of one that has a record.
 std::vector<Entry> surplus(const std::vector<Entry>& entries, Time time);
 
 }  // namespace slipway::history

@@ -121,9 +121,14 @@ plan::Plan plan_priority(Entry& entry, const std::string& level) {
            "it has " + (run.priority.empty() ? "none" : run.priority), priority_patch(run, level)}};
 }
 
-plan::Plan plan_delete(const Entry& entry) {
+plan::Plan plan_delete(const Entry& entry, const std::string& user) {
   plan::Plan steps;
   if (entry.run) steps = workload::plan_delete({*entry.run}, true);
+  if (entry.ledger && !entry.is_ledger_hidden) {
+    add(steps, {"ledger", "hide the ledger of \"" + entry.submission.name + '"',
+                "it is to leave the history, and only the controller deletes ledgers",
+                plan::CreateObject{build_hiding(*entry.ledger, user)}, all_ids(steps)});
+  }
   if (entry.record) {
     add(steps, {"record", "delete the record of \"" + entry.submission.name + '"',
                 "it is to leave the history",

@@ -16,8 +16,8 @@ plan::Plan plan_stop(Entry& entry, Time time);
 // Throws unless the run is a job that waits for quota.
 plan::Plan plan_priority(Entry& entry, const std::string& level);
 
-// Deletes the workload and its record.
-plan::Plan plan_delete(const Entry& entry);
+// Deletes the workload and its record, and hides any ledger in the name of `user`.
+plan::Plan plan_delete(const Entry& entry, const std::string& user = "");
 
 struct Repeat {
   Json job_set;

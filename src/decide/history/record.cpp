@@ -99,4 +99,21 @@ Json build_record(Json submission) {
   return record;
 }
 
+k8s::Ref hiding_ref(const k8s::Ledger& ledger) {
+  return record_ref(ledger.name_space, "deleted-" + ledger.name);
+}
+
+Json build_hiding(const k8s::Ledger& ledger, const std::string& user) {
+  Json hiding = k8s::make(hiding_ref(ledger), nullptr);
+  Json& metadata = hiding["metadata"];
+  metadata["labels"][k8s::label::record] = "deleted";
+  // A queue that needs approval takes only ConfigMaps that name who made them.
+  metadata["annotations"][k8s::annotation::submitter] = user;
+  metadata["ownerReferences"].push_back({{"apiVersion", k8s::kinds::ledger.api_version},
+                                         {"kind", k8s::kinds::ledger.name},
+                                         {"name", ledger.name},
+                                         {"uid", ledger.uid}});
+  return hiding;
+}
+
 }  // namespace slipway::history

@@ -5,6 +5,7 @@
 
 #include "base/time.hpp"
 #include "base/view.hpp"
+#include "model/k8s/ledger.hpp"
 #include "model/k8s/object.hpp"
 #include "model/k8s/scrubbing.hpp"
 
@@ -95,5 +96,10 @@ k8s::Ref record_ref(const std::string& name_space, const std::string& uuid);
 Json submission_of(const Origin& origin, const Json& object, Time time);
 
 Json build_record(Json submission);
+
+// Members cannot delete a ledger, so `ops delete` leaves a ConfigMap that hides it from the
+// history. The ledger owns that, so the two go together.
+k8s::Ref hiding_ref(const k8s::Ledger& ledger);
+Json build_hiding(const k8s::Ledger& ledger, const std::string& user);
 
 }  // namespace slipway::history

@@ -7,6 +7,7 @@
 #include "base/console.hpp"
 #include "base/secrets.hpp"
 #include "base/text.hpp"
+#include "decide/history/attempts.hpp"
 
 namespace slipway::history {
 namespace {
@@ -101,6 +102,7 @@ Json summary_of(const Entry& entry) {
   summary["chips"] = entry.submission.chips;
   summary["since"] = text_or_null(entry.outcome.since);
   summary["restarts"] = entry.outcome.id.empty() ? Json() : Json(entry.outcome.restarts);
+  summary["chip_seconds"] = entry.ledger ? Json(chip_seconds_in(*entry.ledger)) : Json();
   return summary;
 }
 
@@ -110,6 +112,11 @@ Json details_of(const Entry& entry) {
   details["operation"] = submission.operation;
   details["manifest"] = submission.manifest;
   details["omitted"] = submission.omitted.empty() ? Json() : Json(submission.omitted);
+  details["attempts"] = details["totals"] = nullptr;
+  if (const auto& ledger = entry.ledger) {
+    details["attempts"] = list_of(ledger->attempts, [](const auto& it) { return to_json(it); });
+    details["totals"] = to_json(ledger->totals);
+  }
   return k8s::without_secrets(std::move(details));
 }
 
@@ -126,7 +133,8 @@ std::vector<StatusChange> statuses_of(const Entry& entry) {
     statuses.push_back(
         {{}, "Queued", "Approved", "approved by " + entry.approved_by, entry.approved_at});
   }
-  append_all(statuses, entry.outcome.statuses);
+  const std::vector<StatusChange>& seen = entry.outcome.statuses;
+  append_all(statuses, entry.ledger ? statuses_in(*entry.ledger, seen) : seen);
   if (entry.outcome.status == "Unknown")
     statuses.push_back({{}, "Unknown", "Vanished", entry.outcome.message, ""});
   return decode<std::vector<StatusChange>>(k8s::without_secrets(to_json(statuses)));
@@ -158,7 +166,17 @@ std::string details_text(const Entry& entry) {
   console::Table rows;
   for (const auto& [name, values] : facts_of(entry))
     rows.push_back({replace_all(name, "_", " "), text_of(values)});
-  return console::format_table(rows) +
+  std::string attempts;
+  if (const auto& ledger = entry.ledger; ledger && !ledger->attempts.empty()) {
+    constexpr double seconds_in_hour = 3600;
+    const double hours = static_cast<double>(chip_seconds_in(*ledger)) / seconds_in_hour;
+    rows.push_back({"chip hours", fmt::format("{:.2f}{}", hours,
+                                              ledger->attempts.back().is_open()
+                                                  ? ", without the attempt that has not ended"
+                                                  : "")});
+    attempts = "\n" + attempts_table(*ledger);
+  }
+  return console::format_table(rows) + attempts +
          (entry.awaits_approval() ? programs_of(details_of(entry)["manifest"]) : "");
 }
 

@@ -7,9 +7,9 @@ namespace slipway::history {
 
 // Every key is there, with null for what is not known.
 Json summary_of(const Entry& entry);
-// With the resolved operation and the Kubernetes object.
+// With the resolved operation, the Kubernetes object and the attempts.
 Json details_of(const Entry& entry);
-// What the run has been through, as far as any command saw it; oldest first.
+// What the run has been through, as far as the controller or any command saw it; oldest first.
 std::vector<StatusChange> statuses_of(const Entry& entry);
 
 // What `ops get` prints and a query searches, by the names that `summary_of` gives them.

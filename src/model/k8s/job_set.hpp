@@ -29,6 +29,7 @@ struct JobSet : Object {
   std::string resource_version = at("metadata", "resourceVersion");
   bool is_suspended = at("spec", "suspend");
   bool has_coordinator = at("spec", "coordinator").exists();
+  std::int64_t max_restarts = at("spec", "failurePolicy", "maxRestarts");
   std::vector<ReplicatedJob> replicated_jobs = at("spec", "replicatedJobs");
   std::vector<ReplicatedJobStatus> job_statuses = at("status", "replicatedJobsStatus");
   std::int64_t restarts = at("status", "restarts");

@@ -7,6 +7,18 @@
 #include "model/k8s/conventions.hpp"
 
 namespace slipway::k8s {
+namespace {
+
+template <class Note>
+Note own_note(const Object& job_set, const std::string& key) {
+  const std::string& text = job_set.annotation(key);
+  Note note = text.empty() ? Note() : decode<Note>(try_parse_json(text));
+  if (!note.id.empty() && note.id != job_set.uid) note = Note();
+  note.id = job_set.uid;
+  return note;
+}
+
+}  // namespace
 
 void Supervision::take_in(const SupervisorReport& report) {
   // A worker that never reached its leader cannot name the pods, and has not restarted either.
@@ -22,7 +34,8 @@ void Supervision::take_in(const SupervisorReport& report) {
 }
 
 Json to_json(const Supervision& supervision) {
-  Json json = {{"restarts_in_place", supervision.restarts_in_place},
+  Json json = {{"id", supervision.id},
+               {"restarts_in_place", supervision.restarts_in_place},
                {"pods", supervision.pods},
                {"restarts_in_pods", supervision.restarts_in_pods},
                {"is_exhausted", supervision.is_exhausted},
@@ -38,7 +51,10 @@ Json to_json(const Supervision& supervision) {
 }
 
 Json to_json(const Ending& ending) {
-  return {{"reason", ending.reason}, {"message", ending.message}};
+  return {{"reason", ending.reason},
+          {"message", ending.message},
+          {"time", ending.time},
+          {"id", ending.id}};
 }
 
 bool is_supervised(const Object& job_set) {
@@ -46,14 +62,11 @@ bool is_supervised(const Object& job_set) {
 }
 
 Supervision supervision_of(const Object& job_set) {
-  const std::string& text = job_set.annotation(annotation::supervision);
-  return text.empty() ? Supervision() : decode<Supervision>(try_parse_json(text));
+  return own_note<Supervision>(job_set, annotation::supervision);
 }
 
 std::optional<Ending> ending_of(const Object& job_set) {
-  const std::string& text = job_set.annotation(annotation::ended);
-  if (text.empty()) return std::nullopt;
-  auto ending = decode<Ending>(try_parse_json(text));
+  auto ending = own_note<Ending>(job_set, annotation::ended);
   return ending.reason.empty() ? std::nullopt : std::optional(std::move(ending));
 }
 

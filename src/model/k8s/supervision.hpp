@@ -82,6 +82,8 @@ struct SupervisorReport : View {
 
 // `annotation::supervision`, which the controller keeps.
 struct Supervision : View {
+  // The JobSet's uid, since a copy of a JobSet has the annotations of its original.
+  std::string id = at("id");
   // In all of the run's pods, past and present.
   std::int64_t restarts_in_place = at("restarts_in_place");
   // The `pods` and `restarts` of the last report that the total takes in.
@@ -102,6 +104,9 @@ struct Ending : View {
   // "TooManyRestarts" or "RestartsExhausted".
   std::string reason = at("reason");
   std::string message = at("message");
+  std::string time = at("time");
+  // The JobSet's uid.
+  std::string id = at("id");
 };
 
 // As the annotations hold them.
@@ -109,7 +114,7 @@ Json to_json(const Supervision& supervision);
 Json to_json(const Ending& ending);
 
 bool is_supervised(const Object& job_set);
-// Empty if the JobSet has none, or one that cannot be read.
+// Only the `id` if the JobSet has none of its own, or one that cannot be read.
 Supervision supervision_of(const Object& job_set);
 std::optional<Ending> ending_of(const Object& job_set);
 

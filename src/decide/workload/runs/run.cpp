@@ -73,13 +73,69 @@ Run run_of(const k8s::JobSet& job_set, const k8s::KueueWorkload* kueue_workload)
   run.labels = job_set.labels;
   run.restarts = job_set.restarts;
   run.restarts_counted = job_set.restarts_count_towards_max;
-  run.state = state_of(job_set, kueue_workload);
-  if (run.state.since.empty()) run.state.since = run.created;
+  run.max_restarts = job_set.max_restarts;
+  run.unsupervised_state = unsupervised_state_of(job_set, kueue_workload);
+  if (run.unsupervised_state.since.empty()) run.unsupervised_state.since = run.created;
+  take_supervision(run, k8s::supervision_of(job_set));
   for (const k8s::ReplicatedJob& job : job_set.replicated_jobs) add_job(run, job_set, job);
   if (kueue_workload != nullptr) add_kueue_workload(run, *kueue_workload);
   if (const std::string& kind = job_set.annotation(kind_annotation); !kind.empty()) run.kind = kind;
   if (awaits_approval(job_set)) run.queue = job_set.annotation(k8s::annotation::queue);
   return run;
+}
+
+Run run_of(const k8s::Ledger& ledger) {
+  const k8s::LedgerRun& noted = ledger.run;
+  const k8s::LedgerOutcome& outcome = ledger.outcome;
+  const k8s::LedgerTotals& totals = ledger.totals;
+  Run run{.name = noted.name,
+          .id = ledger.name,
+          .name_space = ledger.name_space,
+          .kind = noted.kind,
+          .submitter = noted.submitter,
+          .created = noted.created,
+          .priority = noted.priority,
+          .device = noted.device,
+          .image = noted.image,
+          .slices = noted.slices,
+          .hosts = noted.hosts,
+          .restarts = totals.restarts + totals.restarts_in_place,
+          .restarts_counted = totals.restarts_counted,
+          .preemptions = totals.preemptions,
+          .state = {status_named(outcome.status), outcome.reason, outcome.message, outcome.since},
+          .queue = noted.queue,
+          .chips = noted.chips,
+          .max_restarts = noted.max_restarts,
+          .is_gone = true};
+  // The controller is down, or has yet to notice.
+  if (!is_finished(run.state.status)) {
+    run.state = {Status::unknown, "Vanished",
+                 fmt::format("it was last seen {}, and has gone since", outcome.status),
+                 outcome.since};
+  }
+  if (run.state.status == Status::succeeded) run.hosts_started = run.hosts_done = run.hosts;
+  if (!noted.uuid.empty()) run.annotations[k8s::annotation::run] = noted.uuid;
+  if (noted.is_supervised) run.annotations[k8s::annotation::supervisor] = "";
+  run.supervision.restarts_in_place = totals.restarts_in_place;
+  run.supervision.is_final = true;
+  run.unsupervised_state = run.state;
+  return run;
+}
+
+void take_supervision(Run& run, const k8s::Supervision& supervision) {
+  // Only a failure that uses a restart is mended in place.
+  const std::int64_t added = supervision.restarts_in_place - run.supervision.restarts_in_place;
+  run.restarts += added;
+  run.restarts_counted += added;
+  run.supervision = supervision;
+  run.state = supervised(run.unsupervised_state, run.restarts, supervision);
+}
+
+void take_report(Run& run, const k8s::SupervisorReport& report) {
+  if (run.supervision.is_final) return;
+  k8s::Supervision supervision = run.supervision;
+  supervision.take_in(report);
+  take_supervision(run, supervision);
 }
 
 std::vector<Run> runs_of(const std::vector<k8s::JobSet>& job_sets,
@@ -96,26 +152,28 @@ std::vector<Run> runs_of(const std::vector<k8s::JobSet>& job_sets,
 }
 
 Json to_json(const Run& run) {
-  return {{"name", run.name},
-          {"id", run.id},
-          {"kind", run.kind},
-          {"namespace", run.name_space},
-          {"submitter", text_or_null(run.submitter)},
-          {"queue", text_or_null(run.queue)},
-          {"status", to_string(run.state.status)},
-          {"reason", run.state.reason},
-          {"message", run.state.message},
-          {"since", run.state.since},
-          {"created", run.created},
-          {"priority", text_or_null(run.priority)},
-          {"device", text_or_null(run.device)},
-          {"image", run.image},
-          {"slices", run.slices},
-          {"hosts", run.hosts},
-          {"chips", run.chips},
-          {"restarts", run.restarts},
-          {"restarts_counted", run.restarts_counted},
-          {"preemptions", run.preemptions}};
+  Json json = {{"name", run.name},
+               {"id", run.id},
+               {"kind", run.kind},
+               {"namespace", run.name_space},
+               {"submitter", text_or_null(run.submitter)},
+               {"queue", text_or_null(run.queue)},
+               {"status", to_string(run.state.status)},
+               {"reason", run.state.reason},
+               {"message", run.state.message},
+               {"since", run.state.since},
+               {"created", run.created},
+               {"priority", text_or_null(run.priority)},
+               {"device", text_or_null(run.device)},
+               {"image", run.image},
+               {"slices", run.slices},
+               {"hosts", run.hosts},
+               {"chips", run.chips},
+               {"restarts", run.restarts},
+               {"restarts_counted", run.restarts_counted},
+               {"preemptions", run.preemptions}};
+  if (run.is_gone) json["gone"] = true;
+  return json;
 }
 
 std::string to_table(const std::vector<Run>& runs, bool with_submitter) {

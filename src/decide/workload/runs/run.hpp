@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "decide/workload/runs/status.hpp"
+#include "model/k8s/ledger.hpp"
 
 namespace slipway::workload {
 
@@ -24,6 +25,7 @@ struct Run {
   // Both count whole slices. The hosts that are done also count as started.
   std::int64_t hosts_started = 0;
   std::int64_t hosts_done = 0;
+  // Both include the restarts in place.
   std::int64_t restarts = 0;
   std::int64_t restarts_counted = 0;
   std::int64_t preemptions = 0;
@@ -42,7 +44,19 @@ struct Run {
   StringMap labels;
   // Only those under slipway/.
   StringMap annotations;
+  std::int64_t max_restarts = 0;
+  // What its supervisors are known to have reported, and its state without that.
+  k8s::Supervision supervision;
+  State unsupervised_state;
+  // Only its ledger is left.
+  bool is_gone = false;
 
+  // How often its pods were made anew after a failure.
+  std::int64_t pod_restarts() const { return restarts - supervision.restarts_in_place; }
+  bool is_supervised() const { return annotations.contains(k8s::annotation::supervisor); }
+  bool may_restart_in_place() const {
+    return is_supervised() && max_restarts > 0 && kind != "pathways" && kind != "sweep";
+  }
   bool is_service() const { return kind == "service"; }
   // Its JobSet or Deployment.
   k8s::Ref ref() const {
@@ -55,6 +69,13 @@ Run run_named_by(const k8s::Object& object);
 
 // `kueue_workload` is null if the JobSet has none.
 Run run_of(const k8s::JobSet& job_set, const k8s::KueueWorkload* kueue_workload = nullptr);
+
+// Of a run whose JobSet has gone. Its status is one that `is_finished`.
+Run run_of(const k8s::Ledger& ledger);
+
+// These bring its state and its counts up to date.
+void take_supervision(Run& run, const k8s::Supervision& supervision);
+void take_report(Run& run, const k8s::SupervisorReport& report);
 
 // Oldest first.
 std::vector<Run> runs_of(const std::vector<k8s::JobSet>& job_sets,

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "base/time.hpp"
 #include "model/k8s/conventions.hpp"
 
 namespace slipway::workload {
@@ -16,18 +17,27 @@ using k8s::Condition;
 using k8s::JobSet;
 using k8s::KueueWorkload;
 
+constexpr std::array status_names = {"AwaitingApproval", "Queued",    "Provisioning", "Starting",
+                                     "Running",          "Suspended", "Succeeded",    "Failed",
+                                     "Stopped",          "Unknown"};
+
+std::string first_failed_in(const std::string& message) {
+  return message.substr(std::min(message.find(" (first failed"), message.size()));
+}
+
+State exhausted(const std::string& where, const std::string& time) {
+  return {Status::failed, "RestartsExhausted", "a worker failed and no restart was left" + where,
+          time};
+}
+
 State failed(const Condition& failure) {
   const std::string& message = failure.message;
   const std::string& time = failure.last_transition_time;
-  const std::string where =
-      message.substr(std::min(message.find(" (first failed"), message.size()));
+  const std::string where = first_failed_in(message);
   if (failure.reason == "FailJobSetFailurePolicyAction") {
     return {Status::failed, "CommandFailed", "the command exited with an error" + where, time};
   }
-  if (failure.reason == "ReachedMaxRestarts") {
-    return {Status::failed, "RestartsExhausted", "a worker failed and no restart was left" + where,
-            time};
-  }
+  if (failure.reason == "ReachedMaxRestarts") return exhausted(where, time);
   return {Status::failed, "Failed", message, time};
 }
 
@@ -58,14 +68,11 @@ State admitted(const JobSet& job_set, const std::string& since) {
       !job_set.is_suspended) {
     return {Status::running, "PodsReady", "its trials are under way", since};
   }
-  const std::string history =
-      job_set.restarts > 0 ? ", after " + count_of(job_set.restarts, "restart") : "";
-  if (up >= wanted && !job_set.is_suspended) {
-    return {Status::running, "PodsReady", "all workers are up" + history, since};
-  }
+  if (up >= wanted && !job_set.is_suspended)
+    return {Status::running, "PodsReady", "all workers are up", since};
   return {Status::starting, "PodsNotReady",
-          fmt::format("admitted; {} of {} up{}", std::min(up, wanted),
-                      count_of(wanted, job_set.has_coordinator ? "job" : "slice"), history),
+          fmt::format("admitted; {} of {} up", std::min(up, wanted),
+                      count_of(wanted, job_set.has_coordinator ? "job" : "slice")),
           since};
 }
 
@@ -164,21 +171,32 @@ State without_workload(const JobSet& job_set) {
 
 }  // namespace
 
-std::string to_string(Status status) {
-  static constexpr std::array names = {"AwaitingApproval", "Queued",    "Provisioning", "Starting",
-                                       "Running",          "Suspended", "Succeeded",    "Failed"};
-  return names.at(std::to_underlying(status));
+std::string to_string(Status status) { return status_names.at(std::to_underlying(status)); }
+
+Status status_named(std::string_view name) {
+  const auto* found = std::ranges::find(status_names, name);
+  return found == status_names.end() ? Status::unknown
+                                     : static_cast<Status>(found - status_names.begin());
 }
 
-bool is_finished(Status status) { return status == Status::succeeded || status == Status::failed; }
+bool is_finished(Status status) { return status >= Status::succeeded; }
 
 bool awaits_approval(const k8s::Object& job_set) {
   return job_set.label(k8s::label::queue) == k8s::approval_queue_name;
 }
 
 State state_of(const JobSet& job_set, const KueueWorkload* kueue_workload) {
+  const k8s::Supervision supervision = k8s::supervision_of(job_set);
+  return supervised(unsupervised_state_of(job_set, kueue_workload),
+                    job_set.restarts + supervision.restarts_in_place, supervision);
+}
+
+State unsupervised_state_of(const JobSet& job_set, const KueueWorkload* kueue_workload) {
   if (const Condition& end = job_set.condition("Completed"); end.holds())
     return {Status::succeeded, "Completed", "all workers exited with 0", end.last_transition_time};
+  // The verdict stands while its pods are being stopped, whatever they do meanwhile.
+  if (const auto end = k8s::ending_of(job_set))
+    return {Status::failed, end->reason, end->message, end->time};
   if (const Condition& end = job_set.condition("Failed"); end.holds()) return failed(end);
   if (kueue_workload == nullptr) return without_workload(job_set);
   if (const Condition& end = kueue_workload->condition("Finished");
@@ -187,6 +205,22 @@ State state_of(const JobSet& job_set, const KueueWorkload* kueue_workload) {
   State state = unfinished(job_set, *kueue_workload);
   state.has_lost_quota = has_lost_quota(job_set, *kueue_workload);
   if (state.has_lost_quota) state.message += "; Kueue has lost count of its pods";
+  return state;
+}
+
+State supervised(State state, std::int64_t restarts, const k8s::Supervision& supervision) {
+  // JobSet sees only an exit code that it must not restart.
+  if (state.reason == "CommandFailed" && supervision.is_exhausted)
+    return exhausted(first_failed_in(state.message), state.since);
+  if (state.reason != "PodsReady" && state.reason != "PodsNotReady") return state;
+  if (const auto& stall = supervision.stall; stall && state.status == Status::running) {
+    state.reason = "Stalled";
+    state.message = stall->summary.empty() ? "it has stopped making progress" : stall->summary;
+    if (const auto since = parse_time(stall->since)) state.since = format_time(*since);
+  } else if (restarts > 0) {
+    state.message.insert(std::min(state.message.find("; Kueue"), state.message.size()),
+                         ", after " + count_of(restarts, "restart"));
+  }
   return state;
 }
 

@@ -4,6 +4,7 @@
 
 #include "model/k8s/job_set.hpp"
 #include "model/k8s/kueue_workload.hpp"
+#include "model/k8s/supervision.hpp"
 
 namespace slipway::workload {
 
@@ -20,9 +21,13 @@ enum class Status {
   suspended,
   succeeded,
   failed,
+  // Only a ledger gives these two: it was deleted before its end, or nobody saw how it ended.
+  stopped,
+  unknown,
 };
 
 std::string to_string(Status status);
+Status status_named(std::string_view name);
 bool is_finished(Status status);
 
 struct State {
@@ -43,6 +48,11 @@ bool awaits_approval(const k8s::Object& job_set);
 
 // What is true of a run, from its JobSet and from its Kueue Workload, which may be null.
 State state_of(const k8s::JobSet& job_set, const k8s::KueueWorkload* kueue_workload);
+
+// Its two halves, for a caller that may learn more from the supervisors than the JobSet says.
+// `restarts` are of both kinds.
+State unsupervised_state_of(const k8s::JobSet& job_set, const k8s::KueueWorkload* kueue_workload);
+State supervised(State state, std::int64_t restarts, const k8s::Supervision& supervision);
 
 // `filter` is one of xpk's: EVERYTHING, RUNNING, QUEUED, FINISHED, FAILED or SUCCESSFUL.
 bool passes(Status status, const std::string& filter);
