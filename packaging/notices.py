@@ -105,9 +105,23 @@ def discovery_notice() -> Notice:
     return notice(name, f"https://github.com/googleapis/{name}", licences)
 
 
+def supervisor_notices() -> Iterator[Notice]:
+    """It is linked statically with the libraries that come with zig, and with zig's own runtime."""
+    where = [str(ROOT / "tools/with-env"), "--conda", "tools/zig.yml", "printenv", "CONDA_PREFIX"]
+    prefix = Path(subprocess.check_output(where, text=True).strip())
+    (zig,) = (it for it in packages_in(prefix) if "lib/zig/compiler_rt.zig" in it["files"])
+    yield conda_notice(zig | {"name": "zig"})
+    libraries = prefix / "lib" / "zig"
+    yield notice("musl (MIT)", "https://musl.libc.org/", [libraries / "libc/musl/COPYRIGHT"])
+    for name in ("libcxx", "libcxxabi", "libunwind"):
+        title = f"{name} (Apache-2.0 WITH LLVM-exception)"
+        yield notice(title, "https://llvm.org/", licence_files(libraries / name))
+
+
 def gather(build: Path, libraries: list[Path]) -> str:
     used = {*libraries, *included_headers(build), TOOLCHAIN / "go" / "VERSION"}
-    found = sorted([*map(conda_notice, owners(used)), *go_notices(), discovery_notice()])
+    others = [*go_notices(), *supervisor_notices(), discovery_notice()]
+    found = sorted([*map(conda_notice, owners(used)), *others])
     contents = "".join(f"  {each.title}\n" for each in found)
     texts = (f"{'=' * 80}\n{each.title}\n{each.source}\n\n{each.text}\n" for each in found)
     return "\n".join([PREAMBLE, contents, *texts])

@@ -120,7 +120,7 @@ def test_gke_needs_only_the_c_library_and_the_systems_certificates(
 
 
 def test_no_file_names_a_folder_of_the_builders(unpacked):
-    folders = [os.environ["SLIPWAY_TOOLCHAIN"].encode(), bytes(ROOT / "build")]
+    folders = [os.environ["SLIPWAY_DEV_CACHE"].encode(), bytes(ROOT / "build")]
     for file in filter(Path.is_file, unpacked.rglob("*")):
         content = file.read_bytes()
         assert not any(folder in content for folder in folders), file
@@ -135,7 +135,8 @@ def test_all_that_is_bundled_has_its_notice(unpacked):
     modules = re.findall(r"^\tdep\t(\S+)", built_in, re.M)
     assert "k8s.io/client-go" in modules
     others = ["cli11", "nlohmann_json", "cpp-httplib", "libcurl", "openssl", "libstdcxx", "go"]
-    for name in [*modules, *others]:
+    in_the_supervisor = ["musl", "libcxx", "libcxxabi", "libunwind", "zig"]
+    for name in [*modules, *others, *in_the_supervisor]:
         assert re.search("copyright|apache license", texts[name], re.I), name
     assert not {"gtest", "rapidcheck", "cmake"} & texts.keys()
 

@@ -9,6 +9,7 @@
 #include "app/runs/ledgers.hpp"
 #include "app/runs/runs.hpp"
 #include "app/runs/supervision_reader.hpp"
+#include "app/submit/supervisor.hpp"
 #include "base/encoding.hpp"
 #include "base/lists.hpp"
 #include "base/parallel.hpp"
@@ -130,7 +131,9 @@ void stream_run_logs(Session& session, const RunChoice& choice, LogRequest reque
 
 RunChange approve_run(Session& session, const ChangeOptions& options, const RunChoice& choice) {
   return change_run(session, options, choice, [&](Entry& entry) {
-    return plan_approval(entry, current_user(session.kube()), now());
+    plan::Plan steps = plan_approval(entry, current_user(session.kube()), now());
+    deliver_before_approval(session.kube(), *entry.run, steps);
+    return steps;
   });
 }
 
@@ -159,7 +162,8 @@ ChangeResult delete_run(Session& session, const ChangeOptions& options, const Ru
   return change_run(session, options, choice, planner).change;
 }
 
-Submitted restart_run(Session& session, const ChangeOptions& options, const RunChoice& choice) {
+Submitted restart_run(Session& session, const ChangeOptions& options, const RunChoice& choice,
+                      const workload::Supervising& supervising) {
   Change change(session, options);
   Submitted submitted;
   change.until_current([&] {
@@ -168,7 +172,8 @@ Submitted restart_run(Session& session, const ChangeOptions& options, const RunC
     const Entry entry = find_in_history(session, choice, options.is_dry_run);
     const history::Repeat repeat =
         repeat_of(entry, live_object_of(kube, entry), random_hex(16), current_user(kube));
-    submitted = resubmit(change, cluster, entry.submission.queue, repeat.job_set, repeat.origin);
+    submitted = resubmit(change, cluster, entry.submission.queue, repeat.job_set, repeat.origin,
+                         supervising);
   });
   return submitted;
 }

@@ -54,6 +54,8 @@ RunChange stop_run(Session& session, const ChangeOptions& options, const RunChoi
 RunChange prioritize_run(Session& session, const ChangeOptions& options, const RunChoice& choice,
                          const std::string& level);
 ChangeResult delete_run(Session& session, const ChangeOptions& options, const RunChoice& choice);
-Submitted restart_run(Session& session, const ChangeOptions& options, const RunChoice& choice);
+// What `supervising` leaves at its default stays as the earlier run had it.
+Submitted restart_run(Session& session, const ChangeOptions& options, const RunChoice& choice,
+                      const workload::Supervising& supervising);
 
 }  // namespace slipway::app

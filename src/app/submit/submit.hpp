@@ -69,8 +69,7 @@ Submitted submit(Session& session, const ChangeOptions& change_options,
 // Throws if the queue has gone, or no longer has the run's buckets, claims or connections, or would
 // refuse it for its limits or its validation, and if the user declines.
 Submitted resubmit(Change& change, const gke::Cluster& cluster, const std::string& queue,
-                   Json job_set, const history::Origin& origin,
-                   workload::Supervising supervising = {});
+                   Json job_set, const history::Origin& origin, workload::Supervising supervising);
 
 struct PreparedProbe {
   // With all that the cluster and the queue decide.

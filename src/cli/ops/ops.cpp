@@ -106,9 +106,10 @@ ExitCode ops_stop(const Arguments& arguments) {
 }
 
 ExitCode ops_restart(const Arguments& arguments) {
+  const workload::Supervising supervising = supervising_of(arguments);
   app::Session session = cluster_session(arguments);
-  return report_submission(
-      arguments, app::restart_run(session, asking_options(arguments), run_choice(arguments)));
+  return report_submission(arguments, app::restart_run(session, asking_options(arguments),
+                                                       run_choice(arguments), supervising));
 }
 
 ExitCode ops_delete(const Arguments& arguments) {
@@ -143,7 +144,8 @@ std::vector<Command> ops_commands() {
       {"ops prioritize", "Change the priority of a run that waits", Flags{level} + changing,
        ops_prioritize},
       {"ops stop", "End a run, and keep its record", asking, ops_stop},
-      {"ops restart", "Submit a run again, just as it resolved", asking, ops_restart},
+      {"ops restart", "Submit a run again, just as it resolved", asking + supervisor_flags(),
+       ops_restart},
       {"ops delete", "Delete a run and its record", asking, ops_delete},
       dashboard_command("ops dashboard")};
 }
