@@ -46,6 +46,7 @@ Command workload_logs();
 Command workload_port_forward();
 Command workload_resume();
 Command workload_serve();
+Command workload_stacks();
 Command workload_suspend();
 Command workload_wait();
 Command workload_why();

@@ -73,7 +73,7 @@ void Activity::weigh_use(const Look& look, Millis elapsed) {
       has_changed = true;
   };
   weigh(reads_, read, idle_reads);
-  weigh(writes_, written, idle_writes);
+  weigh(writes_, look.was_asked ? 0 : written, idle_writes);
   weigh(network_, network, idle_network);
   weigh(memory_, memory, idle_memory_change);
   sample_.unchanged = has_changed ? Millis(0) : sample_.unchanged + elapsed;

@@ -34,6 +34,8 @@ struct Look {
   bool is_eager = false;
   // Python's hook has seen a debugger.
   bool has_debugger = false;
+  // It has been writing its stacks, which is no progress.
+  bool was_asked = false;
   // An answer that has just come.
   std::optional<ChipState> chips;
 };

@@ -35,6 +35,8 @@ struct Monitor::Parts {
   Millis last_look{};
   Millis last_tick{};
   std::optional<StackTaker> taker;
+  // For stacks, since the last look.
+  bool was_asked = false;
   std::optional<Stacks> stacks;
 };
 
@@ -66,6 +68,7 @@ void Monitor::Parts::look(Millis now) {
   seen.is_eager = is_eager(seen.processes);
   hook.follow(seen.processes, now);
   seen.has_debugger = hook.has_debugger();
+  seen.was_asked = std::exchange(was_asked, taker.has_value());
   seen.chips = chips.answer(now);
 
   sample = activity.take(seen);
@@ -158,6 +161,7 @@ void Monitor::ask_for_stacks(Millis now) {
   Parts& parts = *parts_;
   if (parts.taker) return;
   parts.stacks.reset();
+  parts.was_asked = true;
   parts.taker.emplace(parts.hook, parts.tree ? parts.tree->look(true) : std::vector<Process>(),
                       now);
 }
