@@ -145,7 +145,13 @@ interface Why {
   next: string;
   evidence: string[];
   line: { position: number; holding: number; holders: Rival[]; ahead: Rival[] } | null;
-  failure: { last_lines: string[] } | null;
+  failure: Failure | null;
+  earlier_failure: Failure | null;
+}
+
+interface Failure {
+  class: string;
+  lines: string[];
 }
 
 /** As `workload describe` prints it, with what `ops get` does. */

@@ -36,6 +36,7 @@
 #include "decide/preflight/room.hpp"
 #include "decide/queues/team.hpp"
 #include "decide/storage/volumes.hpp"
+#include "decide/why/view.hpp"
 #include "decide/workload/mount_forms.hpp"
 #include "decide/workload/parse.hpp"
 #include "formats/gcloud/translate.hpp"
@@ -192,6 +193,21 @@ void log(const std::string& text) {
   require(!printable(text).contains('\x1b'));
 }
 
+// A run whose one worker has failed with this log, and has left this termination message.
+void failed_worker(const std::string& log, const std::string& message) {
+  why::Evidence evidence{.run = {.name = "w", .state = {workload::Status::failed}}};
+  evidence.job_set.replicated_jobs = {{.name = "j", .parallelism = 1}};
+  k8s::Pod& pod = evidence.pods.emplace_back();
+  pod.name = "w-j-0-0-a";
+  pod.container_statuses = {{.terminated = k8s::Termination{.exit_code = 1, .message = message}}};
+  for (std::string& line : split(log, '\n'))
+    evidence.logs[pod.name].push_back({.text = std::move(line)});
+  const why::Answer answer = why::explain(evidence);
+  compact_json(why::to_json(answer, evidence));
+  const auto lines = answer.failure.value_or(why::Failure{}).lines;
+  require(lines.size() <= 20 && !joined(lines, "").contains('\x1b'));
+}
+
 const gcloud::Place place{"p", "us-east5", "c", [](const std::string& path) { return path; }};
 
 const std::map<std::string, std::function<void(const std::string&)>, std::less<>> parsers = {
@@ -231,11 +247,13 @@ const std::map<std::string, std::function<void(const std::string&)>, std::less<>
     {"preset", [](const auto& text) { polyaxon::parse_preset("p", text, "f"); }},
     {"quantity", [](const auto& text) { k8s::parse_quantity(Json(text)); }},
     {"query", [](const auto& text) { history::Query{text}; }},
+    {"report", [](const auto& text) { failed_worker("", text); }},
     {"reservation", [](const auto& text) { preflight::parse_reservation(text, "p"); }},
     {"role", [](const auto& text) { queues::parse_role(text); }},
     {"scrub", [](const auto& text) { k8s::without_secrets(split(text, '\0')); }},
     {"secrets", [](const auto& text) { workload::parse_secret_variables(split(text, '\n')); }},
     {"settings", [](const auto& text) { yaml::read(text, {.dialect = yaml::Dialect::settings}); }},
+    {"signatures", [](const auto& text) { failed_worker(text, ""); }},
     {"since", [](const auto& text) { format_time(logs::parse_since(text, Time{})); }},
     {"size", [](const auto& text) { storage::parse_size_gib(text); }},
     {"spaces",

@@ -43,11 +43,17 @@ SEEDS = {
     "preset": "hardware: {device: v5p-16, slices: 2}\nrunPatch: {environment: {labels: {a: b}}}",
     "quantity": "1.5e3Mi",
     "query": "status:running|failed, tags:~old",
+    "report": '{"format": 1, "attempts": [{"index": 0, "failure": {"kind": "exception", '
+    '"worker": {"job": 0, "index": 0, "container": 0}, "time": "2026-01-01T00:00:01.500Z", '
+    '"exit_code": 1, "lines": ["KeyError: 1"]}, "others": [{"kind": "lost"}], "stacks": "a"}]}',
     "reservation": "projects/p/reservations/r/reservationBlocks/b/reservationSubBlocks/s",
     "role": "roles/storage.objectUser",
     "scrub": 'HF_TOKEN="a b" https://u:p@h.example/ --password=x',
     "secrets": "A=s:k\nB=s",
     "settings": "a: &x [1.30, {b: c}]\nd: *x\n---\ne: |\n  f\n",
+    "signatures": '[rank1]: Traceback (most recent call last):\n[rank1]:   File "a", in <module>\n'
+    "[rank1]: OSError: gloo/transport/\nstep 1\nE0102 a] Megascale detects a hang\n"
+    "Potential culprit workers: slice0-task0:a\nTask 1 heartbeat timeout. This indicates",
     "since": "1h30m",
     "size": "1.5TiB",
     "spaces": "n=linspace:1:9:3\ns=choice:[a, b]",

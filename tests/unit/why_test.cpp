@@ -28,7 +28,7 @@ struct Fixture {
   Json local_queues, cluster_queues, flavors;
   std::vector<Event> events, node_events;
   std::vector<Pool> pools;
-  std::vector<std::string> last_lines;
+  std::map<std::string, std::vector<PrintedLine>> logs;
   std::string interruption;
 
   operator Evidence() const {
@@ -48,7 +48,7 @@ struct Fixture {
     evidence.events = events;
     evidence.node_events = node_events;
     evidence.pools = pools;
-    evidence.last_lines = last_lines;
+    evidence.logs = logs;
     evidence.interruption = interruption;
     return evidence;
   }
@@ -522,7 +522,7 @@ TEST(Failure, AnEvictionNamesWhatRanOut) {
 
 TEST(Failure, ARunThatGaveUpSaysSo) {
   Fixture evidence = failed_with({{1, 40}});
-  evidence.last_lines = {"slipway: this run gives up after 100 restarts"};
+  evidence.logs["w-slice-job-0-0-a"] = {{.text = "slipway: this run gives up after 100 restarts"}};
   EXPECT_EQ(explain(evidence).reason, Reason::too_many_restarts);
   EXPECT_TRUE(explain(evidence).summary.starts_with("it gave up after 100 restarts,"));
 }

@@ -7,15 +7,18 @@
 
 #include "app/cluster/clusters.hpp"
 #include "app/health/metrics.hpp"
-#include "app/logs/logs.hpp"
 #include "app/readiness/readiness.hpp"
+#include "app/runs/ledgers.hpp"
 #include "app/runs/runs.hpp"
+#include "app/runs/supervision.hpp"
 #include "app/session/permission.hpp"
+#include "app/why/worker_logs.hpp"
 #include "base/lists.hpp"
 #include "base/parallel.hpp"
 #include "decide/cluster/pool.hpp"
 #include "decide/workload/runs/replicas.hpp"
 #include "io/kube/client.hpp"
+#include "model/k8s/controller.hpp"
 #include "model/k8s/conventions.hpp"
 
 namespace slipway::app {
@@ -24,15 +27,7 @@ namespace {
 using workload::Status;
 
 constexpr Duration longest_notice = 5min;
-constexpr int lines_shown = 10;
-constexpr std::size_t longest_line = 300;
-
-// A progress bar redraws itself after a carriage return.
-std::string as_last_drawn(std::string line) {
-  while (line.ends_with('\r')) line.pop_back();
-  line.erase(0, line.rfind('\r') + 1);
-  return line.size() > longest_line ? line.substr(0, longest_line) + "..." : line;
-}
+constexpr int most_rounds_of_logs = 3;
 
 why::Pool pool_evidence(const cluster::Pool& pool) {
   const Device* device = cluster::accelerator_of(pool);
@@ -66,10 +61,7 @@ class Reader {
   // The status comes from the same objects as the evidence, so that the two agree.
   void read_run(const std::string& name_space, const std::string& name) {
     const Json job_set = kube_.get_if_present({k8s::kinds::job_set, name_space, name});
-    if (job_set.is_null()) {
-      evidence_.run = require_run(kube_, name_space, name);
-      return read_waiting_replica();
-    }
+    if (job_set.is_null()) return read_other_run(name_space, name);
     evidence_.job_set = decode<k8s::JobSet>(job_set);
     evidence_.secrets = k8s::secrets_in(field(job_set, {"spec"}));
     const auto workloads = kueue_workloads_of_job_set(kube_, evidence_.job_set);
@@ -79,8 +71,14 @@ class Reader {
 
   void read_related_objects(Depth depth) {
     const workload::State& state = evidence_.run.state;
+    if (evidence_.run.is_gone) return;
+    // Only its leader's termination message may know that a run has restarted in place.
+    const bool may_have_restarted =
+        evidence_.run.restarts > 0 ||
+        (evidence_.run.may_restart_in_place() && !evidence_.run.supervision.is_final);
     const bool needs_workers = depth == Depth::description || state.status == Status::starting ||
-                               state.status == Status::running || state.status == Status::failed;
+                               state.status == Status::running || state.status == Status::failed ||
+                               (state.status == Status::succeeded && may_have_restarted);
     std::vector<Task> tasks;
     if (why::waits_in_queue(evidence_)) add_queue(tasks);
     if (needs_workers) add_workers(tasks);
@@ -89,6 +87,7 @@ class Reader {
           [&] { evidence_.events = list<k8s::Event>({k8s::kinds::event, name_space()}); });
     run_together(tasks);
     mark_failed_hosts(evidence_.nodes, standings_);
+    if (evidence_.report) workload::take_report(evidence_.run, *evidence_.report);
 
     std::erase_if(evidence_.events, [&](const why::Event& it) { return !concerns(it, evidence_); });
     sort_by_time(evidence_.events);
@@ -98,16 +97,27 @@ class Reader {
            [&] { read_pools(); }});
   }
 
+  // The workers that failed come first, as their logs usually make the others' needless.
+  void read_logs_of_attempt() {
+    const auto attempt = why::last_attempt(evidence_);
+    for (int round = 0; attempt && round < most_rounds_of_logs; ++round) {
+      const auto wanted = why::logs_wanted(evidence_, *attempt);
+      if (wanted.empty()) return;
+      const auto likely = those_of(wanted, &why::WantedLog::is_likely);
+      read_worker_logs(session_, likely.empty() ? wanted : likely, evidence_);
+    }
+  }
+
   void read_about(const why::Failure& failure) {
-    // The log of a container that has started again is not that of its failure.
-    if (failure.pod.empty() || failure.is_previous) return;
+    if (failure.pod.empty() || evidence_.run.is_gone) return;
     if (failure.reason == why::Reason::command_failed ||
         failure.reason == why::Reason::out_of_memory) {
-      const auto lines =
-          last_lines(session_, evidence_.run, failure.pod, failure.container, lines_shown);
-      evidence_.last_lines = list_of(lines, as_last_drawn);
+      // The log of a command that has started again is not that of its failure.
+      if (!failure.is_previous && !evidence_.logs.contains(failure.pod))
+        read_worker_logs(session_, {{failure.pod, failure.container}}, evidence_);
       return;
     }
+    if (failure.reason == why::Reason::stalled) return;
     // GKE gives a new node its predecessor's name, so only a short window is about this failure.
     const auto time = parse_time(failure.time);
     if (!failure.node.empty() && time && now() - *time < 1h)
@@ -155,6 +165,35 @@ class Reader {
     return items;
   }
 
+  // A service, a run that is named by its id, or one of which only the ledger is left.
+  void read_other_run(const std::string& name_space, const std::string& name) {
+    if (auto run = find_run(kube_, name_space, name)) {
+      evidence_.run = std::move(*run);
+      return read_waiting_replica();
+    }
+    evidence_.ledger = find_ledger(kube_, name_space, name);
+    if (evidence_.ledger) {
+      evidence_.run = workload::run_of(*evidence_.ledger);
+      return;
+    }
+    const auto runs = list_runs(kube_, name_space);
+    const workload::Run* run = find_by(runs, name, &workload::Run::id);
+    if (run != nullptr && run->name != name) return read_run(name_space, run->name);
+    const Error absent = workload_not_found(kube_, name_space, name);
+    const char* caveat =
+        has_controller() == false
+            ? "; slipway's controller, which remembers those that have gone, is not running"
+            : "";
+    throw Error(absent.code(), absent.what(), absent.cause() + caveat, absent.next());
+  }
+
+  std::optional<bool> has_controller() {
+    return if_allowed([&] {
+      const auto lease = kube_.get<k8s::Lease>(k8s::controller_lease);
+      return lease && is_up(*lease, now());
+    });
+  }
+
   void read_waiting_replica() {
     evidence_.pods = list_own<k8s::Pod>(k8s::kinds::pod);
     for (const k8s::Pod& pod : evidence_.pods) {
@@ -199,7 +238,12 @@ class Reader {
       sort_by_time(evidence_.node_events);
     });
     if (!evidence_.has_job_set()) return;
-    tasks.emplace_back([&] { evidence_.pods = list_own<k8s::Pod>(k8s::kinds::pod); });
+    tasks.emplace_back([&] {
+      evidence_.pods = list_own<k8s::Pod>(k8s::kinds::pod);
+      evidence_.report = read_report(kube_, evidence_.run, evidence_.pods);
+    });
+    tasks.emplace_back([&] { evidence_.ledger = ledger_of(kube_, evidence_.run); });
+    tasks.emplace_back([&] { evidence_.has_controller = has_controller(); });
     tasks.emplace_back([&] { evidence_.jobs = list_own<k8s::Job>(k8s::kinds::job); });
   }
 
@@ -234,6 +278,9 @@ Inquiry inquire(Session& session, const std::string& name_space, const std::stri
   reader.read_run(name_space, name);
   reader.read_related_objects(depth);
   evidence.now = now();
+  // After a restart in place, the failure that ended the earlier pods is old news.
+  if (!evidence.report || evidence.report->restarts == 0 || !evidence.report->end.empty())
+    reader.read_logs_of_attempt();
   inquiry.answer = why::explain(evidence);
   if (inquiry.answer.failure) {
     reader.read_about(*inquiry.answer.failure);

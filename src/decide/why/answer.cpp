@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "base/text.hpp"
+#include "decide/why/witness.hpp"
 
 namespace slipway::why {
 namespace {
@@ -53,6 +54,42 @@ Answer running(const Evidence& evidence) {
   return {Reason::preempted, "it runs again, after " + preemptions + " by other work", next};
 }
 
+Answer stalled(const Evidence& evidence) {
+  const workload::State& state = evidence.run.state;
+  Answer answer{Reason::stalled,
+                state.message,
+                fmt::format("see where each worker is with {}; with --hang-timeout, a run that "
+                            "stalls is restarted or ended",
+                            command(evidence, "stacks")),
+                {fmt::format("it has made no progress since {}, which is {} ago", state.since,
+                             format_duration(since(state.since, evidence)))}};
+  if (evidence.report && !evidence.report->attempts.empty()) {
+    if (const auto& step = evidence.report->attempts.back().last_step)
+      answer.evidence.push_back(fmt::format("the last step that it logged was {}", *step));
+  }
+  if (const auto& stall = evidence.run.supervision.stall; stall && stall->worker) {
+    const std::string pod =
+        pod_at(evidence, attempt_in_pods(evidence), stall->worker->job, stall->worker->index);
+    if (!pod.empty()) {
+      answer.evidence.push_back(fmt::format("{}, on node {}, stands out",
+                                            worker_name(pod, evidence),
+                                            named(evidence.pods, pod).spec.node_name));
+    }
+  }
+  return answer;
+}
+
+// A run that ended without failing may still have failed and restarted on the way.
+Answer ended(const Evidence& evidence, Reason reason, const std::string& next) {
+  Answer answer{reason, evidence.run.state.message, next};
+  if (const auto earlier = explain_failure(evidence);
+      earlier && earlier->reason != Reason::unknown) {
+    if (evidence.run.restarts > 0) answer.summary += "; " + earlier->summary;
+    answer.earlier_failure = earlier->failure;
+  }
+  return answer;
+}
+
 // What blocks its pods now matters more than what restarted it.
 Answer admitted(const Evidence& evidence) {
   const workload::State& state = evidence.run.state;
@@ -67,7 +104,9 @@ Answer admitted(const Evidence& evidence) {
             "wait a moment; if that lasts, check Kueue and JobSet with `slipway doctor`"};
   }
   auto failure = explain_failure(evidence);
-  if (auto blocker = explain_pods(evidence)) {
+  auto blocker = explain_pods(evidence);
+  if (!blocker && state.reason == "Stalled") blocker = stalled(evidence);
+  if (blocker) {
     blocker->is_failure_earlier = failure && !blocker->failure;
     if (blocker->is_failure_earlier) blocker->failure = failure->failure;
     return *blocker;
@@ -95,17 +134,21 @@ Answer decide(const Evidence& evidence) {
     case Status::running:
       return admitted(evidence);
     case Status::succeeded:
-      return {Reason::completed, run.state.message,
-              "read its log with " + command(evidence, "logs")};
+      return ended(evidence, Reason::completed, "read its log with " + command(evidence, "logs"));
+    case Status::stopped:
+      return ended(evidence, Reason::deleted, "submit it again if it is still wanted");
+    case Status::unknown:
+      return ended(evidence, Reason::unknown,
+                   "see how far it got with " + command(evidence, "logs"));
     case Status::failed:
       if (run.state.reason != "TimedOut") return explain_failure(evidence).value_or(Answer{});
       return {Reason::timed_out,
-              "it ran past its time limit of " +
-                  format_duration(std::chrono::seconds(run.most_seconds)),
+              run.is_gone ? run.state.message
+                          : "it ran past its time limit of " +
+                                format_duration(std::chrono::seconds(run.most_seconds)),
               "submit it again with a larger --max-run-seconds"};
-    default:
-      return {};
   }
+  std::unreachable();
 }
 
 std::int64_t count_late_starts(const Evidence& evidence) {
@@ -132,15 +175,24 @@ void add_what_is_known(Answer& answer, const Evidence& evidence) {
   }
 }
 
-}  // namespace
-
-std::string to_string(Reason reason) {
-  const std::string name = split(reason_names, ',').at(static_cast<std::size_t>(reason));
-  std::string text;
-  for (const std::string& word : split(trim(name), '_'))
-    text += upper_case(word.substr(0, 1)) + word.substr(1);
-  return text;
+void add_what_cannot_be_known(Answer& answer, const Evidence& evidence) {
+  const workload::Run& run = evidence.run;
+  if (run.is_gone)
+    answer.evidence.emplace_back("it is no longer in the cluster, so this is from its ledger");
+  if (evidence.has_controller != false) return;
+  if (answer.failure && answer.failure->reason == Reason::unknown) {
+    answer.evidence.emplace_back(
+        "slipway's controller is not running, so nothing keeps a cause once its pods and events "
+        "have gone; `slipway cluster update` installs it");
+  }
+  if (run.is_supervised() && run.state.status == Status::running && !evidence.report) {
+    answer.evidence.emplace_back(
+        "its supervisor could not be asked and slipway's controller is not running, so a stall or "
+        "a restart in place would not show here");
+  }
 }
+
+}  // namespace
 
 Answer explain(const Evidence& evidence) {
   Answer answer = decide(evidence);
@@ -155,6 +207,7 @@ Answer explain(const Evidence& evidence) {
         fmt::format("Kueue has stopped it {} because its workers were not all up in time",
                     count_of(count, "time")));
   }
+  add_what_cannot_be_known(answer, evidence);
   append_all(answer.evidence, evidence.unread);
   std::erase(answer.evidence, "");
   return answer;

@@ -60,6 +60,8 @@ struct Answer {
   std::optional<Failure> failure;
   // The summary is about what blocks the run now, and leaves the failure out.
   bool is_failure_earlier = false;
+  // Of a run that completed or was deleted: what ended the last attempt that failed.
+  std::optional<Failure> earlier_failure;
 };
 
 Answer explain(const Evidence& evidence);
@@ -89,6 +91,8 @@ bool suits(const Pool& pool, const k8s::PodSpec& pod);
 // `outcome` is a clause about the run that says what Kueue has done with it.
 Answer not_up_in_time(const Evidence& evidence, const std::string& outcome,
                       const std::string& next);
+// Whether the run starts again if it fails now, as a clause.
+std::string restart_outlook(const Evidence& evidence);
 Answer pods_refused(const std::string& refusal);
 std::string logs_command(const Evidence& evidence, const std::string& pod,
                          const std::string& container, bool previous);

@@ -23,8 +23,15 @@ std::string job_message_of(const Evidence& evidence, const Attempt& attempt) {
   return job_message;
 }
 
+void bind_pods(Attempt& attempt) {
+  for (const k8s::Pod* pod : attempt.pods) {
+    attempt.bindings[pod->name] = {pod->spec.node_name, pod->creation_time};
+    if (pod->has_succeeded()) attempt.bindings.erase(pod->name);
+  }
+}
+
 void gather_pods(const Evidence& evidence, Attempt& attempt) {
-  const auto number = evidence.run.restarts - (attempt.was_restarted ? 1 : 0);
+  const auto number = evidence.run.pod_restarts() - (attempt.was_restarted ? 1 : 0);
   std::set<std::string> others;
   for (const k8s::Pod& pod : evidence.pods) {
     if (parse_integer(pod.label(k8s::label::restart_attempt)).value_or(0) == number) {
@@ -46,10 +53,7 @@ void gather_pods(const Evidence& evidence, Attempt& attempt) {
   }
   for (const auto& [index, event] : last_of_index)
     attempt.bindings[event->name] = {between(event->message, " to ", " "), event->time};
-  for (const k8s::Pod* pod : attempt.pods) {
-    attempt.bindings[pod->name] = {pod->spec.node_name, pod->creation_time};
-    if (pod->has_succeeded()) attempt.bindings.erase(pod->name);
-  }
+  bind_pods(attempt);
 }
 
 }  // namespace
@@ -62,7 +66,7 @@ std::optional<Attempt> last_attempt(const Evidence& evidence) {
     job_set_message = evidence.job_set.condition("Failed").message;
   } else if (std::ranges::any_of(evidence.jobs, &k8s::Job::is_failing)) {
     attempt.end = format_time(evidence.now + 1s);
-  } else if (evidence.run.restarts > 0 && evidence.has_job_set()) {
+  } else if (evidence.run.pod_restarts() > 0 && evidence.has_job_set()) {
     attempt.was_restarted = true;
     for (const Event& event : evidence.events) {
       if (!event.reason.starts_with("RestartJobSet")) continue;
@@ -75,6 +79,15 @@ std::optional<Attempt> last_attempt(const Evidence& evidence) {
   attempt.job = between(job_set_message, "first failed job: ", ")");
   attempt.job_message = job_message_of(evidence, attempt);
   gather_pods(evidence, attempt);
+  return attempt;
+}
+
+Attempt attempt_in_pods(const Evidence& evidence) {
+  auto last = last_attempt(evidence);
+  if (last && last->pods.size() == evidence.pods.size() && !last->end.empty()) return *last;
+  Attempt attempt{.end = format_time(evidence.now + 1s),
+                  .pods = list_of(evidence.pods, [](const k8s::Pod& pod) { return &pod; })};
+  bind_pods(attempt);
   return attempt;
 }
 

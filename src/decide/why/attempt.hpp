@@ -34,6 +34,9 @@ struct Attempt {
 // The attempt that ended the run, or is failing now, or else the one before the last restart.
 std::optional<Attempt> last_attempt(const Evidence& evidence);
 
+// All the pods in the evidence, as an attempt that is ending now.
+Attempt attempt_in_pods(const Evidence& evidence);
+
 // The first such event of the pod's node shortly before `until`; null if there is none.
 const Event* node_event(const Evidence& evidence, const Binding& binding, std::string_view reason,
                         const std::string& until);

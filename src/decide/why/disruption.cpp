@@ -99,6 +99,11 @@ bool exited_for_pressure(const k8s::Pod& pod) {
   });
 }
 
+FailureClass class_of_lack(const std::string& resource) {
+  if (resource == "memory") return FailureClass::host_memory;
+  return resource == "disk" ? FailureClass::storage : FailureClass::unknown;
+}
+
 // Gives only the reason and the summary.
 Failure disruption(const Evidence& evidence, const Attempt& attempt, const std::string& name,
                    const std::string& until) {
@@ -142,7 +147,8 @@ Failure disruption(const Evidence& evidence, const Attempt& attempt, const std::
       return {Reason::spot_preempted, "Spot " + host + " shut down, as it does when preempted"};
     return {Reason::node_shutdown, host + " shut down"};
   }
-  if (has_silent_node(pod) || target.reason.starts_with("DeletionBy") || saw("NodeNotReady") ||
+  if (has_silent_node(pod) || (is_recent && node.condition("Ready").status == "Unknown") ||
+      target.reason.starts_with("DeletionBy") || saw("NodeNotReady") ||
       pod_saw("TaintManagerEviction") || evidence.interruption == "TerminationEvent")
     return {Reason::node_failed, host + " stopped answering"};
   if (is_api_eviction || saw("NodeNotSchedulable") || (is_recent && node.is_cordoned))
@@ -159,6 +165,14 @@ std::string disrupted_pod(const Evidence& evidence, const Attempt& attempt,
     if (has_silent_node(*pod) &&
         pod->condition("Ready").last_transition_time <= shifted(until, longest_detection))
       return pod->name;
+  }
+  for (const k8s::Node& node : evidence.nodes) {
+    const k8s::Condition& ready = node.condition("Ready");
+    if (ready.status != "Unknown" || ready.last_transition_time > shifted(until, longest_detection))
+      continue;
+    for (const k8s::Pod* pod : attempt.pods) {
+      if (pod->spec.node_name == node.name && !pod->has_ended()) return pod->name;
+    }
   }
   for (const auto& [pod, binding] : attempt.bindings) {
     const Event* lost = node_event(evidence, binding, "NodeNotReady", until);
@@ -184,7 +198,22 @@ std::string disrupted_pod(const Evidence& evidence, const Attempt& attempt,
   return "";
 }
 
-Failure at_pod(Failure failure, const Attempt& attempt, const std::string& pod) {
+FailureClass class_of_disruption(Reason reason, const Evidence& evidence, const std::string& pod) {
+  switch (reason) {
+    case Reason::out_of_disk:
+      return FailureClass::storage;
+    case Reason::node_pressure:
+      return class_of_lack(resource_lacking(eviction_of(evidence, pod)));
+    case Reason::node_failed:
+      return FailureClass::hardware;
+    default:
+      return FailureClass::disruption;
+  }
+}
+
+Failure at_pod(Failure failure, const Evidence& evidence, const Attempt& attempt,
+               const std::string& pod) {
+  failure.failure_class = class_of_disruption(failure.reason, evidence, pod);
   failure.time = attempt.end;
   failure.pod = pod;
   failure.node = value_of(attempt.bindings, pod).node;
@@ -197,7 +226,7 @@ std::optional<Failure> disruption_by(const Evidence& evidence, const Attempt& at
                                      const std::string& until) {
   const std::string pod = disrupted_pod(evidence, attempt, until);
   if (pod.empty()) return std::nullopt;
-  return at_pod(disruption(evidence, attempt, pod, until), attempt, pod);
+  return at_pod(disruption(evidence, attempt, pod, until), evidence, attempt, pod);
 }
 
 std::optional<Failure> rejection_in(const Evidence& evidence, const Attempt& attempt) {
@@ -205,12 +234,13 @@ std::optional<Failure> rejection_in(const Evidence& evidence, const Attempt& att
     if (rejection_of(evidence, pod).empty()) continue;
     return at_pod({Reason::pod_rejected, fmt::format("node {} refused to run {}", binding.node,
                                                      worker_name(pod, evidence))},
-                  attempt, pod);
+                  evidence, attempt, pod);
   }
   return std::nullopt;
 }
 
-std::optional<Failure> deletion_in(const Evidence& evidence, const Attempt& attempt) {
+std::optional<Failure> deletion_in(const Evidence& evidence, const Attempt& attempt,
+                                   const std::string& until) {
   std::set<std::string> deleted_by_job;
   for (const Event& event : evidence.events) {
     if (event.reason == "SuccessfulDelete")
@@ -219,13 +249,13 @@ std::optional<Failure> deletion_in(const Evidence& evidence, const Attempt& atte
   const Event* first = first_passing(evidence.events, [&](const Event& it) {
     return it.reason == "Killing" && it.field_path.starts_with("spec.containers") &&
            it.name.starts_with(attempt.job + "-") && attempt.bindings.contains(it.name) &&
-           !deleted_by_job.contains(it.name);
+           !deleted_by_job.contains(it.name) && (until.empty() || it.time <= until);
   });
   // The kubelet adds to the message when a failed probe is its reason.
   if (first == nullptr || !first->message.starts_with("Stopping container")) return std::nullopt;
   return at_pod(
       {Reason::pod_deleted, "somebody deleted the pod of " + worker_name(first->name, evidence)},
-      attempt, first->name);
+      evidence, attempt, first->name);
 }
 
 std::string kubelet_verdict(const Evidence& evidence, const std::string& pod) {

@@ -16,8 +16,9 @@ std::optional<Failure> disruption_by(const Evidence& evidence, const Attempt& at
 // A pod that the scheduler placed, and that its node's kubelet then refused to run.
 std::optional<Failure> rejection_in(const Evidence& evidence, const Attempt& attempt);
 
-// A pod of the failed Job that was told to stop, and not by the Job.
-std::optional<Failure> deletion_in(const Evidence& evidence, const Attempt& attempt);
+// A pod of the failed Job that was told to stop, and not by the Job. `until` may be empty.
+std::optional<Failure> deletion_in(const Evidence& evidence, const Attempt& attempt,
+                                   const std::string& until);
 
 // The kubelet's words on evicting or rejecting the pod; empty if it did neither.
 std::string kubelet_verdict(const Evidence& evidence, const std::string& pod);

@@ -10,18 +10,28 @@
 namespace slipway::why {
 namespace {
 
+// Once the JobSet has gone, its job is whatever comes between the run's name and the numbers.
+std::vector<std::string> job_names(const std::string& name, std::size_t parts,
+                                   const Evidence& evidence) {
+  if (!evidence.run.is_gone)
+    return list_of(evidence.job_set.replicated_jobs, &k8s::ReplicatedJob::name);
+  auto words = split(name.substr(std::min(evidence.run.name.size() + 1, name.size())), '-');
+  words.resize(words.size() - std::min(parts, words.size()));
+  return {joined(words, "-")};
+}
+
 // A Job is RUN-JOB-SLICE, and its pod is RUN-JOB-SLICE-WORKER-SUFFIX.
 std::optional<PodIndex> parse_name(const std::string& name, std::size_t parts,
                                    const Evidence& evidence) {
-  for (const auto& job : evidence.job_set.replicated_jobs) {
-    const std::string stem = fmt::format("{}-{}-", evidence.run.name, job.name);
+  for (const std::string& job : job_names(name, parts, evidence)) {
+    const std::string stem = fmt::format("{}-{}-", evidence.run.name, job);
     if (!name.starts_with(stem)) continue;
     const auto words = split(name.substr(stem.size()), '-');
     if (words.size() != parts) continue;
     const auto slice = parse_integer(words[0]);
     const auto worker = parse_integer(parts > 1 ? words[1] : "0");
     if (!slice || !worker) continue;
-    return PodIndex{stem + words[0], *slice, *worker, job.name == workload::pathways_head_job};
+    return PodIndex{stem + words[0], *slice, *worker, job == workload::pathways_head_job};
   }
   return std::nullopt;
 }

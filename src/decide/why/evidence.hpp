@@ -12,7 +12,9 @@
 #include "model/k8s/event.hpp"
 #include "model/k8s/job_set.hpp"
 #include "model/k8s/kueue_workload.hpp"
+#include "model/k8s/ledger.hpp"
 #include "model/k8s/scrubbing.hpp"
+#include "model/k8s/supervision.hpp"
 
 namespace slipway::why {
 
@@ -51,7 +53,7 @@ struct Evidence {
   // Events and logs may quote these, from the JobSet's commands and variables.
   k8s::Secrets secrets;
 
-  // It has no name if the run is a service.
+  // It has no name if the run is a service, or has gone.
   k8s::JobSet job_set;
   // It has no name until Kueue makes it. For a service, it is that of a waiting replica.
   k8s::KueueWorkload kueue_workload;
@@ -77,9 +79,12 @@ struct Evidence {
 
   // The ends of the logs that `logs_wanted` names, by their pods' names.
   std::map<std::string, std::vector<PrintedLine>> logs;
-  // The end of the failed worker's log.
-  std::vector<std::string> last_lines;
-  // What Cloud Monitoring says interrupted its node: "MaintenanceEvent" and so on.
+  // What the supervisors of its present or last pods report.
+  std::optional<k8s::SupervisorReport> report;
+  std::optional<k8s::Ledger> ledger;
+  // Whether slipway's controller is running; it has no value if that was not read.
+  std::optional<bool> has_controller;
+  // What Cloud Monitoring says interrupted the failed worker's node: "MaintenanceEvent" and so on.
   std::string interruption;
 
   // A sentence for each thing that could not be read.

@@ -178,6 +178,13 @@ std::optional<Obstacle> node_obstacle(const k8s::Pod& pod, const k8s::Node& node
                      "wait for GKE's repair; `slipway cluster health` shows how that goes",
                      {node.condition("Ready").message}}};
   }
+  if (std::ranges::contains(node.taints, "slipway/broken-slice", &k8s::Taint::key)) {
+    return Obstacle{
+        1,
+        {Reason::node_failed,
+         fmt::format("node {}, which it needs, is in a slice that has lost a host", name),
+         "wait for GKE's repair; `slipway cluster health` shows how that goes"}};
+  }
   if (node.is_cordoned) {
     Answer answer{Reason::nodes_cordoned, fmt::format("node {}, which it needs, is cordoned", name),
                   "wait for the upgrade or drain, or ask the cluster's owner to uncordon it"};

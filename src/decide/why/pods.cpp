@@ -16,6 +16,14 @@ namespace {
 // A running scheduler binds a pod, or marks it unschedulable, within a second.
 constexpr Duration longest_scheduling = 5s;
 
+std::string after_node_loss(const Evidence& evidence) {
+  if (evidence.has_controller == true && evidence.run.is_supervised()) {
+    return "wait: slipway's controller moves it to healthy nodes if some are free, which uses no "
+           "restart; otherwise it waits for GKE's repair";
+  }
+  return "wait for GKE to repair the node; " + restart_outlook(evidence);
+}
+
 std::optional<Answer> node_trouble(const Evidence& evidence, const k8s::Pod& pod) {
   if (pod.has_ended()) return std::nullopt;
   const std::string& name = pod.spec.node_name;
@@ -24,13 +32,13 @@ std::optional<Answer> node_trouble(const Evidence& evidence, const k8s::Pod& pod
       fmt::format("node {}, which runs {},", name, worker_name(pod.name, evidence));
   if (node.is_under_maintenance()) {
     return Answer{Reason::maintenance, host + " is going down for maintenance",
-                  "wait: GKE makes the whole slice anew, and the workload starts again"};
+                  "wait: GKE makes the whole slice anew; " + restart_outlook(evidence)};
   }
   const k8s::Condition& ready = node.condition("Ready");
   if (!has_silent_node(pod) && ready.status != "Unknown") return std::nullopt;
   return Answer{Reason::node_failed,
                 host + " has stopped answering",
-                "wait: GKE repairs it within some minutes, and the workload starts again",
+                after_node_loss(evidence),
                 {ready.message}};
 }
 
@@ -42,21 +50,26 @@ std::optional<Answer> crash_loop(const Evidence& evidence, const k8s::Pod& pod,
   // After one crash it may simply be slow to get ready.
   if (status.is_running && status.restart_count < 2) return std::nullopt;
   const bool is_killed = end.reason == "OOMKilled";
-  Failure failure{.reason = is_killed ? Reason::out_of_memory : Reason::command_failed,
-                  .time = end.finished_at,
-                  .pod = pod.name,
-                  .container = status.name,
-                  .node = pod.spec.node_name,
-                  .exit_code = end.exit_code,
-                  .is_previous = status.is_running};
+  Failure failure{
+      .reason = is_killed ? Reason::out_of_memory : Reason::command_failed,
+      .time = end.finished_at,
+      .pod = pod.name,
+      .container = status.name,
+      .node = pod.spec.node_name,
+      .exit_code = end.exit_code,
+      .is_previous = status.is_running,
+      .failure_class = is_killed ? FailureClass::host_memory : class_of_exit(end.exit_code)};
+  add_log(failure, evidence);
   failure.summary =
       fmt::format("container {} of {} {}", failure.container, worker_name(failure.pod, evidence),
                   is_killed ? "ran out of memory" : fmt::format("exited with {}", end.exit_code));
   const std::string logs = logs_command(evidence, pod.name, status.name, failure.is_previous);
+  const std::string advice = failure.advice.empty() ? "" : failure.advice + "; ";
   return Answer{
       .reason = is_killed ? Reason::out_of_memory : Reason::crash_loop,
       .summary = failure.summary + ", and has had " + count_of(status.restart_count, "restart"),
-      .next = is_killed ? "give it a larger --memory, or use less" : "read its log with " + logs,
+      .next = is_killed ? "give it a larger --memory, or use less"
+                        : advice + "read its log with " + logs,
       .failure = failure};
 }
 

@@ -14,6 +14,8 @@ namespace slipway::why {
 SLIPWAY_REASONS(
     // All is well.
     running, completed, starting, submitted,
+    // It runs and makes no progress, or is no longer there.
+    stalled, deleted,
     // The queue.
     awaiting_approval, suspended, queue_missing, queue_held, queue_inactive, waiting_for_quota,
     preempting, preempted, exceeds_quota, no_matching_quota, no_room_in_topology, inadmissible,
@@ -32,7 +34,7 @@ SLIPWAY_REASONS(
     // Failures and restarts.
     command_failed, out_of_memory, timed_out, spot_preempted, maintenance, node_failed,
     node_shutdown, node_drained, node_pressure, out_of_disk, too_many_restarts, pod_deleted,
-    pod_rejected,
+    pod_rejected, worker_lost,
 
     unknown);
 

@@ -4,13 +4,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <ranges>
-#include <set>
 #include <tuple>
 
 #include "base/console.hpp"
 #include "base/text.hpp"
+#include "decide/why/timeline.hpp"
 
 namespace slipway::why {
 namespace {
@@ -56,6 +55,7 @@ Json to_json(const QueuePosition& place) {
 Json to_json(const Failure& failure, const Evidence& evidence) {
   const auto index = pod_index_of(failure.pod, evidence);
   return {{"reason", to_string(failure.reason)},
+          {"class", to_string(failure.failure_class)},
           {"summary", failure.summary},
           {"time", text_or_null(failure.time)},
           {"pod", text_or_null(failure.pod)},
@@ -64,7 +64,11 @@ Json to_json(const Failure& failure, const Evidence& evidence) {
           {"slice", index ? Json(index->slice) : Json()},
           {"worker", index ? Json(index->worker) : Json()},
           {"exit_code", number_or_null(failure.exit_code)},
-          {"last_lines", evidence.last_lines}};
+          {"lines", failure.lines.empty() ? list_of(failure.last_lines, printable) : failure.lines},
+          {"lines_from", text_or_null(failure.reporter.empty() ? failure.pod : failure.reporter)},
+          {"culprits", failure.culprits},
+          {"next", next_step(evidence, failure)},
+          {"last_lines", failure.last_lines}};
 }
 
 // The rows as a table, two spaces in, under a title.
@@ -95,76 +99,15 @@ std::string quoted(const std::string& title, const std::vector<std::string>& lin
   return text;
 }
 
-// Each of these only repeats another event of the same moment.
-bool is_noise(const Event& event) {
-  static const std::set<std::string> reasons = {
-      "Pulled",           "Created", "NotSimulated",         "SuccessfulCreate", "SuccessfulDelete",
-      "Suspended",        "Resumed", "SuspendedJobs",        "ResumeJobs",       "CreatedWorkload",
-      "FinishedWorkload", "Stopped", "EvictedDueToPreempted"};
-  return reasons.contains(event.reason) || (event.reason == "Started" && event.kind == "JobSet") ||
-         is_routine_refusal(event);
-}
-
-Event event_at(const std::string& time, const char* kind, const std::string& reason,
-               std::string message) {
-  Event event;
-  event.time = time;
-  event.kind = kind;
-  event.reason = reason;
-  event.message = std::move(message);
-  return event;
-}
-
-// Conditions outlast the events that announced them.
-void add_conditions(std::vector<Event>& events, const Evidence& evidence) {
-  const auto add = [&](const k8s::Object& object, const char* kind, const char* type,
-                       bool by_type) {
-    const k8s::Condition& condition = object.condition(type);
-    if (!condition.holds()) return;
-    const std::string reason = by_type ? type : condition.reason;
-    const auto tells_it = [&](const Event& event) {
-      return event.kind == kind && event.reason.starts_with(reason);
-    };
-    if (std::ranges::any_of(evidence.events, tells_it)) return;
-    events.push_back(event_at(condition.last_transition_time, kind, reason, condition.message));
-  };
-  for (const char* type : {"QuotaReserved", "Admitted", "Evicted"})
-    add(evidence.kueue_workload, "Workload", type, true);
-  for (const char* type : {"Completed", "Failed"}) add(evidence.job_set, "JobSet", type, false);
-}
-
-void add_exits(std::vector<Event>& events, const Evidence& evidence) {
-  for (const k8s::Pod& pod : evidence.pods) {
-    for (const k8s::ContainerStatus& status : pod.container_statuses) {
-      const auto end = status.terminated.value_or(k8s::Termination());
-      if (end.finished_at.empty()) continue;
-      const Event* start = last_event(evidence.events, pod.name, "Started");
-      const std::string message = fmt::format("exited with {}", end.exit_code);
-      Event& event = events.emplace_back(event_at(end.finished_at, "Pod", end.reason, message));
-      event.name = pod.name;
-      if (start != nullptr) event.resource_version = start->resource_version + 1;
-    }
-  }
-}
-
-// Adds a node's events only for the time when a pod of the run may have been on it.
-void add_node_events(std::vector<Event>& events, const Evidence& evidence) {
-  std::map<std::string, std::string> first_used;
-  for (const Event& event : evidence.events) {
-    if (event.reason == "Scheduled")
-      first_used.emplace(between(event.message, " to ", " "), event.time);
-  }
-  const bool has_ended = workload::is_finished(evidence.run.state.status);
-  for (Event event : evidence.node_events) {
-    const auto used = first_used.find(event.name);
-    if (used == first_used.end() || event.time < used->second ||
-        (has_ended && event.time > evidence.run.state.since))
-      continue;
-    if (event.reason != "Shutdown" && event.reason != "NodeNotReady" && !event.is_warning())
-      continue;
-    event.message = fmt::format("{}: {}", event.name, event.message);
-    events.push_back(std::move(event));
-  }
+std::string failure_text(const Failure& failure, const Evidence& evidence) {
+  const std::string worker =
+      worker_name(failure.reporter.empty() ? failure.pod : failure.reporter, evidence);
+  std::string text = failure.lines.empty() ? quoted("Last lines of " + worker, failure.last_lines)
+                     : failure.pod.empty() ? quoted("What the workers showed", failure.lines)
+                                           : quoted("From " + worker, failure.lines);
+  if (failure.failure_class != FailureClass::unknown)
+    text += fmt::format("\nClass: {}\n", to_string(failure.failure_class));
+  return text;
 }
 
 std::string state_of(const k8s::Pod& pod) {
@@ -230,43 +173,6 @@ std::string workers_text(const Evidence& evidence) {
          (more > 0 ? fmt::format("  and {} more, which -o json lists\n", more) : "");
 }
 
-struct TimelineEntry {
-  // If the same thing happened to several Jobs or pods, this is the first of those events.
-  Event event;
-  std::int64_t count = 1;
-};
-
-// What has happened to the run, oldest first, as far as the cluster remembers.
-std::vector<TimelineEntry> timeline(const Evidence& evidence) {
-  const workload::Run& run = evidence.run;
-  std::vector<Event> events = {event_at(run.created, run.is_service() ? "Deployment" : "JobSet",
-                                        "Submitted",
-                                        run.submitter.empty() ? "" : "by " + run.submitter)};
-  add_conditions(events, evidence);
-  std::ranges::remove_copy_if(evidence.events, std::back_inserter(events), is_noise);
-  add_exits(events, evidence);
-  add_node_events(events, evidence);
-  sort_by_time(events);
-
-  std::vector<TimelineEntry> rows;
-  // The same event on many pods makes one row, until something happens to the run as a whole.
-  std::map<std::pair<std::string, std::string>, std::size_t> open;
-  for (Event& event : events) {
-    if (event.kind == "Pod" || event.kind == "Job" || event.kind == "Node") {
-      const auto [found, is_new] = open.emplace(std::pair(event.kind, event.reason), rows.size());
-      if (!is_new) {
-        ++rows[found->second].count;
-        continue;
-      }
-    } else {
-      open.clear();
-    }
-    if (event.kind == "Pod") event.message.insert(0, worker_name(event.name, evidence) + ": ");
-    rows.push_back({std::move(event)});
-  }
-  return rows;
-}
-
 }  // namespace
 
 Json to_json(const Answer& answer, const Evidence& evidence) {
@@ -282,7 +188,9 @@ Json to_json(const Answer& answer, const Evidence& evidence) {
           {"submitter", text_or_null(run.submitter)},
           {"evidence", answer.evidence},
           {"line", answer.queue_position ? to_json(*answer.queue_position) : Json()},
-          {"failure", answer.failure ? to_json(*answer.failure, evidence) : Json()}};
+          {"failure", answer.failure ? to_json(*answer.failure, evidence) : Json()},
+          {"earlier_failure",
+           answer.earlier_failure ? to_json(*answer.earlier_failure, evidence) : Json()}};
 }
 
 std::string to_text(const Answer& answer, const Evidence& evidence) {
@@ -298,8 +206,9 @@ std::string to_text(const Answer& answer, const Evidence& evidence) {
   }
   if (const auto& failure = answer.failure) {
     if (answer.is_failure_earlier) text += quoted("Before that", {failure->summary});
-    text += quoted("Last lines of " + worker_name(failure->pod, evidence), evidence.last_lines);
+    text += failure_text(*failure, evidence);
   }
+  if (answer.earlier_failure) text += failure_text(*answer.earlier_failure, evidence);
   return fmt::format("{}{}\nNext: {}\n", text, quoted("Evidence", answer.evidence), answer.next);
 }
 
