@@ -1,6 +1,7 @@
 """A sandbox of the tests' own, with one cluster as its target."""
 
 import json
+import shutil
 import subprocess
 from contextlib import contextmanager
 from functools import cached_property
@@ -111,4 +112,12 @@ def running(sandbox):
         yield sandbox
     finally:
         sandbox("sandbox", "down")
+        # Each sandbox holds the controller's image twice, and pytest keeps its folders.
+        for folder in (
+            "registry/blobs",
+            "clusters/*/node/images",
+            "clusters/*/node/pods/*/disk",
+        ):
+            for found in sandbox.state.glob(folder):
+                shutil.rmtree(found, ignore_errors=True)
     check_google_calls(sandbox.state)

@@ -85,8 +85,9 @@ func Replace(name string, data []byte) error {
 	return os.Rename(name+".new", name)
 }
 
-// CopyTree copies the folders, files and links under from into the folder to.
-func CopyTree(from, to string) error {
+// CopyTree copies the folders, files and links under from into the folder to. Files that
+// nobody will write to are shared, as hard links, where the file system allows.
+func CopyTree(from, to string, readOnly bool) error {
 	return filepath.WalkDir(from, func(source string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
@@ -105,6 +106,8 @@ func CopyTree(from, to string) error {
 				return err
 			}
 			return os.Symlink(link, target)
+		case readOnly && os.Link(source, target) == nil:
+			return nil
 		}
 		file, err := os.Open(source)
 		if err != nil {

@@ -30,7 +30,7 @@ func processSpec(pod *v1.Pod, c *v1.Container, img image.Image, vars map[string]
 		Hostname:     dns.Hostname(pod),
 		WorkingDir:   path.Join("/", cmp.Or(c.WorkingDir, img.WorkingDir)),
 		Argv:         podenv.Command(c.Command, c.Args, img.Entrypoint, img.Cmd, vars),
-		ReadOnlyRoot: c.SecurityContext != nil && podenv.IsSet(c.SecurityContext.ReadOnlyRootFilesystem),
+		ReadOnlyRoot: hasReadOnlyRoot(c),
 		Env:          map[string]string{"HOME": rootfs.Home, "HOSTNAME": dns.Hostname(pod)},
 	}
 	if len(spec.Argv) == 0 {
@@ -45,6 +45,10 @@ func processSpec(pod *v1.Pod, c *v1.Container, img image.Image, vars map[string]
 	var err error
 	spec.UID, spec.GID, err = identity(pod, c, img)
 	return spec, err
+}
+
+func hasReadOnlyRoot(c *v1.Container) bool {
+	return c.SecurityContext != nil && podenv.IsSet(c.SecurityContext.ReadOnlyRootFilesystem)
 }
 
 // joinSearchPaths puts the user's folders first, since their programs play the base image's.

@@ -176,6 +176,7 @@ func (w *worker) buildRoot(c *container, img image.Image, workingDir string, mou
 		Files:        dns.PodFiles(w.pod, w.network.Address, w.manager.Bridge.Gateway),
 		Mounts:       mounts,
 		WorkingDir:   workingDir,
+		ReadOnly:     hasReadOnlyRoot(c.spec),
 	})
 }
 

@@ -36,6 +36,8 @@ type Spec struct {
 	Files      map[string]string
 	Mounts     []Mount
 	WorkingDir string
+	// ReadOnly says that the container cannot write to its root.
+	ReadOnly bool
 }
 
 // Build fills the folder root, and returns what to mount on it, parents first.
@@ -44,7 +46,7 @@ func Build(root string, spec Spec) ([]Mount, error) {
 		return nil, err
 	}
 	if spec.ImageDir != "" {
-		if err := files.CopyTree(spec.ImageDir, root); err != nil {
+		if err := files.CopyTree(spec.ImageDir, root, spec.ReadOnly); err != nil {
 			return nil, err
 		}
 	}
@@ -56,7 +58,8 @@ func Build(root string, spec Spec) ([]Mount, error) {
 	for name, text := range spec.Files {
 		file, err := files.EnsureFile(root, name)
 		if err == nil {
-			err = os.WriteFile(file, []byte(text), 0o644)
+			// The image's own file may be a hard link to the store's.
+			err = files.Replace(file, []byte(text))
 		}
 		if err != nil {
 			return nil, err

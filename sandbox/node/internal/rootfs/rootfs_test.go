@@ -89,3 +89,21 @@ func TestBuild(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAReadOnlyRootSharesTheImagesFiles(t *testing.T) {
+	image := tree(t, "program=bytes", "etc/hosts=image")
+	for _, readOnly := range []bool{false, true} {
+		root := t.TempDir()
+		if _, err := Build(root, Spec{ImageDir: image, ReadOnly: readOnly, Files: map[string]string{"/etc/hosts": "names"}}); err != nil {
+			t.Fatal(err)
+		}
+		stored, _ := os.Stat(image + "/program")
+		placed, _ := os.Stat(root + "/program")
+		if os.SameFile(stored, placed) != readOnly {
+			t.Errorf("with readOnly %v, sharing is %v", readOnly, !readOnly)
+		}
+		if data, _ := os.ReadFile(image + "/etc/hosts"); string(data) != "image" {
+			t.Errorf("the image's own file holds %q", data)
+		}
+	}
+}
