@@ -20,7 +20,10 @@ def of_kind(kind, manifests):
 
 
 def applied(steps):
-    return [step["object"] for step in steps if step["action"] == "apply"]
+    """All but the namespace and the definition that come with slipway's controller."""
+    objects = [step["object"] for step in steps if step["action"] == "apply"]
+    own = ("slipway-system", "ledgers.slipway.internal")
+    return [it for it in objects if it["metadata"]["name"] not in own]
 
 
 def xpk_file(name):

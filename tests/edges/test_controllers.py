@@ -1,6 +1,6 @@
-"""Clusters whose Kueue and JobSet are not the releases that slipway installs."""
+"""Clusters whose Kueue and JobSet are not the releases that slipway installs, and its own."""
 
-from harness.scripted import Cluster, is_a_change
+from harness.scripted import PLACE, Cluster, is_a_change
 
 CONTEXT = "--context=scripted"
 UPGRADE = ("cluster", "upgrade", "--controllers", CONTEXT)
@@ -49,3 +49,24 @@ def test_a_pathways_run_is_told_of_a_jobset_that_can_deadlock_it(slipway):
             env = cluster.context(slipway.folder)["env"]
             result = slipway(*words, "--headless", "--pathways-head-pool=p", "--dry-run", env=env)
         assert ("upgrade --controllers" in result.stderr) == is_told
+
+
+def test_slipways_own_is_left_out_with_a_warning_where_it_has_no_place_or_no_right(slipway):
+    with cluster_with(kueue="v9.0.0", jobset="v9.0.0") as cluster:
+        slipway.env |= cluster.context(slipway.folder)["env"]
+        assert "add --project or --image-repository" in slipway(*UPGRADE).stderr
+        planned = slipway.json(*UPGRADE, "--project=p", "--dry-run")["steps"]
+        assert planned[0]["image"] == "gcr.io/p/slipway-controller@<unknown>"
+        cluster.forbidden = [("GET", "clusterroles")]
+        assert "clusterroles is forbidden" in slipway(*UPGRADE, "--project=p").stderr
+
+
+def test_flags_for_slipways_own_that_cannot_be_met_are_refused(slipway):
+    words = ("cluster", "create", *PLACE, "--tpu-type=v5p-8", "--spot", "--dry-run", "--offline")
+    for flags, said in (
+        (("--no-controller", "--with-controller"), "--with-controller"),
+        (("--no-controller", "--image-repository=r.example/a"), "--image-repository"),
+        (("--image-repository=r.example/a:tag",), "leave the tag out"),
+        (("--image-repository=",), "--image-repository"),
+    ):
+        assert said in slipway.error(*words, *flags, expect=2)

@@ -7,6 +7,8 @@ from harness.scripted import NOT_FOUND, PLACE, Gke, in_turn
 from harness.server import google_error
 
 CREATE = ("cluster", "create", *PLACE, "--tpu-type=v5p-16", "--spot", "--skip-preflight")
+# No registry is scripted.
+CREATE += ("--no-controller",)
 PER_MINUTE = (
     "Quota exceeded for quota metric 'Queries' and limit 'Queries per minute' of service "
     "'compute.googleapis.com' for consumer 'project_number:1'."

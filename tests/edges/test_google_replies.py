@@ -10,7 +10,7 @@ from harness.server import HANG_UP, Identity, google_error
 PLACE = ("--project", "my-project", "--zone", "us-east5", "--cluster", "c")
 CREATE = ("cluster", "create", *PLACE, "--zone", "us-east5-a", "--tpu-type", "v5p-16", "--spot")
 # These tests are about the replies to the changes themselves.
-CREATE += ("--skip-preflight",)
+CREATE += ("--skip-preflight", "--no-controller")
 SERVER_CONFIG = {"channels": [{"channel": "RAPID", "defaultVersion": "1.34.3-gke.1"}]}
 NOT_FOUND = google_error(404, "NOT_FOUND", "no such thing")
 

@@ -31,7 +31,13 @@ def test_a_deletion_that_waited_its_turn_spares_the_successor(slipway, serve):
         "CLOUDSDK_API_ENDPOINT_OVERRIDES_CONTAINER": url,
         "SLIPWAY_MANIFEST_MIRROR": url,
     }
-    place = ("--project=p", "--zone=us-east5-a", "--cluster=c", "--skip-preflight")
+    place = (
+        "--project=p",
+        "--zone=us-east5-a",
+        "--cluster=c",
+        "--skip-preflight",
+        "--no-controller",
+    )
     # This cluster has no Kubernetes, so the steps inside it fail.
     result = slipway("cluster", "create", *place, "--tpu-type=v5p-16", "--spot", expect=1)
     assert "done    delete node pool c-np-0" in result.stderr

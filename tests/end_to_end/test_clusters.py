@@ -200,7 +200,7 @@ def test_a_real_project_through_interruption_lost_replies_and_changes_of_hardwar
     }
     spare.context = "gke_my-project_us-east5_life"
     # Only GKE and Compute Engine are passed on.
-    create = (*CREATE, "--skip-preflight")
+    create = (*CREATE, "--skip-preflight", "--no-controller")
     cpus = ("--device-type", "n2-standard-32-2", "--num-slices", "2")
 
     assert "--on-demand or --spot" in spare.error(*create, *cpus)

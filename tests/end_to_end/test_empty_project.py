@@ -61,6 +61,8 @@ def test_setup_cluster_storage_and_a_shipped_job_succeed_at_the_first_try(empty)
     assert "hello from the folder" in empty("workload", "logs", "first").stdout
     (pod,) = empty.pods("first")
     assert pod["spec"]["containers"][0]["image"].startswith(done["repository"] + "/tester-runner@")
+    image = empty.json("cluster", "describe")["controller"]["image"]
+    assert image.startswith(done["repository"] + "/slipway-controller@")
     assert {line["status"] for line in empty.json("doctor")} == {"ok"}
     again = empty(*create, "--dry-run")
     assert (again.stdout, again.stderr) == ("Nothing to change.\n", "")
@@ -75,6 +77,10 @@ def test_setup_cluster_storage_and_a_shipped_job_succeed_at_the_first_try(empty)
     assert "cannot pull the project's images" in empty("doctor").stdout
     ship(empty, "second", "true")
     eventually(lambda: "403 Forbidden" in str(empty.pods("second")))
+    empty.kubectl("delete", "deployment/slipway-controller", "-n", "slipway-system")
+    warning = "warning: slipway's controller: it is down"
+    eventually(lambda: empty.json("cluster", "describe")["controller"]["state"] != "up")
+    assert re.search(f"{warning}.*403.*artifactregistry.reader", empty("cluster", "update").stderr)
     assert [step["roles"] for step in empty.json(*SETUP, "--bucket=gs://data")["steps"]] == [
         ["roles/artifactregistry.reader"],
         ["roles/storage.objectUser"],

@@ -69,6 +69,8 @@ def test_the_quick_start_runs_from_the_tarball(unpacked, bwrap, tmp_path):
             assert f"hello from slice {slice}, host {host}\n" in story
     assert re.search(r"^short: Queued", story, re.M), story
     assert "\nmy turn\n" in story
+    assert "done    install slipway's controller" in story
+    assert "warning: slipway's controller" not in story
     assert user.json("sandbox", "status")["resources"] == []
 
 

@@ -153,6 +153,21 @@ def test_the_capacity_record_and_the_labels(old):
     assert "tensorboards/285749269526397552" in json.dumps(steps)
 
 
+def test_the_queues_need_no_change_until_the_controller_comes(old):
+    def may_read_ledgers():
+        rules = old.get("clusterrole/slipway-queue-member")["rules"]
+        return any("ledgers" in rule["resources"] for rule in rules)
+
+    steps = old.json("queue", "update", "vision", "--dry-run")["steps"]
+    assert [it["id"] for it in steps if it["id"].startswith("clusterrole/")] == []
+    assert (old.json("cluster", "describe")["controller"]["state"], may_read_ledgers()) == (
+        "absent",
+        False,
+    )
+    old("cluster", "update")
+    assert may_read_ledgers()
+
+
 def test_the_queues_keep_all_their_settings(old):
     def check(**vision):
         for wanted in annotations("queues", "slipway/settings"):

@@ -183,6 +183,10 @@ OBJECT_RULES = {
     ),
     "ConfigMap/c-metadata-configmap/data/slipway_format": (MARK, exactly("1", None)),
     "ConfigMap/slipway-capacity": ("xpk's records have room for one device only", only_ours),
+    r"\w+/(slipway-controller|slipway-system|ledgers\.slipway\.internal)": (
+        "xpk has nothing that watches runs",
+        only_ours,
+    ),
     "ResourceFlavor/slipway-host": (HOST_FLAVOR, only_ours),
     "ClusterQueue/cluster-queue/spec/resourceGroups": (HOST_FLAVOR, same_but_for_the_host_flavor),
     "ClusterQueue/cluster-queue/spec/resourceGroups/0/flavors/0/resources/0/nominalQuota": (
