@@ -19,7 +19,7 @@ import {
 } from "./dom.js";
 import { logsOf } from "./logs.js";
 import { place, toPool } from "./place.js";
-import { isOver, sizeOf } from "./runs.js";
+import { isOver, sizeOf, stateOf } from "./runs.js";
 import { board, poll } from "./server.js";
 
 const mostWorkers = 32;
@@ -31,7 +31,7 @@ function headOf(run) {
     run.preemptions && count(run.preemptions, "preemption"),
   ];
   return [
-    h("h2", {}, run.name, badge(run.status)),
+    h("h2", {}, run.name, badge(stateOf(run))),
     h(
       "p",
       { class: "quiet" },

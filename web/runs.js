@@ -4,13 +4,16 @@ import { filter, place, toRun } from "./place.js";
 import { board } from "./server.js";
 
 /** What asks for the reader comes first. */
-const statuses = ["AwaitingApproval", "Running", "Starting", "Provisioning", "Queued", "Suspended"];
+const statuses = ["AwaitingApproval", "Stalled", "Running", "Starting", "Provisioning", "Queued", "Suspended"];
 
 /** @param {Run} run */
 export const isOver = (run) => !statuses.includes(run.status);
 
 /** @param {Run} run */
 export const holdsQuota = (run) => ["Running", "Starting", "Provisioning"].includes(run.status);
+
+/** A stalled run is Running, but must not look well. @param {Run} run */
+export const stateOf = (run) => (run.reason === "Stalled" ? run.reason : run.status);
 
 /** @param {Run} run */
 export const wordsOf = (run) => [
@@ -67,7 +70,7 @@ export function sizeOf(run) {
 /** @param {Run} one @param {Run} other */
 function inOrder(one, other) {
   const [a, b] = [one, other].map((run) =>
-    isOver(run) ? statuses.length : statuses.indexOf(run.status),
+    isOver(run) ? statuses.length : statuses.indexOf(stateOf(run)),
   );
   if (a !== b) return a - b;
   return one.status === "Queued"
@@ -84,7 +87,7 @@ function rowOf(run) {
       h("i", { class: `dot ${holdsQuota(run) ? colourOf(run.id) : ""}` }),
       run.name,
     ),
-    badge(run.status),
+    badge(stateOf(run)),
     age(run.since),
     sizeOf(run),
     run.queue,

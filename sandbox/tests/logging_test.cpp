@@ -53,6 +53,16 @@ TEST(Logging, TakesAGlogLineApart) {
   EXPECT_EQ(entries[1]["textPayload"], "It is [not] glog");
 }
 
+TEST(Logging, SearchesOnlyTheTextOfLinesThatAreLeftWhole) {
+  LogSearch search(a_request(R"({"filter": "textPayload:\"a needle\""})"));
+  ASSERT_TRUE(search.turn_to({"1", "r", "c", Json::object()}));
+  for (const char* text : {"hay", "hay, a needle, hay", R"({"message": "a needle"})"})
+    search.offer("2026-01-01T00:00:00.000000000Z", text);
+  const Json entries = search.page()["entries"];
+  ASSERT_EQ(entries.size(), 1U);
+  EXPECT_EQ(entries[0]["textPayload"], "hay, a needle, hay");
+}
+
 TEST(Logging, PagesThroughEntriesOfOneInstantWithNoneLostOrDoubled) {
   Json request = a_request(R"({"orderBy": "timestamp desc", "pageSize": 2,
       "filter": "labels.\"k8s-pod/a_b/c\"=\"mine\" timestamp>=\"2026-01-01T00:00:01Z\""})");

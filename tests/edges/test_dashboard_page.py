@@ -128,6 +128,23 @@ def test_the_map_follows_the_watches_and_owns_up_to_an_outage(browser, start, fl
         expect(page.get_by_role("status")).to_have_text("Live")
 
 
+def test_a_stalled_run_shows_with_no_controller_and_with_its_last_attempts_log(
+    browser, start, fleet
+):
+    leader, mark = "train-slice-job-0-0-x", "slipway: attempt 1 starts in place"
+    fleet.supervise("train", max_restarts=1)
+    fleet.logs = {leader: ["XPK Start: now", "step 1", mark, "step 2"]}
+    stall = {"since": ago(30), "summary": "no step for 30 s"}
+    fleet.reports[leader] = {"format": 1, "pods": leader, "restarts": 1, "stall": stall}
+    with opened(browser, start()) as page:
+        page.keyboard.press("3")
+        row = page.locator(".runs tbody tr").first
+        expect(row.locator(".badge")).to_have_text("Stalled")
+        expect(row).to_contain_text("no step for 30 s")
+        row.click()
+        expect(page.locator(".log")).to_have_text(f"{mark}\nstep 2")
+
+
 def test_queues_and_runs_by_keyboard_agree_with_why(browser, start, fleet, slipway):
     fleet.run(
         "early", 4, queue="research", parked=True, command="python plan.py API_TOKEN=hunter2222"

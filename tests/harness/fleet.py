@@ -1,7 +1,10 @@
 """A scripted API server with watches, which holds slices and runs of any number and any name."""
 
+import base64
 import datetime
+import hashlib
 import json
+import re
 import threading
 
 from harness.server import HANG_UP
@@ -19,13 +22,20 @@ def ago(seconds):
 
 def matches(item, space, query):
     labels = item["metadata"].get("labels", {})
-    terms = [term.partition("=") for term in query.get("labelSelector", "").split(",") if term]
+    terms = re.findall(r"([^,= ]+)(?:=([^,]*)| in \((.*?)\))?", query.get("labelSelector", ""))
     field, _, name = query.get("fieldSelector", "").partition("=")
     if field == "metadata.name" and name != item["metadata"]["name"]:
         return False
     return space in ("", item["metadata"].get("namespace")) and all(
-        key in labels and value in ("", labels[key]) for key, _, value in terms
+        key in labels and (value + values == "" or labels[key] in (value + values).split(","))
+        for key, value, values in terms
     )
+
+
+def merged(item, changes):
+    if not (isinstance(item, dict) and isinstance(changes, dict)):
+        return changes
+    return item | {key: merged(item.get(key), value) for key, value in changes.items()}
 
 
 class Fleet(ScriptedCluster):
@@ -36,13 +46,18 @@ class Fleet(ScriptedCluster):
 
     def __init__(self):
         self.held, self.events, self.logs = {}, [], {}
+        # What each pod's supervisor answers, and the status with which a collection is refused.
+        self.reports, self.refused = {}, {}
         self.changed = threading.Condition()
-        self.is_down = False
+        self.is_down, self.log_time = False, ago(9)
         self.private, self.public = None, {"clusterqueues"}
         super().__init__([])
 
     def put(self, kind, metadata, **rest):
         self.record("MODIFIED", {"kind": kind, "metadata": metadata, **rest})
+
+    def patch(self, kind, name, **changes):
+        self.record("MODIFIED", merged(self.held[plural(kind)]["default", name], changes))
 
     def remove(self, kind, name, space=None):
         self.record("DELETED", self.held[plural(kind)][space, name])
@@ -83,16 +98,44 @@ class Fleet(ScriptedCluster):
         is_hidden = self.private not in (None, space) and not is_public
         if request.method != "GET" or is_hidden:
             return 403, {"kind": "Status", "message": f"{collection} is forbidden to ana"}
+        if collection in self.refused:
+            return self.refused[collection], {"kind": "Status"}
         if "watch" in request.query:
             return self.watch(collection, space, request.query)
         if name[1:] == ["log"]:
-            return "".join(f"{ago(9)} {line}\n" for line in self.logs.get(name[0], [])).encode()
+            lines = self.logs.get(name[0], [])[-int(request.query.get("tailLines", 0)) :]
+            return "".join(f"{self.log_time} {line}\n" for line in lines).encode()
+        if name[1:] == ["portforward"]:
+            return self.forward(name[0], request)
         with self.changed:
             held = self.held.get(collection, {})
             if name:
                 return held.get((space or None, name[0]), (404, {"kind": "Status"}))
             items = [item for item in held.values() if matches(item, space, request.query)]
             return {"items": items, "metadata": {"resourceVersion": str(len(self.events))}}
+
+    def forward(self, pod, request):
+        """The pod's report comes unasked, after each channel has given the port's number."""
+        key = request.headers["Sec-WebSocket-Key"] + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
+        accept = base64.b64encode(hashlib.sha1(key.encode()).digest()).decode()
+        headers = {"Upgrade": "websocket", "Connection": "Upgrade", "Sec-WebSocket-Accept": accept}
+        said = self.reports.get(pod)
+        line = said if isinstance(said, bytes) else json.dumps(said).encode() + b"\n"
+        messages = [b"\0\x26\x48", b"\1\x26\x48", b"\0" + line if said else b"\1refused"]
+        frames = b"".join(
+            b"\x82" + (bytes([len(it)]) if len(it) < 126 else b"\x7e" + len(it).to_bytes(2)) + it
+            for it in messages
+        )
+        return 101, frames + b"\x88\0", headers
+
+    def controller(self, is_up):
+        spec = {"holderIdentity": "it", "leaseDurationSeconds": 3600}
+        metadata = {"name": "slipway-controller", "namespace": "slipway-system"}
+        self.put("Lease", metadata, spec=spec | {"renewTime": ago(0 if is_up else 9000)})
+
+    def supervise(self, name, max_restarts):
+        notes, policy = {"slipway/supervisor": "a-map"}, {"maxRestarts": max_restarts}
+        self.patch("JobSet", name, metadata={"annotations": notes}, spec={"failurePolicy": policy})
 
     def close(self):
         self.is_down = True
@@ -252,6 +295,8 @@ class Fleet(ScriptedCluster):
                     "jobset.sigs.k8s.io/jobset-uid": uid,
                     "jobset.sigs.k8s.io/replicatedjob-name": "slice-job",
                     "jobset.sigs.k8s.io/job-index": str(number),
+                    "jobset.sigs.k8s.io/job-global-index": str(number),
+                    "jobset.sigs.k8s.io/restart-attempt": "0",
                     "batch.kubernetes.io/job-completion-index": str(index),
                 }
                 own = f"{name}-slice-job-{number}-{index}-x"

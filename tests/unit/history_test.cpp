@@ -150,6 +150,82 @@ TEST(History, ARunWhoseNameLooksSecretCanBeRestarted) {
   EXPECT_EQ(decode<k8s::Object>(repeat.job_set).name, "accuracy-1");
 }
 
+k8s::Ledger ledger_saying(const std::string& status, const std::string& reason,
+                          const std::string& id = "id-1", const std::string& of_record = uuid) {
+  k8s::Ledger ledger;
+  ledger.name = id;
+  ledger.name_space = "default";
+  ledger.run = {.name = "train", .created = format_time(today), .uuid = of_record};
+  ledger.outcome = {.status = status, .reason = reason, .since = "2026-06-01T02:00:00Z"};
+  return ledger;
+}
+
+TEST(History, TheLedgerWinsOverWhatMembersWroteUnlessItMissedTheEnd) {
+  const struct {
+    const char *recorded, *status, *reason, *expected;
+  } cases[] = {{"", "Failed", "CommandFailed", "Failed CommandFailed"},
+               {"Succeeded", "Failed", "CommandFailed", "Failed CommandFailed"},
+               {"Succeeded", "Stopped", "Deleted", "Stopped Deleted"},
+               {"Stopped", "Stopped", "Deleted", "Stopped Written"},
+               {"Succeeded", "Running", "PodsReady", "Succeeded Written"},
+               {"Succeeded", "Unknown", "Vanished", "Succeeded Written"},
+               {"", "Running", "PodsReady", "Unknown Vanished"}};
+  for (const auto& it : cases) {
+    std::vector<k8s::ConfigMap> list;
+    list.push_back(record(job_set("train")));
+    if (*it.recorded != 0) {
+      const StatusChange end{{}, it.recorded, "Written", "", "2026-06-01T01:00:00Z"};
+      list[0].annotations[outcome_annotation] = compact_json(to_json(Outcome{.id = "forged",
+                                                                             .status = end.status,
+                                                                             .reason = end.reason,
+                                                                             .since = end.time,
+                                                                             .finished = end.time,
+                                                                             .statuses = {end}}));
+    }
+    const auto entries = entries_of(list, {}, {ledger_saying(it.status, it.reason)});
+    ASSERT_EQ(entries.size(), 1U);
+    const Outcome& outcome = entries[0].outcome;
+    EXPECT_EQ(outcome.status + " " + outcome.reason, it.expected);
+    EXPECT_EQ(outcome.id, "id-1");
+    const auto statuses = statuses_of(entries[0]);
+    ASSERT_EQ(statuses.size(), 2U) << it.expected;
+    EXPECT_EQ(statuses.back().status, outcome.status);
+    // The record keeps it once the ledger has gone.
+    EXPECT_EQ(entry_with(saved(list[0], entries[0])).outcome.status, outcome.status);
+  }
+}
+
+TEST(History, ADeletedRunLeavesThoughItsLedgerStays) {
+  const std::vector ledgers = {ledger_saying("Succeeded", "Completed"),
+                               ledger_saying("Failed", "Failed", "by-xpk", "")};
+  std::vector<k8s::ConfigMap> list;
+  list.push_back(record(job_set("train")));
+  const auto entries = entries_of(list, {}, ledgers);
+  ASSERT_EQ(entries.size(), 2U);
+  for (const Entry& entry : entries) {
+    const plan::Plan steps = plan_delete(entry, "ben");
+    EXPECT_EQ(steps.size(), entry.record ? 2U : 1U);
+    list.push_back(decode<k8s::ConfigMap>(std::get<plan::CreateObject>(steps[0].action).object));
+  }
+  const auto halfway = entries_of(list, {}, ledgers);
+  ASSERT_EQ(halfway.size(), 1U);
+  EXPECT_EQ(halfway[0].outcome.status, "Succeeded");
+  EXPECT_EQ(plan_delete(halfway[0], "ben").size(), 1U);
+  list.erase(list.begin());
+  EXPECT_TRUE(entries_of(list, {}, ledgers).empty());
+}
+
+TEST(History, LedgersAloneNeverPushARecordOut) {
+  std::vector<k8s::Ledger> ledgers;
+  for (std::size_t i = 0; i < most_kept + 3; ++i)
+    ledgers.push_back(ledger_saying("Succeeded", "Completed", std::to_string(i), ""));
+  std::vector<k8s::ConfigMap> list;
+  list.push_back(record(job_set("older"), uuid, today - 1h));
+  const auto left_out = surplus(entries_of(list, {}, ledgers), today);
+  EXPECT_EQ(left_out.size(), 3U);
+  for (const Entry& entry : left_out) EXPECT_FALSE(entry.record);
+}
+
 TEST(History, FindsRunsByNameUuidAndQuery) {
   const std::string other = "aaaab" + std::string(27, 'c');
   std::vector<k8s::ConfigMap> list;

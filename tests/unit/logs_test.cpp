@@ -9,6 +9,7 @@
 
 #include "base/encoding.hpp"
 #include "base/text.hpp"
+#include "decide/logs/attempts.hpp"
 #include "decide/logs/cursor.hpp"
 #include "decide/logs/merger.hpp"
 #include "decide/logs/query.hpp"
@@ -35,6 +36,44 @@ std::string stamped(const Strings& lines) {
   std::string text;
   for (const auto& line : lines) text += "2026-01-01T00:00:0" + line + "\n";
   return text;
+}
+
+TEST(AttemptPicker, GivesOneAttemptWhereverTheReplyBeginsAndHoweverItArrives) {
+  const std::string one = "slipway: attempt 1 starts in place";
+  const std::string two = "slipway: attempt 2 starts in place";
+  // Lines that were read together share a time.
+  const std::vector<LogLine> log = {{Time(1s), "a"}, {Time(2s), "b"},           {Time(2s), one},
+                                    {Time(2s), "c"}, {Time(3s), "said " + two}, {Time(4s), "d"},
+                                    {Time(4s), two}, {Time(4s), "e"},           {Time(9s), "f"}};
+  AttemptStarts starts;
+  for (const LogLine& line : log) note_start(starts, line);
+  ASSERT_EQ(starts, (AttemptStarts{{1, Time(2s)}, {2, Time(4s)}}));
+  const Span before_last = attempt_before_last(starts);
+  const struct {
+    Span span;
+    std::optional<int> tail;
+    std::size_t first;
+    std::string expected;
+  } cases[] = {{last_attempt(starts), {}, 0, two + "\ne\nf\n"},
+               {last_attempt(starts), {}, 8, "f\n"},
+               {Span(), 5, 4, two + "\ne\nf\n"},
+               {Span(), 2, 0, "e\nf\n"},
+               {before_last, {}, 0, one + "\nc\nsaid " + two + "\nd\n"},
+               {before_last, 1, 0, "d\n"},
+               {before_last, {}, 8, ""},
+               {{.until = before_last.until}, 9, 0, one + "\nc\nsaid " + two + "\nd\n"},
+               {attempt_before_last({{1, Time(2s)}}), {}, 0, "a\nb\n"}};
+  for (const auto& [span, tail, first, expected] : cases) {
+    AttemptPicker at_once(span, tail);
+    const std::string whole =
+        texts_of(at_once.add({log.begin() + static_cast<int>(first), log.end()}));
+    EXPECT_EQ(whole + texts_of(at_once.flush()), expected);
+    AttemptPicker singly(span, tail);
+    std::string text;
+    for (std::size_t i = first; i < log.size(); ++i) text += texts_of(singly.add({log[i]}));
+    EXPECT_EQ(text + texts_of(singly.flush()), expected);
+    EXPECT_EQ(singly.has_ended(), span.until.has_value());
+  }
 }
 
 TEST(LogCursor, LosesAndDoublesNothingWhereverTheStreamBreaks) {

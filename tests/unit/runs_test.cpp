@@ -45,6 +45,56 @@ Strings step_names(const plan::Plan& steps) {
   return ids;
 }
 
+TEST(Supervision, ShowsInARunsStateAndCounts) {
+  const std::string up = R"("replicatedJobsStatus": [{"name": "j", "ready": 1}])";
+  const auto ended = [](const char* type, const char* reason) {
+    return fmt::format(R"("conditions": [{{"type": "{}", "status": "True", "reason": "{}"}}])",
+                       type, reason);
+  };
+  const std::string failed = ended("Failed", "FailJobSetFailurePolicyAction");
+  const std::string stall = R"({"stall": {"summary": "no step"}, "restarts_in_place": 2})";
+  const std::string end = R"({"reason": "TooManyRestarts", "message": "enough"})";
+  const struct {
+    std::string status, key, note, expected;
+    int restarts;
+  } cases[] = {
+      {up, "supervision", stall, "Running (Stalled): no step", 3},
+      {up, "supervision", R"({"restarts_in_place": 2})",
+       "Running (PodsReady): all workers are up, after 3 restarts", 3},
+      {R"("a": 0)", "supervision", stall, "Starting (PodsNotReady)", 3},
+      {up, "supervision", "not JSON", "Running (PodsReady)", 1},
+      {up, "supervision", R"({"id": "its original", "restarts_in_place": 2})", "after 1 restart",
+       1},
+      {failed, "supervision", stall, "Failed (CommandFailed)", 3},
+      {failed, "supervision", R"({"is_exhausted": true})", "Failed (RestartsExhausted)", 1},
+      {up, "ended", end, "Failed (TooManyRestarts): enough", 1},
+      {failed, "ended", end, "Failed (TooManyRestarts)", 1},
+      {ended("Completed", ""), "ended", end, "Succeeded", 1},
+      {up, "ended", R"({"reason": "TooManyRestarts", "id": "its original"})", "Running", 1}};
+  for (const auto& it : cases) {
+    Json object = json(R"({"metadata": {"uid": "id"}, "spec": {"replicatedJobs": [{"name": "j",
+        "replicas": 1}]}, "status": {"restarts": 1, )" +
+                       it.status + "}}");
+    object["metadata"]["annotations"]["slipway/" + it.key] = it.note;
+    const auto job_set = decode<k8s::JobSet>(object);
+    const workload::Run run = workload::run_of(job_set);
+    EXPECT_SAYS(to_sentence(run), it.expected);
+    EXPECT_EQ(workload::state_of(job_set, nullptr).message, run.state.message);
+    EXPECT_EQ(std::tuple(run.restarts, run.restarts_counted, run.pod_restarts()),
+              std::tuple(it.restarts, it.restarts - 1, 1));
+  }
+}
+
+TEST(Supervision, CountsEachRestartOnceThroughReportsOfSeveralPods) {
+  k8s::Supervision supervision;
+  for (const auto& [pods, restarts, total] :
+       {std::tuple("a", 2, 2), {"a", 2, 2}, {"a", 1, 2}, {"", 0, 2}, {"a", 3, 3}, {"b", 1, 4}}) {
+    supervision.take_in({.pods = pods, .restarts = restarts});
+    EXPECT_EQ(supervision.restarts_in_place, total);
+    EXPECT_EQ(decode<k8s::Supervision>(to_json(supervision)), supervision);
+  }
+}
+
 TEST(DeleteWorkloads, TakesAJobAndAServiceOfOneName) {
   const plan::Plan steps = workload::plan_delete(
       {{.name = "twin", .id = "a"}, {.name = "twin", .id = "b", .kind = "service"}}, false);

@@ -59,9 +59,11 @@ class LogSearch {
   };
 
   void read_term(std::string_view& filter);
+  bool has_wanted_text(const std::string& text) const;
 
   std::vector<Term> terms_;
   std::vector<Term> time_terms_;
+  std::vector<Term> text_terms_;
   bool newest_first_ = false;
   std::size_t page_size_ = 0;
   // A token is good only for the search that gave it.

@@ -23,7 +23,7 @@ constexpr std::array<std::string_view, 9> comparisons = {">=", "<=", "!=", "=~",
 Refusal unknown_filter(std::string_view rest) {
   return invalid(
       "The sandbox knows only filters of FIELD OPERATOR \"TEXT\" that must all hold, on a "
-      "container's resource, labels and timestamp, and not: {}",
+      "container's resource, labels, timestamp and textPayload, and not: {}",
       rest.substr(0, 60));
 }
 
@@ -162,8 +162,9 @@ void LogSearch::read_term(std::string_view& filter) {
   const auto* comparison = std::ranges::find_if(
       comparisons, [&](std::string_view it) { return filter.starts_with(it); });
   const bool is_time = term.path[0] == "timestamp";
+  const bool is_text = term.path[0] == "textPayload" && term.path.size() == 1;
   if (comparison == comparisons.end() ||
-      (!is_time && term.path[0] != "resource" && term.path[0] != "labels")) {
+      (!is_time && !is_text && term.path[0] != "resource" && term.path[0] != "labels")) {
     throw unknown_filter(start);
   }
   filter = trim(filter.substr(comparison->size()));
@@ -176,7 +177,7 @@ void LogSearch::read_term(std::string_view& filter) {
     value = fmt::format("{:%FT%TZ}", *time);
   }
   term.holds_for = test_of(*comparison, value);
-  (is_time ? time_terms_ : terms_).push_back(std::move(term));
+  (is_time ? time_terms_ : is_text ? text_terms_ : terms_).push_back(std::move(term));
 }
 
 bool LogSearch::turn_to(const LogOrigin& origin) {
@@ -205,6 +206,15 @@ bool LogSearch::turn_to(const LogOrigin& origin) {
   return true;
 }
 
+bool LogSearch::has_wanted_text(const std::string& text) const {
+  if (!std::ranges::all_of(text_terms_, [&](const Term& term) { return term.holds_for(text); }))
+    return false;
+  // A line that GKE takes apart has no textPayload.
+  Json entry;
+  add_payload(entry, text);
+  return entry.contains("textPayload");
+}
+
 void LogSearch::offer(std::string_view time, std::string_view text) {
   ++line_number_;
   // A long log is offered again for each page, so most lines can be told apart by time alone.
@@ -217,6 +227,7 @@ void LogSearch::offer(std::string_view time, std::string_view text) {
   if (!std::ranges::all_of(time_terms_, [&](const Term& term) { return term.holds_for(stamp); })) {
     return;
   }
+  if (!text_terms_.empty() && !has_wanted_text(std::string(text))) return;
   std::string key = fmt::format("{} {}{:09x}", time, source_id_, line_number_);
   if (!last_key_.empty() && (newest_first_ ? key >= last_key_ : key <= last_key_)) return;
   found_.emplace(std::move(key), Found{sources_.size() - 1, std::string(text)});

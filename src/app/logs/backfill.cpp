@@ -39,6 +39,7 @@ Time file_begun(const LogBackfill::Opening& opening) {
 
 bool LogBackfill::Opening::is_in_doubt(const WorkerPod& pod) const {
   if (logs::opens_log(head) || (tail && std::ssize(head) >= *tail)) return false;
+  if (is_one_attempt && !head.empty() && logs::attempt_begun_by(head.front())) return false;
   return since.value_or(Time()) < asked &&
          logs::may_be_later_file(start_of(pod, *this), file_begun(*this));
 }
@@ -119,8 +120,16 @@ bool LogBackfill::await_arrival(const WorkerPod& pod, const logs::Seam& seam) {
   }
 }
 
-void LogBackfill::copy(const WorkerPod& pod, const Hole& hole, const Emit& emit) {
+void LogBackfill::copy(const WorkerPod& pod, Hole hole, const Emit& emit) {
   const bool has_arrived = await_arrival(pod, hole.seam);
+  const std::string before_seam = logs::not_after(hole.seam.time());
+  logs::Span attempt;
+  if (hole.is_one_attempt && !hole.tail) {
+    attempt = logs::last_attempt(
+        cloud().attempt_starts(logs::among_pods({pod.name}) + before_seam)[pod.name]);
+    hole.has_opening = hole.has_opening && !attempt.from;
+  }
+  logs::AttemptPicker picker(attempt, hole.tail);
   bool has_begun = false;
   bool skips = hole.after.has_value();
   const auto take = [&](const std::vector<LogLine>& kept) {
@@ -133,8 +142,12 @@ void LogBackfill::copy(const WorkerPod& pod, const Hole& hole, const Emit& emit)
         lines.push_back(line);
       }
     }
-    if (hole.tail && std::ssize(lines) > *hole.tail)
+    if (hole.is_one_attempt) {
+      lines = picker.add(std::move(lines));
+      append_all(lines, picker.flush());
+    } else if (hole.tail && std::ssize(lines) > *hole.tail) {
       lines.erase(lines.begin(), lines.end() - *hole.tail);
+    }
     if (lines.empty()) return true;
     if (!std::exchange(has_begun, true)) {
       const Time time = lines.front().time;
@@ -144,7 +157,7 @@ void LogBackfill::copy(const WorkerPod& pod, const Hole& hole, const Emit& emit)
     }
     return emit(std::move(lines));
   };
-  const std::string span = logs::not_before(hole.from) + logs::not_after(hole.seam.time());
+  const std::string span = logs::not_before(attempt.since(hole.from)) + before_seam;
   if (hole.tail) {
     take(cloud().tails({pod.name}, span, *hole.tail + hole.seam.overlap()));
   } else {
@@ -170,7 +183,8 @@ void LogBackfill::fill_start(const WorkerPod& pod, const Opening& opening, const
   // With no line from the node, the seam allows for a clock that is behind.
   Hole hole{.seam = logs::Seam(opening.head, opening.asked + 1min),
             .from = from,
-            .has_opening = is_certain && from == started && !opening.tail};
+            .has_opening = is_certain && from == started && !opening.tail,
+            .is_one_attempt = opening.is_one_attempt};
   if (opening.tail) hole.tail = *opening.tail - static_cast<int>(opening.head.size());
   const std::string trouble = try_cloud([&] {
     if (!is_certain) {

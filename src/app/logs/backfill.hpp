@@ -25,6 +25,8 @@ class LogBackfill {
     Time asked;
     // The reply waited for lines, so its first may be much younger than its file.
     bool follows = false;
+    // Nothing is wanted from before the start of the attempt that `head` is of.
+    bool is_one_attempt = false;
 
     // Whether a look at what is already here leaves any doubt that nothing is missing.
     bool is_in_doubt(const workload::WorkerPod& pod) const;
@@ -48,13 +50,14 @@ class LogBackfill {
     std::optional<int> tail;
     // It begins with the wrapper's first line.
     bool has_opening = false;
+    bool is_one_attempt = false;
   };
 
   bool starts_within_file(const workload::WorkerPod& pod, const Opening& opening);
   bool is_wrapped(const workload::WorkerPod& pod);
   std::optional<logs::LogLine> first_kept(const workload::WorkerPod& pod, Time started);
   bool await_arrival(const workload::WorkerPod& pod, const logs::Seam& seam);
-  void copy(const workload::WorkerPod& pod, const Hole& hole, const Emit& emit);
+  void copy(const workload::WorkerPod& pod, Hole hole, const Emit& emit);
   // Calls `read` if Cloud Logging is in reach. Returns why it failed, if it did.
   std::string try_cloud(const std::function<void()>& read);
 

@@ -24,6 +24,20 @@ constexpr std::int64_t largest_page = 1000;
 // As long as a project keeps its logs unless it is told otherwise.
 constexpr Duration usual_retention = 24h * 30;
 
+// Terms that leave out no line of any of the pods' spans.
+std::string terms_for(const std::vector<std::string>& pods, const CloudLogs::Spans& spans,
+                      const std::optional<Time>& since) {
+  Time first = Time::max();
+  Time last = Time::min();
+  for (const std::string& pod : pods) {
+    const logs::Span& span = value_of(spans, pod);
+    first = std::min(first, span.since(since).value_or(Time::min()));
+    last = std::max(last, span.until ? span.until->time : Time::max());
+  }
+  return (first == Time::min() ? "" : logs::not_before(first)) +
+         (last == Time::max() ? "" : logs::not_after(last));
+}
+
 }  // namespace
 
 bool CloudLogs::covers(const Session& session, const workload::Run& run) {
@@ -121,20 +135,36 @@ std::vector<WorkerPod> CloudLogs::pods(
   return found;
 }
 
+CloudLogs::Starts CloudLogs::attempt_starts(const std::string& terms) {
+  Starts starts;
+  scan(logs::attempt_starts_only() + terms, [&](const std::vector<LogLine>& lines) {
+    for (const LogLine& line : lines) note_start(starts[line.pod], line);
+    return true;
+  });
+  return starts;
+}
+
 std::vector<LogLine> CloudLogs::tails(std::vector<std::string> pods, const std::string& terms,
-                                      int count) {
+                                      int count, const Spans& spans) {
   std::map<std::string, std::vector<LogLine>> found;
-  const auto is_full = [&](const std::string& pod) { return std::ssize(found[pod]) >= count; };
+  // Without the lines that may be a later attempt's.
+  std::map<std::string, int> counts;
+  const auto is_full = [&](const std::string& pod) { return counts[pod] >= count; };
   for (bool starts_anew = true; starts_anew && !pods.empty();) {
     starts_anew = false;
-    for (const std::string& pod : pods) found[pod].clear();
+    for (const std::string& pod : pods) {
+      found[pod].clear();
+      counts[pod] = 0;
+    }
     search(logs::among_pods(pods) + terms, true, count * std::ssize(pods), [&](const auto& page) {
       std::size_t wasted = 0;
       for (const gke::LogEntry& entry : page) {
         if (is_full(entry.pod)) {
           ++wasted;
         } else {
-          found[entry.pod].push_back(logs::line_of_entry(entry));
+          const LogLine& line = found[entry.pod].emplace_back(logs::line_of_entry(entry));
+          const auto& until = value_of(spans, entry.pod).until;
+          if (!until || line.time < until->time) ++counts[entry.pod];
         }
       }
       // Pods that log much would hide a quiet one for many pages, so search again without them.
@@ -144,14 +174,21 @@ std::vector<LogLine> CloudLogs::tails(std::vector<std::string> pods, const std::
     std::erase_if(pods, is_full);
   }
   std::vector<LogLine> lines;
-  for (const auto& [pod, newest_first] : found)
-    lines.insert(lines.end(), newest_first.rbegin(), newest_first.rend());
+  for (auto& [pod, own] : found) {
+    std::ranges::reverse(own);
+    if (spans.contains(pod)) {
+      logs::AttemptPicker picker(spans.at(pod), count);
+      picker.add(std::move(own));
+      own = picker.flush();
+    }
+    append_all(lines, std::move(own));
+  }
   std::ranges::stable_sort(lines, {}, &LogLine::time);
   return lines;
 }
 
 void CloudLogs::read(const std::vector<WorkerPod>& pods, const std::optional<Time>& since,
-                     const std::optional<int>& tail, const LineSink& sink) {
+                     const std::optional<int>& tail, const LineSink& sink, const Spans& spans) {
   if (pods.empty() || tail == 0) return;
   const auto names = list_of(pods, &WorkerPod::name);
   std::map<std::string, workload::Worker> workers;
@@ -160,14 +197,19 @@ void CloudLogs::read(const std::vector<WorkerPod>& pods, const std::optional<Tim
   const auto add = [&](const LogLine& line) {
     if (workers.contains(line.pod)) batch.push_back({line, {workers[line.pod]}});
   };
-  const std::string recent = logs::not_before(since);
+  const std::string recent = terms_for(names, spans, since);
   if (tail) {
-    std::ranges::for_each(tails(names, recent, *tail), add);
+    std::ranges::for_each(tails(names, recent, *tail, spans), add);
     sink(batch);
     return;
   }
+  std::map<std::string, logs::AttemptPicker> pickers;
+  for (const std::string& name : names)
+    pickers.try_emplace(name, value_of(spans, name), std::nullopt);
   scan(logs::among_pods(names) + recent, [&](const std::vector<LogLine>& lines) {
-    std::ranges::for_each(lines, add);
+    for (const LogLine& line : lines) {
+      if (pickers.contains(line.pod)) std::ranges::for_each(pickers.at(line.pod).add({line}), add);
+    }
     return sink(std::exchange(batch, {}));
   });
 }

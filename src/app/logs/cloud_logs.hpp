@@ -1,9 +1,11 @@
 #pragma once
 
 #include <atomic>
+#include <map>
 
 #include "app/logs/line_mixer.hpp"
 #include "app/session/session.hpp"
+#include "decide/logs/attempts.hpp"
 #include "model/gke/log_entry.hpp"
 
 namespace slipway::app {
@@ -28,9 +30,16 @@ class CloudLogs {
   void scan(const std::string& terms,
             const std::function<bool(const std::vector<logs::LogLine>&)>& take);
 
-  // The last `count` lines of each pod, in order of time.
+  // Both are by the pod's name.
+  using Starts = std::map<std::string, logs::AttemptStarts>;
+  using Spans = std::map<std::string, logs::Span>;
+
+  Starts attempt_starts(const std::string& terms = "");
+
+  // The last `count` lines of each pod, in order of time. A pod that has one of the `spans` gives
+  // only lines of one attempt.
   std::vector<logs::LogLine> tails(std::vector<std::string> pods, const std::string& terms,
-                                   int count);
+                                   int count, const Spans& spans = {});
 
   // The pods that have printed, except those that are `known`; the last to print comes first.
   // The search ends early once the pods found so far are `enough`.
@@ -40,7 +49,7 @@ class CloudLogs {
 
   // Gives `sink` the pods' lines in order of time, none of them folded.
   void read(const std::vector<workload::WorkerPod>& pods, const std::optional<Time>& since,
-            const std::optional<int>& tail, const LineSink& sink);
+            const std::optional<int>& tail, const LineSink& sink, const Spans& spans = {});
 
  private:
   // Shows `take` the entries of each page that has any, until it says that it wants no more.

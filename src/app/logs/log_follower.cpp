@@ -269,6 +269,10 @@ class Follower {
     const std::stop_token stop = mixer_.stopping();
     Source source = look(lane, {}, 0s);
     PodLog log(kube_, run_.name_space, source.pod, request_.since, mixer_, &backfill_);
+    if (run_.may_restart_in_place()) {
+      if (source.has_backlog && !request_.has_all_attempts) log.begin_with_last_attempt();
+      log.announce_attempts();
+    }
     announce(lane, source, log);
     PodFollower follower(log, source, request_.tail);
     while (!stop.stop_requested()) {

@@ -10,6 +10,8 @@ struct LogRequest {
   workload::WorkerChoice workers;
   // The attempt before the current one.
   bool previous = false;
+  // The attempts that the current pods had before their last, too.
+  bool has_all_attempts = false;
   std::optional<Time> since;
   // For each worker.
   std::optional<int> tail;
@@ -34,10 +36,5 @@ void stream_logs(Session& session, const workload::Run& wanted, const LogRequest
 // Follows the first worker's log until the run ends. A service has no verdict.
 std::optional<Verdict> follow_to_end(Session& session, const workload::Run& run,
                                      const LineSink& sink, Duration timeout);
-
-// The end of one pod's log; empty if it cannot be read. An empty `container` is the main one.
-std::vector<std::string> last_lines(Session& session, const workload::Run& run,
-                                    const std::string& pod, const std::string& container,
-                                    int count);
 
 }  // namespace slipway::app

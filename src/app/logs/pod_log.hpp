@@ -2,10 +2,25 @@
 
 #include "app/logs/backfill.hpp"
 #include "app/logs/line_mixer.hpp"
+#include "decide/logs/attempts.hpp"
 #include "decide/logs/cursor.hpp"
 #include "io/kube/client.hpp"
 
 namespace slipway::app {
+
+// Where attempts start in the file that a node serves.
+struct AttemptsOnNode {
+  logs::AttemptStarts starts;
+  // No file came before it.
+  bool is_whole = false;
+  // It has lines from before the last of the starts.
+  bool has_earlier_lines = false;
+};
+
+// Reads the whole file and keeps none of it.
+AttemptsOnNode find_attempts(kube::Client& kube, const std::string& name_space,
+                             const workload::WorkerPod& pod, const std::optional<Time>& since = {},
+                             const std::stop_token& stop = {});
 
 // The log that a node holds of one pod's container. Each fetch goes on from the last.
 class PodLog {
@@ -30,6 +45,13 @@ class PodLog {
         mixer_(mixer),
         backfill_(backfill) {}
 
+  // Call one of these before any fetch, if the command may have restarted in place. After the last
+  // attempt, later fetches give those that follow it.
+  void begin_with_last_attempt() { span_.emplace(); }
+  void keep_to(const logs::Span& span) { span_ = span; }
+  // Puts a note before each further attempt in place.
+  void announce_attempts() { announces_ = true; }
+
   void fetch(const Fetch& what);
   // Whether the last fetch brought anything, new or not.
   bool has_answered() const { return has_answered_; }
@@ -44,6 +66,8 @@ class PodLog {
  private:
   using Kind = logs::LogLine::Kind;
 
+  // Returns the time from which to ask the node.
+  std::optional<Time> begin(const Fetch& what);
   // Passes the node's lines on, after any that are missing before them.
   void take(std::vector<logs::LogLine> lines);
   void end_opening();
@@ -58,6 +82,9 @@ class PodLog {
   LineMixer& mixer_;
   LogBackfill* backfill_;
   logs::LogCursor cursor_;
+  std::optional<logs::Span> span_;
+  std::optional<logs::AttemptPicker> picker_;
+  bool announces_ = false;
   // Set until it is known whether lines are missing before the first.
   std::optional<LogBackfill::Opening> opening_;
   bool has_asked_ = false;

@@ -29,6 +29,8 @@ ExitCode list_jobs(const Arguments& arguments) {
     rows.push_back(
         {run.name, status, run.created, is_finished(run.state.status) ? run.state.since : ""});
     documents.push_back(to_json(run));
+    // gcluster's columns have no room for a reason.
+    if (run.state.reason == "Stalled" && !arguments.wants_json()) console::note(to_sentence(run));
   }
   return print_result(arguments, documents, console::format_table(rows));
 }

@@ -155,9 +155,11 @@ std::string to_table(const std::vector<Entry>& entries) {
       {"UUID", "NAME", "PROJECT", "QUEUE", "SUBMITTER", "DEVICE", "STATUS", "CREATED"}};
   for (const Entry& entry : entries) {
     const Submission& it = entry.submission;
+    std::string status = or_dash(entry.outcome.status);
+    if (entry.outcome.reason == "Stalled") status += " (Stalled)";
     rows.push_back({(it.uuid.empty() ? entry.outcome.id : it.uuid).substr(0, 8), or_dash(it.name),
                     or_dash(it.project), or_dash(it.queue), or_dash(it.submitter),
-                    or_dash(it.device), or_dash(entry.outcome.status), or_dash(it.created)});
+                    or_dash(it.device), status, or_dash(it.created)});
   }
   return console::format_table(rows);
 }

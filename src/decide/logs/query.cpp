@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "decide/logs/attempts.hpp"
 #include "model/k8s/conventions.hpp"
 
 namespace slipway::logs {
@@ -89,6 +90,8 @@ std::string not_before(const std::optional<Time>& time) {
 }
 
 std::string not_after(Time time) { return term("timestamp", "<=", fmt::format("{:%FT%TZ}", time)); }
+
+std::string attempt_starts_only() { return term("textPayload", ":", std::string(attempt_words)); }
 
 std::vector<std::string> main_containers(const k8s::JobSet& job_set) {
   std::vector<std::string> names;

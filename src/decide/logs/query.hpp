@@ -19,6 +19,8 @@ std::string among_pods(const std::vector<std::string>& names);
 std::string except_pods(const std::vector<std::string>& names);
 std::string not_before(const std::optional<Time>& time);
 std::string not_after(Time time);
+// Little but the lines that begin attempts in place.
+std::string attempt_starts_only();
 
 // The most names that those terms can hold within the limit on a filter's length.
 inline constexpr std::size_t most_filtered_pods = 3000;
