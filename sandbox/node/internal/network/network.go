@@ -157,6 +157,10 @@ func (p *Pod) Dial(port uint16) (connection *net.TCPConn, err error) {
 	return connection, err
 }
 
+// Unplug takes the pod off the bridge. All that it sends or is sent is then lost without a word, as
+// with a host that has lost its power.
+func (p *Pod) Unplug() error { return netlink.LinkSetNoMaster(p.link) }
+
 // Close removes the pod's network.
 func (p *Pod) Close() error {
 	var err error

@@ -179,6 +179,10 @@ func (w *worker) sync(ctx context.Context) {
 	case state == nodes.Unknown:
 		return
 	case state == nodes.Down:
+		// This comes first, or the kernel would tell the pod's peers that its connections have closed.
+		if w.network != nil {
+			w.logFailure("unplugging the network", w.network.Unplug())
+		}
 		w.powerOff()
 		w.report(ctx, podstatus.Unreachable)
 		return
