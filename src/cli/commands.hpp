@@ -51,8 +51,8 @@ Command workload_suspend();
 Command workload_wait();
 Command workload_why();
 
-// Groups of commands, in project.cpp, create.cpp, storage.cpp, ops.cpp, queue.cpp and
-// documents.cpp.
+// Groups of commands, in project.cpp, create.cpp, storage.cpp, ops.cpp, queue.cpp,
+// documents.cpp and destinations.cpp.
 std::vector<Command> project_commands();
 std::vector<Command> provision_commands();
 std::vector<Command> storage_commands();
@@ -60,5 +60,6 @@ std::vector<Command> ops_commands();
 std::vector<Command> queue_commands();
 std::vector<Command> preset_commands();
 std::vector<Command> connection_commands();
+std::vector<Command> destination_commands();
 
 }  // namespace slipway::cli

@@ -100,6 +100,11 @@ constexpr std::pair<std::string_view, std::string_view> example_rows[] = {
     {"connection list", "--queue vision"},
     {"connection describe", "hub --queue vision"},
     {"connection delete", "hub --queue vision"},
+    {"destination create", "alerts --queue vision -f webhook.txt"},
+    {"destination update", "alerts --all-queues"},
+    {"destination list", "--cluster demo"},
+    {"destination test", "alerts"},
+    {"destination delete", "alerts"},
 
     {"info", "--cluster demo"},
     {"inspector", "--workload train"},

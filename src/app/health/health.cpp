@@ -4,14 +4,29 @@
 #include "app/health/metrics.hpp"
 #include "base/parallel.hpp"
 #include "io/gcp/api.hpp"
+#include "io/kube/client.hpp"
 #include "model/plan/paths.hpp"
 
 namespace slipway::app {
+namespace {
+
+void read_strikes(kube::Client& kube, health::Evidence& evidence) try {
+  if (const auto map = kube.get<k8s::ConfigMap>(recovery::strikes_map)) {
+    evidence.strikes = map->data;
+  } else if (!kube.get<k8s::Lease>(k8s::controller_lease)) {
+    evidence.no_strikes = {"NoController", "slipway's controller counts them, and has never run"};
+  }
+} catch (const Error& error) {
+  evidence.no_strikes = {"Unreadable", error.sentence()};
+}
+
+}  // namespace
 
 health::Report health_report(Session& session, const HealthOptions& options) {
   health::Evidence evidence{.window = options.window, .cluster = sized_cluster(session)};
   const Task snapshot = [&] {
     evidence.snapshot = snapshot_if_reachable(session, evidence.cluster);
+    if (evidence.snapshot.nodes) read_strikes(session.kube(), evidence);
   };
   const Task metrics = [&] { read_metrics(session, options.prometheus, evidence); };
   const Task repairs = [&] {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "app/notices/destinations.hpp"
 #include "app/queues/queues.hpp"
 #include "app/runs/runs.hpp"
 #include "app/submit/queue_context.hpp"
@@ -249,8 +250,10 @@ plan::Plan close_queue(Change& change, const plan::Plan& steps) {
 
 }  // namespace
 
-QueueChange set_queue(Session& session, const queues::QueueOptions& asked, bool may_be_new,
+QueueChange set_queue(Session& session, queues::QueueOptions asked, bool may_be_new,
                       const ChangeOptions& options) {
+  const queues::Names notify = asked.notify.value_or(queues::Names());
+  asked.notify = asked.notify.transform(recovery::destination_names);
   Queue queue = with_options({}, asked);
   if (options.is_offline && !may_be_new && !queue.is_default()) {
     throw usage_error("cannot plan this offline", "the plan follows from the queue's settings",
@@ -261,6 +264,9 @@ QueueChange set_queue(Session& session, const queues::QueueOptions& asked, bool 
     plan::Plan steps = change.is_offline() ? plan_queue_offline(session, queue)
                                            : plan_queue_online(session, asked, may_be_new, queue);
     warn_of_fabrics(queue);
+    const auto seen =
+        change.is_offline() ? ObservedDestinations() : observe_destinations(session, notify);
+    append_all(steps, plan_notify(session, seen, notify, queue.name));
     return steps;
   });
   return {std::move(result), std::move(queue)};

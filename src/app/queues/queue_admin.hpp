@@ -13,7 +13,8 @@ struct QueueChange {
   queues::Queue queue;
 };
 
-QueueChange set_queue(Session& session, const queues::QueueOptions& asked, bool may_be_new,
+// `asked.notify` may hold addresses, which are stored as destinations.
+QueueChange set_queue(Session& session, queues::QueueOptions asked, bool may_be_new,
                       const ChangeOptions& options);
 ChangeResult delete_queue(Session& session, const std::string& name, const ChangeOptions& options);
 

@@ -5,12 +5,14 @@
 #include "app/changes/conditional.hpp"
 #include "app/cluster/addons.hpp"
 #include "app/cluster/clusters.hpp"
+#include "app/notices/destinations.hpp"
 #include "app/session/permission.hpp"
 #include "app/storage/storage.hpp"
 #include "app/storage/storage_mounts.hpp"
 #include "base/console.hpp"
 #include "base/lists.hpp"
 #include "base/parallel.hpp"
+#include "base/text.hpp"
 #include "decide/cluster/capacity/records.hpp"
 #include "decide/queues/approval.hpp"
 #include "decide/queues/identity.hpp"
@@ -126,6 +128,15 @@ void plan_declared(plan::Plan& steps, Session& session, const std::vector<queues
   using queues::Queue;
   const std::vector<Queue> present = queues::queues_in(cluster_queues);
   const std::vector<Queue> all = with_declared(present, declared);
+  for (const Queue& queue : declared) {
+    if (readable == Readable::all) {
+      warn_of_silent_destinations(session, queue.notify, queue.name);
+    } else if (!queue.notify.empty()) {
+      console::warn("queue \"" + queue.name +
+                    "\" sends no notice until `slipway destination create` has stored " +
+                    quoted_names(queue.notify));
+    }
+  }
   plan::Ids cluster = all_ids(steps);
   plan::Plan withdrawals;
   std::vector<std::pair<Queue, TeamAndStorage>> teams;

@@ -66,7 +66,8 @@ Submitted submit(Session& session, const ChangeOptions& change_options, Polyaxon
                                 .shipment = file.upload,
                                 .serving = resolved.serving,
                                 .origin = origin_of(file.identity, resolved),
-                                .asks_approval = resolved.applied.asks_approval};
+                                .asks_approval = resolved.applied.asks_approval,
+                                .notify = file.notify};
     submitted = submit_prepared(change, options, prepare(change, options, context));
     if (!submitted.run || resolved.spec.aliases.empty()) return;
     console::note(fmt::format("Outputs are kept in {}, under {}/outputs.",

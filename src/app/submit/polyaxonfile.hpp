@@ -19,6 +19,7 @@ struct Polyaxonfile {
   std::optional<std::string> upload_to;
   // The operation has the timeout for hangs.
   workload::Supervising supervising;
+  std::vector<std::string> notify;
 };
 
 // Without a session, the cluster's presets and connections are unknown.

@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "app/changes/progress.hpp"
+#include "app/notices/destinations.hpp"
 #include "app/queues/queues.hpp"
 #include "app/readiness/readiness.hpp"
 #include "app/runs/history.hpp"
@@ -17,6 +18,7 @@
 #include "app/submit/supervisor.hpp"
 #include "base/console.hpp"
 #include "base/encoding.hpp"
+#include "base/text.hpp"
 #include "base/yaml/yaml.hpp"
 #include "decide/queues/approval.hpp"
 #include "decide/queues/limits.hpp"
@@ -257,6 +259,8 @@ Submitted resubmit(Change& change, const gke::Cluster& cluster, const std::strin
   check_readiness(kube, context.queue, cluster, job_set);
   hold_if_approval_is_required(session, job_set);
   const auto earlier = decode<k8s::Object>(job_set);
+  warn_of_silent_destinations(session, split(earlier.annotation(recovery::notify_annotation), ','),
+                              queue);
   supervising.config_map = carried_supervisor(
       workload::architecture_in(earlier.annotation(k8s::annotation::supervisor)));
   supervise_again(job_set, supervising);

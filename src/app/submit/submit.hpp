@@ -45,6 +45,8 @@ struct SubmitOptions {
   std::optional<std::string> manifest_file;
   history::Origin origin;
   bool asks_approval = false;
+  // Names of destinations, and addresses to store as such.
+  std::vector<std::string> notify;
 };
 
 struct Submitted {

@@ -38,6 +38,7 @@ ExitCode run_polyaxonfiles(const Arguments& arguments) {
   const workload::Supervising supervising = supervising_of(arguments);
   Draft draft = draft_of(arguments, random_hex(16));
   draft.file.supervising = supervising;
+  draft.file.notify = notify_of(arguments);
   take_upload(arguments, draft.file);
   const polyaxon::Node& mark = draft.file.operation["template"];
   if (mark["enabled"].is_true() && !arguments.has("ignore-template")) {
@@ -64,6 +65,7 @@ Command run_file() {
                  "-u-to"),
       include_flag(),
       repository_flag(),
+      notify_flag(),
       {"ignore-template", "", "Run a file that is marked as a template"}};
   Flags following = follow_flags();
   find_by(following, "follow", &Flag::name)->alias = "-l";

@@ -21,9 +21,10 @@ ExitCode change_queue(const Arguments& arguments, bool may_be_new) {
   app::Session session = cluster_session(arguments);
   const auto [change, queue] =
       app::set_queue(session, asked, may_be_new, change_options(arguments));
+  Json result = to_json(queue);
+  result["notify"] = queue.notify;
   return report_change(arguments, change,
-                       fmt::format("Queue \"{}\" is {}.", name, to_string(queue.state)),
-                       to_json(queue));
+                       fmt::format("Queue \"{}\" is {}.", name, to_string(queue.state)), result);
 }
 
 ExitCode run_queue_delete(const Arguments& arguments) {

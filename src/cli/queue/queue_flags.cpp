@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "decide/cluster/request.hpp"
 #include "decide/queues/team.hpp"
+#include "decide/recovery/destinations.hpp"
 #include "decide/storage/request.hpp"
 #include "model/catalog/catalog.hpp"
 
@@ -78,6 +79,8 @@ Flags queue_flags() {
                   "(default off)"),
       on_off_flag("require-validation",
                   "Whether it refuses work for capacity that is failed or stale"),
+      {"notify", "LIST",
+       "The destinations to tell when any of its runs ends, stalls or awaits approval"},
       {"description", "TEXT", "What it is for"}};
 }
 
@@ -108,7 +111,14 @@ queues::QueueOptions queue_options(const Arguments& arguments) {
                       "it keeps xpk's pods, which are privileged",
                       "make a queue for the team with `slipway queue create NAME`");
   }
-  // A queue in a cluster's file has no state.
+  if (arguments.has("notify")) options.notify = recovery::parse_notify(arguments.all("notify"));
+  // A queue in a cluster's file has no state, and no address, since such files are shared.
+  if (!arguments.declares("state") &&
+      std::ranges::any_of(options.notify.value_or(queues::Names()), recovery::is_address)) {
+    throw usage_error("cannot use the notify of queue \"" + options.name + "\"",
+                      "it is a webhook's address, which is a secret",
+                      "store it with `slipway destination create NAME`, and write that name");
+  }
   for (const auto state : {queues::State::open, queues::State::held, queues::State::drained}) {
     if (arguments.declares("state") && text("state") == to_string(state)) options.state = state;
   }

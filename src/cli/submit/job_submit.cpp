@@ -292,6 +292,7 @@ app::SubmitOptions gcluster_options(const Arguments& arguments, app::Session& se
   app::SubmitOptions options{.spec = gcluster_spec(arguments, job_device(arguments, session)),
                              .has_chosen_priority = arguments.has("priority")};
   options.reservation = arguments.text_if_given("gke-nap-reservation");
+  options.notify = notify_of(arguments);
   options.manifest_file = arguments.text_if_given("dry-run-out");
   const std::string architecture = architecture_of(arguments.text("platform"));
   take_image(arguments, gcluster_name, options);
@@ -343,6 +344,7 @@ Command job_submit() {
     flags.push_back({row.name, row.value, row.help, row.fallback, {}, row.alias});
   flags.push_back({"image-repository", "NAME", "Where to push (default GCLUSTER_IMAGE_REPO's)"});
   flags.push_back(include_flag());
+  flags.push_back(notify_flag());
   flags.push_back(
       {.name = "cpu-affinity", .value = "RULE", .help = "gcluster ignores it too", .idle = true});
   return {"job submit", "`workload create`, with gcluster's flags and defaults",

@@ -39,6 +39,9 @@ void take_image(const Arguments& arguments, Spelling spelled, app::SubmitOptions
 app::Shipment shipment_of(const Arguments& arguments, const Path& folder,
                           const std::string& base_image);
 
+Flag notify_flag();
+std::vector<std::string> notify_of(const Arguments& arguments);
+
 Flags supervisor_flags();
 workload::Supervising supervising_of(const Arguments& arguments);
 // The same for a spec that is otherwise complete. Throws if it could not keep to a timeout.

@@ -32,7 +32,8 @@ Flags job_flags(const Flags& own) {
       {"colocated-python-sidecar-image", "IMAGE", "Runs Python beside each Pathways worker"},
       {"use-vertex-tensorboard", "", "Make an experiment in the cluster's Tensorboard"},
       {"experiment-name", "NAME", "That experiment (default CLUSTER-WORKLOAD)"},
-      {"output-manifest-file", "FILE", "Write the JobSet there too; with --dry-run, only that"}};
+      {"output-manifest-file", "FILE", "Write the JobSet there too; with --dry-run, only that"},
+      notify_flag()};
   return first + supervisor_flags() + hardware_flags("How many slices (default 1)") + pod_flags() +
          own + workload_flags() + change_flags();
 }
@@ -350,6 +351,7 @@ app::SubmitOptions job_options(const Arguments& arguments, const Device& device,
   }
   app::SubmitOptions options = pod_options(arguments, std::move(spec));
   take_supervising(arguments, options.spec);
+  options.notify = notify_of(arguments);
   options.uses_tensorboard = arguments.has("use-vertex-tensorboard");
   options.manifest_file = arguments.text_if_given("output-manifest-file");
   return options;

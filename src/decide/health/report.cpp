@@ -78,6 +78,7 @@ class Reporter {
     add_node_troubles();
     add_repairs();
     add_workloads();
+    add_strikes();
     return std::move(report_);
   }
 
@@ -220,6 +221,26 @@ class Reporter {
                        format_duration(evidence_.window.last(idle_span).length()),
                        report_.simulated ? " (simulated)" : ""),
            "see whether it hangs with `slipway workload logs`, or delete it to free them"});
+    }
+  }
+
+  void add_strikes() {
+    const auto& nodes = evidence_.snapshot.nodes;
+    report_.strikes.missing = nodes
+                                  ? evidence_.no_strikes
+                                  : Absence{"Unreadable", "the cluster's nodes could not be read"};
+    if (!nodes) return;
+    report_.strikes.items =
+        recovery::struck_hosts(evidence_.strikes, *nodes, evidence_.window.until);
+    for (const recovery::StruckHost& host : report_.strikes.items) {
+      if (!host.is_repeat_offender()) continue;
+      report_.findings.push_back(
+          {"RepeatOffender", host.node,
+           fmt::format("the host of node {} of {} was blamed for {} of {}, the last at {}",
+                       host.node, host.pool, count_of(host.strikes, "failure"),
+                       count_of(host.runs, "run"), host.last),
+           "test it with `slipway cluster validate`; if it fails, cordon it and report it to "
+           "Google"});
     }
   }
 

@@ -2,6 +2,7 @@
 
 #include "decide/health/figures.hpp"
 #include "decide/health/findings.hpp"
+#include "decide/recovery/strikes.hpp"
 #include "model/gke/operation.hpp"
 
 // What `cluster health` shows.
@@ -18,6 +19,9 @@ struct Evidence {
   // GKE's operations in the cluster's location, or why they could not be read.
   std::vector<gke::Operation> operations;
   std::string no_operations;
+  // The `data` of the controller's ConfigMap of strikes, or why there is none to go by.
+  StringMap strikes;
+  std::optional<Absence> no_strikes;
 };
 
 // A percentage with its history, or else the mean of `count` periods, in seconds.
@@ -106,6 +110,7 @@ struct Report {
   Section<NodeCondition> node_conditions;
   Section<Interruption> interruptions;
   Section<Repair> repairs;
+  Section<recovery::StruckHost> strikes;
 };
 
 Report report_of(const Evidence& evidence);

@@ -100,6 +100,11 @@ Row row_of(const Repair& it) {
           duration(it.seconds), it.status,        or_dash(it.error)};
 }
 
+Row row_of(const recovery::StruckHost& it) {
+  return {it.node, or_dash(it.pool), std::to_string(it.strikes), std::to_string(it.runs),
+          it.last, it.last_reason};
+}
+
 template <class T>
 std::string section_text(const Section<T>& section, const std::string& title, Row header) {
   if (section.items.empty()) {
@@ -190,6 +195,7 @@ void to_json(Json& json, const Report& report) {
   put_section(json, "node_conditions", report.node_conditions);
   put_section(json, "interruptions", report.interruptions);
   put_section(json, "repairs", report.repairs);
+  put_section(json, "strikes", report.strikes);
   put_section(json, "workloads", report.workloads);
 }
 
@@ -219,6 +225,8 @@ std::string report_text(const Report& report) {
   text += section_text(report.node_conditions, "Troubled nodes",
                        {"NODE", "POOL", "CONDITION", "SAMPLES"});
   text += section_text(report.interruptions, "Interruptions", {"POOL", "KIND", "REASON", "NODES"});
+  text += section_text(report.strikes, "Strikes against hosts",
+                       {"NODE", "POOL", "STRIKES", "RUNS", "LAST", "REASON"});
   return text + section_text(report.repairs, "Repairs",
                              {"STARTED", "POOL", "NODE", "TOOK", "STATUS", "ERROR"});
 }

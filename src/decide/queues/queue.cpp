@@ -34,6 +34,7 @@ void each_setting(const auto& visit, auto&... queue) {
   visit("max_priority", queue.max_priority...);
   visit("privileged", queue.is_privileged...);
   visit("require_validation", queue.requires_validation...);
+  visit("notify", queue.notify...);
 }
 
 Queue queue_of(const k8s::ClusterQueue& cluster_queue, const std::string& settings) {
@@ -157,6 +158,8 @@ Json to_json(const Queue& queue) {
   Json settings = queue.stored;
   each_setting([&](const char* key, const auto& value) { settings[key] = value; }, queue);
   if (queue.is_default()) settings["privileged"] = true;
+  // Settings that were stored before there were notices then need no change.
+  if (queue.notify.empty()) settings.erase("notify");
   settings["state"] = to_string(queue.state);
   settings["format"] = format;
   return settings;

@@ -43,6 +43,8 @@ struct Queue {
   bool is_privileged = false;
   // It takes work only for capacity that has a current, passed validation.
   bool requires_validation = false;
+  // The destinations that get the notices of all its runs.
+  Names notify;
   State state = State::open;
   // The settings as they were stored, so that those which a later release added are kept.
   Json stored;
@@ -57,7 +59,7 @@ struct QueueOptions {
   std::string name;
   std::optional<std::string> name_space, description, preset, service_account, max_priority;
   std::optional<Amounts> quota, borrowing;
-  std::optional<Names> members, approvers, roles, buckets, storages;
+  std::optional<Names> members, approvers, roles, buckets, storages, notify;
   std::optional<bool> lends, is_privileged, requires_validation;
   std::optional<State> state;
 };

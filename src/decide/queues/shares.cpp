@@ -250,7 +250,7 @@ Division divide(const Json& whole, const std::vector<k8s::ResourceFlavor>& flavo
   const Queue* queue = find_named(queues, k8s::local_queue_name);
   if (queue == nullptr) return division;
   if (!queue->stored.is_null() || !queue->preset.empty() || !queue->description.empty() ||
-      queue->requires_validation) {
+      queue->requires_validation || !queue->notify.empty()) {
     shared["metadata"]["annotations"][settings] = compact_json(to_json(*queue));
   }
   if (queue->state != State::open || shared["spec"].contains("stopPolicy")) {

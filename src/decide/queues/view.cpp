@@ -35,6 +35,7 @@ Summary summary_of(const Queue& queue, const std::vector<k8s::ClusterQueue>& clu
 Json to_json(const Summary& summary) {
   Json json = to_json(summary.queue);
   json["requires_approval"] = summary.queue.requires_approval();
+  json["notify"] = summary.queue.notify;
   json["admitted"] = summary.cluster_queue.admitted_workloads;
   json["waiting"] = summary.cluster_queue.pending_workloads;
   json["usage"] = Json::array();
@@ -82,6 +83,7 @@ std::string details_text(const Summary& summary) {
       {"max priority", queue.max_priority},
       {"privileged", fmt::to_string(queue.is_privileged || queue.is_default())},
       {"require validation", fmt::to_string(queue.requires_validation)},
+      {"notify", cell(queue.notify)},
       {"admitted", std::to_string(kueue.admitted_workloads)},
       {"waiting", std::to_string(kueue.pending_workloads)}};
   const auto text = [](double amount) { return std::to_string(whole_number(amount)); };

@@ -36,6 +36,11 @@ struct SecretTaker {
     if (value.is_string()) return take_from_text(value.get_ref<std::string&>());
     if (!value.is_structured()) return;
     if (value.is_array()) take_from_words({&value});
+    if (text_field(value, {"kind"}) == "Secret" && field(value, {"data"}).is_object()) {
+      for (Json& item : value["data"]) {
+        if (item.is_string()) take_rest(item.get_ref<std::string&>(), 0);
+      }
+    }
     if (value.contains("command") && value.contains("args")) {
       take_from_words({&value["command"], &value["args"]});
     }

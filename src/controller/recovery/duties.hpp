@@ -1,0 +1,15 @@
+#pragma once
+
+#include "controller/world.hpp"
+
+// The duties that decide/recovery decides. Each is in a file of its own.
+namespace slipway::controller {
+
+// Frees runs from dead nodes, and keeps new pods off the slices of those nodes.
+std::unique_ptr<Duty> rescuing();
+// Ends runs that restart too often.
+std::unique_ptr<Duty> ending_runs();
+std::unique_ptr<Duty> counting_strikes();
+std::unique_ptr<Duty> sending_notices(http::Client& http);
+
+}  // namespace slipway::controller

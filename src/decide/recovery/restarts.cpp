@@ -1,0 +1,92 @@
+#include "decide/recovery/restarts.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace slipway::recovery {
+namespace {
+
+// An attempt that has lasted this long, as it may while the controller is down, could be healthy.
+constexpr Duration newest_attempt = 10min;
+// Work for this long counts as progress. A step counter may start from zero in each attempt, and
+// many programs print none.
+constexpr Duration progress_with_steps = 30min;
+constexpr Duration progress_without_steps = 5min;
+// A short outage of something that the run needs can cost many quick restarts, so a row of failures
+// must be long either in time or in number.
+constexpr std::int64_t most_slow_failures = 10;
+constexpr Duration shortest_slow_row = 10min;
+constexpr std::int64_t most_quick_failures = 30;
+
+Duration time_between(const std::string& from, const std::string& to) {
+  const auto start = parse_time(from);
+  const auto end = parse_time(to);
+  return start && end ? std::chrono::duration_cast<Duration>(*end - *start) : 0ms;
+}
+
+bool has_worked_long(const k8s::LedgerAttempt& attempt) {
+  const Duration worked =
+      time_between(attempt.running.empty() ? attempt.start : attempt.running,
+                   attempt.last_progress.empty() ? attempt.end : attempt.last_progress);
+  return worked >= (attempt.last_step ? progress_with_steps : progress_without_steps);
+}
+
+// The failures since the run last got further.
+struct FailureRow {
+  std::int64_t count = 0;
+  Duration length = 0ms;
+  std::optional<std::int64_t> furthest_step;
+  std::string last_cause;
+};
+
+FailureRow last_row(const std::vector<k8s::LedgerAttempt>& attempts) {
+  FailureRow row;
+  for (const k8s::LedgerAttempt& attempt : attempts) {
+    if (attempt.is_open()) continue;
+    if (attempt.last_step > row.furthest_step || has_worked_long(attempt) || !attempt.is_exact) {
+      row = {.furthest_step = std::max(row.furthest_step, attempt.last_step)};
+    } else if (attempt.is_counted) {
+      ++row.count;
+      row.length += time_between(attempt.start, attempt.end);
+      row.last_cause = attempt.cause ? attempt.cause->message : "";
+    }
+  }
+  return row;
+}
+
+}  // namespace
+
+std::optional<k8s::Ending> ending_for(const k8s::Ledger& ledger, Time now) {
+  // A sweep counts the restarts of each trial apart.
+  if (ledger.run.kind == "sweep" || ledger.attempts.empty()) return std::nullopt;
+  const k8s::LedgerAttempt& last = ledger.attempts.back();
+  if (!last.is_open() || time_between(last.start, format_time(now)) > newest_attempt)
+    return std::nullopt;
+  // Only a failure of its own ends a run, and not a return from the queue or from a lost node.
+  if (ledger.attempts.size() < 2 || !ledger.attempts[ledger.attempts.size() - 2].is_counted)
+    return std::nullopt;
+  if (ledger.totals.restarts_counted > ledger.run.max_restarts) {
+    return k8s::Ending{
+        .reason = "RestartsExhausted",
+        .message = fmt::format("a worker failed, and the {} that it was allowed had been used",
+                               count_of(ledger.run.max_restarts, "restart")),
+        .time = format_time(now),
+        .id = ledger.name};
+  }
+  const FailureRow row = last_row(ledger.attempts);
+  if (row.count <= (row.length >= shortest_slow_row ? most_slow_failures : most_quick_failures))
+    return std::nullopt;
+  return k8s::Ending{
+      .reason = "TooManyRestarts",
+      .message = fmt::format(
+          "it failed {} times in a row without {}{}", row.count,
+          row.furthest_step ? fmt::format("getting past step {}", *row.furthest_step) : "progress",
+          row.last_cause.empty() ? "" : "; the last time, " + row.last_cause),
+      .time = format_time(now),
+      .id = ledger.name};
+}
+
+}  // namespace slipway::recovery

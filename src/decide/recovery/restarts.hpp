@@ -1,0 +1,15 @@
+#pragma once
+
+#include <optional>
+
+#include "base/time.hpp"
+#include "model/k8s/ledger.hpp"
+#include "model/k8s/supervision.hpp"
+
+namespace slipway::recovery {
+
+// Why a run that has just restarted is to be ended: it has passed its --max-restarts, or it fails
+// again and again without getting further. Nothing if it may go on.
+std::optional<k8s::Ending> ending_for(const k8s::Ledger& ledger, Time now);
+
+}  // namespace slipway::recovery
