@@ -1,0 +1,47 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "supervisor/protocol/rules.hpp"
+
+namespace slipway::supervisor {
+
+// The end of what the command has printed. Adding to it is cheap, as it is read only at a failure.
+class Tail {
+ public:
+  void add(std::string_view bytes, bool is_stderr, Time now);
+
+  struct Reading {
+    // The few that are most likely to say what went wrong, in order.
+    std::vector<std::string> lines;
+    // When it printed a Python traceback that only silence followed.
+    std::optional<Time> traceback;
+  };
+  // What a command prints as it dies does not break the silence, if it `has_ended` now.
+  Reading read(bool has_ended, Time now) const;
+
+ private:
+  struct Mark {
+    std::uint64_t offset;
+    Time time;
+  };
+  struct Stream {
+    std::string text;
+    // How many bytes came before `text`.
+    std::uint64_t dropped = 0;
+    std::deque<Mark> marks;
+  };
+  struct Line;
+
+  static std::vector<Line> lines_of(const Stream& stream);
+
+  std::array<Stream, 2> streams_;
+};
+
+}  // namespace slipway::supervisor

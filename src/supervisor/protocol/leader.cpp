@@ -1,0 +1,283 @@
+#include "supervisor/protocol/leader.hpp"
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+namespace slipway::supervisor {
+namespace {
+
+constexpr std::size_t most_attempts_kept = 20;
+// A command may install packages for some minutes before it opens a chip.
+constexpr Millis longest_start{600'000};
+// Two hosts' clocks drift apart by less than one part in this many.
+constexpr int steadiness = 10'000;
+
+}  // namespace
+
+// How many of the workers are in each state.
+struct Leader::Census {
+  std::size_t present = 0;
+  std::size_t finished = 0;
+  std::size_t failed = 0;
+  std::size_t stopped = 0;
+  // They cannot stop, or have left.
+  std::size_t unfit = 0;
+  std::size_t lost = 0;
+  // They gave up on the group just as it formed.
+  std::size_t went_alone = 0;
+};
+
+Leader::Leader(Rules rules, const Identity& identity, Time now)
+    : rules_(std::move(rules)),
+      peers_(rules_.shape.size()),
+      order_{.group = identity.incarnation},
+      ordered_(now),
+      report_{.pods = identity.pod, .attempts = {{.start = now}}},
+      findings_(rules_.moment()) {
+  order_.report = std::make_shared<const Report>(report_);
+}
+
+// The quickest message shows the difference between the clocks best.
+void Leader::set_clock(Peer& peer, Time sent, Time now) {
+  const bool is_first = peer.offset_at == Time{};
+  if (!is_first && now - sent > peer.offset + (now - peer.offset_at) / steadiness) return;
+  peer.offset = now - sent;
+  peer.offset_at = now;
+}
+
+bool Leader::receive(const Status& status, Time now) {
+  const Identity& sender = status.identity;
+  if (!rules_.shape.has(sender.worker) || status.generation != rules_.generation) return false;
+  if (!status.group.empty() && status.group != order_.group) return false;
+  const std::size_t rank = rules_.shape.rank_of(sender.worker);
+  Peer& peer = peers_[rank];
+  if (peer.identity.incarnation != sender.incarnation) {
+    // A pod that replaces one of the group never joins it, so the old one counts as lost.
+    if (order_.verb != Order::Verb::alone || peer.is_connected) return false;
+    // The failure of a pod that has gone is not to be held against a later group.
+    if (!peer.identity.incarnation.empty() && findings_.deciding()) is_dissolved_ = true;
+    peer = {.identity = sender};
+  }
+  peer.is_connected = true;
+  peer.heard = now;
+  peer.attempt = status.attempt;
+  peer.phase = status.phase;
+  peer.knows_group = !status.group.empty();
+  set_clock(peer, status.sent, now);
+  if (order_.verb == Order::Verb::exit) return true;
+  const bool is_current = status.attempt == order_.attempt;
+  if (is_current) take_progress(rank, status.progress, status.sent, now);
+  for (Fault fault : status.faults) {
+    if (!is_current && !fault.failure.is_of_infrastructure()) continue;
+    fault.failure.time += peer.offset;
+    fault.certain_at += peer.offset;
+    findings_.add(fault);
+    ++revision_;
+    if (fault.failure.kind == Failure::Kind::disruption) peer.is_signalled = true;
+  }
+  return true;
+}
+
+void Leader::take_progress(std::size_t rank, const Progress& progress, Time sent, Time now) {
+  Peer& peer = peers_[rank];
+  set_clock(peer, sent, now);
+  Progress& known = report_.attempts.back().progress;
+  if (progress.step > known.step) known.step = progress.step;
+  if (!progress.time) return;
+  known.time = std::max(*progress.time + peer.offset, known.time.value_or(Time{}));
+}
+
+void Leader::heard(std::size_t rank, Time time) {
+  peers_[rank].heard = std::max(peers_[rank].heard, time);
+}
+
+void Leader::disconnected(std::size_t rank) { peers_[rank].is_connected = false; }
+
+void Leader::set_stall(const std::optional<Stall>& stall) {
+  if (stall == report_.stall) return;
+  report_.stall = stall;
+  ++revision_;
+}
+
+void Leader::fail(Failure failure, int code, std::string stacks) {
+  const Identity& who = peers_[rules_.shape.rank_of(failure.worker)].identity;
+  failure.pod = who.pod;
+  failure.node = who.node;
+  const Time time = failure.time;
+  findings_.add({.failure = std::move(failure), .code = code, .certain_at = time});
+  report_.attempts.back().stacks = std::move(stacks);
+  ++revision_;
+}
+
+bool Leader::is_at_work() const { return order_.verb == Order::Verb::run && !findings_.deciding(); }
+
+// Only success is worth waiting long for, since Kubernetes spreads a failure by itself.
+bool Leader::owes_verdict(Time now) const {
+  const bool is_success = order_.code == 0;
+  return order_.verb == Order::Verb::exit &&
+         now < ordered_ + (is_success ? rules_.fence : rules_.moment()) &&
+         std::ranges::any_of(
+             peers_,
+             [&](const Peer& peer) {
+               return peer.phase != Status::Phase::left && now < peer.heard + rules_.fence;
+             });
+}
+
+Report Leader::report() const {
+  Report report = report_;
+  findings_.name_in(report.attempts.back());
+  return report;
+}
+
+void Leader::issue(Order::Verb verb, Time now) {
+  if (verb != order_.verb) ordered_ = now;
+  if (verb != Order::Verb::run || disrupted_) report_.stall.reset();
+  order_.verb = verb;
+  report_.is_formed = verb != Order::Verb::alone;
+  order_.report = std::make_shared<const Report>(report());
+  has_news_ = true;
+  ++revision_;
+}
+
+void Leader::end(int code, Report::End how, Time now) {
+  order_.code = code;
+  report_.end = how;
+  report_.attempts.back().end = now;
+  // A Python may have failed in a command that went on to succeed.
+  if (code == 0) findings_ = Findings(rules_.moment());
+  issue(Order::Verb::exit, now);
+}
+
+Leader::Census Leader::take_census(Time now) {
+  using enum Status::Phase;
+  const bool is_formed = order_.verb != Order::Verb::alone;
+  const bool is_signalled = std::ranges::any_of(peers_, &Peer::is_signalled);
+  if (is_signalled && !disrupted_) {
+    disrupted_ = now;
+    report_.end = Report::End::disrupted;
+  }
+  Census census;
+  for (const Peer& peer : peers_) {
+    const bool is_current = peer.attempt == order_.attempt;
+    census.present += peer.is_connected && peer.phase != left;
+    census.finished += is_current && peer.phase == finished;
+    census.failed += is_current && peer.phase == failed;
+    census.stopped += is_current && peer.phase == stopped && peer.is_connected;
+    census.unfit += peer.phase == stuck || peer.phase == left;
+    census.went_alone += peer.phase == left && !peer.knows_group && !peer.is_signalled;
+    const bool is_lost = is_formed && now >= peer.heard + rules_.fence;
+    census.lost += is_lost;
+    // The SIGTERM may be JobSet's answer to a pod that died without a word.
+    const bool came_first = is_formed && disrupted_ == now &&
+                            (!peer.is_connected || now >= peer.heard + rules_.fence / 2);
+    if ((!is_lost && !came_first) || peer.is_signalled || peer.phase == left) continue;
+    const Identity& who = peer.identity;
+    findings_.add({.failure = {who.worker, who.pod, who.node, Failure::Kind::lost},
+                   .code = exit_code::infrastructure,
+                   .certain_at = peer.heard});
+  }
+  return census;
+}
+
+// Absent where only JobSet can count.
+std::optional<int> Leader::restarts_left() const {
+  if (!rules_.restarts_in_place || (!restarts_used_ && rules_.generation > 0)) return std::nullopt;
+  return std::max(0, rules_.max_restarts - restarts_used_.value_or(0) - order_.attempt);
+}
+
+// How long the others go on after a failure.
+Millis Leader::hold_for(int code) const {
+  // Workers that stop together exit together, though only one was signalled.
+  if (code == exit_code::terminated && rules_.shape.jobs * rules_.shape.pods > 1) {
+    return rules_.wait_for_signal();
+  }
+  // If the pods are to end, there is no hurry, and the others may have an error to print.
+  return rules_.is_restartable(code) && restarts_left() > 0 ? Millis{} : rules_.moment();
+}
+
+void Leader::go_on_running(const Census& census, Time now) {
+  const auto& fault = findings_.deciding();
+  if (disrupted_) {
+    // The others may be saving with it, and Kubernetes' verdict on its pod must come first.
+    const bool is_overdue =
+        census.finished + census.failed > 0 && now >= *disrupted_ + rules_.grace + 2 * rules_.fence;
+    if (census.lost > 0 || is_overdue) blame_infrastructure(now);
+  } else if (census.went_alone > 0) {
+    is_dissolved_ = true;
+    issue(Order::Verb::alone, now);
+  } else if (census.finished == peers_.size()) {
+    end(0, Report::End::succeeded, now);
+  } else if (census.lost > 0) {
+    blame_infrastructure(now);
+  } else if (fault) {
+    if (!failed_) failed_ = now;
+    const bool have_all_ended = census.finished + census.failed == peers_.size();
+    if (now >= *failed_ + hold_for(*fault->code) ||
+        (have_all_ended && fault->code != exit_code::terminated)) {
+      issue(Order::Verb::stop, now);
+    }
+  }
+}
+
+void Leader::go_on_stopping(const Census& census, Time now) {
+  const bool is_settled = census.stopped + census.unfit == peers_.size() &&
+                          !findings_.deciding()->failure.is_of_infrastructure();
+  // A host that is dying may bring its peers down some time before it falls silent.
+  if (census.lost > 0) {
+    blame_infrastructure(now);
+  } else if (is_settled || now >= ordered_ + rules_.grace + rules_.fence) {
+    conclude(census.stopped == peers_.size() && !disrupted_, now);
+  }
+}
+
+void Leader::blame_infrastructure(Time now) {
+  end(exit_code::infrastructure, disrupted_ ? Report::End::disrupted : Report::End::cut_off, now);
+}
+
+void Leader::conclude(bool can_restart, Time now) {
+  const auto& fault = findings_.deciding();
+  if (fault->failure.is_of_infrastructure()) {
+    blame_infrastructure(now);
+    return;
+  }
+  const int code = *fault->code;
+  const auto left = rules_.is_restartable(code) ? restarts_left() : std::nullopt;
+  const bool is_young = fault->certain_at < report_.attempts.back().start + longest_start &&
+                        !report_.attempts.back().progress.step;
+  if (order_.attempt > 0 && is_young && findings_.suggest_leftovers()) {
+    end(exit_code::infrastructure, Report::End::failed, now);
+  } else if (left == 0 && rules_.max_restarts > 0) {
+    end(exit_code::exhausted, Report::End::exhausted, now);
+  } else if (left > 0 && can_restart) {
+    report_ = report();
+    report_.attempts.back().end = now;
+    if (report_.attempts.size() == most_attempts_kept) {
+      report_.attempts.erase(report_.attempts.begin());
+    }
+    report_.restarts = ++order_.attempt;
+    report_.attempts.push_back({.index = order_.attempt, .start = now});
+    findings_ = Findings(rules_.moment());
+    failed_.reset();
+    issue(Order::Verb::run, now);
+  } else {
+    end(code_for_pod(code), Report::End::failed, now);
+  }
+}
+
+bool Leader::step(Time now) {
+  if (order_.verb == Order::Verb::exit) return false;
+  const bool was_disrupted = disrupted_.has_value();
+  const Census census = take_census(now);
+  if (disrupted_ && !was_disrupted) issue(order_.verb, now);
+  if (order_.verb == Order::Verb::alone) {
+    if (census.present == peers_.size() && !is_dissolved_) issue(Order::Verb::run, now);
+  } else if (order_.verb == Order::Verb::run) {
+    go_on_running(census, now);
+  } else {
+    go_on_stopping(census, now);
+  }
+  return std::exchange(has_news_, false);
+}
+
+}  // namespace slipway::supervisor

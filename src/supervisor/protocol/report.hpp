@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "supervisor/protocol/rules.hpp"
+
+// What supervisors say of a run, to observers and in termination messages.
+namespace slipway::supervisor {
+
+struct Failure {
+  enum class Kind { exit, exception, stopped, stalled, lost, disruption };
+
+  Worker worker;
+  std::string pod;
+  std::string node;
+  Kind kind = Kind::exit;
+  std::optional<int> exit_code;
+  Time time{};
+  std::vector<std::string> lines;
+
+  bool is_of_infrastructure() const { return kind == Kind::lost || kind == Kind::disruption; }
+  bool operator==(const Failure&) const = default;
+};
+
+struct Progress {
+  std::optional<Time> time;
+  std::optional<std::int64_t> step;
+
+  bool operator==(const Progress&) const = default;
+};
+
+struct Attempt {
+  int index = 0;
+  Time start{};
+  std::optional<Time> end;
+  Progress progress;
+  std::optional<Failure> failure;
+  std::vector<Failure> others;
+  std::string stacks;
+};
+
+struct Stall {
+  Time since{};
+  std::string summary;
+  std::optional<Worker> worker;
+
+  bool operator==(const Stall&) const = default;
+};
+
+struct Report {
+  enum class End { none, succeeded, failed, exhausted, disrupted, cut_off };
+
+  // The name of the leader's pod.
+  std::string pods;
+  // Every worker has joined, so one that is cut off stops its command.
+  bool is_formed = false;
+  int restarts = 0;
+  std::optional<Stall> stall;
+  End end = End::none;
+  // Oldest first, and never empty.
+  std::vector<Attempt> attempts;
+};
+
+}  // namespace slipway::supervisor
