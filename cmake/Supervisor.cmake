@@ -55,13 +55,12 @@ function(slipway_supervisor)
   slipway_expose(slipway_embedded embedded)
 
   # slipway groups stacks with the supervisor's own code, and needs no more of it.
-  file(GLOB shared CONFIGURE_DEPENDS RELATIVE ${source} supervisor/progress/grouping.cpp)
-  slipway_library(slipway_grouping SOURCES ${shared} ${PROJECT_SOURCE_DIR}/cmake/pch.cpp)
+  set(shared supervisor/progress/grouping.cpp)
+  slipway_library(slipway_grouping SOURCES ${shared})
   target_include_directories(slipway_grouping PUBLIC ${out}/include)
   list(REMOVE_ITEM sources supervisor/main.cpp ${shared})
   add_library(slipway_supervisor STATIC EXCLUDE_FROM_ALL)
-  slipway_configure(slipway_supervisor SOURCES ${sources} ${PROJECT_SOURCE_DIR}/cmake/pch.cpp
-    LINK slipway_grouping)
+  slipway_configure(slipway_supervisor SOURCES ${sources} LINK slipway_grouping)
   # Nothing builds this, but clang-tidy learns from it how to compile the file.
   add_library(slipway_supervisor_main OBJECT EXCLUDE_FROM_ALL)
   slipway_configure(slipway_supervisor_main SOURCES supervisor/main.cpp LINK slipway_supervisor)

@@ -19,6 +19,7 @@ PLAIN_GPU = "l4-|a100-"
 FABRIC = "h100-|h200-|b200-"
 ONE_HOST = r"=(v4-8|v5p-8|v6e-1|v6e-4|tpu7x-8)\b"
 FREE_RESTART = "a disruption restarts the workload without using up a restart"
+SUPERVISED = "the command runs under [the supervisor]"
 UNUSED_BY_PATHWAYS = "xpk takes these flags, and leaves them out of Pathways' JobSet"
 LIKE_A_WORKER = "the head runs the command, so it is treated as a worker is"
 UNMOUNTED = "xpk's GPU pods do not get them"
@@ -30,6 +31,13 @@ OWN_SHAPE = "Kueue admits only such pods to a sub-slicing flavor when the queue 
 
 def one_more_in_front(ours, theirs):
     return ours[1:] == theirs
+
+
+def with_the_supervisors_codes(ours, theirs):
+    """Each container's rule for them stands between the two for disruptions and xpk's own."""
+    codes = {"operator": "In", "values": [249, 251]}
+    added = [rule | {"onExitCodes": rule["onExitCodes"] | codes} for rule in theirs or []]
+    return ours[2:] == added + (theirs or [])
 
 
 def image(ours, theirs):
@@ -55,7 +63,14 @@ RULES = [
     ),
     (f"({JOB})?{EXCLUSIVE}", "one pool may hold many such slices", only_theirs, ONE_HOST),
     ("/spec/failurePolicy/rules", FREE_RESTART, one_more_in_front),
-    (JOB + "/spec/podFailurePolicy/rules", FREE_RESTART, lambda ours, theirs: ours[2:] == theirs),
+    (JOB + "/spec/podFailurePolicy/rules", FREE_RESTART, with_the_supervisors_codes),
+    (
+        f"/metadata/annotations/slipway~1supervisor|{POD}/volumes/slipway-(supervisor|state-[12])/.*"
+        f"|{USERS}/volumeMounts/~1.slipway-(supervisor|state)/.*"
+        f"|{USERS}/env/SLIPWAY_(RUN_ID|POD|NODE|SUPERVISOR_FLAGS)/.*",
+        SUPERVISED,
+        only_ours,
+    ),
     (
         USERS + "/env/SLIPWAY_(RESTARTS|JOB)/.*",
         "the wrapper bounds the restarts, and makes the slices end together",

@@ -339,6 +339,13 @@ def test_only_an_approver_can_approve(admin):
     local = changed(admin.get("localqueue/research", "-nresearch"), ("metadata",), {})
     local["metadata"]["name"] = "awaiting-approval"
     assert only_runs in ana.refusal("create", "-f-", body=local)
+    supervisor = job_set["metadata"]["annotations"]["slipway/supervisor"]
+    program = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": supervisor}}
+    program |= {"immutable": True, "binaryData": {"supervisor": "AAAA"}}
+    assert "only a run's record" in ana.refusal("create", "-f-", body=program)
+    assert "only a run's record" in ben.refusal(
+        "create", "-f-", body=program | {"immutable": False}
+    )
     for what, body, words, *flags in [
         ("jobset/train", approval, "only an approver"),
         ("jobset/train", {"metadata": {"labels": {QUEUE_LABEL: None}}}, "an approver|its queue"),
@@ -369,6 +376,11 @@ def test_only_an_approver_can_approve(admin):
     ben.json("ops", "prioritize", "train", "--priority=high")
     ben.json("ops", "approve", made["id"])
     assert await_run(ana, "train", status="Succeeded", priority="high")["approved_by"] == BEN
+    (pod, *_) = admin.get("pods", "-nresearch")["items"]
+    report = json.loads(pod["status"]["containerStatuses"][0]["state"]["terminated"]["message"])
+    assert report["end"] == "succeeded"
+    for person in (ana, ben):
+        assert "only a run's record" in person.refusal("delete", "configmap", supervisor)
     longer = {"spec": {"ttlSecondsAfterFinished": 5}}
     assert "nobody may alter" in ana.patch("jobset/train", longer)
     ana.json("workload", "delete", "train", "--namespace=research")

@@ -116,6 +116,8 @@ struct Preparer {
     spec = options.spec;
     spec.name_space = context ? context->name_space : change.name_space();
     if (team() != nullptr) submission::confine(spec, *team(), options.has_chosen_priority);
+    if (!is_probe && why_unsupervised(spec).empty())
+      spec.supervising.config_map = carried_supervisor(supervisor_architecture(spec));
   }
 
   storage::Use storage_use() const {
