@@ -120,6 +120,7 @@ struct Pod : Object {
   std::string reason = at("status", "reason");
   std::string message = at("status", "message");
   std::string start_time = at("status", "startTime");
+  std::string ip = at("status", "podIP");
   std::vector<ContainerStatus> init_container_statuses = at("status", "initContainerStatuses");
   std::vector<ContainerStatus> container_statuses = at("status", "containerStatuses");
 
