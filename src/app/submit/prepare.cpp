@@ -4,12 +4,14 @@
 #include <utility>
 
 #include "app/cluster/controllers.hpp"
+#include "app/notices/destinations.hpp"
 #include "app/session/permission.hpp"
 #include "app/storage/storage_mounts.hpp"
 #include "app/submit/job_extras.hpp"
 #include "app/submit/supervisor.hpp"
 #include "base/console.hpp"
 #include "base/parallel.hpp"
+#include "base/text.hpp"
 #include "decide/queues/documents.hpp"
 #include "decide/queues/shares.hpp"
 #include "decide/submission/capacity.hpp"
@@ -56,6 +58,7 @@ struct Preparer {
       take_mounts(observe_mounts(session, storage_use(), true));
       plan_profiles(request.situation.preparations, session, spec, true);
       request.experiment = plan_experiment(session, spec, std::nullopt);
+      plan_notices({});
     } else {
       observe();
     }
@@ -83,6 +86,14 @@ struct Preparer {
     }
     if (request.serving) asked = sized_for(std::move(asked), *request.serving);
     validate(asked);
+    if (!options.notify.empty()) {
+      if (request.serving) {
+        throw usage_error("cannot use --notify", "a service neither ends nor stalls",
+                          "leave it out");
+      }
+      asked.object_annotations[recovery::notify_annotation] =
+          joined(recovery::destination_names(options.notify), ",");
+    }
     if (const auto& list = options.reservation) {
       if (const std::string first = list->substr(0, list->find(',')); first != *list)
         console::warn("a pod can select only one reservation, so " + first + " counts");
@@ -151,6 +162,11 @@ struct Preparer {
     request.situation.lacks_supervisor = destination.lacks_supervisor;
   }
 
+  void plan_notices(const ObservedDestinations& seen) {
+    const std::string& queue = spec.queue.empty() ? k8s::local_queue_name : spec.queue;
+    append_all(request.situation.preparations, plan_notify(session, seen, options.notify, queue));
+  }
+
   // A Polyaxonfile's pods may be moved to their host's network, unless the file forbids that.
   // So may those of gcluster's TPU jobs, which no flag took off it.
   bool may_join_host_network() const {
@@ -173,6 +189,9 @@ struct Preparer {
       reads.emplace_back([&] { logins = read_registry_logins(session, spec.name_space); });
     if (spec.kind == workload::Kind::pathways && spec.device.hosts > 1)
       reads.emplace_back([&] { warn_of_pathways_deadlock(session); });
+    ObservedDestinations webhooks;
+    if (!options.notify.empty())
+      reads.emplace_back([&] { webhooks = observe_destinations(session, options.notify); });
     run_together(reads);
     // Most workloads name no queue and go to one without settings, so they need no second round.
     if (!context && has_queue_settings(destination.capacity.cluster_queue)) {
@@ -183,6 +202,7 @@ struct Preparer {
     take_entry_points(session, spec);
     take_destination();
     take_mounts(std::move(mounts));
+    plan_notices(webhooks);
     const std::string note = reach_buckets(spec, destination.capacity, may_join_host_network());
     if (!note.empty()) console::note(note);
     plan::Plan& steps = request.situation.preparations;

@@ -78,6 +78,8 @@ struct SupervisorReport : View {
   std::string end = at("end");
   // Oldest first. The oldest may have been left out.
   std::vector<ReportedAttempt> attempts = at("attempts");
+  // All workers had joined, so one that is cut off stops its command.
+  bool is_formed = at("is_formed");
 };
 
 // `annotation::supervision`, which the controller keeps.

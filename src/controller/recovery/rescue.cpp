@@ -1,0 +1,224 @@
+#include <fmt/format.h>
+
+#include "base/console.hpp"
+#include "base/parallel.hpp"
+#include "controller/recovery/duties.hpp"
+#include "controller/recovery/knock.hpp"
+#include "decide/recovery/fleet.hpp"
+#include "decide/recovery/vigil.hpp"
+#include "io/http/retry.hpp"
+#include "model/k8s/supervision.hpp"
+
+namespace slipway::controller {
+namespace {
+
+// How long a host has to answer, and so how often a stranded run is looked at.
+constexpr Duration knock_patience = 3s;
+
+using Loads = std::map<std::string, recovery::Load>;
+
+// Only the run's own turn touches this.
+struct Patient {
+  recovery::Vigil vigil;
+  Time knocked;
+  std::map<std::string, Knock> knocks;
+  std::optional<Knock> witness;
+
+  void knock(const recovery::RunSight& run, Time time) {
+    if (time - knocked < knock_patience) return;
+    using enum recovery::Reach;
+    const bool is_witnessed = witness && witness->was_answered();
+    for (auto& [pod, it] : knocks)
+      vigil.note_reach(pod,
+                       it.was_answered() ? answers
+                       : is_witnessed    ? unreachable
+                                         : unknown,
+                       time);
+    knocks.clear();
+    witness.reset();
+    for (const k8s::Pod* pod : stranded_pods(run)) {
+      if (pod->ip.empty()) {
+        vigil.note_reach(pod->name, unknown, time);
+      } else {
+        knocks.try_emplace(pod->name, pod->ip, k8s::supervisor_port);
+      }
+    }
+    if (const k8s::Pod* other = knocks.empty() ? nullptr : witness_of(run))
+      witness.emplace(other->ip, k8s::supervisor_port);
+    knocked = time;
+  }
+};
+
+Loads loads_of(const std::vector<k8s::Pod>& pods) {
+  Loads loads;
+  for (const k8s::Pod& pod : pods) {
+    if (pod.has_ended() || pod.spec.node_name.empty()) continue;
+    loads[pod.spec.node_name].chips += pod.spec.chips();
+    loads[pod.spec.node_name].cpus += pod.spec.requested("cpu");
+  }
+  return loads;
+}
+
+recovery::Fleet fleet_of(const World& world) {
+  recovery::Fleet fleet;
+  world.for_each_node([&](const k8s::Node& node) { fleet.add(node); });
+  return fleet;
+}
+
+// The list of taints can only be replaced whole, so it is read afresh.
+void set_taint(kube::Client& kube, const std::string& name, bool is_wanted) try {
+  const k8s::Ref ref{k8s::kinds::node, "", name};
+  const Json node = kube.get_if_present(ref);
+  const k8s::Taint& ours = recovery::broken_slice;
+  const Json& before = field(node, {"spec", "taints"});
+  Json taints = Json::array();
+  for (const Json& taint : before) {
+    if (decode<k8s::Taint>(taint).key != ours.key) taints.push_back(taint);
+  }
+  if (is_wanted)
+    taints.push_back({{"key", ours.key}, {"value", ours.value}, {"effect", ours.effect}});
+  if (node.is_null() || taints.size() == before.size()) return;
+  const Json version = {{"resourceVersion", field(node, {"metadata", "resourceVersion"})}};
+  kube.patch(ref, {{"metadata", version}, {"spec", {{"taints", taints}}}});
+  console::note(
+      fmt::format("node {}: its slice is {}", name, is_wanted ? "broken" : "whole again"));
+} catch (const http::StatusError& error) {
+  // Where nodes may not be changed, a run that lands on the broken slice waits for its repair.
+  if (http::is_transient(error) || error.status() == 409) throw;
+  console::warn(error.sentence());
+}
+
+void fence_slices(kube::Client& kube, const recovery::Fleet& fleet) {
+  for_all(fleet.taint_changes(), [&](const auto& it) { set_taint(kube, it.first, it.second); });
+}
+
+// This is what JobSet does for a restart that it does not count, whatever the failure policy says:
+// it then replaces all Jobs of earlier attempts, and no longer looks at how they ended.
+void restart_for_free(kube::Client& kube, const k8s::JobSet& job_set) {
+  kube.patch({k8s::kinds::job_set, job_set.name_space, job_set.name + "/status"},
+             {{"metadata", {{"resourceVersion", job_set.resource_version}}},
+              {"status", {{"restarts", job_set.restarts + 1}}}});
+}
+
+// As Kubernetes' collector does once a node has gone. A Job waits for a pod until it has ended.
+void release(kube::Client& kube, const k8s::Pod& pod, Time time) try {
+  const k8s::Ref ref{k8s::kinds::pod, pod.name_space, pod.name};
+  if (!pod.has_ended()) {
+    const Json condition = {{"type", "DisruptionTarget"},
+                            {"status", "True"},
+                            {"reason", "DeletionBySlipway"},
+                            {"message", "its node has stopped answering"},
+                            {"lastTransitionTime", format_time(time)}};
+    kube.patch({ref.kind, ref.name_space, ref.name + "/status"},
+               {{"metadata", {{"uid", pod.uid}}},
+                {"status", {{"phase", "Failed"}, {"conditions", Json::array({condition})}}}});
+  }
+  const Json options = {{"gracePeriodSeconds", 0}, {"preconditions", {{"uid", pod.uid}}}};
+  kube.send({.method = "DELETE",
+             .url = ref.path(),
+             .headers = {{"Content-Type", "application/json"}},
+             .body = compact_json(options)},
+            "delete " + ref.label());
+} catch (const http::StatusError& error) {
+  if (error.status() != 404) throw;
+}
+
+// A watch can lag far behind without showing it.
+bool is_still_silent(kube::Client& kube, const k8s::Node& seen) {
+  const auto node = kube.get<k8s::Node>({k8s::kinds::node, "", seen.name});
+  return node && node->uid == seen.uid && recovery::is_silent(*node);
+}
+
+class Rescuing : public Duty {
+ public:
+  void on_run(Turn& turn) override {
+    const RunObjects& objects = turn.run;
+    if (!objects.job_set || objects.is_gone || objects.pods.empty()) return forget(objects.id);
+    const recovery::RunSight run{*objects.job_set, objects.pods, objects.departed, objects.nodes};
+    Patient& patient = admit(objects);
+    patient.vigil.observe(run, turn.now);
+    const auto stranded = stranded_pods(run);
+    if (!stranded.empty()) {
+      turn.world.wake(objects.id, knock_patience);
+      if (fleet_of(turn.world).is_in_outage()) {
+        // Once it is over, the nodes that are still silent get their full time to come back.
+        patient = {};
+        return;
+      }
+    }
+    patient.knock(run, turn.now);
+    const auto has_room = [&](const k8s::Pod& pod) { return room_for(turn, pod).is_enough(); };
+    const recovery::Rescue rescue = patient.vigil.judge(run, has_room, turn.now);
+    if (!rescue.is_empty()) carry_out(turn, rescue, stranded);
+  }
+
+  void on_timer(kube::Client& kube, World& world, Time /*now*/) override {
+    fence_slices(kube, fleet_of(world));
+  }
+
+ private:
+  Patient& admit(const RunObjects& run) {
+    Loads loads = loads_of(run.pods);
+    const std::scoped_lock lock(mutex_);
+    loads_[run.id] = std::move(loads);
+    return patients_[run.id];
+  }
+
+  void forget(const std::string& id) {
+    const std::scoped_lock lock(mutex_);
+    loads_.erase(id);
+    patients_.erase(id);
+  }
+
+  recovery::Room room_for(const Turn& turn, const k8s::Pod& pod) {
+    // A sweep's other trials keep their places.
+    const bool stays = turn.ledger.run.kind == "sweep";
+    Loads others;
+    std::unique_lock lock(mutex_);
+    for (const auto& [id, loads] : loads_) {
+      if (id == turn.run.id && !stays) continue;
+      for (const auto& [node, load] : loads) {
+        others[node].chips += load.chips;
+        others[node].cpus += load.cpus;
+      }
+    }
+    lock.unlock();
+    recovery::Room room(turn.run.job_set.value(), pod);
+    turn.world.for_each_node(
+        [&](const k8s::Node& node) { room.add(node, value_of(others, node.name)); });
+    return room;
+  }
+
+  static void carry_out(Turn& turn, const recovery::Rescue& rescue,
+                        const std::vector<const k8s::Pod*>& stranded) {
+    const k8s::JobSet& job_set = turn.run.job_set.value();
+    const std::string run = job_set.name_space + "/" + job_set.name;
+    const auto is_confirmed = [&](const k8s::Pod* pod) {
+      return is_still_silent(turn.kube, turn.run.nodes.at(pod->spec.node_name));
+    };
+    if (!rescue.restart.empty() && (stranded.empty() || is_confirmed(stranded.front()))) {
+      restart_for_free(turn.kube, job_set);
+      console::note(fmt::format("{}: restarted for free, as {}", run, rescue.restart));
+    }
+    if (stranded.empty()) return;
+    // Until it is released, a stranded pod keeps other slices' pods out of its pool by itself.
+    fence_slices(turn.kube, fleet_of(turn.world));
+    for_all(rescue.releases, [&](const k8s::Pod* pod) {
+      if (!is_confirmed(pod)) return;
+      release(turn.kube, *pod, turn.now);
+      console::note(
+          fmt::format("{}: removed pod {} of silent node {}", run, pod->name, pod->spec.node_name));
+    });
+  }
+
+  std::mutex mutex_;
+  // These are by the run's id.
+  std::map<std::string, Loads> loads_;
+  std::map<std::string, Patient> patients_;
+};
+
+}  // namespace
+
+std::unique_ptr<Duty> rescuing() { return std::make_unique<Rescuing>(); }
+
+}  // namespace slipway::controller
