@@ -60,14 +60,16 @@ function rivalsOf(title, rivals, all) {
 }
 
 /** @param {Why} why */
-function whyOf({ reason, summary, next, evidence, line, failure }) {
+function whyOf({ reason, summary, next, evidence, line, ...why }) {
+  const failure = why.failure ?? why.earlier_failure;
   return [
     section(
       "Why",
       h("p", {}, h("b", {}, reason), ": ", prose(summary)),
       line && rivalsOf("Holding the quota", line.holders, line.holding),
       line && rivalsOf("Ahead in the queue", line.ahead, line.position - 1),
-      !!failure?.last_lines.length && h("pre", {}, failure.last_lines.join("\n")),
+      !!failure?.lines.length && h("pre", {}, failure.lines.join("\n")),
+      failure && failure.class !== "unknown" && h("p", {}, h("b", {}, "Class"), ": ", failure.class),
       ...evidence.map(quiet),
       h("p", {}, h("b", {}, "Next"), ": ", prose(next)),
     ),

@@ -250,13 +250,18 @@ def test_the_first_worker_to_fail_is_named_while_anything_remembers_it(demo):
     fail = '[ "$TPU_WORKER_ID" = 1 ] && {{ {} }}; sleep 600'.format
     demo.submit("bad", fail(r"printf 'loss \033]0;nan\007\n'; exit 3;"))
     # Only the first attempt fails.
-    attempt = {"fieldRef": {"fieldPath": "metadata.labels['jobset.sigs.k8s.io/restart-attempt']"}}
-    once = fail('[ "$ATTEMPT" = 0 ] && echo flaked && exit 42;')
-    knows = in_container(env=[{"name": "ATTEMPT", "valueFrom": attempt}])
-    demo.submit("flaky", once, knows, "--max-restarts=1")
+    once = fail('[ "$SLIPWAY_RESTARTS" = 0 ] && echo flaked && exit 42;')
+    demo.submit("flaky", once, "--max-restarts=1", "--no-restart-in-place")
+    # As under JAX: the worker that raised stays, and its peer is the first to exit.
+    lingering = (
+        """[ "$TPU_WORKER_ID" = 1 ] && { python3 -c 'raise MemoryError'; sleep 600; }; """
+        "until [ -e /tmp/go ]; do sleep 0.1; done; echo Barrier timed out; exit 134"
+    )
+    demo.submit("bare", lingering, "--no-supervisor")
 
     failure = why(demo, "bad", "CommandFailed", "worker 1 of slice 0", status="Failed")["failure"]
     assert (failure["slice"], failure["worker"], failure["exit_code"]) == (0, 1, 3)
+    assert failure["class"] == "code"
     assert "loss \x1b]0;nan\x07" in failure["last_lines"]
     text = demo("workload", "describe", "bad").stdout
     assert r"loss \x1b]0;nan\x07" in text
@@ -269,13 +274,29 @@ def test_the_first_worker_to_fail_is_named_while_anything_remembers_it(demo):
     assert restarted["failure"]["worker"] == 1
     assert "flaked" in restarted["failure"]["last_lines"]
 
-    # As after an hour.
+    demo.await_workload("bare", status="Running")
+    eventually(lambda: "MemoryError" in demo("workload", "logs", "bare", "--worker=1").stdout)
+    demo.kubectl("exec", demo.pods("bare")[0]["metadata"]["name"], "--", "touch", "/tmp/go")
+    failure = why(demo, "bare", "CommandFailed", "raised MemoryError", status="Failed")["failure"]
+    assert (failure["worker"], failure["class"]) == (1, "host-memory")
+
+    raising = "python3 -c 'raise FloatingPointError(1)'"
+    once = fail(f'[ "$SLIPWAY_RESTARTS" = 0 ] && {{ {raising}; exit 42; }};')
+    demo.submit("mended", once, "--max-restarts=1")
+    mended = why(demo, "mended", "CommandFailed", "the last one was in place", status="Running")
+    assert (mended["failure"]["worker"], mended["failure"]["class"]) == (1, "numerics")
+
+    # As after an hour, when only the ledger knows.
     demo.kubectl("delete", "--raw", "/api/v1/namespaces/default/events")
-    why(demo, "flaky", "Unknown", "its status is Running")
+    why(demo, "flaky", "CommandFailed", "worker 1 of slice 0 exited with 42")
     described = demo.json("workload", "describe", "bad")["timeline"]
     assert {"Submitted", "Admitted", "FailJobSetFailurePolicyAction"} <= {
         moment["reason"] for moment in described
     }
+    demo.kubectl("delete", "jobset", "bad")
+    gone = why(demo, "bad", "CommandFailed", "from its ledger", status="Failed")
+    assert (gone["failure"]["worker"], gone["failure"]["exit_code"]) == (1, 3)
+    assert demo.json("workload", "why", gone["id"]) == gone
 
 
 def test_nodes_that_will_not_take_it(demo):

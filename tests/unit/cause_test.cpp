@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "decide/why/view.hpp"
 #include "expect.hpp"
+#include "model/k8s/conventions.hpp"
 
 namespace slipway::why::causes {
 namespace {
@@ -40,6 +41,7 @@ struct Scene : Evidence {
     for (int worker = 0; worker < 4; ++worker) {
       k8s::Pod& pod = pods.emplace_back();
       pod.name = pod_of(worker);
+      pod.spec.containers.emplace_back();
       pod.spec.node_name = fmt::format("node-{}", worker);
     }
   }
@@ -187,11 +189,12 @@ TEST(Cause, EachKindInAReportHasItsAnswer) {
   EXPECT_EQ(answer("stopped", alone), "Stalled unknown 0/1");
   EXPECT_EQ(answer("stalled", alone), "Stalled unknown 0/1");
   EXPECT_EQ(answer("lost", alone), "WorkerLost unknown 0/1");
-  EXPECT_EQ(answer("lost", [](Scene& it) { it.exits(1, 137, 60, {}, "OOMKilled"); }),
+  EXPECT_EQ(answer("lost", [](Scene& it) { it.exits(1, 137, 101, {}, "OOMKilled"); }),
             "OutOfMemory host-memory 0/1");
   EXPECT_EQ(answer("lost",
                    [](Scene& it) {
-                     it.exits(1, 251, 200, report_of("cut_off", reported(0, "lost", 101)));
+                     it.exits(1, 251, 200, report_of("cut_off", reported(0, "lost", 99)));
+                     it.exits(2, 251, 200, report_of("cut_off", reported(1, "lost", 100)));
                    }),
             "WorkerLost network 0/1");
   EXPECT_EQ(answer("lost",
@@ -204,6 +207,18 @@ TEST(Cause, EachKindInAReportHasItsAnswer) {
             "PodDeleted disruption 0/1");
 }
 
+TEST(Cause, AWorkerThatCrashesAsItIsStoppedDoesNotHideAHang) {
+  Scene scene(Status::failed, true);
+  Json hang = {{"kind", "stalled"}, {"time", when(100)}, {"lines", Strings{"none prints"}}};
+  Json report = report_of("failed", hang, {reported(0, "exit", 190, "", 134)});
+  report["attempts"][0]["stacks"] = "3 workers:\n  wait";
+  scene.exits(0, 142, 200, report).report = decode<k8s::SupervisorReport>(report);
+  EXPECT_EQ(explain(scene).summary,
+            "it stalled for longer than --hang-timeout allows (none prints)");
+  EXPECT_EQ(scene.blame(), "unknown null/null");
+  EXPECT_EQ(scene.failure()["lines"], Json(Strings{"3 workers:", "  wait"}));
+}
+
 TEST(Cause, ASecretIsMaskedBeforeItsLineIsCut) {
   Scene scene(Status::failed);
   scene.secrets = {"hunter2-hunter2"};
@@ -214,6 +229,11 @@ TEST(Cause, ASecretIsMaskedBeforeItsLineIsCut) {
   const std::string all = joined(failure.lines, "") + joined(failure.last_lines, "");
   EXPECT_FALSE(all.contains("hun")) << all;
   EXPECT_FALSE((failure.summary + joined(failure.lines, "")).contains('\x1b'));
+
+  scene.secrets = {"hunter2" + std::string(99, 'x')};
+  const Strings cut =
+      last_lines_of({std::string(270, '.') + "hunter2" + std::string(43, 'x')}, scene);
+  EXPECT_EQ(cut, Strings{std::string(270, '.') + "<masked>"});
 }
 
 Scene mended(Status status, const std::string& reason, const Json& stall = {}) {
@@ -303,6 +323,7 @@ TEST(Cause, ADeadNodeIsPromisedNoRestartThatWillNotCome) {
   scene.job_set.max_restarts = 1;
   EXPECT_TRUE(explain(scene).next.contains("may use one of its restarts"));
   scene.has_controller = true;
+  scene.job_set.labels[k8s::label::workload] = "w";
   EXPECT_TRUE(explain(scene).next.contains("moves it to healthy nodes"));
   // The controller asks before any pod has failed.
   EXPECT_EQ(cause_in_pods(scene).reason, Reason::node_failed);

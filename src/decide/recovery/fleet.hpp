@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "model/k8s/controller.hpp"
 #include "model/k8s/job_set.hpp"
 
 // What the cluster's nodes say about a dead one: whether to believe it, and where its run can go.
@@ -15,7 +16,7 @@ bool is_silent(const k8s::Node& node);
 
 // Keeps new pods off the other hosts of a TPU slice that has lost one.
 inline const k8s::Taint broken_slice{
-    .key = "slipway/broken-slice", .value = "true", .effect = "NoSchedule"};
+    .key = k8s::broken_slice_taint, .value = "true", .effect = "NoSchedule"};
 
 class Fleet {
  public:

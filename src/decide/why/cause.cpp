@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 #include "decide/why/disruption.hpp"
 #include "decide/why/witness.hpp"
@@ -26,9 +27,26 @@ std::string cut_to(std::size_t longest, const std::string& text) {
   return text.substr(0, longest) + "...";
 }
 
+// A supervisor cuts long lines, and may do so inside a secret.
+std::string without_cut_secret(std::string_view printed, const k8s::Secrets& secrets) {
+  constexpr std::size_t shortest_part = 4;
+  const std::string_view line = as_last_drawn(printed);
+  for (const std::string_view secret : secrets) {
+    for (auto size = std::min(secret.size(), line.size());
+         line.size() > longest_line && size >= shortest_part; --size) {
+      if (line.ends_with(secret.substr(0, size)))
+        return fmt::format("{}{}", line.substr(0, line.size() - size), masked);
+    }
+  }
+  return std::string(line);
+}
+
 // Masking comes first, and sees all the lines, as a part of a secret would not be known for one.
 std::vector<std::string> masked_lines(const auto& lines, const Evidence& evidence) {
-  const std::string text = joined(lines | std::views::transform(as_last_drawn), "\n");
+  const auto drawn = [&](const std::string& it) {
+    return without_cut_secret(it, evidence.secrets);
+  };
+  const std::string text = joined(list_of(lines, drawn), "\n");
   return split(k8s::text_without_secrets(text, evidence.secrets), '\n');
 }
 
@@ -113,7 +131,9 @@ void add_finding(Failure& failure, const Finding& finding, const Evidence& evide
 
 Failure failure_of(const Witness& witness, const Evidence& evidence) {
   Failure failure = witness.failure;
-  if (witness.output) failure.last_lines = last_lines_of(*witness.output, evidence);
+  const bool is_hang =
+      witness.kind == Witness::Kind::stopped || witness.kind == Witness::Kind::stalled;
+  if (witness.output && !is_hang) failure.last_lines = last_lines_of(*witness.output, evidence);
   if (failure.reason != Reason::unknown) {
     failure.failure_class = class_of_verdict(failure.reason);
     return failure;
@@ -131,7 +151,11 @@ Failure failure_of(const Witness& witness, const Evidence& evidence) {
       break;
     case Witness::Kind::stalled:
       failure.reason = Reason::stalled;
-      failure.summary = "it made no progress for longer than --hang-timeout allows";
+      failure.summary = "it stalled for longer than --hang-timeout allows";
+      // The supervisor's one line says what it saw.
+      if (witness.output && witness.output->size() == 1)
+        failure.summary +=
+            fmt::format(" ({})", joined(fit_to_show(*witness.output, evidence), " "));
       if (!failure.pod.empty()) failure.summary += ", and " + worker + " stood out";
       break;
     case Witness::Kind::lost:
@@ -217,7 +241,7 @@ Failure cause_among(const std::vector<Witness>& witnesses, const Evidence& evide
             .time = attempt.end};
   }
   Failure failure = failure_of(witnesses.front(), evidence);
-  if (failure.reason == Reason::command_failed || failure.reason == Reason::stalled)
+  if (failure.reason == Reason::command_failed)
     blame_culprit(failure, witnesses, evidence, attempt);
   return failure;
 }

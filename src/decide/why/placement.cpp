@@ -12,6 +12,7 @@
 #include "base/text.hpp"
 #include "decide/why/answer.hpp"
 #include "model/catalog/device.hpp"
+#include "model/k8s/controller.hpp"
 
 namespace slipway::why {
 namespace {
@@ -178,7 +179,7 @@ std::optional<Obstacle> node_obstacle(const k8s::Pod& pod, const k8s::Node& node
                      "wait for GKE's repair; `slipway cluster health` shows how that goes",
                      {node.condition("Ready").message}}};
   }
-  if (std::ranges::contains(node.taints, "slipway/broken-slice", &k8s::Taint::key)) {
+  if (std::ranges::contains(node.taints, k8s::broken_slice_taint, &k8s::Taint::key)) {
     return Obstacle{
         1,
         {Reason::node_failed,

@@ -17,11 +17,15 @@ namespace {
 constexpr Duration longest_scheduling = 5s;
 
 std::string after_node_loss(const Evidence& evidence) {
-  if (evidence.has_controller == true && evidence.run.is_supervised()) {
-    return "wait: slipway's controller moves it to healthy nodes if some are free, which uses no "
-           "restart; otherwise it waits for GKE's repair";
-  }
-  return "wait for GKE to repair the node; " + restart_outlook(evidence);
+  // The controller leaves other tools' JobSets alone, and a lost worker to Pathways.
+  if (evidence.has_controller != true || evidence.run.kind == "pathways" ||
+      evidence.job_set.label(k8s::label::workload).empty())
+    return "wait for GKE to repair the node; " + restart_outlook(evidence);
+  const std::string move =
+      "wait: slipway's controller moves it to healthy nodes once there is room for it";
+  if (evidence.run.is_supervised() || evidence.run.slices < 2)
+    return move + ", which uses no restart";
+  return move + ", unless another slice fails first; " + restart_outlook(evidence);
 }
 
 std::optional<Answer> node_trouble(const Evidence& evidence, const k8s::Pod& pod) {

@@ -48,17 +48,11 @@ Witness from_report(const Evidence& evidence, const Attempt& attempt,
     failure.container = container_at(named(evidence.pods, failure.pod).spec, worker->container);
   }
   if (failure.node.empty()) failure.node = value_of(attempt.bindings, failure.pod).node;
-  if (witness.kind != Kind::exit && witness.kind != Kind::exception &&
-      witness.kind != Kind::stalled)
-    return witness;
+  if (witness.kind != Kind::exit && witness.kind != Kind::exception) return witness;
   witness.finding = diagnose(without_times(reported.lines));
-  if (witness.kind != Kind::stalled) {
-    failure.exit_code = reported.exit_code;
-  } else if (witness.finding && witness.finding->weight != Finding::Weight::stated) {
-    witness.finding.reset();
-  }
-  // The supervisor saw that nothing caught it, wherever its frames begin.
-  if (witness.kind == Kind::exception && witness.finding &&
+  failure.exit_code = reported.exit_code;
+  // With a code, the supervisor saw that nothing caught it, wherever its frames begin.
+  if (witness.kind == Kind::exception && reported.exit_code && witness.finding &&
       witness.finding->weight == Finding::Weight::caught)
     witness.finding->weight = Finding::Weight::raised;
   return witness;
@@ -96,9 +90,18 @@ std::set<std::string> add_reports(std::vector<Witness>& witnesses, const Evidenc
   }
   if (ends.empty()) return reporters;
   const auto last = std::ranges::max(ends | std::views::transform(&k8s::ReportedAttempt::index));
+  std::map<std::string, int> losses;
+  int most_losses = 0;
   for (const k8s::ReportedAttempt& end : ends) {
-    if (end.index == last) add_reported(witnesses, evidence, attempt, end);
+    if (end.index != last || !end.failure) continue;
+    add_reported(witnesses, evidence, attempt, end);
+    if (end.failure->kind == "lost")
+      most_losses = std::max(most_losses, ++losses[end.failure->pod]);
   }
+  // A worker that was cut off reports that it lost the others, so the greater number is believed.
+  std::erase_if(witnesses, [&](const Witness& it) {
+    return it.kind == Kind::lost && losses[it.failure.pod] < most_losses;
+  });
   return reporters;
 }
 
@@ -223,7 +226,6 @@ Standing standing_of(const Witness& witness) {
   if (const auto& finding = witness.finding; finding && !finding->is_victim())
     return finding->is_cause() ? Standing::cause : Standing::symptom;
   if (witness.kind == Kind::bystander) return Standing::uninvolved;
-  if (witness.kind == Kind::lost || witness.kind == Kind::stalled) return Standing::symptom;
   if (!witness.output) return Standing::unheard;
   if (witness.finding || witness.failure.exit_code == exit_terminated) return Standing::victim;
   return witness.kind == Kind::exit ? Standing::silent : Standing::cause;
@@ -252,15 +254,15 @@ void sort_by_blame(std::vector<Witness>& witnesses, const Attempt& attempt) {
   });
 }
 
-// The kernel may kill the command alone, and then its supervisor sees only a signal.
+// When the kernel kills for want of memory, supervisors see only a signal or a lost peer.
 void note_memory_kill(Witness& witness, const Evidence& evidence, const Attempt& attempt) {
   Failure& failure = witness.failure;
   const auto is_killed = [](const k8s::ContainerStatus& it) {
     return it.terminated && it.terminated->reason == "OOMKilled";
   };
   const k8s::Pod* pod = find_named(evidence.pods, failure.pod);
-  if (witness.kind == Kind::exit && failure.exit_code.value_or(exit_killed) == exit_killed &&
-      failure.reason == Reason::unknown) {
+  if ((witness.kind == Kind::exit || witness.kind == Kind::lost) &&
+      failure.exit_code.value_or(exit_killed) == exit_killed && failure.reason == Reason::unknown) {
     const bool is_logged = node_event(evidence, value_of(attempt.bindings, failure.pod),
                                       "OOMKilling", shifted(attempt.end, 1s)) != nullptr;
     const bool is_marked =

@@ -16,6 +16,9 @@ inline const Ref controller_deployment{kinds::deployment, controller_namespace, 
 inline const Ref controller_lease{
     {"coordination.k8s.io/v1", "Lease"}, controller_namespace, controller_name};
 
+// The key of its taint on the other hosts of a TPU slice that has lost one.
+inline const std::string broken_slice_taint = "slipway/broken-slice";
+
 struct Lease : Object {
   std::string resource_version = at("metadata", "resourceVersion");
   // Empty once a controller has given it up.
