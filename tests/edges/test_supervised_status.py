@@ -84,7 +84,8 @@ def test_leaders_that_never_answer_hold_a_list_up_only_once(slipway, fleet):
     released, usual = threading.Event(), fleet.forward
     fleet.forward = lambda pod, request: (pod == LEADER or released.wait()) and usual(pod, request)
     try:
-        runs = slipway.json("workload", "list", CONTEXT)
+        # A connection on which nothing moves would last a minute.
+        runs = slipway.json("workload", "list", CONTEXT, timeout=50)
     finally:
         released.set()
     assert len(runs) == 21

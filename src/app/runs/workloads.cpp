@@ -78,7 +78,8 @@ class RunTracker {
     // Most changes touch the JobSet. The others are seen at the next refresh.
     kube::watch_until<k8s::JobSet>(
         kube_, run_.ref(), "", std::min<Duration>(patience, 10s), [&](const auto& current) {
-          return value_of(current, run_.name).resource_version != job_set_version_;
+          return !current.contains(run_.name) ||
+                 current.at(run_.name).resource_version != job_set_version_;
         });
     refresh();
   }

@@ -172,6 +172,15 @@ void Transfer::set_upgrade() {
   set(CURLOPT_PROTOCOLS_STR, "ws,wss");
   set(CURLOPT_FOLLOWLOCATION, 0L);
   set(CURLOPT_CONNECT_ONLY, as_websocket);
+  // libcurl does not apply its timeout to the wait for the handshake's reply.
+  const auto is_late = +[](void* data, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
+    const auto& self = *static_cast<Transfer*>(data);
+    const Duration timeout = self.request_.timeout;
+    return static_cast<int>(!self.outcome_ && timeout > 0s && self.clock_.elapsed() > timeout);
+  };
+  set(CURLOPT_XFERINFOFUNCTION, is_late);
+  set(CURLOPT_XFERINFODATA, this);
+  set(CURLOPT_NOPROGRESS, 0L);
 }
 
 int Transfer::status() const {
@@ -215,6 +224,8 @@ Response Transfer::result() {
     if (outcome_ == CURLE_WRITE_ERROR) {
       cause = fmt::format("its reply is larger than {} MiB", most_reply_bytes >> 20);
     }
+    if (outcome_ == CURLE_ABORTED_BY_CALLBACK && request_.on_socket)
+      cause = "it opened no WebSocket in " + format_duration(request_.timeout);
     throw TransportError({ErrorCode::unavailable, "no answer from " + origin_of(request_.url),
                           cause, "check the network, and any proxy or certificate settings"},
                          stage_of(*outcome_, sent_bytes > 0));

@@ -43,6 +43,7 @@ class Transfer {
 
   const Request& request_;
   std::string url_;
+  Stopwatch clock_;
   List headers_{curl_slist_append(nullptr, "Expect:"), curl_slist_free_all};
   List connect_to_{nullptr, curl_slist_free_all};
   std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle_{curl_easy_init(), curl_easy_cleanup};
