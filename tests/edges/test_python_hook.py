@@ -1,4 +1,4 @@
-"""The supervisor's Python hook by itself: what it notes, and that a program cannot tell it is there."""
+"""The Python hook by itself: what it notes, and that a program cannot tell it is there."""
 
 import os
 import shutil

@@ -66,7 +66,7 @@ class Supervised(ScriptedCluster):
         return 101, frames, headers
 
     def asked(self):
-        return sorted(it.path.split("/")[-2] for it in self.requests if "portforward" in it.path)
+        return sorted({it.path.split("/")[-2] for it in self.requests if "portforward" in it.path})
 
 
 def stacks(slipway, cluster, *words, **options):

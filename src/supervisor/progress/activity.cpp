@@ -113,7 +113,7 @@ void Activity::note_processes(const Look& look, Millis elapsed) {
   seen_ = std::move(seen);
 
   if (look.news.has_beat && !sample_.is_resting && !mains.empty()) pace_setter_ = mains[0]->pid;
-  has_lost_pace_setter_ = pace_setter_ && !seen_.contains(*pace_setter_);
+  has_lost_pace_setter_ = pace_setter_ && (sample_.is_resting || !seen_.contains(*pace_setter_));
   if (has_lost_pace_setter_) pace_setter_.reset();
 }
 

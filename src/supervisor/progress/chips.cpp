@@ -127,7 +127,8 @@ std::optional<int> find_tpu_port() {
 std::optional<std::string> find_nvidia_smi() {
   // GKE mounts it here, whatever the image's PATH says.
   constexpr const char* mounted = "/usr/local/nvidia/bin/nvidia-smi";
-  return ::access(mounted, X_OK) == 0 ? mounted : find_program("nvidia-smi");
+  if (auto found = find_program("nvidia-smi")) return found;
+  return ::access(mounted, X_OK) == 0 ? std::optional<std::string>(mounted) : std::nullopt;
 }
 
 }  // namespace

@@ -27,10 +27,10 @@ std::optional<std::string> find_program(const std::string& name) {
 }
 
 Errand::Errand(const std::vector<std::string>& words) {
-  std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) return;
-  source_ = ends[0];
-  ::fcntl(source_, F_SETFL, O_NONBLOCK);
+  Pipe pipe = make_pipe();
+  if (!pipe.reader) return;
+  source_ = std::move(pipe.reader);
+  ::fcntl(source_.get(), F_SETFL, O_NONBLOCK);
   std::vector<char*> arguments;
   arguments.reserve(words.size() + 1);
   for (const std::string& word : words) arguments.push_back(const_cast<char*>(word.c_str()));
@@ -38,7 +38,7 @@ Errand::Errand(const std::vector<std::string>& words) {
 
   posix_spawn_file_actions_t files;
   ::posix_spawn_file_actions_init(&files);
-  ::posix_spawn_file_actions_adddup2(&files, ends[1], STDOUT_FILENO);
+  ::posix_spawn_file_actions_adddup2(&files, pipe.writer.get(), STDOUT_FILENO);
   ::posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   ::posix_spawn_file_actions_addopen(&files, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
   posix_spawnattr_t settings;
@@ -48,7 +48,6 @@ Errand::Errand(const std::vector<std::string>& words) {
     child_ = 0;
   ::posix_spawnattr_destroy(&settings);
   ::posix_spawn_file_actions_destroy(&files);
-  ::close(ends[1]);
 }
 
 Errand::Errand(int port, std::string request)
@@ -58,15 +57,15 @@ Errand::Errand(int port, std::string request)
   address.sin_family = AF_INET;
   address.sin_port = htons(static_cast<std::uint16_t>(port));
   address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-  const int result = ::connect(source_, reinterpret_cast<sockaddr*>(&address), sizeof address);
+  const int result =
+      ::connect(source_.get(), reinterpret_cast<sockaddr*>(&address), sizeof address);
   if (result != 0 && errno != EINPROGRESS) finish();
 }
 
 Errand::~Errand() { finish(); }
 
 void Errand::finish() {
-  if (source_ >= 0) ::close(source_);
-  source_ = -1;
+  source_.reset();
   // Only a child that has not been reaped is sure to still have its number.
   if (child_ > 0 && ::waitpid(child_, nullptr, WNOHANG) == 0) ::kill(-child_, SIGKILL);
   child_ = 0;
@@ -75,10 +74,10 @@ void Errand::finish() {
 bool Errand::is_done() {
   constexpr std::size_t most_bytes = std::size_t{1} << 18U;
   std::array<char, 4096> buffer;
-  while (source_ >= 0) {
+  while (source_) {
     const ssize_t count = unsent_.empty()
-                              ? ::read(source_, buffer.data(), buffer.size())
-                              : ::send(source_, unsent_.data(), unsent_.size(), MSG_NOSIGNAL);
+                              ? ::read(source_.get(), buffer.data(), buffer.size())
+                              : ::send(source_.get(), unsent_.data(), unsent_.size(), MSG_NOSIGNAL);
     if (count < 0 && (errno == EAGAIN || errno == EINTR)) return false;
     if (count <= 0 || answer_.size() > most_bytes) {
       finish();

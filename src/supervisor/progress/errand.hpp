@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "supervisor/system.hpp"
+
 // Getting an answer from a program or a port without waiting for it.
 namespace slipway::supervisor::progress {
 
@@ -30,7 +32,7 @@ class Errand {
  private:
   void finish();
 
-  int source_ = -1;
+  OwnedFd source_;
   pid_t child_ = 0;
   std::string unsent_;
   std::string answer_;

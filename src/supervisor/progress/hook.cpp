@@ -1,6 +1,5 @@
 #include "supervisor/progress/hook.hpp"
 
-#include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,6 +11,7 @@
 #include <string_view>
 
 #include "supervisor/progress/reading.hpp"
+#include "supervisor/system.hpp"
 
 namespace slipway::supervisor::progress {
 namespace {
@@ -22,14 +22,6 @@ constexpr std::string_view sitecustomize_text =
 constexpr std::string_view hook_text =
 #include "slipway_hook.py.inc"
     ;
-
-// Half a module would make every Python complain.
-bool write_module(const std::string& path, std::string_view text) {
-  const int file = ::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
-  if (file < 0) return false;
-  const bool is_whole = ::write(file, text.data(), text.size()) == std::ssize(text);
-  return ::close(file) == 0 && is_whole;
-}
 
 bool has_handler(pid_t pid, int signal) {
   const std::string status = read_from("/proc/" + std::to_string(pid) + "/status");
@@ -44,6 +36,7 @@ Hook::Hook(const std::string& state_folder, const Patience& patience)
     : folder_(state_folder + "/python"), patience_(patience) {}
 
 std::optional<std::string> Hook::install(const char* python_path) {
+  ::mkdir(folder_.substr(0, folder_.rfind('/')).c_str(), 0755);
   ::mkdir(folder_.c_str(), 0755);
   ::mkdir((folder_ + "/stacks").c_str(), 0755);
   // A container that restarts keeps the folder, and gives out the same process ids.
@@ -53,8 +46,8 @@ std::optional<std::string> Hook::install(const char* python_path) {
   const std::string folder = resolved == nullptr ? "" : resolved;
   std::free(resolved);
   if (folder.empty() || folder.contains(':') ||
-      !write_module(folder + "/slipway_hook.py", hook_text) ||
-      !write_module(folder + "/sitecustomize.py", sitecustomize_text))
+      !overwrite(folder + "/slipway_hook.py", hook_text) ||
+      !overwrite(folder + "/sitecustomize.py", sitecustomize_text))
     return std::nullopt;
   const bool has_path = python_path != nullptr && *python_path != '\0';
   // sitecustomize.py says what the dot is for.
