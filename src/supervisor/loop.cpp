@@ -76,6 +76,7 @@ class Supervisor {
       launch.variables.emplace_back("SLIPWAY_RESTARTS",
                                     std::to_string(options_.rules.generation + attempt));
     }
+    state_.make();
     if (const auto path = monitor_.install_hook(std::getenv("PYTHONPATH"))) {
       launch.variables.emplace_back("PYTHONPATH", *path);
     }

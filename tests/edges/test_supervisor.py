@@ -208,6 +208,13 @@ def test_jax_which_outlives_sigterm_is_not_waited_for(make):
     assert run.wait() == [0, 0]
 
 
+def test_the_hook_is_there_in_every_attempt(make):
+    script = f"[ $SLIPWAY_RESTARTS = 0 ] && rm -r worker-0/state; {sys.executable} -c 1/0"
+    worker = make(1).add(0, script, "--max-restarts", "1", "--restart-on", "1")
+    assert worker.wait() == 249
+    assert failure_in(worker.message, -1) == ("pod-0", "exception", 1)
+
+
 def test_without_the_hook_a_traceback_names_the_worker(make):
     run = make(2)
     python = "import atexit, time; atexit.register(time.sleep, 1000); raise KeyError('lr')"

@@ -9,12 +9,16 @@
 namespace slipway::supervisor {
 
 // The command may have emptied /tmp, and without these files the wrapper would run it again.
-bool StateFolder::write(const std::string& name, const std::string& text) const {
-  const std::string path = path_ + "/" + name;
+void StateFolder::make() const {
+  const std::string path = path_ + "/";
   for (std::size_t end = 0; (end = path.find('/', end + 1)) != std::string::npos;) {
     mkdir(path.substr(0, end).c_str(), 0755);
   }
-  return overwrite(path, text);
+}
+
+bool StateFolder::write(const std::string& name, const std::string& text) const {
+  make();
+  return overwrite(path_ + "/" + name, text);
 }
 
 bool StateFolder::write_group(pid_t group) const {

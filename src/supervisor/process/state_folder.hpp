@@ -14,6 +14,7 @@ class StateFolder {
  public:
   explicit StateFolder(std::string path) : path_(std::move(path)) {}
 
+  void make() const;
   // Also takes room for the result, as the disk may be full by then.
   bool write_group(pid_t group) const;
   void write_result(const Outcome& outcome) const;

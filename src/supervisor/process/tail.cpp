@@ -41,25 +41,27 @@ struct Tail::Line {
 void Tail::add(std::string_view bytes, bool is_stderr, Time now) {
   Stream& stream = streams_[is_stderr];
   if (stream.marks.empty() || stream.marks.back().time != now) {
-    stream.marks.push_back({stream.dropped + stream.text.size(), now});
+    stream.marks.push_back({stream.total, now});
     if (stream.marks.size() > most_marks) stream.marks.pop_front();
   }
+  if (stream.text.size() > tail_bytes) {
+    std::swap(stream.text, stream.earlier);
+    stream.text.clear();
+  }
   stream.text += bytes;
-  if (stream.text.size() < 4 * tail_bytes) return;
-  stream.dropped += stream.text.size() - tail_bytes;
-  stream.text.erase(0, stream.text.size() - tail_bytes);
+  stream.total += bytes.size();
 }
 
-std::vector<Tail::Line> Tail::lines_of(const Stream& stream) {
+std::vector<Tail::Line> Tail::lines_of(const Stream& stream, std::string_view text) {
   std::vector<Line> lines;
-  const std::string_view text = stream.text;
+  const std::uint64_t dropped = stream.total - text.size();
   auto mark = stream.marks.begin();
   // Of a traceback's lines. A launcher may have put a prefix before each.
   std::size_t margin = std::string_view::npos;
   for (std::size_t at = text.size() - std::min(text.size(), tail_bytes); at < text.size();) {
     const std::size_t end = std::min(text.find('\n', at), text.size());
     std::string_view line = text.substr(at, end - at);
-    while (mark + 1 != stream.marks.end() && mark[1].offset <= stream.dropped + at) ++mark;
+    while (mark + 1 != stream.marks.end() && mark[1].offset <= dropped + at) ++mark;
     at = end + 1;
     // A progress bar writes over itself.
     if (line.ends_with('\r')) line.remove_suffix(1);
@@ -78,8 +80,10 @@ std::vector<Tail::Line> Tail::lines_of(const Stream& stream) {
 }
 
 Tail::Reading Tail::read(bool has_ended, Time now) const {
-  std::vector<Line> lines = lines_of(streams_[0]);
-  const std::vector<Line> errors = lines_of(streams_[1]);
+  const std::string out_text = streams_[0].earlier + streams_[0].text;
+  const std::string error_text = streams_[1].earlier + streams_[1].text;
+  std::vector<Line> lines = lines_of(streams_[0], out_text);
+  const std::vector<Line> errors = lines_of(streams_[1], error_text);
   // Python flushes old lines of stdout as it exits, so those that come with an error go before it.
   const Time errors_end = errors.empty() ? Time{} : errors.back().time;
   const auto later =

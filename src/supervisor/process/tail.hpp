@@ -32,14 +32,15 @@ class Tail {
     Time time;
   };
   struct Stream {
+    // The two take turns, so that no byte is copied twice.
+    std::string earlier;
     std::string text;
-    // How many bytes came before `text`.
-    std::uint64_t dropped = 0;
+    std::uint64_t total = 0;
     std::deque<Mark> marks;
   };
   struct Line;
 
-  static std::vector<Line> lines_of(const Stream& stream);
+  static std::vector<Line> lines_of(const Stream& stream, std::string_view text);
 
   std::array<Stream, 2> streams_;
 };
