@@ -103,12 +103,13 @@ void Desk::hear(Port::Caller caller, const Status& status, Time now) {
 
 void Desk::hear(Port::Caller caller, const Upward& message, Time now) {
   if (!leader_) return;
-  const auto rank = ranks_.find(caller);
   if (const auto* status = std::get_if<Status>(&message)) {
     hear(caller, *status, now);
-  } else if (rank == ranks_.end()) {
     return;
-  } else if (const auto* pulse = std::get_if<Pulse>(&message)) {
+  }
+  const auto rank = ranks_.find(caller);
+  if (rank == ranks_.end()) return;
+  if (const auto* pulse = std::get_if<Pulse>(&message)) {
     vigil_->take(rank->second, *pulse, now);
   } else {
     vigil_->take(rank->second, std::get<StacksReply>(message));

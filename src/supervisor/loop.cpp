@@ -5,8 +5,10 @@
 #include <array>
 #include <cstdlib>
 #include <stdexcept>
+#include <utility>
 
 #include "supervisor/desk.hpp"
+#include "supervisor/network/fitting.hpp"
 #include "supervisor/network/uplink.hpp"
 #include "supervisor/process/command.hpp"
 #include "supervisor/process/relay.hpp"

@@ -105,7 +105,7 @@ void Vigil::fail_attempt(const progress::Verdict& verdict, const std::vector<Tak
   const auto rank =
       verdict.worker ? verdict.worker : progress::odd_one_out(progress::group_stacks(named));
   const bool is_stopped = verdict.kind == progress::Verdict::Kind::stopped;
-  leader_.fail({.worker = shape.worker_at(rank.value_or(0)),
+  leader_.fail({.worker = rank ? std::optional(shape.worker_at(*rank)) : std::nullopt,
                 .kind = is_stopped ? Failure::Kind::stopped : Failure::Kind::stalled,
                 .time = now - verdict.since,
                 .lines = {verdict.summary}},

@@ -153,6 +153,26 @@ def test_a_restart_in_place_leaves_nothing_of_the_old_attempt(make):
     assert last["attempts"][0]["failure"]["lines"] == ["old", " crash"]
 
 
+def test_the_containers_of_a_pod_restart_together(make):
+    run = make(1)
+    flags = ("--containers", "2", "--max-restarts", "1", "--fence", "600")
+    first = run.add(0, SECOND_SUCCEEDS + FOR_EVER, *flags)
+    run.add(0, f"{SECOND_SUCCEEDS} exit 42", *flags, "--container", "1")
+    assert run.wait() == [0, 0]
+    assert first.message["attempts"][0]["failure"]["worker"]["container"] == 1
+
+
+def test_a_stall_in_which_none_stands_out_names_no_worker(make):
+    run = make(2)
+    # A shell that only sleeps would be taken to be resting.
+    os.mkfifo(run.folder / "silence")
+    flags = ("--hang-timeout", "0.5", "--patience-scale", "0.1")
+    for index in range(2):
+        run.add(index, ["od", "silence"], *flags)
+    assert run.wait() == [142, 142]
+    assert run.workers[0].message["attempts"][0]["failure"].keys() == {"kind", "time", "lines"}
+
+
 def test_the_allowance_ends_the_run(make):
     run = make(2)
     script = f"{FORMED} echo try $SLIPWAY_RESTARTS; [ $RANK = 1 ] && exit 42; {FOR_EVER}"

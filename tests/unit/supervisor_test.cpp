@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "supervisor/network/fitting.hpp"
 #include "supervisor/network/wire.hpp"
 #include "supervisor/options.hpp"
 #include "supervisor/process/descendants.hpp"

@@ -114,7 +114,7 @@ std::vector<Port::Event> Port::pump(const Wakers& wakers, Time now) {
   std::vector<Event> events;
   if (wakers.woke(epoll_.get())) {
     std::array<epoll_event, 256> ready;
-    const int count = epoll_wait(epoll_.get(), ready.data(), ready.size(), 0);
+    const int count = epoll_wait(epoll_.get(), ready.data(), static_cast<int>(ready.size()), 0);
     for (const epoll_event& it : std::span(ready).first(std::max(0, count))) {
       hear(it.data.u64, events, now);
     }

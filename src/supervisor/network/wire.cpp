@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
+#include "supervisor/network/fitting.hpp"
 #include "supervisor/progress/reading.hpp"
 
 namespace slipway::supervisor {
@@ -294,33 +295,6 @@ void fields(Envelope& it, auto& field) {
   field("request", it.request);
 }
 
-// Leaves out the one thing that matters least. False if nothing is left to leave out.
-bool shrink(Report& report) {
-  auto& attempts = report.attempts;
-  // The last attempt that failed is what a reader wants to know about.
-  const bool keeps_two = attempts.size() > 1 && !attempts.back().failure;
-  Attempt& chief = attempts[attempts.size() - (keeps_two ? 2 : 1)];
-  if (&chief != &attempts.front()) {
-    attempts.erase(attempts.begin());
-  } else if (chief.others.size() > 1) {
-    chief.others.pop_back();
-  } else if (!chief.others.empty() && chief.others[0].lines.size() > 4) {
-    chief.others[0].lines.erase(chief.others[0].lines.begin());
-  } else if (!chief.stacks.empty()) {
-    const std::size_t end = chief.stacks.rfind('\n', chief.stacks.size() * 9 / 10);
-    chief.stacks.resize(end == std::string::npos ? 0 : end);
-  } else if (!chief.others.empty()) {
-    chief.others.clear();
-  } else if (chief.failure && !chief.failure->lines.empty()) {
-    chief.failure->lines.erase(chief.failure->lines.begin());
-  } else if (keeps_two) {
-    attempts.erase(attempts.begin());
-  } else {
-    return false;
-  }
-  return true;
-}
-
 }  // namespace
 }  // namespace wire
 
@@ -367,12 +341,6 @@ std::optional<Downward> downward_in(std::string_view line) {
   if (envelope.order && !envelope.order->report->attempts.empty()) return *envelope.order;
   if (envelope.request) return *envelope.request;
   return std::nullopt;
-}
-
-Report cut_to_fit(Report report, std::size_t bytes) {
-  while (line_of(report).size() > bytes && wire::shrink(report)) {
-  }
-  return report;
 }
 
 }  // namespace slipway::supervisor

@@ -61,7 +61,4 @@ std::optional<Greeting> greeting_in(std::string_view line);
 std::optional<Upward> upward_in(std::string_view line);
 std::optional<Downward> downward_in(std::string_view line);
 
-// With what matters least left out, until its line is no longer than this.
-Report cut_to_fit(Report report, std::size_t bytes);
-
 }  // namespace slipway::supervisor

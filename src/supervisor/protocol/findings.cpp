@@ -22,9 +22,9 @@ std::string gist_of(const Failure& failure) {
   std::string gist(1, static_cast<char>(failure.kind));
   gist += std::to_string(failure.exit_code.value_or(0));
   // Each lost pod is news, but a SIGTERM soon reaches them all.
-  if (failure.kind == Failure::Kind::lost) {
-    return gist + "/" + std::to_string(failure.worker.job) + "/" +
-           std::to_string(failure.worker.index);
+  if (failure.kind == Failure::Kind::lost && failure.worker) {
+    return gist + "/" + std::to_string(failure.worker->job) + "/" +
+           std::to_string(failure.worker->index);
   }
   if (failure.kind == Failure::Kind::disruption) return gist;
   for (const std::string& line : failure.lines) {
@@ -70,7 +70,7 @@ void Findings::add(const Fault& fault) {
                                      deciding_->failure.kind == Failure::Kind::stopped);
   const auto is_outdated = [&](const Entry& it) {
     return is_same_event(it.fault.failure, fault.failure) &&
-           !(is_hang && it.fault.failure.kind == deciding_->failure.kind);
+           (!is_hang || it.fault.failure.kind != deciding_->failure.kind);
   };
   std::erase_if(known_, is_outdated);
   std::erase_if(guessed_, is_outdated);

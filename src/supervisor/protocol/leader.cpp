@@ -101,9 +101,11 @@ void Leader::set_stall(const std::optional<Stall>& stall) {
 }
 
 void Leader::fail(Failure failure, int code, std::string stacks) {
-  const Identity& who = peers_[rules_.shape.rank_of(failure.worker)].identity;
-  failure.pod = who.pod;
-  failure.node = who.node;
+  if (failure.worker) {
+    const Identity& who = peers_[rules_.shape.rank_of(*failure.worker)].identity;
+    failure.pod = who.pod;
+    failure.node = who.node;
+  }
   const Time time = failure.time;
   findings_.add({.failure = std::move(failure), .code = code, .certain_at = time});
   report_.attempts.back().stacks = std::move(stacks);

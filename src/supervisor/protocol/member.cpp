@@ -105,7 +105,8 @@ void Member::obey_exit(const Order& order, Time now) {
   if (!is_signalled_) stop_by(now + rules_.haste(), now);
   // Kubernetes keeps the pod that fails first, with its log, and deletes those that still run.
   const auto& first = order.report->attempts.back().failure;
-  if (first && !own_failure_ && !first->worker.shares_pod_with(status_.identity.worker)) {
+  const Worker& self = status_.identity.worker;
+  if (first && first->worker && !own_failure_ && !first->worker->shares_pod_with(self)) {
     exit_at_ = now + rules_.moment();
   }
 }
@@ -117,11 +118,9 @@ void Member::obey(const Order& order, const Evidence& evidence, Time now) {
   const std::string group = order.verb == Order::Verb::alone ? "" : order.group;
   if (group != status_.group) has_news_ = true;
   status_.group = group;
-  if (order.verb == Order::Verb::exit) {
-    obey_exit(order, now);
-  } else if (is_signalled_ || order.verb == Order::Verb::alone) {
-    return;
-  } else if (order.attempt > status_.attempt) {
+  if (order.verb == Order::Verb::exit) obey_exit(order, now);
+  if (exit_at_ || is_signalled_ || !is_in_group()) return;
+  if (order.attempt > status_.attempt) {
     if (status_.phase != Status::Phase::stopped) return;
     begin(order.attempt, now);
     // The attempt failed elsewhere while this worker was out of reach.
@@ -251,13 +250,14 @@ Report Member::report() const {
   for (const Fault& fault : status_.faults) findings.add(fault);
   // What ends a pod most often, after its leader has gone, is JobSet's answer to that.
   if (is_in_group() && is_signalled_ && disconnected_) {
-    findings.add({.failure = {.pod = report.pods, .kind = Failure::Kind::lost},
+    findings.add({.failure = {.worker = Worker{}, .pod = report.pods, .kind = Failure::Kind::lost},
                   .certain_at = *disconnected_});
   }
   findings.name_in(attempt);
   // From here it looks as if the leader was lost, whichever side the fault is on.
   if (end_ == Report::End::cut_off && attempt.failure->kind == Failure::Kind::lost) {
-    attempt.failure = {.pod = report.pods, .kind = Failure::Kind::lost, .time = heard_};
+    attempt.failure = {
+        .worker = Worker{}, .pod = report.pods, .kind = Failure::Kind::lost, .time = heard_};
   }
   return report;
 }

@@ -13,7 +13,8 @@ namespace slipway::supervisor {
 struct Failure {
   enum class Kind { exit, exception, stopped, stalled, lost, disruption };
 
-  Worker worker;
+  // Absent for a stall in which none stands out.
+  std::optional<Worker> worker;
   std::string pod;
   std::string node;
   Kind kind = Kind::exit;
