@@ -34,6 +34,7 @@ slipway_layer(decide/addons slipway_workload)
 slipway_layer(decide/project slipway_addons)
 slipway_layer(decide/logs slipway_workload)
 slipway_layer(decide/why slipway_workload)
+slipway_layer(decide/ledger slipway_why)
 slipway_layer(decide/history slipway_workload)
 slipway_layer(decide/queues slipway_history slipway_addons)
 slipway_layer(decide/cluster slipway_queues slipway_preflight)
@@ -67,6 +68,7 @@ target_link_libraries(slipway_io INTERFACE slipway_gcp slipway_kube slipway_oci)
 target_link_libraries(slipway_app PRIVATE slipway_io slipway_embedded)
 
 slipway_layer(dashboard slipway_app slipway_io)
+slipway_layer(controller slipway_app slipway_io slipway_ledger)
 slipway_layer(cli slipway_app slipway_gcloud)
 slipway_program(slipway SOURCES main.cpp LINK slipway_cli)
 
@@ -84,10 +86,13 @@ slipway_embed_web(web/web_files.inc)
 find_path(HTTPLIB_INCLUDE_DIR httplib.h REQUIRED)
 target_include_directories(slipway_dashboard SYSTEM PRIVATE ${HTTPLIB_INCLUDE_DIR})
 target_include_directories(slipway_dashboard PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/web)
-# Of the commands, only its own sees it.
-target_link_libraries(slipway_cli PRIVATE $<LINK_ONLY:slipway_dashboard>)
-set_source_files_properties(cli/tools/dashboard.cpp PROPERTIES
-  INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/include/dashboard)
+
+# Of the commands, only its own sees each of the other front ends.
+foreach(front_end dashboard controller)
+  target_link_libraries(slipway_cli PRIVATE $<LINK_ONLY:slipway_${front_end}>)
+  set_source_files_properties(cli/tools/${front_end}.cpp PROPERTIES
+    INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/include/${front_end})
+endforeach()
 
 # The names under which old scripts start it.
 file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})

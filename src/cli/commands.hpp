@@ -21,6 +21,7 @@ Command cluster_use();
 Command cluster_validate();
 Command config_get();
 Command config_set();
+Command controller_command();
 Command dashboard_command(const std::string& name);
 Command devices();
 Command doctor();

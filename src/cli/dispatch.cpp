@@ -203,6 +203,9 @@ ExitCode dispatch(const Words& typed, bool as_xpk) {
     return ExitCode::success;
   }
   const Words words = with_name_first(commands, typed);
+  // Nobody types it, so the help does not list it.
+  if (!words.empty() && words[0] == "controller")
+    return parse_and_run(controller_command(), {words.begin() + 1, words.end()}, as_xpk);
   // xpk's `run` took a script, and no flag named a file.
   if (words.size() > 1 && words[0] == "run" && (as_xpk || !words[1].starts_with('-'))) {
     throw unknown_command(commands, "run SCRIPT");

@@ -110,6 +110,7 @@ constexpr std::pair<std::string_view, std::string_view> example_rows[] = {
     {"inspector", "--workload train"},
     {"config get", "project-id"},
     {"config set", "zone us-east5-a"},
+    {"controller", "--context my-cluster"},
     {"dashboard", "--port 8080"},
     {"devices", "v6e"},
     {"devices", "v5p-16 -o json"},

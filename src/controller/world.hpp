@@ -4,48 +4,86 @@
 #include <mutex>
 #include <set>
 
+#include "controller/agenda.hpp"
+#include "controller/watched.hpp"
+#include "decide/ledger/bounds.hpp"
+#include "decide/ledger/sighting.hpp"
 #include "io/kube/watch.hpp"
-#include "model/k8s/job_set.hpp"
-#include "model/k8s/kueue_workload.hpp"
-#include "model/k8s/ledger.hpp"
 
 // What the controller knows of the cluster, and the duties that it performs with that.
 namespace slipway::controller {
 
-// A copy of one run's objects. Pod specs keep only their node, selector, containers and grace.
-struct RunObjects {
-  // The JobSet's uid.
-  std::string id;
-  // As it was last seen. Nothing if it went while no controller was watching.
-  std::optional<k8s::JobSet> job_set;
-  bool is_gone = false;
-  std::optional<k8s::KueueWorkload> kueue_workload;
-  // Those that exist, of any attempt.
-  std::vector<k8s::Pod> pods;
-  // Those that were deleted since the run's last good turn, as they were last seen.
-  std::vector<k8s::Pod> departed;
-  // The nodes of those pods, by name. One that has been deleted is missing.
-  std::map<std::string, k8s::Node> nodes;
-  // Nothing if the run has no open ledger.
-  std::optional<k8s::Ledger> ledger;
-};
+using ledger::RunObjects;
 
-// The watched objects. Safe from any thread.
+// The watched objects, as watched.hpp slims them. A change gives its run a turn. Safe from any
+// thread.
 class World {
  public:
-  World();
-  ~World();
+  explicit World(Agenda& agenda) : agenda_(agenda) {}
 
   std::optional<k8s::Node> node(const std::string& name) const;
   // `use` runs under the world's lock, so it must be quick and must not call the world.
   void for_each_node(const std::function<void(const k8s::Node&)>& use) const;
+  // A copy.
   RunObjects run(const std::string& id) const;
+  std::vector<ledger::ClosedLedger> closed_ledgers() const;
   // Gives the run a turn, after `delay` at the latest.
-  void wake(const std::string& id, Duration delay = 0ms);
+  void wake(const std::string& id, Duration delay = 0ms) { agenda_.add(id, delay); }
+
+  // For the watches. `are_whole` means a fresh list.
+  void take(kube::Changes<WatchedJobSet> changes, bool are_whole);
+  void take(kube::Changes<WatchedWorkload> changes, bool are_whole);
+  void take(kube::Changes<WatchedPod> changes, bool are_whole);
+  void take(kube::Changes<WatchedNode> changes, bool are_whole);
+  void take(kube::Changes<WatchedLedger> changes, bool are_whole);
+
+  // A ledger as it has just been written or read, which its watch may not have shown yet.
+  void remember(k8s::Ledger ledger);
+  void forget_ledger(const std::string& id);
+  // Lets go of a run that has gone.
+  void forget(const std::string& id);
+  // Lets go of the departed pods that the ledger has no more use for.
+  void tidy(const std::string& id);
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  struct Departed {
+    k8s::Pod pod;
+    Time time;
+  };
+  struct Entry {
+    std::optional<WatchedJobSet> job_set;
+    bool is_gone = false;
+    Time changed;
+    // These two are by their watches' keys.
+    kube::ByName<k8s::KueueWorkload> kueue_workloads;
+    kube::ByName<k8s::Pod> pods;
+    std::map<std::string, Departed> departed;
+    std::map<std::string, k8s::Node> lost_nodes;
+    std::optional<k8s::Ledger> ledger;
+  };
+
+  // The caller of these holds the lock.
+  void remove_job_set(const std::string& key, bool was_seen);
+  void remove_pod(const std::string& key);
+  void put_pod(const std::string& key, k8s::Pod pod);
+  void count_pod(const std::string& id, const k8s::Pod& pod, int change);
+  // False if a later version is known.
+  bool put_ledger(k8s::Ledger ledger);
+
+  Agenda& agenda_;
+  mutable std::mutex mutex_;
+  std::map<std::string, Entry> runs_;
+  // The run of each object, by its watch's key.
+  StringMap job_set_runs_;
+  StringMap workload_runs_;
+  StringMap pod_runs_;
+  bool has_job_sets_ = false;
+  kube::ByName<k8s::Node> nodes_;
+  // How many pods each run has on each node.
+  std::map<std::string, std::map<std::string, int>> tenants_;
+  // These two are by the run's id.
+  std::map<std::string, std::int64_t> ledger_versions_;
+  std::map<std::string, ledger::ClosedLedger> closed_;
 };
 
 // One look at one run, after its ledger has been brought up to date.

@@ -1,3 +1,3 @@
 file(GLOB tests CONFIGURE_DEPENDS *.cpp)
 slipway_tests(unit_tests SOURCES ${tests}
-  LINK slipway_app slipway_io slipway_gcloud slipway_supervisor rapidcheck)
+  LINK slipway_controller slipway_gcloud slipway_supervisor rapidcheck)

@@ -13,19 +13,6 @@ namespace {
 
 const std::string driver_annotation = "cloud.google.com/cuda.driver-version.full";
 
-const Device* device_of(const StringMap& hardware) {
-  const Device* found = nullptr;
-  for (const Device& device : all_devices()) {
-    if (device.kind == DeviceKind::cpu ||
-        device.machine_type != hardware.at(node_label::machine_type) ||
-        !std::ranges::includes(hardware, node_labels(device))) {
-      continue;
-    }
-    if (found == nullptr || device.name == device.canonical_name) found = &device;
-  }
-  return found;
-}
-
 Host host_of(const k8s::Node& node, const Device& device) {
   Host host{.name = node.name,
             .pool = node.pool(),
@@ -75,7 +62,7 @@ std::vector<Class> classes_of(const std::vector<k8s::Node>& nodes,
                                    node_label::tpu_topology, node_label::gpu_accelerator}) {
       hardware[key] = node.label(key);
     }
-    if (!devices.contains(hardware)) devices[hardware] = device_of(hardware);
+    if (!devices.contains(hardware)) devices[hardware] = device_of_node(hardware);
     const Device* device = devices[hardware];
     if (device == nullptr) continue;
 

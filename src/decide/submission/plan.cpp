@@ -35,6 +35,8 @@ Plan with_record(Plan plan, history::Origin origin, std::optional<Time> time, bo
   if (writer == plan.steps.end()) return plan;
   Json& object = *object_of(*writer);
   if (!origin.uuid.empty()) object["metadata"]["annotations"][k8s::annotation::run] = origin.uuid;
+  if (!origin.project.empty())
+    object["metadata"]["annotations"][k8s::annotation::project] = origin.project;
   if (origin.uuid.empty()) origin.uuid = plan::unknown;
   Json submission = submission_of(origin, object, time.value_or(Time()));
   if (!time) submission["created"] = submission["milliseconds"] = plan::unknown;

@@ -4,6 +4,7 @@
 
 #include "base/console.hpp"
 #include "base/encoding.hpp"
+#include "base/paths.hpp"
 #include "base/text.hpp"
 #include "io/http/url.hpp"
 #include "io/kube/auth_plugins.hpp"
@@ -136,6 +137,21 @@ Context load_context(const std::string& name) {
     }
   }
   return {connection, context.text("namespace")};
+}
+
+std::optional<Connection> connection_in_pod(const Path& account) {
+  const std::string host = environment("KUBERNETES_SERVICE_HOST");
+  const std::string port = environment("KUBERNETES_SERVICE_PORT");
+  if (host.empty() || port.empty()) return std::nullopt;
+  Endpoint endpoint{
+      .url = fmt::format("https://{}:{}", host.contains(':') ? "[" + host + "]" : host, port)};
+  endpoint.route.authority = read_file(account / "ca.crt");
+  endpoint.route.proxy = "";
+  // The kubelet replaces the token before it expires.
+  const auto tokens = [path = account / "token"](const std::string&) {
+    return std::string(trim(read_file(path)));
+  };
+  return Connection{{std::move(endpoint)}, tokens};
 }
 
 Path save_context(const std::string& name, const Endpoint& endpoint, const Json& exec,

@@ -14,6 +14,10 @@ struct Context {
 // Reads the named context. The current one is never used: it may be any cluster.
 Context load_context(const std::string& name);
 
+// How a pod reaches its own cluster, as its ServiceAccount. Nothing outside a pod.
+std::optional<Connection> connection_in_pod(
+    const Path& account = "/var/run/secrets/kubernetes.io/serviceaccount");
+
 // Adds or replaces the cluster, user and context called `name`, and makes that context current.
 // `exec` is the program that gives kubectl its tokens. Any namespace, proxy and impersonation that
 // those entries had are kept, as are all other entries, unless `name_space` gives another. Returns

@@ -98,8 +98,13 @@ bool visit_watch(Client& client, const k8s::Ref& ref, const std::string& label_s
   const Stopwatch clock;
   const bool ended = poll_until(patience, [&] {
     try {
-      return stop.stop_requested() || watch.follow(patience - clock.elapsed(), stop) ||
-             stop.stop_requested();
+      // A connection that has lasted was closed as a matter of routine, and needs no pause.
+      for (bool has_lasted = true; has_lasted && !stop.stop_requested();) {
+        const Stopwatch connection;
+        if (watch.follow(patience - clock.elapsed(), stop)) return true;
+        has_lasted = connection.elapsed() > 1min;
+      }
+      return stop.stop_requested();
     } catch (const Error& error) {
       const int status = http::status_of(error);
       const bool expired = status == 410;

@@ -126,6 +126,20 @@ const Device* device_with_machine(const std::string& machine_type) {
   return find_by(all_devices(), machine_type, &Device::machine_type);
 }
 
+const Device* device_of_node(const StringMap& labels) {
+  const auto machine_type = labels.find(node_label::machine_type);
+  if (machine_type == labels.end()) return nullptr;
+  const Device* found = nullptr;
+  for (const Device& device : all_devices()) {
+    if (device.kind == DeviceKind::cpu || device.machine_type != machine_type->second ||
+        !std::ranges::includes(labels, node_labels(device))) {
+      continue;
+    }
+    if (found == nullptr || device.name == device.canonical_name) found = &device;
+  }
+  return found;
+}
+
 std::optional<Device> cpu_device(const std::string& machine_type) {
   const auto parts = split(machine_type, '-');
   if (parts.size() != 3 ||

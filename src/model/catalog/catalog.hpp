@@ -39,6 +39,9 @@ std::string titles_where(const std::function<bool(const MachineSeries&)>& test);
 bool is_tpu_machine(const std::string& machine_type);
 // Some device of that machine type, for what all of them share; null if the catalog has none.
 const Device* device_with_machine(const std::string& machine_type);
+// The TPU slice or the GPUs of a node with these labels; null if it has none that the catalog
+// knows.
+const Device* device_of_node(const StringMap& labels);
 // One host of any machine type that ends in its vCPUs and has no accelerator: c2-standard-60.
 std::optional<Device> cpu_device(const std::string& machine_type);
 ComputeQuota cpu_quota_of(const std::string& machine_type);

@@ -42,6 +42,8 @@ inline const std::string device = "slipway/device";
 inline const std::string request = "slipway/request";
 // The uuid by which a run's record is found.
 inline const std::string run = "slipway/run";
+// Polyaxon's project, for the ledger.
+inline const std::string project = "slipway/project";
 // The queue that a run joins once it is approved.
 inline const std::string queue = "slipway/queue";
 inline const std::string approved_by = "slipway/approved-by";

@@ -99,11 +99,11 @@ Json to_json(const Ledger& ledger) {
   spec["totals"] = to_json(ledger.totals);
   spec["attempts"] = Json::array();
   for (const LedgerAttempt& attempt : ledger.attempts) spec["attempts"].push_back(to_json(attempt));
-  spec["cursor"] = {{"resumed", ledger.cursor.resumed},
-                    {"evictions", ledger.cursor.evictions},
-                    {"counted", ledger.cursor.counted},
-                    {"counted_in_place", ledger.cursor.counted_in_place},
-                    {"dropped_key", ledger.cursor.dropped_key}};
+  spec["cursor"] = {
+      {"resumed", ledger.cursor.resumed},        {"evictions", ledger.cursor.evictions},
+      {"pods_from", ledger.cursor.pods_from},    {"held_seconds", ledger.cursor.held_seconds},
+      {"restarts", ledger.cursor.restarts},      {"counted", ledger.cursor.counted},
+      {"dropped_key", ledger.cursor.dropped_key}};
   spec["marks"] = ledger.marks;
   return object;
 }

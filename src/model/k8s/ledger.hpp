@@ -32,6 +32,8 @@ inline const std::string evicted = "Evicted";
 inline const std::string suspended = "Suspended";
 inline const std::string timed_out = "TimedOut";
 inline const std::string deleted = "Deleted";
+// The controller ended the run, which restarted too often.
+inline const std::string ended = "Ended";
 // It ended while the controller was down, and left no trace of how.
 inline const std::string unknown = "Unknown";
 }  // namespace ending
@@ -164,10 +166,13 @@ struct LedgerCursor : View {
   // When the run was last let out of the queue, and how often Kueue had evicted it by then.
   std::string resumed = at("resumed");
   std::int64_t evictions = at("evictions");
-  // JobSet's count of the restarts that it counted, when the latest pods were made.
+  // Pods that were made before this belong to an earlier admission.
+  std::string pods_from = at("pods_from");
+  // How much of the time that Kueue counts for earlier admissions the attempts cover.
+  std::int64_t held_seconds = at("held_seconds");
+  // JobSet's two counts of restarts, as far as the attempts cover them.
+  std::int64_t restarts = at("restarts");
   std::int64_t counted = at("counted");
-  // The restarts in place that were counted.
-  std::int64_t counted_in_place = at("counted_in_place");
   // The greatest key of a sweep's dropped attempts.
   std::string dropped_key = at("dropped_key");
 

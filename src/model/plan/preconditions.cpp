@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "model/k8s/object.hpp"
+#include "model/k8s/supervision.hpp"
 
 namespace slipway::plan {
 namespace {
@@ -11,6 +12,9 @@ namespace {
 // The items of a list have no apiVersion or kind.
 Json desired_state(Json object) {
   if (!object.is_object()) return object;
+  // The controller's note on a JobSet is status in all but its place.
+  if (field(object, {"metadata", "annotations"}).is_object())
+    object["metadata"]["annotations"].erase(k8s::annotation::supervision);
   Json metadata = Json::object();
   for (const char* key : {"uid", "labels", "annotations", "deletionTimestamp"}) {
     if (const Json& value = field(object, {"metadata", key}); !value.empty()) metadata[key] = value;

@@ -1,0 +1,155 @@
+#include "controller/controller.hpp"
+
+#include <fmt/format.h>
+#include <malloc.h>
+#include <semaphore.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <latch>
+#include <thread>
+
+#include "base/console.hpp"
+#include "base/paths.hpp"
+#include "controller/duties.hpp"
+#include "controller/requests.hpp"
+#include "controller/turns.hpp"
+#include "io/kube/kubeconfig.hpp"
+#include "model/k8s/conventions.hpp"
+
+namespace slipway::controller {
+namespace {
+
+// A turn is mostly waiting for the API server.
+constexpr int turns_at_once = 8;
+constexpr Duration timer_interval = 1min;
+constexpr Duration pause_after_refusal = 5s;
+constexpr std::ptrdiff_t watched_kinds = 5;
+
+// Posting one is safe in a signal's handler.
+sem_t told_to_stop;
+
+kube::Connection connection_for(const Options& options) {
+  if (!options.context.empty()) return kube::load_context(options.context).connection;
+  if (auto connection = kube::connection_in_pod()) return std::move(*connection);
+  throw usage_error("the controller has no cluster to serve",
+                    "it is not in a pod, and there is no --context",
+                    "`slipway cluster create` installs it in a cluster");
+}
+
+// A pod's container starts again only after it has ended, but one host may run two at once.
+std::string own_identity() {
+  if (std::string pod = environment("SLIPWAY_POD"); !pod.empty()) return pod;
+  std::array<char, 256> host{};
+  ::gethostname(host.data(), host.size() - 1);
+  return fmt::format("{}-{}", host.data(), ::getpid());
+}
+
+// Its threads run until the process ends, since waiting for their requests would only delay that.
+// Every write is conditional, so it may end at any point.
+class Controller {
+ public:
+  explicit Controller(const Options& options)
+      : http_(options.is_verbose),
+        kube_(http_, connection_for(options)),
+        tenure_(kube_, own_identity()),
+        world_(agenda_),
+        duties_(all_duties(http_)),
+        turns_(kube_, world_, tenure_, duties_) {}
+
+  [[noreturn]] void serve() {
+    std::thread([this] {
+      tenure_.acquire();
+      console::note("This controller has the Lease.");
+      std::thread([this] { work(); }).detach();
+      tenure_.keep();
+      // What it holds in memory may be out of date, so it starts afresh.
+      if (is_stopping_) return;
+      console::warn("another controller has taken the Lease");
+      ::_exit(static_cast<int>(ExitCode::failure));
+    }).detach();
+    while (::sem_wait(&told_to_stop) != 0) continue;
+    is_stopping_ = true;
+    tenure_.release();
+    ::_exit(static_cast<int>(ExitCode::success));
+  }
+
+ private:
+  // A kind that is not served yet reads as an empty list, and is asked for again.
+  template <class T>
+  void follow(const k8s::Kind& kind, const std::string& label_selector = "") {
+    std::thread([this, kind, label_selector] {
+      bool is_listed = false;
+      const auto changed = [&](kube::Changes<T> changes, bool are_whole) {
+        const bool is_large = changes.size() > 100;
+        world_.take(std::move(changes), are_whole);
+        if (is_large) ::malloc_trim(0);
+        if (!std::exchange(is_listed, true)) listed_.count_down();
+        return false;
+      };
+      for (;; std::this_thread::sleep_for(pause_after_refusal)) {
+        try {
+          kube::watch_changes<T>(kube_, {kind}, label_selector, std::chrono::years(10), changed,
+                                 {});
+        } catch (const std::exception& exception) {
+          complain(kind.name, exception);
+        }
+      }
+    }).detach();
+  }
+
+  [[noreturn]] void work() {
+    follow<WatchedJobSet>(k8s::kinds::job_set);
+    follow<WatchedWorkload>(k8s::kinds::kueue_workload);
+    follow<WatchedPod>(k8s::kinds::pod, k8s::label::job_set_uid);
+    follow<WatchedNode>(k8s::kinds::node);
+    follow<WatchedLedger>(k8s::kinds::ledger);
+    // Until every list has come, a run could seem to have gone.
+    listed_.wait();
+    console::note("It has read the cluster.");
+    for (int i = 0; i < turns_at_once; ++i) std::thread([this] { take_turns(); }).detach();
+    for (;; std::this_thread::sleep_for(timer_interval)) {
+      for (const auto& duty : duties_) try_if_held([&] { duty->on_timer(kube_, world_, now()); });
+      for (const auto& it : ledger::surplus(world_.closed_ledgers(), now()))
+        try_if_held([&] { kube_.remove(k8s::ledger_ref(it.name_space, it.name), it.uid, false); });
+    }
+  }
+
+  [[noreturn]] void take_turns() {
+    for (;;) {
+      const std::string id = agenda_.next();
+      turns_.take(id);
+      agenda_.finish(id);
+    }
+  }
+
+  void try_if_held(const std::function<void()>& task) try {
+    if (tenure_.is_held()) task();
+  } catch (const std::exception& exception) {
+    complain("timer", exception);
+  }
+
+  http::Client http_;
+  kube::Client kube_;
+  Tenure tenure_;
+  Agenda agenda_;
+  World world_;
+  std::vector<std::unique_ptr<Duty>> duties_;
+  Turns turns_;
+  std::latch listed_{watched_kinds};
+  std::atomic<bool> is_stopping_ = false;
+};
+
+}  // namespace
+
+void serve(const Options& options) {
+  // Each arena would keep what a list once needed of it.
+  ::mallopt(M_ARENA_MAX, 2);
+  ::sem_init(&told_to_stop, 0, 0);
+  for (const int signal : {SIGTERM, SIGINT})
+    std::signal(signal, [](int) { ::sem_post(&told_to_stop); });
+  Controller(options).serve();
+}
+
+}  // namespace slipway::controller

@@ -1,0 +1,193 @@
+#include "controller/leaders.hpp"
+
+#include <netdb.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+
+#include <cerrno>
+#include <memory>
+
+#include "base/error.hpp"
+
+namespace slipway::controller {
+namespace {
+
+// A report has at most 20 attempts, each with a few workers' last lines and perhaps their stacks.
+constexpr std::size_t largest_report = std::size_t{1} << 20;
+constexpr std::size_t most_attempts_heard = 32;
+constexpr std::size_t most_lines_heard = 32;
+constexpr std::size_t most_failures_heard = 8;
+// A leader is read no faster than this.
+constexpr std::size_t bytes_at_a_time = std::size_t{256} << 10;
+constexpr Duration reading_interval = 50ms;
+constexpr Duration shortest_redial = 200ms;
+constexpr Duration longest_redial = 10s;
+
+template <class T>
+void keep_last(std::vector<T>& items, std::size_t most) {
+  if (items.size() <= most) return;
+  items.erase(items.begin(), items.end() - static_cast<std::ptrdiff_t>(most));
+  items.shrink_to_fit();
+}
+
+// A few bytes of JSON can stand for a large struct.
+void bound(k8s::SupervisorReport& report) {
+  keep_last(report.attempts, most_attempts_heard);
+  for (k8s::ReportedAttempt& attempt : report.attempts) {
+    keep_last(attempt.others, most_failures_heard);
+    if (attempt.failure) keep_last(attempt.failure->lines, most_lines_heard);
+    for (k8s::WorkerFailure& other : attempt.others) keep_last(other.lines, most_lines_heard);
+  }
+}
+
+std::optional<k8s::SupervisorReport> report_on(std::string_view line) {
+  constexpr std::ptrdiff_t most_objects = 20'000;
+  if (std::ranges::count_if(line, [](char it) { return it == '{' || it == ','; }) > most_objects)
+    return std::nullopt;
+  auto report = k8s::report_in(try_parse_json(line));
+  if (report) bound(*report);
+  return report;
+}
+
+}  // namespace
+
+Leaders::Leaders(std::function<void(const std::string&)> on_report, int port)
+    : on_report_(std::move(on_report)),
+      port_(port),
+      bell_(::eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)) {
+  if (!bell_) throw system_error("cannot make an eventfd");
+  thread_ = std::jthread([this](const std::stop_token& stop) { serve(stop); });
+}
+
+void Leaders::rouse() const { ::eventfd_write(bell_.get(), 1); }
+
+void Leaders::follow(const std::string& id, const std::optional<Lead>& lead,
+                     std::int64_t first_wanted) {
+  const std::scoped_lock lock(mutex_);
+  if (!lead && !links_.contains(id)) return;
+  Link& link = links_[id];
+  if (lead && !link.report.contains(lead->pod)) link.report.clear();
+  for (auto& [pod, report] : link.report)
+    std::erase_if(report.attempts, [&](const auto& it) { return it.index < first_wanted; });
+  if (std::exchange(link.lead, lead) != lead) rouse();
+}
+
+void Leaders::forget(const std::string& id) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = links_.find(id);
+  if (found == links_.end()) return;
+  found->second.lead.reset();
+  found->second.report.clear();
+  rouse();
+}
+
+std::map<std::string, k8s::SupervisorReport> Leaders::reports(const std::string& id) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = links_.find(id);
+  return found == links_.end() ? decltype(Link::report)() : found->second.report;
+}
+
+void Leaders::hang_up(Link& link) {
+  link.socket = Descriptor();
+  link.has_asked = false;
+  link.lines = {};
+  link.pause = std::clamp(2 * link.pause, shortest_redial, longest_redial);
+  link.rests_until = Clock::now() + link.pause;
+}
+
+void Leaders::call(Link& link) const {
+  const addrinfo hints{.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  const std::string& address = link.connected.value().address;
+  if (::getaddrinfo(address.c_str(), std::to_string(port_).c_str(), &hints, &found) != 0)
+    return hang_up(link);
+  const std::unique_ptr<addrinfo, decltype(&::freeaddrinfo)> place(found, ::freeaddrinfo);
+  link.socket =
+      Descriptor(::socket(place->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  // A leader speaks only when something changes, so its silence says nothing.
+  const auto set = [&](int level, int option, int value) {
+    ::setsockopt(link.socket.get(), level, option, &value, sizeof value);
+  };
+  set(SOL_SOCKET, SO_KEEPALIVE, 1);
+  set(IPPROTO_TCP, TCP_KEEPIDLE, 30);
+  set(IPPROTO_TCP, TCP_KEEPINTVL, 10);
+  if (::connect(link.socket.get(), place->ai_addr, place->ai_addrlen) != 0 && errno != EINPROGRESS)
+    hang_up(link);
+}
+
+bool Leaders::ask(const std::string& id, Link& link) {
+  const Json request = {
+      {"secret", id}, {"ask", "watch"}, {"restarts_used", link.connected.value().restarts_used}};
+  const std::string line = compact_json(request) + "\n";
+  link.has_asked = true;
+  return ::send(link.socket.get(), line.data(), line.size(), MSG_NOSIGNAL) == std::ssize(line);
+}
+
+bool Leaders::listen(const std::string& id, Link& link) {
+  std::string bytes(bytes_at_a_time, '\0');
+  const ssize_t count = ::recv(link.socket.get(), bytes.data(), bytes.size(), 0);
+  if (count <= 0) return count < 0 && (errno == EAGAIN || errno == EINTR);
+  link.rests_until = Clock::now() + reading_interval;
+  link.lines.add(std::string_view(bytes).substr(0, static_cast<std::size_t>(count)));
+  // Each report holds all that the ones before it did.
+  std::optional<std::string_view> last;
+  while (const auto line = link.lines.next()) last = line;
+  if (!last) return link.lines.rest().size() <= largest_report;
+  auto report = report_on(*last);
+  if (!report) return false;
+  const std::size_t hash = std::hash<std::string_view>()(*last);
+  if (link.lines.rest().empty()) link.lines = {};
+  link.pause = {};
+  if (std::exchange(link.last_hash, hash) == hash && !link.report.empty()) return true;
+  report->pods = link.connected.value().pod;
+  link.report = {{link.connected.value().pod, std::move(*report)}};
+  on_report_(id);
+  return true;
+}
+
+void Leaders::serve(const std::stop_token& stop) {
+  const std::stop_callback on_stop(stop, [this] { rouse(); });
+  std::unique_lock lock(mutex_);
+  while (!stop.stop_requested()) {
+    std::erase_if(links_,
+                  [](const auto& it) { return !it.second.lead && it.second.report.empty(); });
+    std::vector<pollfd> polled = {{.fd = bell_.get(), .events = POLLIN}};
+    std::vector<decltype(links_)::value_type*> owners = {nullptr};
+    const auto time = Clock::now();
+    auto until = time + 1h;
+    for (auto& entry : links_) {
+      Link& link = entry.second;
+      if (link.connected != link.lead) {
+        hang_up(link);
+        link.connected = link.lead;
+        link.pause = {};
+        link.rests_until = {};
+      }
+      if (!link.connected) continue;
+      if (!link.socket && link.rests_until <= time) call(link);
+      if (link.rests_until > time) {
+        until = std::min(until, link.rests_until);
+        continue;
+      }
+      polled.push_back(
+          {.fd = link.socket.get(), .events = link.has_asked ? short{POLLIN} : short{POLLOUT}});
+      owners.push_back(&entry);
+    }
+    lock.unlock();
+    ::poll(polled.data(), polled.size(),
+           static_cast<int>(std::chrono::ceil<Duration>(until - time).count()));
+    eventfd_t rings = 0;
+    ::eventfd_read(bell_.get(), &rings);
+    lock.lock();
+    for (std::size_t i = 1; i < polled.size(); ++i) {
+      auto& [id, link] = *owners[i];
+      if (polled[i].revents == 0 || link.connected != link.lead) continue;
+      if (!(link.has_asked ? listen(id, link) : ask(id, link))) hang_up(link);
+    }
+  }
+}
+
+}  // namespace slipway::controller

@@ -1,0 +1,41 @@
+#include "controller/requests.hpp"
+
+#include <map>
+#include <mutex>
+
+#include "base/console.hpp"
+#include "io/http/retry.hpp"
+
+namespace slipway::controller {
+
+Json read_once(kube::Client& kube, const k8s::Ref& ref, Duration patience) try {
+  const http::Request request{.url = ref.path(), .timeout = patience, .most_attempts = 1};
+  return http::object_in(kube.send(request, "read " + ref.label()).body, "the cluster's reply");
+} catch (const http::StatusError& error) {
+  if (error.status() != 404) throw;
+  return nullptr;
+}
+
+Json store_once(kube::Client& kube, const Json& object, Duration patience) {
+  const k8s::Ref ref = k8s::ref_of(object);
+  const bool is_new = text_field(object, {"metadata", "resourceVersion"}).empty();
+  const http::Request request{.method = is_new ? "POST" : "PUT",
+                              .url = (is_new ? ref.collection() : ref).path(),
+                              .headers = {{"Content-Type", "application/json"}},
+                              .body = compact_json(object),
+                              .timeout = patience,
+                              .most_attempts = 1};
+  return http::object_in(kube.send(request, "write " + ref.label()).body, "the cluster's reply");
+}
+
+void complain(const std::string& topic, const std::exception& exception) {
+  static std::mutex mutex;
+  static std::map<std::string, Stopwatch> logged;
+  const std::scoped_lock lock(mutex);
+  const auto [last, is_first] = logged.try_emplace(topic);
+  if (!is_first && last->second.elapsed() < 5min) return;
+  last->second = Stopwatch();
+  console::warn(as_error(exception).sentence());
+}
+
+}  // namespace slipway::controller

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "controller/leaders.hpp"
+#include "controller/tenure.hpp"
+#include "controller/world.hpp"
+
+namespace slipway::controller {
+
+// Takes runs' turns: reads the logs that explain a failure, writes the ledger, tells the leader and
+// the JobSet, and calls the duties. Safe from any thread, if no two have the same run.
+class Turns {
+ public:
+  Turns(kube::Client& kube, World& world, const Tenure& tenure,
+        const std::vector<std::unique_ptr<Duty>>& duties)
+      : kube_(kube),
+        world_(world),
+        tenure_(tenure),
+        duties_(duties),
+        leaders_([&world](const std::string& id) { world.wake(id, 50ms); }) {}
+
+  // A turn that fails is logged, and taken again later.
+  void take(const std::string& id);
+
+ private:
+  // What one turn of a run leaves for the next.
+  struct Memory {
+    ledger::Logs logs;
+    // The pods whose logs were read while they still ran.
+    std::set<std::string> unfinished;
+    int failures = 0;
+  };
+
+  void try_turn(const std::string& id, Memory& memory);
+  void read_logs(ledger::Sighting& seen, Memory& memory);
+  // Throws if the ledger is no longer as it was read.
+  void store(k8s::Ledger& ledger);
+  void follow_leader(const ledger::Sighting& seen, const k8s::Ledger& ledger);
+  void annotate(ledger::Sighting& seen, const k8s::Ledger& ledger);
+  void drop(const std::string& id);
+
+  kube::Client& kube_;
+  World& world_;
+  const Tenure& tenure_;
+  const std::vector<std::unique_ptr<Duty>>& duties_;
+  Leaders leaders_;
+  std::mutex mutex_;
+  std::map<std::string, Memory> memories_;
+};
+
+}  // namespace slipway::controller

@@ -1,0 +1,237 @@
+#include "decide/ledger/ledger.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "decide/ledger/attempts.hpp"
+#include "decide/ledger/bounds.hpp"
+#include "decide/ledger/causes.hpp"
+#include "model/k8s/conventions.hpp"
+
+namespace slipway::ledger {
+namespace {
+
+using workload::Status;
+
+// Annotations may be of any length.
+constexpr std::size_t longest_name = 253;
+constexpr std::size_t longest_message = 500;
+
+k8s::Ledger new_ledger(const k8s::JobSet& job_set) {
+  k8s::Ledger ledger;
+  ledger.name = job_set.uid;
+  ledger.name_space = job_set.name_space;
+  ledger.format = k8s::ledger_format;
+  ledger.labels[k8s::ledger_label::name] = job_set.name;
+  if (const std::string& uuid = job_set.annotation(k8s::annotation::run);
+      is_lower_word(uuid, "", 63))
+    ledger.labels[k8s::ledger_label::run] = ledger.run.uuid = uuid;
+  // A member may change the JobSet's annotations, so these are only read once.
+  const auto note = [&](const std::string& key) {
+    return clipped(job_set.annotation(key), longest_name);
+  };
+  ledger.run.submitter = note(k8s::annotation::submitter);
+  ledger.run.project = note(k8s::annotation::project);
+  ledger.run.device = note(k8s::annotation::device);
+  ledger.run.kind = clipped(workload::run_of(job_set).kind, longest_name);
+  return ledger;
+}
+
+void take_run(k8s::LedgerRun& noted, const workload::Run& run) {
+  noted.name = run.name;
+  noted.created = run.created;
+  noted.queue = clipped(run.queue, longest_name);
+  if (noted.priority.empty() || !run.kueue_workload.empty()) noted.priority = run.priority;
+  noted.image = clipped(run.image, longest_message);
+  noted.slices = run.slices;
+  noted.hosts = run.hosts;
+  noted.chips = run.chips;
+  noted.max_restarts = run.max_restarts;
+  noted.is_supervised = run.is_supervised();
+}
+
+// xpk does not say which device it asked for, and an attempt that got no node cannot.
+void share_device(k8s::Ledger& ledger) {
+  for (const k8s::LedgerAttempt& attempt : ledger.attempts) {
+    if (ledger.run.device.empty()) ledger.run.device = attempt.device;
+  }
+  for (k8s::LedgerAttempt& attempt : ledger.attempts) {
+    if (attempt.device.empty()) attempt.device = ledger.run.device;
+  }
+}
+
+// `sign` is 1 or -1.
+void add_to_totals(k8s::LedgerTotals& totals, const std::vector<k8s::LedgerAttempt>& attempts,
+                   std::int64_t sign) {
+  for (const k8s::LedgerAttempt& attempt : attempts) {
+    totals.attempts += sign;
+    totals.inexact += attempt.is_exact ? 0 : sign;
+    totals.restarts_in_place += attempt.is_in_place() ? sign : 0;
+    totals.queued_seconds += sign * attempt.queued_seconds;
+    k8s::LedgerUse* use = first_passing(totals.use, [&](const k8s::LedgerUse& it) {
+      return it.device == attempt.device && it.capacity == attempt.capacity;
+    });
+    if (use == nullptr) use = &totals.use.emplace_back(View(), attempt.device, attempt.capacity, 0);
+    use->chip_seconds += sign * attempt.chip_seconds;
+  }
+  std::erase_if(totals.use, [](const k8s::LedgerUse& it) { return it.chip_seconds == 0; });
+  std::ranges::sort(totals.use, {},
+                    [](const k8s::LedgerUse& it) { return std::tie(it.device, it.capacity); });
+}
+
+bool is_over(const k8s::LedgerOutcome& outcome) {
+  return outcome.status == to_string(Status::succeeded) ||
+         outcome.status == to_string(Status::failed) ||
+         outcome.status == to_string(Status::stopped);
+}
+
+// A message may change with every pod that starts, and is not worth a write of its own.
+void take_state(k8s::LedgerOutcome& outcome, const workload::State& state) {
+  if (outcome.status == to_string(state.status) && outcome.reason == state.reason) return;
+  outcome.status = to_string(state.status);
+  outcome.reason = state.reason;
+  outcome.message = clipped(state.message, longest_message);
+  outcome.since = in_seconds(state.since);
+}
+
+void take_outcome(k8s::Ledger& ledger, const Sighting& seen, workload::Run run) {
+  if (const auto supervision = supervision_due(seen, ledger)) take_supervision(run, *supervision);
+  if (run.state.since.empty()) run.state.since = run.created;
+  k8s::LedgerOutcome& outcome = ledger.outcome;
+  // Only its Workload says that a run timed out, and that may go before the JobSet does.
+  const bool has_lost_workload = !seen.kueue_workload && !run.queue.empty();
+  if (is_finished(run.state.status)) return take_state(outcome, run.state);
+  if (is_over(outcome) && (has_lost_workload || is_being_deleted(seen))) return;
+  if (!is_being_deleted(seen)) return take_state(outcome, run.state);
+  const std::string status = outcome.status.empty() ? to_string(run.state.status) : outcome.status;
+  take_state(outcome, {Status::stopped, "Deleted", "it was taken away while " + status,
+                       format_time(seen.now)});
+}
+
+void take_vanishing(k8s::Ledger& ledger, const Sighting& seen) {
+  for (k8s::LedgerAttempt& attempt : ledger.attempts) {
+    if (!attempt.is_open()) continue;
+    attempt.is_exact = false;
+    close(attempt, seen, last_watched(seen), k8s::ending::unknown);
+  }
+  if (is_over(ledger.outcome)) return;
+  take_state(
+      ledger.outcome,
+      {Status::unknown, "Vanished",
+       "its workload was deleted while slipway's controller was not watching", last_watched(seen)});
+}
+
+const k8s::LedgerAttempt* last_attempt_in_pods(const k8s::Ledger& ledger) {
+  return ledger.attempts.empty() || ledger.run.kind == "sweep" ? nullptr : &ledger.attempts.back();
+}
+
+}  // namespace
+
+std::optional<k8s::Ledger> brought_up_to_date(const Sighting& seen) {
+  if (!seen.ledger && !seen.job_set) return std::nullopt;
+  k8s::Ledger ledger = seen.ledger ? *seen.ledger : new_ledger(seen.job_set.value());
+  ledger.labels[k8s::ledger_label::open] = "true";
+  k8s::LedgerTotals& totals = ledger.totals;
+  add_to_totals(totals, ledger.attempts, -1);
+  if (seen.job_set) {
+    const workload::Run run = run_in(seen);
+    take_run(ledger.run, run);
+    if (!(ledger.run.kind == "sweep" ? record_trials : record_attempts)(seen, ledger))
+      return std::nullopt;
+    share_device(ledger);
+    add_to_totals(totals, ledger.attempts, 1);
+    totals.restarts = seen.job_set->restarts;
+    totals.restarts_counted = seen.job_set->restarts_count_towards_max + totals.restarts_in_place;
+    totals.preemptions = std::max(totals.preemptions, run.preemptions);
+    take_outcome(ledger, seen, run);
+  } else {
+    take_vanishing(ledger, seen);
+    add_to_totals(totals, ledger.attempts, 1);
+  }
+  if (seen.job_set && !seen.is_gone) {
+    ledger.outcome.gone.clear();
+  } else if (ledger.outcome.gone.empty()) {
+    ledger.outcome.gone = format_time(seen.now);
+  }
+  if (!seen.ledger || ledger.attempts != seen.ledger->attempts) keep_within_bounds(ledger);
+  return ledger;
+}
+
+std::vector<why::WantedLog> logs_wanted(const Sighting& seen) {
+  if (!seen.job_set) return {};
+  const k8s::Ledger ledger = seen.ledger ? *seen.ledger : new_ledger(*seen.job_set);
+  std::vector<Pods> failures;
+  if (ledger.run.kind == "sweep") {
+    for (const k8s::Pod* pod : unrecorded_failures(seen, ledger)) failures.push_back({pod});
+  } else if (!seen.job_set->is_suspended &&
+             (!is_being_deleted(seen) || verdict_on(*seen.job_set) != nullptr) &&
+             !is_over(ledger.outcome)) {
+    // The pods of any earlier attempt have gone, or else there would be no later ones.
+    const std::int64_t first = std::max(ledger.cursor.restarts, seen.job_set->restarts - 1);
+    for (std::int64_t number = first; number <= seen.job_set->restarts; ++number) {
+      Pods pods = pods_of(seen, ledger, number);
+      if (std::ranges::any_of(pods, [](const k8s::Pod* pod) { return is_failing(*pod); }))
+        failures.push_back(std::move(pods));
+    }
+  }
+  std::vector<why::WantedLog> wanted;
+  for (const Pods& pods : failures) {
+    if (wanted.size() >= why::most_logs_examined) break;
+    for (why::WantedLog& log : why::logs_wanted(evidence_of(seen, pods))) {
+      const auto is_it = [&](const k8s::Pod* pod) { return pod->name == log.pod; };
+      const auto* pod = first_passing(pods, is_it);
+      if (pod == nullptr) continue;
+      if (log.container.empty()) log.container = (*pod)->spec.main_container().name;
+      wanted.push_back(std::move(log));
+    }
+  }
+  return wanted;
+}
+
+bool awaits_entry(const k8s::Pod& pod, const k8s::Ledger& ledger) {
+  return std::ranges::any_of(ledger.attempts, [&](const k8s::LedgerAttempt& it) {
+    return it.is_open() &&
+           (it.trial ? it.key.ends_with("/" + pod.name) : is_of(pod, ledger, it.pods_attempt));
+  });
+}
+
+const k8s::Pod* running_leader(const Sighting& seen, const k8s::Ledger& ledger) {
+  const k8s::LedgerAttempt* attempt = last_attempt_in_pods(ledger);
+  if (!ledger.run.is_supervised || attempt == nullptr || !attempt->is_open()) return nullptr;
+  for (const k8s::Pod* pod : pods_of(seen, ledger, attempt->pods_attempt)) {
+    if (k8s::is_leader(*pod) && pod->is_running() && !has_departed(seen, *pod)) return pod;
+  }
+  return nullptr;
+}
+
+std::int64_t restarts_used(const k8s::Ledger& ledger) {
+  const k8s::LedgerAttempt* attempt = last_attempt_in_pods(ledger);
+  return ledger.totals.restarts_counted - (attempt == nullptr ? 0 : attempt->in_place);
+}
+
+std::optional<k8s::Supervision> supervision_due(const Sighting& seen, const k8s::Ledger& ledger) {
+  if (!seen.job_set || !k8s::is_supervised(*seen.job_set)) return std::nullopt;
+  k8s::Supervision due = k8s::supervision_of(*seen.job_set);
+  due.restarts_in_place = ledger.totals.restarts_in_place;
+  due.is_final = verdict_on(*seen.job_set) != nullptr;
+  const k8s::Pod* leader = running_leader(seen, ledger);
+  // A new controller leaves a stall as it is until the leader has answered.
+  if (leader == nullptr || leader->name != due.pods) due.stall.reset();
+  const k8s::LedgerAttempt* attempt = last_attempt_in_pods(ledger);
+  if (attempt == nullptr) return due;
+  const Reports reports = reports_of(seen, pods_of(seen, ledger, attempt->pods_attempt));
+  const k8s::SupervisorReport* report = reports.latest();
+  if (report == nullptr) return due;
+  if (!report->pods.empty()) due.pods = clipped(report->pods, longest_name);
+  due.restarts_in_pods = attempt->in_place;
+  due.is_exhausted = due.is_exhausted || report->end == "exhausted";
+  due.stall = leader != nullptr && report->end.empty() ? report->stall : std::nullopt;
+  if (due.stall) {
+    due.stall->since = clipped(due.stall->since, 40);
+    due.stall->summary =
+        clipped(k8s::text_without_secrets(due.stall->summary, seen.secrets), longest_message);
+  }
+  return due;
+}
+
+}  // namespace slipway::ledger
