@@ -6,7 +6,6 @@
 #include "app/session/permission.hpp"
 #include "base/console.hpp"
 #include "base/parallel.hpp"
-#include "base/paths.hpp"
 #include "base/poll.hpp"
 #include "decide/cluster/own/objects.hpp"
 #include "io/kube/client.hpp"
@@ -18,9 +17,6 @@ namespace {
 // Time to pull a small image, and to take over from the controller before it.
 constexpr Duration start_patience = 1min;
 
-// Until `slipway controller` runs.
-bool is_held_back() { return environment("SLIPWAY_TRY_CONTROLLER").empty(); }
-
 std::string installing_command(const Target& target) {
   if (!target.context.empty()) return "slipway cluster adapt --context " + target.context;
   return "slipway cluster update --cluster " + target.cluster;
@@ -29,7 +25,6 @@ std::string installing_command(const Target& target) {
 }  // namespace
 
 cluster::ControllerStanding read_controller_standing(Session& session) {
-  if (is_held_back()) return {"unknown"};
   kube::Client& kube = session.kube();
   cluster::ControllerSigns signs;
   const auto read = [&]<class T>(std::optional<T>& sign, const k8s::Ref& ref) {
@@ -66,7 +61,6 @@ oci::Build& ControllerInstaller::built_image(bool will_push) {
 }
 
 void ControllerInstaller::observe() {
-  if (is_held_back()) return;
   kube::Client& kube = change_.session().kube();
   const std::vector<k8s::Ref> refs = cluster::controller_site_refs();
   for (const k8s::Ref& ref : refs) site_.objects[ref.path()];
@@ -84,7 +78,7 @@ void ControllerInstaller::observe() {
 
 void ControllerInstaller::plan(plan::Plan& steps, const cluster::Observed& observed,
                                const cluster::Request& request) {
-  if (is_unread_ || is_held_back()) return;
+  if (is_unread_) return;
   obstacle_.reset();
   site_.take_in(observed, request);
   try {
@@ -104,7 +98,8 @@ void ControllerInstaller::conclude() {
   if (obstacle_) {
     const std::string& next = obstacle_->next();
     return console::warn(fmt::format(
-        "cannot {} slipway's controller, which the cluster works without: {}. To add it, {}{}run "
+        "cannot {} slipway's controller, which the cluster works without: {}. To try again, "
+        "{}{}run "
         "`{}`; --no-controller leaves it out for good",
         site_.has_controller() || is_unread_ ? "update" : "install", obstacle_->sentence(), next,
         next.empty() ? "" : ", and ", installing_command(session.target())));
