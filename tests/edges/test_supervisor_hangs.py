@@ -257,8 +257,8 @@ def test_stacks_come_from_forks_too_and_harm_no_process(make):
     worker = run.add(0, trainer(program))
     names = ("forked", "isolated", "closed", "parent")
     eventually(lambda: all((run.folder / name).exists() for name in names))
-    text = stacks_of(worker)
-    assert (text.count("load ("), text.count("runs without the hook")) == (2, 2)
+    eventually(lambda: stacks_of(worker).count("load (") == 2)
+    assert stacks_of(worker).count("runs without the hook") == 2
     run.signal("end")
     assert worker.wait() == 0
     assert (run.folder / "data").read_text() == ""

@@ -313,6 +313,19 @@ TEST(Hangs, APaceComesFromLinesThatRepeatWithOtherNumbers) {
             std::nullopt);
 }
 
+TEST(Hangs, ATracebackIsNoProgress) {
+  std::string traceback;
+  for (int i = 1; i < 30; ++i) traceback += "  File \"a.py\", line " + std::to_string(i) + "\n";
+  for (const bool has_trained : {false, true}) {
+    Pace pace;
+    if (has_trained) pace.add("step 1\nstep 2\n", false, 1s);
+    pace.digest();
+    pace.add(traceback, true, 9s);
+    pace.digest();
+    EXPECT_EQ(pace.last_progress(), has_trained ? std::optional(Millis(1s)) : std::nullopt);
+  }
+}
+
 TEST(Hangs, TheLastStepSurvivesAFloodOfOutput) {
   Pace pace;
   for (int i = 0; i < 100'000; ++i) pace.add("step " + std::to_string(i) + "\n", false, 1s);

@@ -32,7 +32,7 @@ TEST(Stacks, BothDumpsGiveTheSameText) {
       "Process 7: python train.py --token=abc\nPython v3.12.1 (/usr/bin/python3.12)\n\n"
       "Thread 8 (idle): \"Thread-1 (run)\"\n    wait (/usr/lib/python3.12/threading.py:355)\n"
       "Thread 7 (active+gil): \"MainThread\"\n"
-      "    _value (/venv/lib/site-packages/jax/_src/array.py:631)\n"
+      "    ArrayImpl._value (/venv/lib/site-packages/jax/_src/array.py:631)\n"
       "    <module> (/my app (2)/train.py:9)\n"
       "Thread 9 (idle)\n    wait (/usr/lib/python3.12/threading.py:355)\n";
   const std::string wanted =

@@ -76,7 +76,8 @@ std::vector<std::string_view> fields_numbered(std::string_view message, std::uin
     std::uint64_t size = 0;
     switch (tag & 7U) {
       case 0:
-        take_varint(after), size = message.size() - after.size();
+        take_varint(after);
+        size = message.size() - after.size();
         break;
       case 1:
         size = 8;

@@ -27,9 +27,11 @@ std::vector<ThreadStack> threads_in_py_spy(std::string_view dump) {
     if (line.starts_with("Thread ")) {
       if (line.ends_with("\"MainThread\"")) main = threads.size();
       threads.emplace_back();
-    } else if (!threads.empty() && line.starts_with("    ") && line.ends_with(")") &&
+    } else if (!threads.empty() && line.starts_with("    ") && line.ends_with(')') &&
                open != std::string_view::npos) {
-      add_frame(threads.back(), line.substr(4, open - 4),
+      // It names a method's class, and faulthandler does not.
+      const std::string_view name = line.substr(4, open - 4);
+      add_frame(threads.back(), name.substr(name.rfind('.') + 1),
                 line.substr(open + 2, line.size() - open - 3));
     }
   }

@@ -19,7 +19,7 @@ std::string whereabouts(const WorkerStacks& worker) {
   int threads = 0;
   for (std::string_view rest = worker.stacks; !rest.empty();) {
     const std::string_view line = take_line(rest);
-    if (!line.starts_with(" ")) {
+    if (!line.starts_with(' ')) {
       places.insert(place);
       is_main = line.starts_with("Process");
       place = is_main ? text_after(line, " (") : "";

@@ -140,7 +140,7 @@ std::optional<std::int64_t> Monitor::last_step() {
 
 std::optional<Millis> Monitor::last_progress() {
   parts_->digest();
-  return parts_->pace.last_beat();
+  return parts_->pace.last_progress();
 }
 
 std::optional<Uncaught> Monitor::uncaught(Millis now) {

@@ -81,13 +81,13 @@ bool Pace::is_beat(std::string_view line) {
   Shape shape;
   for (const char c : line) {
     const auto byte = static_cast<unsigned char>(c);
-    shape.whole = (shape.whole ^ byte) * prime;
+    if (is_figure(c)) shape.figures = (shape.figures ^ byte) * prime;
     // An exponent's "e" comes and goes with the number.
     if ((is_small_letter(c) && c != 'e') || (c >= 'A' && c <= 'Z'))
       shape.words = (shape.words ^ byte) * prime;
   }
   const Shape earlier = std::exchange(shapes_[(shape.words >> 24U) % shapes_.size()], shape);
-  return earlier.whole != 0 && earlier.words == shape.words && earlier.whole != shape.whole;
+  return earlier.figures != 0 && earlier.words == shape.words && earlier.figures != shape.figures;
 }
 
 Pace::News Pace::digest() {
@@ -107,6 +107,7 @@ Pace::News Pace::digest() {
       if (step && (beats || step_beats_ == 0)) last_step_ = step;
       if (!beats) continue;
       news.has_beat = true;
+      if (step) last_progress_ = last_unread_;
       int& count = step ? step_beats_ : other_beats_;
       count = std::min(count + 1, enough_other_beats);
     }
@@ -118,7 +119,13 @@ Pace::News Pace::digest() {
   if (gaps_.size() > most_gaps) gaps_.erase(gaps_.begin());
   if (!first_beat_) first_beat_ = first;
   last_beat_ = last_unread_;
+  // A traceback repeats lines too, but only once.
+  if (step_beats_ == 0 && repeats_steadily()) last_progress_ = last_beat_;
   return news;
+}
+
+bool Pace::repeats_steadily() const {
+  return other_beats_ >= enough_other_beats && gaps_.size() >= 4;
 }
 
 std::optional<Millis> Pace::interval(Millis tick) const {
@@ -126,8 +133,7 @@ std::optional<Millis> Pace::interval(Millis tick) const {
   // One burst, as of a full buffer or a table, says nothing of when the next is due.
   const Millis span = *last_beat_ - *first_beat_;
   const bool counts_steps = step_beats_ >= enough_step_beats && span >= tick;
-  const bool repeats = other_beats_ >= enough_other_beats && gaps_.size() >= 4;
-  if (!counts_steps && !repeats) return std::nullopt;
+  if (!counts_steps && !repeats_steadily()) return std::nullopt;
   std::vector<Millis> sorted = gaps_;
   std::ranges::sort(sorted);
   return sorted[sorted.size() / 2];

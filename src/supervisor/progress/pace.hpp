@@ -35,13 +35,16 @@ class Pace {
   void forget();
 
   std::optional<std::int64_t> last_step() const { return last_step_; }
-  std::optional<Millis> last_beat() const { return last_beat_; }
+  // The last numbered step, or without any, the last beat of a pace.
+  std::optional<Millis> last_progress() const { return last_progress_; }
 
  private:
-  // Hashes of a line without its numbers, and with them.
+  bool repeats_steadily() const;
+
+  // Hashes of a line's letters, and of its figures.
   struct Shape {
     std::uint64_t words = 0;
-    std::uint64_t whole = 0;
+    std::uint64_t figures = 0;
   };
   bool is_beat(std::string_view line);
 
@@ -54,6 +57,7 @@ class Pace {
   int other_beats_ = 0;
   std::optional<Millis> first_beat_;
   std::optional<Millis> last_beat_;
+  std::optional<Millis> last_progress_;
   // Between the last few digests that had a beat.
   std::vector<Millis> gaps_;
   std::optional<std::int64_t> last_step_;

@@ -15,6 +15,11 @@ constexpr std::size_t most_stack_bytes = 12'000;
 
 bool is_halted(const Process& process) { return process.state == 'T' || process.state == 't'; }
 
+bool is_runnable(pid_t pid) {
+  const auto process = parse_stat(read_from("/proc/" + std::to_string(pid) + "/stat"));
+  return process && process->state == 'R';
+}
+
 }  // namespace
 
 StackTaker::StackTaker(const Hook& hook, const std::vector<Process>& processes, Millis now)
@@ -71,11 +76,12 @@ bool StackTaker::collect(Target& target) const {
     target.threads = threads_in_faulthandler(marked.substr(0, end));
     return true;
   }
-  // faulthandler's own signal marks no end, so its answer is whole once it no longer grows.
+  // faulthandler's own signal marks no end, so its answer is whole once it has stopped growing,
+  // unless the process only waits for a CPU.
   const bool has_settled = std::exchange(target.size, text.size()) == text.size();
   if (target.way != Way::faulthandler || !has_settled || !text.ends_with('\n')) return false;
   target.threads = threads_in_faulthandler(std::string_view(text).substr(0, text.find("begin\n")));
-  return !target.threads.empty();
+  return !target.threads.empty() && !is_runnable(target.process.pid);
 }
 
 std::optional<Stacks> StackTaker::poll(Millis now) {
