@@ -103,6 +103,19 @@ void Turns::try_turn(const std::string& id, Memory& memory) {
   if (!seen.job_set && !seen.ledger) return leaders_.forget(id);
   // A later release wrote it, and this one would lose what it does not know.
   if (seen.ledger && seen.ledger->format > k8s::ledger_format) return;
+  // One part's failure does not keep the others from their turn.
+  std::exception_ptr failure;
+  const auto attempt = [&](const Task& task) {
+    try {
+      task();
+    } catch (const std::exception& exception) {
+      if (failure) complain("duty", exception);
+      if (!failure) failure = std::current_exception();
+    }
+  };
+  for (const auto& duty : duties_)
+    attempt([&] { duty->on_glance({kube_, world_, seen, seen.now}); });
+
   read_logs(seen, memory);
   std::optional<k8s::Ledger> updated = ledger::brought_up_to_date(seen);
   if (!updated) return world_.wake(id, 1s);
@@ -120,16 +133,6 @@ void Turns::try_turn(const std::string& id, Memory& memory) {
   });
   follow_leader(seen, ledger);
 
-  // One part's failure does not keep the others from their turn.
-  std::exception_ptr failure;
-  const auto attempt = [&](const Task& task) {
-    try {
-      task();
-    } catch (const std::exception& exception) {
-      if (failure) complain("duty", exception);
-      if (!failure) failure = std::current_exception();
-    }
-  };
   attempt([&] { annotate(seen, ledger); });
   Turn turn{kube_, world_, seen, ledger, seen.now, [&] { store(ledger); }};
   for (const auto& duty : duties_) attempt([&] { duty->on_run(turn); });

@@ -86,6 +86,14 @@ class World {
   std::map<std::string, ledger::ClosedLedger> closed_;
 };
 
+// The first look at one run, before any of its logs has been read.
+struct Glance {
+  kube::Client& kube;
+  World& world;
+  const RunObjects& run;
+  Time now;
+};
+
 // One look at one run, after its ledger has been brought up to date.
 struct Turn {
   kube::Client& kube;
@@ -110,6 +118,8 @@ class Duty {
   // When a run's objects, or its pods' nodes, have changed, and once for each run at the start.
   // Several runs have their turns at once, on a few threads, but no run has two.
   virtual void on_run(Turn& /*turn*/) {}
+  // Before each such turn, for what must be done before JobSet reacts to the same change.
+  virtual void on_glance(const Glance& /*glance*/) {}
   // At the start and then once a minute, on a thread of its own.
   virtual void on_timer(kube::Client& /*kube*/, World& /*world*/, Time /*now*/) {}
 };

@@ -1,6 +1,7 @@
 """What --notify and the destination commands refuse, and that no output has a webhook's address."""
 
 import base64
+import json
 
 import pytest
 
@@ -42,7 +43,7 @@ def polyaxonfile(slipway):
 def test_every_front_end_names_its_destinations_and_stores_an_address(slipway, polyaxonfile, words):
     polyaxonfile("job")
     flags = ("--notify=one,two", f"--notify={ADDRESS}")
-    steps = slipway.offline_steps(*words, *flags)
+    steps = json.loads(slipway(*words, *flags, *OFFLINE, "--output=json").stdout)["steps"]
     *named, stored = job_set_in(steps)["metadata"]["annotations"]["slipway/notify"].split(",")
     assert named == ["one", "two"]
     assert {f"address/{stored}", f"destination/{stored}"} <= {step["id"] for step in steps}

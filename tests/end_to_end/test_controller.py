@@ -2,9 +2,14 @@
 
 import json
 import re
+import time
 from pathlib import Path
 
+import pytest
+import yaml
+
 from harness.cli import eventually
+from harness.peers import live_xpk
 
 HOME = ("-n", "slipway-system")
 DEPLOYMENT = (*HOME, "deployment/slipway-controller")
@@ -142,3 +147,193 @@ def test_it_can_be_left_out_and_a_push_that_fails_leaves_a_cluster_that_works(de
     planned = step_ids(demo, *UPDATE, "--dry-run")
     assert step_ids(demo, *UPDATE) == planned
     assert eventually(lambda: (it := standing(demo))["state"] == "up" and it)["image"] == image
+
+
+# It keeps one post waiting for ever, and refuses the first to another path.
+RECEIVER = """
+import json, threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+refused = threading.Event()
+class Receiver(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if self.path == "/hush/slow":
+            threading.Event().wait()
+        status = {"/hush/moved": 307, "/hush/busy": 200 if refused.is_set() else 503}.get(self.path, 200)
+        if status == 503:
+            refused.set()
+        if status == 200:
+            print(json.dumps({"path": self.path, **body}), flush=True)
+        self.send_response(status)
+        self.send_header("Location", "/hush/elsewhere")
+        self.end_headers()
+    def log_message(self, *_): pass
+ThreadingHTTPServer(("", 8000), Receiver).serve_forever()
+"""
+HOOK = "http://hook.hooks.svc.cluster.local:8000/hush/"
+
+
+@pytest.fixture(scope="module")
+def posts(shared_sandbox):
+    """Starts a webhook in a pod, and gives a function that lists what that has taken."""
+    sandbox = shared_sandbox
+    probe = {"readinessProbe": {"tcpSocket": {"port": 8000}, "periodSeconds": 1}}
+    patch = json.dumps({"spec": {"containers": [{"name": "hook", **probe}]}})
+    sandbox.kubectl("create", "namespace", "hooks")
+    eventually(lambda: sandbox.get("serviceaccounts", "-n", "hooks")["items"])
+    sandbox.kubectl(
+        *("run", "hook", "-n", "hooks", "--image=python:3.10", "--port=8000"),
+        *("--override-type=strategic", "--overrides", patch),
+        *("--command", "--", "python3", "-c", RECEIVER),
+    )
+    sandbox.kubectl("expose", "pod", "hook", "-n", "hooks")
+    sandbox.kubectl("wait", "pod/hook", "-n", "hooks", "--for=condition=Ready", "--timeout=90s")
+
+    def taken(path):
+        lines = sandbox.kubectl("logs", "hook", "-n", "hooks").splitlines()
+        bodies = (json.loads(line) for line in lines if line.startswith("{"))
+        return [
+            {"text": it["text"], **it["metadata"]["event_payload"]}
+            for it in bodies
+            if it["path"] == f"/hush/{path}"
+        ]
+
+    return taken
+
+
+def test_a_failure_is_told_once_whatever_other_webhooks_do(demo, posts):
+    for name in ("slow", "busy", "moved"):
+        demo("destination", "create", name, stdin=HOOK + name)
+    assert "307, and redirects are not followed" in demo.error("destination", "test", "moved")
+    assert posts("elsewhere") == []
+
+    command = "echo 'ValueError: <!channel> no' >&2; exit 1"
+    demo.submit("told", command, "--notify=slow,busy", f"--notify={HOOK}own")
+    for path in ("own", "busy"):
+        (notice,) = eventually(lambda path=path: posts(path))
+        assert (notice["run"], notice["status"], notice["exit_code"]) == ("told", "Failed", 1)
+        assert "ValueError: &lt;!channel&gt; no" in notice["text"]
+        assert "slipway workload why told --cluster demo" in notice["next"]
+
+    def marks():
+        return demo.get("ledger", notice["run_id"])["spec"]["marks"]
+
+    eventually(
+        lambda: (
+            sum(it.startswith("notice/ended/") for it in marks()) == 2 or "notice/ended" in marks()
+        )
+    )
+    seen = demo.kubectl("get", "jobsets,ledgers,configmaps", "-A", "-o", "json")
+    seen += demo.kubectl("logs", *DEPLOYMENT) + demo("destination", "list", "--verbose").stdout
+    assert "hush" not in seen
+
+    # The next controller has the slow one still to do, so it looks at the run again.
+    demo("destination", "update", "slow", "--file=-", stdin=HOOK + "quick")
+    demo.kubectl("delete", "pods", *HOME, "--all")
+    eventually(lambda: "notice/ended" in marks())
+    demo("destination", "test", "busy")
+    assert [it["event"] for it in posts("own") + posts("busy")] == ["ended", "ended", "test"]
+
+
+def test_only_an_administrator_decides_where_a_teams_notices_go(demo, posts):
+    demo("destination", "create", "team", "--queue=told", stdin=HOOK + "team")
+    demo("destination", "create", "other", stdin=HOOK + "other")
+    people = ("--member=ana", "--approver=ben")
+    queue = ("queue", "create", "told", "--quota=v5p-16=1", *people)
+    assert "may not use" in demo.error(*queue, "--notify=other")
+    demo(*queue, "--notify=team")
+    config = yaml.safe_load(Path(demo.env["KUBECONFIG"]).read_text())
+    config["users"][0]["user"] = {"token": demo.endpoints["token"], "as": "ana"}
+    (demo.folder / "ana").write_text(yaml.safe_dump(config))
+    as_ana = {"env": {"KUBECONFIG": str(demo.folder / "ana")}}
+    place = ("--context", demo.context)
+    job = ("--workload=asks", "--tpu-type=v5p-16", "--command=true", "--queue=told")
+    create = ("workload", "create", *job, "--docker-image=x@sha256:" + "0" * 64, *place)
+    try:
+        for notify, refusal in (
+            ("other", 'queue "told" may not use destination "other"'),
+            ("teem", 'the cluster has "team"'),
+            (HOOK + "mine", "only a cluster administrator"),
+        ):
+            assert refusal in demo.error(*create, "--notify", notify, **as_ana)
+        for verb in (("update", "other", "--all-queues"), ("test", "team"), ("delete", "other")):
+            assert "administrator" in demo.error("destination", *verb, *place, **as_ana)
+        assert "--notify ''" in demo.error("destination", "delete", "team")
+
+        demo(*create, **as_ana)
+        (notice,) = eventually(lambda: posts("team"))
+        assert (notice["event"], notice["submitter"]) == ("awaiting_approval", "ana")
+        demo("workload", "delete", "asks", "--namespace=told")
+        assert eventually(lambda: posts("team")[1:])[0]["status"] == "Stopped"
+    finally:
+        demo("workload", "delete", "--namespace=told", "--force")
+        demo("queue", "delete", "told", "--force")
+    demo("destination", "delete", "team")
+    assert "team" not in demo.get("secret", "slipway-destinations", *HOME)["data"]
+
+
+def test_a_run_that_only_restarts_is_ended(demo):
+    demo.submit("loop", "exit 42", "--max-restarts=100000", hardware=("--tpu-type=v5p-16",))
+    waited = demo("workload", "wait", "loop", "--timeout=150", expect=125)
+    assert "times in a row without progress" in waited.stderr
+    assert demo.workload("loop")["reason"] == "TooManyRestarts"
+    eventually(lambda: not demo.pods("loop"))
+
+
+def pools_of(sandbox, name):
+    """The pool of each node that has a pod of the run."""
+    nodes = {
+        it["metadata"]["name"]: it["metadata"]["labels"] for it in sandbox.get("nodes")["items"]
+    }
+    placed = (pod["spec"].get("nodeName") for pod in sandbox.pods(name))
+    return {it: nodes[it]["cloud.google.com/gke-nodepool"] for it in placed if it}
+
+
+def tainted_nodes(sandbox):
+    return [
+        node["metadata"]["name"]
+        for node in sandbox.get("nodes")["items"]
+        if any(it["key"] == "slipway/broken-slice" for it in node["spec"].get("taints", []))
+    ]
+
+
+def test_a_peer_that_aborts_beside_a_dead_node_uses_no_restart_and_the_host_gets_a_strike(demo):
+    # It aborts as JAX would, when the test gives it a file to find.
+    abort = "until [ -e /tmp/abort ]; do sleep 0.1; done; exit 134"
+    demo.submit("fragile", abort, "--no-supervisor")
+    demo.await_workload("fragile", status="Running")
+    peer, victim = demo.pods("fragile")
+    dead = victim["spec"]["nodeName"]
+    demo("sandbox", "inject", "node-down", "--node", dead)
+    try:
+        touch = "(sleep 0.5; touch /tmp/abort) >/dev/null 2>&1 &"
+        demo.kubectl("exec", peer["metadata"]["name"], "--", "sh", "-c", touch)
+        assert demo.await_workload("fragile", restarts=1)["restarts_counted"] == 0
+        assert eventually(lambda: tainted_nodes(demo)) == [peer["spec"]["nodeName"]]
+        (host,) = eventually(lambda: demo.json("cluster", "health")["strikes"])
+        assert (host["node"], host["strikes"], host["repeat_offender"]) == (dead, 1, False)
+    finally:
+        demo("sandbox", "inject", "node-down", "--clear")
+    demo.await_workload("fragile", status="Running", restarts=1)
+    assert (tainted_nodes(demo), demo.json("cluster", "health")["strikes"]) == ([], [])
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("submitter", ["slipway", "xpk"])
+@pytest.mark.parametrize("worker", [0, 1])
+def test_a_run_leaves_a_dead_node_for_a_free_slice(demo, tmp_path, submitter, worker):
+    words = ("--workload=moved", "--tpu-type=v5p-16", "--docker-image=x", "--command=sleep 900")
+    (demo if submitter == "slipway" else live_xpk(demo, tmp_path))("workload", "create", *words)
+    demo.await_workload("moved", status="Running")
+    before = pools_of(demo, "moved")
+    demo("sandbox", "inject", "node-down", "--node", list(before)[worker])
+    try:
+        start = time.monotonic()
+        running = {"status": "Running", "restarts": 1, "restarts_counted": 0}
+        eventually(lambda: running.items() <= demo.workload("moved").items(), 240)
+        print(f"running again after {time.monotonic() - start:.0f} s")
+        assert set(pools_of(demo, "moved").values()).isdisjoint(before.values())
+        failure = demo.json("workload", "why", "moved")["failure"]
+        assert (failure["node"], failure["class"]) == (list(before)[worker], "hardware")
+    finally:
+        demo("sandbox", "inject", "node-down", "--clear")

@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness.cli import eventually
 from harness.sandbox import TWO_SLICES
 
 
@@ -33,11 +34,13 @@ def test_losing_a_node_does_not_use_up_a_restart(demo, fault):
     assert 'workload "long" has gone' in follower.communicate()[1]
 
 
-def test_peers_that_crash_when_a_node_dies_fail_the_run_and_the_node_is_named(demo):
+def test_with_no_controller_peers_that_crash_fail_the_run_and_the_dead_node_is_named(demo):
+    demo("cluster", "update", "--no-controller")
+    eventually(lambda: not demo.get("pods", "-n", "slipway-system")["items"])
     # The second slice aborts, as JAX would, when the test gives it a name to find.
     abort = "until getent hosts abort; do sleep 0.1; done; exit 134"
     command = f'if [ "$MEGASCALE_SLICE_ID" = 0 ]; then sleep 600; else {abort}; fi'
-    demo.submit("fragile", command, hardware=TWO_SLICES)
+    demo.submit("fragile", command, "--no-supervisor", hardware=TWO_SLICES)
     demo.await_workload("fragile", status="Running")
     first, *_, last = demo.pods("fragile")
     follower = demo.start("workload", "logs", "fragile", "--follow")

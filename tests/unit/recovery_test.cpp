@@ -95,6 +95,7 @@ struct StrandedRun {
       pod.name = "on-" + node.name;
       pod.labels = {{k8s::label::replicated_job, job.name}, {k8s::label::restart_attempt, "0"}};
       pod.spec.node_name = node.name;
+      pod.spec.containers.emplace_back();
       pod.phase = "Running";
     }
   }
@@ -456,7 +457,7 @@ k8s::LedgerAttempt blaming(int number, Duration after, const std::string& reason
 
 TEST(Strikes, AreForCausesThatPointAtTheHost) {
   EXPECT_TRUE(points_at_host(blaming(0, 1h)));
-  EXPECT_TRUE(points_at_host(blaming(0, 1h, "NodeFailed", "disruption")));
+  EXPECT_TRUE(points_at_host(blaming(0, 1h, "NodeFailed", "unknown")));
   EXPECT_FALSE(points_at_host(blaming(0, 1h, "SpotPreempted", "disruption")));
   for (const char* failure_class : {"code", "device-memory", "host-memory", "network", "unknown"})
     EXPECT_FALSE(points_at_host(blaming(0, 1h, "CommandFailed", failure_class)));

@@ -6,6 +6,7 @@
 #include "controller/recovery/knock.hpp"
 #include "decide/recovery/fleet.hpp"
 #include "decide/recovery/vigil.hpp"
+#include "decide/workload/runs/status.hpp"
 #include "io/http/retry.hpp"
 #include "model/k8s/supervision.hpp"
 
@@ -131,25 +132,25 @@ bool is_still_silent(kube::Client& kube, const k8s::Node& seen) {
 
 class Rescuing : public Duty {
  public:
-  void on_run(Turn& turn) override {
-    const RunObjects& objects = turn.run;
+  void on_glance(const Glance& glance) override {
+    const RunObjects& objects = glance.run;
     if (!objects.job_set || objects.is_gone || objects.pods.empty()) return forget(objects.id);
     const recovery::RunSight run{*objects.job_set, objects.pods, objects.departed, objects.nodes};
     Patient& patient = admit(objects);
-    patient.vigil.observe(run, turn.now);
+    patient.vigil.observe(run, glance.now);
     const auto stranded = stranded_pods(run);
     if (!stranded.empty()) {
-      turn.world.wake(objects.id, knock_patience);
-      if (fleet_of(turn.world).is_in_outage()) {
+      glance.world.wake(objects.id, knock_patience);
+      if (fleet_of(glance.world).is_in_outage()) {
         // Once it is over, the nodes that are still silent get their full time to come back.
         patient = {};
         return;
       }
     }
-    patient.knock(run, turn.now);
-    const auto has_room = [&](const k8s::Pod& pod) { return room_for(turn, pod).is_enough(); };
-    const recovery::Rescue rescue = patient.vigil.judge(run, has_room, turn.now);
-    if (!rescue.is_empty()) carry_out(turn, rescue, stranded);
+    patient.knock(run, glance.now);
+    const auto has_room = [&](const k8s::Pod& pod) { return room_for(glance, pod).is_enough(); };
+    const recovery::Rescue rescue = patient.vigil.judge(run, has_room, glance.now);
+    if (!rescue.is_empty()) carry_out(glance, rescue, stranded);
   }
 
   void on_timer(kube::Client& kube, World& world, Time /*now*/) override {
@@ -170,42 +171,42 @@ class Rescuing : public Duty {
     patients_.erase(id);
   }
 
-  recovery::Room room_for(const Turn& turn, const k8s::Pod& pod) {
+  recovery::Room room_for(const Glance& glance, const k8s::Pod& pod) {
     // A sweep's other trials keep their places.
-    const bool stays = turn.ledger.run.kind == "sweep";
+    const bool stays = glance.run.job_set.value().annotation(workload::kind_annotation) == "sweep";
     Loads others;
     std::unique_lock lock(mutex_);
     for (const auto& [id, loads] : loads_) {
-      if (id == turn.run.id && !stays) continue;
+      if (id == glance.run.id && !stays) continue;
       for (const auto& [node, load] : loads) {
         others[node].chips += load.chips;
         others[node].cpus += load.cpus;
       }
     }
     lock.unlock();
-    recovery::Room room(turn.run.job_set.value(), pod);
-    turn.world.for_each_node(
+    recovery::Room room(glance.run.job_set.value(), pod);
+    glance.world.for_each_node(
         [&](const k8s::Node& node) { room.add(node, value_of(others, node.name)); });
     return room;
   }
 
-  static void carry_out(Turn& turn, const recovery::Rescue& rescue,
+  static void carry_out(const Glance& glance, const recovery::Rescue& rescue,
                         const std::vector<const k8s::Pod*>& stranded) {
-    const k8s::JobSet& job_set = turn.run.job_set.value();
+    const k8s::JobSet& job_set = glance.run.job_set.value();
     const std::string run = job_set.name_space + "/" + job_set.name;
     const auto is_confirmed = [&](const k8s::Pod* pod) {
-      return is_still_silent(turn.kube, turn.run.nodes.at(pod->spec.node_name));
+      return is_still_silent(glance.kube, glance.run.nodes.at(pod->spec.node_name));
     };
     if (!rescue.restart.empty() && (stranded.empty() || is_confirmed(stranded.front()))) {
-      restart_for_free(turn.kube, job_set);
+      restart_for_free(glance.kube, job_set);
       console::note(fmt::format("{}: restarted for free, as {}", run, rescue.restart));
     }
     if (stranded.empty()) return;
     // Until it is released, a stranded pod keeps other slices' pods out of its pool by itself.
-    fence_slices(turn.kube, fleet_of(turn.world));
+    fence_slices(glance.kube, fleet_of(glance.world));
     for_all(rescue.releases, [&](const k8s::Pod* pod) {
       if (!is_confirmed(pod)) return;
-      release(turn.kube, *pod, turn.now);
+      release(glance.kube, *pod, glance.now);
       console::note(
           fmt::format("{}: removed pod {} of silent node {}", run, pod->name, pod->spec.node_name));
     });
