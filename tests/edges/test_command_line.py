@@ -111,7 +111,7 @@ def test_a_value_is_taken_as_typed_in_either_spelling(slipway, command):
 def test_an_offline_plan_gives_reasons_shows_unknowns_and_masks_secrets(slipway):
     variables = ["HF_TOKEN=hunter2", "DB=postgres://me:hunter2@host", "TOKENIZER=gs://b/t5@1"]
     steps = slipway.offline_steps(*SUBMIT, *(f"--env={variable}" for variable in variables))
-    assert [step["action"] for step in steps] == ["push", "create", "create"]
+    assert [step["action"] for step in steps] == ["push", "deliver", "create", "create"]
     assert all("unknown" in step["reason"] for step in steps)
     assert container_of(steps)["image"] == "gcr.io/p/tester-runner@<unknown>"
     values = [it["value"] for it in container_of(steps)["env"] if "value" in it]

@@ -101,7 +101,7 @@ def test_it_is_stored_before_the_first_job_and_never_downloaded(slipway):
         for it in cluster.requests:
             if it.method == "GET" and it.path.endswith("/configmaps"):
                 terms = it.query["labelSelector"].split(",")
-                assert "!slipway/supervisor" in terms or terms == ["slipway/record"]
+                assert "!slipway/supervisor" in terms or terms[0].startswith("slipway/record")
 
 
 def test_hosts_that_are_arm_get_the_program_for_arm(slipway):
@@ -149,22 +149,28 @@ def test_a_dry_run_and_a_manifest_hold_no_program(slipway, tmp_path):
     step = json.loads(result.stdout)["steps"][0]
     assert (step["id"], step["action"]) == ("supervisor", "deliver")
     job_set = yaml.safe_load((tmp_path / "out").read_text())
-    assert job_set["metadata"]["annotations"]["slipway/supervisor"] == step["config_map"]
+    assert (
+        job_set["metadata"]["annotations"]["slipway/supervisor"]
+        == step["object"]["metadata"]["name"]
+    )
     assert "lacks the supervisor" in result.stderr
 
 
 @pytest.mark.parametrize("words", [TPU, PATHWAYS, JOB, RUN])
 def test_each_front_end_has_the_flags(slipway, words):
-    steps = slipway.offline_steps(*words, "--hang-timeout=10m", "--no-restart-in-place")
+    def plan(*flags, expect=0):
+        return slipway(*words, *flags, *OFFLINE, "--output=json", expect=expect).stdout
+
+    steps = json.loads(plan("--hang-timeout=10m", "--no-restart-in-place"))["steps"]
     assert flags_in(steps) == "--no-restart-in-place --hang-timeout 600"
-    assert "upervis" not in json.dumps(slipway.offline_steps(*words, "--no-supervisor"))
+    assert "upervis" not in plan("--no-supervisor")
     for flags, message in [
         ("--no-supervisor --hang-timeout=auto", "exclude each other"),
         ("--no-supervisor --no-restart-in-place", "exclude each other"),
         ("--hang-timeout=0", "90s, 30m or auto"),
         ("--hang-timeout=soon", "90s, 30m or auto"),
     ]:
-        assert message in slipway.error(*words, *flags.split(), *OFFLINE, expect=2)
+        assert message in plan(*flags.split(), expect=2)
 
 
 def test_a_timeout_that_nothing_would_keep_is_refused(slipway):
@@ -184,7 +190,7 @@ def test_a_preset_sets_the_timeout(slipway):
     assert flags_in(slipway.offline_steps(*words)) == "--hang-timeout auto"
     assert "hangTimeout has no effect" in slipway(*words, "--no-supervisor", *OFFLINE).stderr
 
-    presets = {"night": json.dumps({"termination": {"hangTimeout": 90}})}
+    presets = {"night": json.dumps({"format": 1, "document": {"termination": {"hangTimeout": 90}}})}
     with Cluster() as cluster:
         stored = {"kind": "ConfigMap", "metadata": {"name": "slipway-presets"}, "data": presets}
         cluster.objects.append(stored)

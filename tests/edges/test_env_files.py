@@ -18,9 +18,8 @@ def variables(slipway, file, content):
     file.write_bytes(content.encode())
     job_set = slipway.offline_steps(*SUBMIT, "--env-file", file)[-1]["object"]
     pod = job_set["spec"]["replicatedJobs"][0]["template"]["spec"]["template"]["spec"]
-    *users, restarts, job = pod["containers"][0]["env"]
-    assert (restarts["name"], job["name"]) == ("SLIPWAY_RESTARTS", "SLIPWAY_JOB")
-    return {entry["name"]: entry["value"] for entry in users}
+    env = pod["containers"][0]["env"]
+    return {it["name"]: it["value"] for it in env if not it["name"].startswith("SLIPWAY_")}
 
 
 @pytest.mark.parametrize(

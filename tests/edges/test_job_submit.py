@@ -27,6 +27,10 @@ def pod_of(job_set):
     return job_set["spec"]["replicatedJobs"][0]["template"]["spec"]["template"]["spec"]
 
 
+def users_volumes(job_set):
+    return [it for it in pod_of(job_set)["volumes"] if it["name"].startswith("mount-")]
+
+
 def job_of(slipway, line):
     return steps(slipway, line)[-1]["object"]
 
@@ -153,7 +157,7 @@ def test_how_often_a_pathways_worker_may_restart(slipway, flags, each):
 def test_options_attributes_and_shares_are_the_pods_own_volumes(slipway):
     bucket = "gs://b/x;/b;attributes=gcsfuseLoggingSeverity=trace,list=a,b;options=uid=7,o:p;rw"
     mounts = f"--mount '{bucket}' --mount 'filestore://10.0.0.2/s;/s' --mount 'filestore://f/s;/f'"
-    volumes = pod_of(job_of(slipway, f"{READY} {mounts}"))["volumes"]
+    volumes = users_volumes(job_of(slipway, f"{READY} {mounts}"))
     assert volumes[-3]["csi"]["volumeAttributes"] == {
         "bucketName": "b",
         "mountOptions": "implicit-dirs,uid=7,o:p,only-dir=x",
@@ -174,7 +178,7 @@ def test_a_profile_is_one_volume_however_often_it_is_mounted(slipway):
     assert volume["spec"]["storageClassName"] == "gcsfusecsi-training"
     assert claim["spec"]["volumeName"] == volume["metadata"]["name"]
     pod = pod_of(job_set)
-    claims = [it["persistentVolumeClaim"] for it in pod["volumes"] if "emptyDir" not in it]
+    claims = [it["persistentVolumeClaim"] for it in users_volumes(job_set)]
     assert claims == [{"claimName": claim["metadata"]["name"], "readOnly": False}]
     mounts = {it["mountPath"]: "readOnly" in it for it in pod["containers"][0]["volumeMounts"]}
     assert (mounts["/a"], mounts["/b"]) == (True, False)

@@ -118,13 +118,16 @@ def test_what_people_patch_xpk_for(slipway, tmp_path):
         {"name": "HF", "valueFrom": {"secretKeyRef": {"name": "hub", "key": "token"}}},
         {"name": "A", "value": "patched"},
         {"name": "B", "value": "$(HF)"},
-        {"name": "SLIPWAY_RESTARTS", "valueFrom": ANY},
-        {"name": "SLIPWAY_JOB", "valueFrom": ANY},
+        *(
+            {"name": f"SLIPWAY_{name}", "valueFrom": ANY}
+            for name in ("RESTARTS", "JOB", "RUN_ID", "POD", "NODE")
+        ),
     ]
     volumes = by_name(spec["volumes"])
     mounted = {
         mount["mountPath"]: (volumes[mount["name"]], mount.get("readOnly", False))
         for mount in container["volumeMounts"]
+        if not mount["name"].startswith("slipway-")
     }
     assert [read_only for _, read_only in mounted.values()] == [False, False, True, True]
     assert mounted["/data"][0]["csi"]["volumeAttributes"] == {
@@ -151,7 +154,8 @@ def test_what_crashes_xpk_or_breaks_its_yaml(slipway):
     assert slipway.offline_steps(*TPU, "--use-pathways") == slipway.offline_steps(*PATHWAYS)
     both = ("--ramdisk-directory=r", "--deploy-stacktrace-sidecar", "--debug-dump-gcs=gs://b")
     (pod,) = pods_in(slipway.offline_steps(*TPU, *both, "--env=XLA_FLAGS=--a"))
-    assert by_name(pod["spec"]["volumes"]).keys() == {"dshm-2", "cache", "tpu-stack-trace"}
+    ours = {"slipway-supervisor", "slipway-state-1"}
+    assert by_name(pod["spec"]["volumes"]).keys() - ours == {"dshm-2", "cache", "tpu-stack-trace"}
     assert pod["spec"]["containers"][0]["env"][0]["value"] == "--a --xla_dump_to=/tmp/xla_dump/"
 
 

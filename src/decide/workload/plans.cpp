@@ -118,9 +118,8 @@ plan::Plan plan_submit(const Spec& spec, const Situation& situation) {
     checks = plan_checks(steps, build_job_set(trial));
   }
   const Json job_set = build_job_set(spec);
-  const std::string delivered = plan_delivery(steps, job_set, situation, checks);
-  const plan::Ids ready =
-      plan_preparations(steps, spec, situation, checks, false) + plan::Ids{delivered};
+  plan::Ids ready = plan_preparations(steps, spec, situation, checks, false);
+  ready.push_back(plan_delivery(steps, job_set, situation, checks));
   const std::string reason =
       fmt::format("{} of {} at {} priority{}",
                   spec.is_gpu() ? count_of(std::int64_t{spec.slices} * spec.device.hosts, "node")

@@ -61,10 +61,7 @@ Json describe(const Action& action) {
           [](const DeleteObject& a) { return about("delete", k8s::make(a.ref, nullptr)); },
           [](const TryObject& a) { return about("try", a.object); },
           [](const AwaitCondition& a) { return about("wait", k8s::make(a.ref, nullptr)); },
-          [](const DeliverSupervisor& a) {
-            return Json{
-                {"action", "deliver"}, {"namespace", a.ref.name_space}, {"config_map", a.ref.name}};
-          },
+          [](const DeliverSupervisor& a) { return about("deliver", k8s::make(a.ref, nullptr)); },
           [](const PushImage& a) { return Json{{"action", "push"}, {"image", a.image}}; }},
       action);
 }
