@@ -73,7 +73,7 @@ class Run:
         if self.contender == "xpk":
             self.xpk(*words)
         else:
-            own = "--hang-timeout=auto" if self.contender == "slipway" else "--no-supervisor"
+            own = "--hang-timeout=45s" if self.contender == "slipway" else "--no-supervisor"
             self.sandbox(*words, own)
 
     def table(self, name):

@@ -48,15 +48,18 @@ bucket=$(slipway sandbox status -o json | sed -nE 's/.*"folder": "(.*bucket\.che
 say "Before any real work, probes check each host, its slice and the bucket."
 show slipway cluster validate
 
-say "A JAX model trains on all four hosts."
+say "A JAX model trains on all four hosts. One crashes, and all start again in the same pods."
 show slipway workload create --workload train --tpu-type v5p-16 --num-slices 2 \
   --script-dir examples/jax-train --env CHECKPOINT_DIR=/checkpoints \
-  --env AWAIT_SIGTERM_AT_STEP=80 --command 'python train.py'
+  --env CRASH_AT_STEP=20 --env AWAIT_SIGTERM_AT_STEP=80 --max-restarts 1 --command 'python train.py'
 touch "$scratch/train.log"
 echo '$ slipway workload logs train --follow &'
 slipway workload logs train --follow | tee "$scratch/train.log" | sed -u -E 's/^(.{96}).+/\1 .../' &
 follower=$!
 eventually grep -q '^step 80:' "$scratch/train.log"
+
+say "slipway knows which host failed first, and why."
+show slipway workload why train
 
 say "A more urgent job preempts it. On SIGTERM, it saves a checkpoint."
 show slipway workload create --workload urgent --tpu-type v5p-16 --num-slices 2 --priority high \
@@ -70,6 +73,9 @@ show slipway workload wait urgent --timeout "$patience"
 say "Training is readmitted, resumes from the checkpoint, and finishes."
 show slipway workload wait train --timeout "$patience"
 wait "$follower"
+
+say "The controller has recorded each attempt."
+show slipway ops get train
 
 say "Each host trained on its own rows."
 for slice in 0 1; do

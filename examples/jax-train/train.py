@@ -29,6 +29,8 @@ LEARNING_RATE = 0.1
 CHECKPOINT_DIR = os.environ.get("CHECKPOINT_DIR")
 # This model is so tiny that it would finish before anyone could interrupt it.
 AWAIT_SIGTERM_AT_STEP = int(os.environ.get("AWAIT_SIGTERM_AT_STEP", "0"))
+# Nor would it ever fail. With this, one host raises an exception in the run's first attempt.
+CRASH_AT_STEP = int(os.environ.get("CRASH_AT_STEP", "0"))
 
 
 def join_the_other_hosts() -> None:
@@ -126,6 +128,8 @@ def main() -> None:
         weights, loss = jax.block_until_ready(train_step(weights, inputs, targets))
         if step == 1 or step % 40 == 0:
             print(f"step {step}: loss {float(loss):.5f}", flush=True)
+        if step == CRASH_AT_STEP and host == 1 and os.environ.get("SLIPWAY_RESTARTS") == "0":
+            raise RuntimeError("this host was told to crash")
         while step == AWAIT_SIGTERM_AT_STEP and not any_host_was(told_to_stop):
             time.sleep(0.1)
         if any_host_was(told_to_stop):

@@ -29,10 +29,14 @@ def test_the_demo(tmp_path):
         r"Cluster demo is ready, with 2 slices of v5p-16 \(simulated\)",
         r"^v5p-16 in queue multislice-queue: simulated",
         r"^  collectives +simulated",
+        r"^slipway: attempt 1 starts in place",
         r"step 80: ",
+        r"worker 1 of slice 0",
+        r"RuntimeError: this host was told to crash",
         r"^train .* Queued +Preempted",
         r"^urgent .* Succeeded",
         r"^train .* Succeeded",
+        r"CommandFailed.*\n.*Preempted",
         *(rf"^host {n} of 4, on cpu: rows {1024 * n} to {1024 * n + 1023}$" for n in range(4)),
         r"All 160 weights agree",
     ]
@@ -42,12 +46,12 @@ def test_the_demo(tmp_path):
         assert found, f"{pattern} is missing or out of order in:\n{story}"
         rest = rest[found.end() :]
     assert re.findall(r"EXIT_CODE=(\d+)", story) == ["143", "0"]
-    # The second attempt repeats no step.
+    # The attempt after the preemption repeats no step.
     assert re.findall(r"(saved|resuming).* step (\d+)", story) == [
         ("saved", "80"),
         ("resuming", "80"),
     ]
-    assert re.findall(r"step (\d+): ", story) == ["1", "40", "80", "120", "160", "200"]
+    assert re.findall(r"step (\d+): ", story) == ["1", "1", "40", "80", "120", "160", "200"]
     losses = [float(loss) for loss in re.findall(r"loss ([\d.]+)", story)]
     assert losses[-1] < losses[0] / 5
 
