@@ -153,6 +153,8 @@ void plan_controllers(plan::Plan& steps, const Observed& observed, const Load& l
               "super-slicing depends on its webhooks",
               plan::PatchObject{kueue, {{"spec", {{"replicas", 3}}}}},
               if_planned(steps, {ready_step(pinned_kueue)})});
+  add(steps, {"wait/replicas/kueue", "wait for Kueue's replicas", "its webhooks must answer",
+              plan::AwaitCondition{kueue, "Available", true}, plan::Ids{"replicas/kueue"}});
 }
 
 std::vector<std::vector<Json>> install_rounds(std::vector<Json> manifest,
