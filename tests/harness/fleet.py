@@ -261,7 +261,7 @@ class Fleet(ScriptedCluster):
         waiting = {"conditions": [{"type": "QuotaReserved", "status": "False", "message": short}]}
         owned = {
             "labels": {"kueue.x-k8s.io/job-uid": uid},
-            "ownerReferences": [{"name": name, "uid": uid}],
+            "ownerReferences": [{"kind": "JobSet", "name": name, "uid": uid}],
         }
         self.put(
             "Workload",

@@ -17,6 +17,12 @@ Json queue_with(const char* patch) {
   return queue;
 }
 
+TEST(Preconditions, TheControllersNoteIsNoChange) {
+  const char* note = R"({"metadata": {"annotations": {"slipway/supervision": "{}"}}})";
+  EXPECT_TRUE(is_unchanged(queue_as_read(), queue_with(note)));
+  EXPECT_TRUE(has_same_generation(Json::parse(R"({"metadata": {}})"), Json::parse(note)));
+}
+
 TEST(Preconditions, StatusAndBookkeepingAreNoChange) {
   EXPECT_TRUE(is_unchanged(queue_as_read(), queue_with(R"({"kind": "ClusterQueue",
     "status": {"pendingWorkloads": 3},
