@@ -53,9 +53,12 @@ def the_first_time(spoil):
 )
 def test_a_submission_outlasts_a_break_in_each_of_its_replies(slipway, shipment, spoil):
     shipment.fault = the_first_time(spoil)
-    assert "no record" not in slipway(*shipment.words).stderr
+    notes = slipway(*shipment.words).stderr
+    assert "no record" not in notes
+    assert "without the supervisor" not in notes
     assert shipment.cluster.named("JobSet") == ["w"]
-    assert len(shipment.cluster.named("ConfigMap")) == len(shipment.images()) == 1
+    kinds = sorted(name.split("-")[1] for name in shipment.cluster.named("ConfigMap"))
+    assert (kinds, len(shipment.images())) == (["run", "supervisor"], 1)
 
 
 def test_a_submission_outlasts_a_webhook_that_is_down_for_a_moment(slipway, shipment):

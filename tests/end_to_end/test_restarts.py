@@ -88,14 +88,17 @@ def run_file(demo, text):
 
 
 def test_a_slice_that_finishes_early_keeps_its_quota_until_the_run_ends(demo):
-    demo.submit("q", UNEVEN, patch(), "--max-restarts=1", hardware=TWO_SLICES)
+    # Kueue loses count only if JobSet makes the Jobs again.
+    flags = ("--max-restarts=1", "--no-restart-in-place")
+    demo.submit("q", UNEVEN, patch(), *flags, hardware=TWO_SLICES)
     end_workers(demo, training(demo, "q")[2:], 42)
     demo.await_workload("q", status="Running", restarts=1)
     assert chips_charged(demo) == 16
     assert demo.json("workload", "suspend", "q")["status"] == "Suspended"
     eventually(lambda: not demo.pods("q") and chips_charged(demo) == 0)
 
-    demo.submit("even", UNEVEN, patch(), hardware=TWO_SLICES)
+    # The wrapper itself makes them wait, where no supervisor does.
+    demo.submit("even", UNEVEN, patch(), "--no-supervisor", hardware=TWO_SLICES)
     pods = training(demo, "even")
     assert [pod["status"]["phase"] for pod in demo.pods("even")] == ["Running"] * 4
     end_workers(demo, pods[2:], 0)

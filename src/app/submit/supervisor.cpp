@@ -6,6 +6,7 @@
 #include "decide/workload/plans.hpp"
 #include "decide/workload/supervision.hpp"
 #include "embedded/supervisor.hpp"
+#include "io/http/retry.hpp"
 #include "io/http/url.hpp"
 #include "io/kube/client.hpp"
 #include "model/k8s/conventions.hpp"
@@ -44,12 +45,19 @@ bool lacks_supervisor(kube::Client& kube, const std::string& name_space,
   return http::status_of(error) != 403;
 }
 
-void deliver(kube::Client& kube, const plan::DeliverSupervisor& step) try {
+void deliver(kube::Client& kube, const plan::DeliverSupervisor& step) {
   const auto program = embedded::supervisor(workload::architecture_in(step.ref.name));
-  kube.create(submission::supervisor_map(step.ref, program.bytes));
-} catch (const Error& error) {
-  // Another user was quicker.
-  if (http::status_of(error) != 409) warn_unsupervised(error.cause());
+  const Json map = submission::supervisor_map(step.ref, program.bytes);
+  for (int attempt = 1;; ++attempt) {
+    try {
+      kube.create(map);
+      return;
+    } catch (const Error& error) {
+      // Another user was quicker, or an earlier attempt took effect though its reply was lost.
+      if (http::status_of(error) == 409) return;
+      if (attempt == 3 || !http::is_transient(error)) return warn_unsupervised(error.cause());
+    }
+  }
 }
 
 void deliver_before_approval(kube::Client& kube, const workload::Run& run, plan::Plan& steps) {
