@@ -18,9 +18,10 @@ AWAIT_FILE = "until [ -s /tmp/{0} ]; do sleep 0.1; done"
 HOSTILE = "\x1b]0;title\x07\x1b[2J\x1b[31mred\tend"
 # More lines than a page of Cloud Logging holds, and a worker's end when the test says.
 TALK = f"""{AWAIT_FILE.format("go")}
-echo "own $MEGASCALE_SLICE_ID/$TPU_WORKER_ID $(cat /tmp/go)"
+echo "own $MEGASCALE_SLICE_ID/$TPU_WORKER_ID $(cat /tmp/go)"; rm /tmp/go
 echo '{HOSTILE}'; seq 1100; echo ready
-{AWAIT_FILE.format("code")}; exit $(cat /tmp/code)"""
+{AWAIT_FILE.format("code")}; code=$(cat /tmp/code); rm /tmp/code; exit $code"""
+IN_PLACE = "slipway: attempt {} starts in place"
 ECHO_SERVER = """python3 -c '
 import socketserver
 class Echo(socketserver.BaseRequestHandler):
@@ -53,16 +54,16 @@ def talk_of(worker, attempt):
 
 
 def without_wrapper(lines):
-    return [line for line in lines if not re.match("XPK |EXIT_CODE=|Terminated", line)]
+    return [line for line in lines if not re.match("XPK |EXIT_CODE=|Terminated|slipway: ", line)]
 
 
-def test_logs_from_the_queue_through_a_restart_to_long_after_the_end(demo, tmp_path):
+def test_logs_from_the_queue_through_both_kinds_of_restart_to_long_after_the_end(demo, tmp_path):
     def logs(*flags):
         return without_wrapper(demo("workload", "logs", "talk", *flags).stdout.splitlines())
 
     def begin(attempt, restarts):
-        demo.await_workload("talk", status="Running", restarts=restarts)
         eventually(lambda: all(len(it) > 0 for it in followed(restarts).values()))
+        demo.await_workload("talk", status="Running")
         demo("workload", "exec", "talk", "--all", f"echo {attempt} > /tmp/go")
         eventually(lambda: all("ready" in it for it in followed(restarts).values()))
 
@@ -71,8 +72,9 @@ def test_logs_from_the_queue_through_a_restart_to_long_after_the_end(demo, tmp_p
         return [json.loads(line) for line in text[: text.rfind("\n") + 1].splitlines()]
 
     def followed(attempt):
+        start = "XPK Start|slipway: attempt"
         attempts = {
-            w: "\n".join(it).split("XPK Start") for w, it in by_worker(all_followed()).items()
+            w: re.split(start, "\n".join(it)) for w, it in by_worker(all_followed()).items()
         }
         return {w: "".join(it[attempt + 1 :]) for w, it in attempts.items()}
 
@@ -101,18 +103,33 @@ def test_logs_from_the_queue_through_a_restart_to_long_after_the_end(demo, tmp_p
             terminal.await_text("ready")
             assert b"\\x1b]0;title\\x07\\x1b[2J\x1b[31mred\tend\x1b[0m\r\n" in terminal.screen
 
-        # The pods may go before the command's own end is reported.
-        demo.start("workload", "exec", "talk", "--slice=1", "echo 7 > /tmp/code").communicate()
+        demo("workload", "exec", "talk", "--slice=1", "echo 7 > /tmp/code")
         begin("second", 1)
+        demo.await_workload("talk", restarts=1, restarts_counted=1)
+        assert demo("workload", "logs", "talk").stdout.startswith(IN_PLACE.format(1) + "\n")
+        assert logs() == logs("--tail=2000") == talk_of("0/0", "second")
         assert logs("--previous", "--worker=1") == talk_of("0/1", "first")
+        with ended(demo.start("workload", "logs", "talk", "--follow")) as late:
+            assert late.stdout.readline() == IN_PLACE.format(1) + "\n"
+
+        pod = demo.pods("talk")[-1]["metadata"]["name"]
+        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}}
+        path = f"/api/v1/namespaces/default/pods/{pod}/eviction"
+        demo.kubectl("create", "--raw", path, "-f", "-", stdin=json.dumps(eviction))
+        begin("third", 2)
+        assert logs("--previous", "--worker=1") == talk_of("0/1", "second")
+        # The pods may go before the command's own end is reported.
         demo.start("workload", "exec", "talk", "--slice=1", "echo 3 > /tmp/code").communicate()
 
         notes = creator.communicate(timeout=90)[1]
         assert creator.returncode == 125
-        assert "a new attempt" in notes
+        assert ("a new attempt, in place" in notes, "a new attempt, in pod" in notes) == (
+            True,
+            True,
+        )
         assert "cut short" not in notes + follower.communicate(timeout=90)[1]
         assert follower.returncode == 0
-    whole = {w: talk_of(w, "first") + talk_of(w, "second") for w in WORKERS}
+    whole = {w: talk_of(w, "first") + talk_of(w, "second") + talk_of(w, "third") for w in WORKERS}
     assert without_wrapper((tmp_path / "one").read_text().splitlines()) == whole["0/0"]
     assert {w: without_wrapper(it) for w, it in by_worker(all_followed()).items()} == whole
 
@@ -120,10 +137,10 @@ def test_logs_from_the_queue_through_a_restart_to_long_after_the_end(demo, tmp_p
     for _ in ("failed", "deleted"):
         merged = demo.json("workload", "logs", "talk", "--all")
         assert {w: without_wrapper(it) for w, it in by_worker(merged).items()} == {
-            w: talk_of(w, "second") for w in WORKERS
+            w: talk_of(w, "third") for w in WORKERS
         }
         assert len(merged) < 1200
-        assert logs("--previous") == talk_of("0/0", "first")
+        assert logs("--previous") == talk_of("0/0", "second")
         demo.clear()
     last = demo("workload", "logs", "talk", "--slice=1", "--tail=1")
     assert (last.stdout, "Cloud Logging" in last.stderr) == ("EXIT_CODE=3\n", True)
@@ -134,16 +151,22 @@ def test_logs_from_the_queue_through_a_restart_to_long_after_the_end(demo, tmp_p
     assert "was not found" in demo.error("workload", "logs", "tall")
 
 
-def test_a_log_that_the_node_has_rotated_comes_out_whole(demo):
+def test_an_attempts_log_that_the_node_has_rotated_comes_out_whole(demo):
     def logs(*flags):
         result = demo("workload", "logs", "flood", *flags)
         return without_wrapper(result.stdout.splitlines()), result.stderr
 
     flood = 'for n in $(seq 1100); do printf "%010000d\\n" $n; done'
     glog = "echo 'E0102 03:04:05.000006 7 a.py:8] parsed'"
-    then = f"{AWAIT_FILE.format('go')}; echo last; {AWAIT_FILE.format('end')}"
-    demo.submit("flood", f'[ "$TPU_WORKER_ID" = 0 ] || exit 0; {glog}; {flood}; {then}')
+    script = f"""[ "$TPU_WORKER_ID" = 0 ] || exit 0
+    case $SLIPWAY_RESTARTS in
+    0) echo early; {AWAIT_FILE.format("start")};;
+    1) {glog}; {flood}; {AWAIT_FILE.format("go")}; echo last; {AWAIT_FILE.format("end")};;
+    *) echo late; sleep 600;;
+    esac; exit 42"""
+    demo.submit("flood", script, "--max-restarts=2")
     demo.await_workload("flood", status="Running")
+    demo("workload", "exec", "flood", "echo > /tmp/start")
     (pod,) = (
         it["metadata"]["name"] for it in demo.pods("flood") if "-0-0-" in it["metadata"]["name"]
     )
@@ -163,6 +186,16 @@ def test_a_log_that_the_node_has_rotated_comes_out_whole(demo):
     assert logs("--tail=200")[0] == lines[-200:]
     assert logs("--tail=1") == (["last"], "")
     assert "cut short" in logs("--context", demo.context)[1]
+    assert logs("--previous")[0] == ["early"]
+
+    # The attempt before now begins in Cloud Logging, and ends on the node.
+    demo("workload", "exec", "flood", "echo > /tmp/end")
+    eventually(lambda: logs() == (["late"], ""))
+    assert logs("--previous")[0][1:] == lines
+    for _ in ("running", "deleted"):
+        assert logs("--previous", "--tail=200")[0][-150:] == lines[-150:]
+        demo.clear()
+    assert logs()[0] == ["late"]
 
 
 def test_create_follow_exits_as_wait_would(demo):

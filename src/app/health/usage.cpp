@@ -6,6 +6,7 @@
 #include "app/runs/ledgers.hpp"
 #include "base/parallel.hpp"
 #include "base/pinned.hpp"
+#include "decide/history/attempts.hpp"
 #include "decide/history/entry.hpp"
 #include "decide/workload/runs/replicas.hpp"
 #include "io/kube/client.hpp"
@@ -25,14 +26,27 @@ void add_ledgers(std::vector<health::Admission>& admissions,
   const std::set<std::string> counted = runs_in(admissions);
   for (const k8s::Ledger& ledger : ledgers) {
     if (counted.contains(ledger.name)) continue;
+    health::Admission admission{ledger.name, ledger.run.submitter,
+                                ledger.name_space + "/" + ledger.run.queue};
+    std::int64_t of_dropped = history::chip_seconds_in(ledger);
+    Time first = Time::max();
     for (const k8s::LedgerAttempt& attempt : ledger.attempts) {
       const auto from = parse_time(attempt.start);
       const auto until = parse_time(attempt.end);
       if (!from || !until || attempt.chips <= 0) continue;
-      admissions.push_back({ledger.name, ledger.run.submitter,
-                            ledger.name_space + "/" + ledger.run.queue, attempt.chips, *from,
-                            *until, *from});
+      admission.chips = attempt.chips;
+      admission.from = admission.earliest = *from;
+      admission.until = *until;
+      admissions.push_back(admission);
+      of_dropped -= attempt.chip_seconds;
+      first = std::min(first, *from);
     }
+    // Of the attempts that it has dropped, a ledger keeps only the total.
+    if (ledger.totals.dropped == 0 || of_dropped <= 0 || admission.chips == 0) continue;
+    admission.from = first - std::chrono::seconds(of_dropped / admission.chips);
+    admission.until = first;
+    admission.earliest = parse_time(ledger.run.created).value_or(admission.from);
+    admissions.push_back(admission);
   }
 }
 
