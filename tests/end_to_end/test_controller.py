@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from harness.cli import eventually
-from harness.peers import live_xpk
+from harness.peers import live_xpk, manifests_in, xpk_dry_run
 
 HOME = ("-n", "slipway-system")
 DEPLOYMENT = (*HOME, "deployment/slipway-controller")
@@ -119,6 +119,67 @@ def test_a_team_may_read_its_own_ledgers_and_change_none(demo):
             assert allowed(demo, user, *reads, *others) == reads
     finally:
         demo("queue", "delete", "readers", "--force")
+
+
+def await_ledger(sandbox, name, test):
+    def probe():
+        found = sandbox.get("ledgers", "-l", f"slipway/name={name}")["items"]
+        return found and test(found[0]["spec"]) and found[0]["spec"]
+
+    return eventually(probe)
+
+
+def test_it_keeps_what_befell_a_workload_of_xpks_past_its_ttl(demo):
+    fail = "echo CUDA out of memory with $HF_TOKEN; exit 1"
+    command = f"if [ $TPU_WORKER_ID = 1 ]; then {fail}; fi"
+    words = ("--workload=theirs", "--tpu-type=v5p-16", "--docker-image=python:3.10")
+    words += ("--cluster=demo", "--env=HF_TOKEN=correct-horse-battery", f"--command={command}")
+    (job_set,) = manifests_in(xpk_dry_run("workload", "create", *words))
+    demo.kubectl("apply", "-f-", stdin=json.dumps(job_set))
+    await_ledger(demo, "theirs", lambda it: it["outcome"]["status"] == "Failed")
+    demo.kubectl(
+        "patch", "jobset/theirs", "--type=merge", '-p={"spec":{"ttlSecondsAfterFinished":0}}'
+    )
+    ledger = await_ledger(demo, "theirs", lambda it: it["outcome"]["gone"])
+
+    (attempt,) = ledger["attempts"]
+    assert (attempt["device"], attempt["capacity"], attempt["chips"]) == ("v5p-16", "spot", 8)
+    assert (attempt["ending"], attempt["exact"], len(attempt["nodes"])) == ("Failed", True, 2)
+    assert (attempt["cause"]["class"], attempt["cause"]["worker"]) == ("device-memory", "0/1")
+    assert "CUDA out of memory with <masked>" in attempt["cause"]["lines"]
+    assert demo.json("ops", "get", "theirs")["attempts"] == [attempt]
+    assert demo.json("workload", "why", "theirs")["failure"]["class"] == "device-memory"
+    demo("workload", "wait", "theirs", expect=125)
+
+
+def test_a_new_controller_goes_on_where_the_last_was_stopped(demo):
+    command = (
+        "[ $SLIPWAY_RESTARTS = 2 ] && exit 0; echo began $SLIPWAY_RESTARTS; "
+        "until [ -e /tmp/$SLIPWAY_RESTARTS ]; do sleep 0.1; done; echo CUDA out of memory; exit 42"
+    )
+    demo.submit("night", command, "--max-restarts=2")
+
+    def crash(attempt):
+        for worker in (0, 1):
+            demo.await_log("night", f"began {attempt}", f"--worker={worker}")
+        demo("workload", "exec", "night", "--worker=1", "--", "touch", f"/tmp/{attempt}")
+
+    crash(0)
+    await_ledger(demo, "night", lambda it: len(it["attempts"]) == 2)
+    demo.kubectl("scale", *DEPLOYMENT, "--replicas=0")
+    try:
+        eventually(lambda: not demo.get("pods", *HOME)["items"])
+        crash(1)
+        demo("workload", "wait", "night")
+    finally:
+        demo.kubectl("scale", *DEPLOYMENT, "--replicas=1")
+    ledger = await_ledger(demo, "night", lambda it: it["outcome"]["status"] == "Succeeded")
+    attempts = ledger["attempts"]
+    assert [it["ending"] for it in attempts] == ["Failed", "Failed", "Succeeded"]
+    assert [it["start"] for it in attempts[1:]] == [it["end"] for it in attempts[:2]]
+    assert [it["cause"]["worker"] for it in attempts[:2]] == ["0/1", "0/1"]
+    assert (ledger["totals"]["restarts_counted"], ledger["totals"]["inexact"]) == (2, 0)
+    assert demo.workload("night")["restarts"] == 2
 
 
 def test_it_can_be_left_out_and_a_push_that_fails_leaves_a_cluster_that_works(demo):

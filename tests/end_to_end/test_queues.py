@@ -376,6 +376,13 @@ def test_only_an_approver_can_approve(admin):
     ben.json("ops", "prioritize", "train", "--priority=high")
     ben.json("ops", "approve", made["id"])
     assert await_run(ana, "train", status="Succeeded", priority="high")["approved_by"] == BEN
+    # The policy that lets nobody alter a run lets the controller note what its supervisors said.
+    note = "jsonpath={.metadata.annotations.slipway/supervision}"
+    eventually(
+        lambda: (
+            '"is_final":true' in admin.kubectl("get", "jobset/train", "-n", "research", "-o", note)
+        )
+    )
     (pod, *_) = admin.get("pods", "-nresearch")["items"]
     report = json.loads(pod["status"]["containerStatuses"][0]["state"]["terminated"]["message"])
     assert report["end"] == "succeeded"
