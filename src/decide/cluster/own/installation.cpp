@@ -48,6 +48,8 @@ void plan_controller_removal(queues::Planner& planner, const plan::Ids& cluster)
   const std::string reason = "the cluster is to have no controller of slipway's";
   const std::string gone =
       planner.remove(k8s::make(k8s::controller_deployment, nullptr), reason, {off});
+  // It needs its rights to give up the Lease, which would otherwise go on showing it as up.
+  if (!gone.empty()) std::get<plan::DeleteObject>(planner.steps.back().action).until_gone = true;
   for (const Json& object : controller_rights()) planner.remove(object, reason, {off, gone});
 }
 

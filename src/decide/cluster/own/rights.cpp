@@ -48,7 +48,8 @@ constexpr Right rights_of_controller[] = {
     // To read the addresses that notices go to.
     {own_namespace, {"", "secrets", "get", "slipway-destinations"}},
     // To see which destinations are allowed, and to count strikes against hosts.
-    {own_namespace, {"", "configmaps", "get list watch create patch"}}};
+    {own_namespace, {"", "configmaps", "create"}},
+    {own_namespace, {"", "configmaps", "get list watch patch", "slipway-destinations slipway-strikes"}}};
 // clang-format on
 
 }  // namespace
