@@ -220,7 +220,8 @@ class Receiver(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if self.path == "/hush/slow":
             threading.Event().wait()
-        status = {"/hush/moved": 307, "/hush/busy": 200 if refused.is_set() else 503}.get(self.path, 200)
+        busy = 200 if refused.is_set() else 503
+        status = {"/hush/moved": 307, "/hush/busy": busy}.get(self.path, 200)
         if status == 503:
             refused.set()
         if status == 200:
@@ -362,7 +363,10 @@ def test_a_peer_that_aborts_beside_a_dead_node_uses_no_restart_and_the_host_gets
     # It aborts as JAX would, when the test gives it a file to find.
     abort = "until [ -e /tmp/abort ]; do sleep 0.1; done; exit 134"
     demo.submit("fragile", abort, "--no-supervisor")
-    demo.await_workload("fragile", status="Running")
+    # With no free slice, the controller does nothing until a worker fails.
+    demo.submit("neighbour", "sleep 600")
+    for name in ("fragile", "neighbour"):
+        demo.await_workload(name, status="Running")
     peer, victim = demo.pods("fragile")
     dead = victim["spec"]["nodeName"]
     demo("sandbox", "inject", "node-down", "--node", dead)
@@ -376,7 +380,8 @@ def test_a_peer_that_aborts_beside_a_dead_node_uses_no_restart_and_the_host_gets
     finally:
         demo("sandbox", "inject", "node-down", "--clear")
     demo.await_workload("fragile", status="Running", restarts=1)
-    assert (tainted_nodes(demo), demo.json("cluster", "health")["strikes"]) == ([], [])
+    assert demo.workload("neighbour")["restarts"] == 0
+    eventually(lambda: not tainted_nodes(demo) and demo.json("cluster", "health")["strikes"] == [])
 
 
 @pytest.mark.exhaustive

@@ -58,6 +58,8 @@ TEST(Fleet, KeepsPodsOffASliceUntilItIsWhole) {
       {"-trr", {}}, {"rtrr", {{"a1", false}}}, {"srsrsrtr", {{"d0", false}}}};
   for (const auto& [states, changes] : cases)
     EXPECT_EQ(fleet_with(slices_like(states)).taint_changes(), changes) << states;
+  for (const std::string states : {"rrrr", "srrr", "rtrr"})
+    EXPECT_EQ(fleet_with(slices_like(states)).has_broken_slice(), states != "rrrr");
 }
 
 TEST(Fleet, LeavesOpenTheHostsThatWorkWithoutTheDeadOne) {

@@ -1,9 +1,12 @@
 #include <fmt/format.h>
 
+#include <atomic>
+
 #include "base/console.hpp"
 #include "base/parallel.hpp"
 #include "controller/recovery/duties.hpp"
 #include "controller/recovery/knock.hpp"
+#include "controller/requests.hpp"
 #include "decide/recovery/fleet.hpp"
 #include "decide/recovery/vigil.hpp"
 #include "decide/workload/runs/status.hpp"
@@ -86,11 +89,7 @@ void set_taint(kube::Client& kube, const std::string& name, bool is_wanted) try 
 } catch (const http::StatusError& error) {
   // Where nodes may not be changed, a run that lands on the broken slice waits for its repair.
   if (http::is_transient(error) || error.status() == 409) throw;
-  console::warn(error.sentence());
-}
-
-void fence_slices(kube::Client& kube, const recovery::Fleet& fleet) {
-  for_all(fleet.taint_changes(), [&](const auto& it) { set_taint(kube, it.first, it.second); });
+  complain("taints", error);
 }
 
 // This is what JobSet does for a restart that it does not count, whatever the failure policy says:
@@ -151,13 +150,24 @@ class Rescuing : public Duty {
     const auto has_room = [&](const k8s::Pod& pod) { return room_for(glance, pod).is_enough(); };
     const recovery::Rescue rescue = patient.vigil.judge(run, has_room, glance.now);
     if (!rescue.is_empty()) carry_out(glance, rescue, stranded);
+    // A run that waits for a slice should not wait for the timer too.
+    if (has_broken_slice_ && std::ranges::any_of(objects.pods, &k8s::Pod::is_unschedulable)) {
+      glance.world.wake(objects.id, knock_patience);
+      fence_slices(glance.kube, glance.world);
+    }
   }
 
   void on_timer(kube::Client& kube, World& world, Time /*now*/) override {
-    fence_slices(kube, fleet_of(world));
+    fence_slices(kube, world);
   }
 
  private:
+  void fence_slices(kube::Client& kube, const World& world) {
+    const recovery::Fleet fleet = fleet_of(world);
+    has_broken_slice_ = fleet.has_broken_slice();
+    for_all(fleet.taint_changes(), [&](const auto& it) { set_taint(kube, it.first, it.second); });
+  }
+
   Patient& admit(const RunObjects& run) {
     Loads loads = loads_of(run.pods);
     const std::scoped_lock lock(mutex_);
@@ -190,8 +200,8 @@ class Rescuing : public Duty {
     return room;
   }
 
-  static void carry_out(const Glance& glance, const recovery::Rescue& rescue,
-                        const std::vector<const k8s::Pod*>& stranded) {
+  void carry_out(const Glance& glance, const recovery::Rescue& rescue,
+                 const std::vector<const k8s::Pod*>& stranded) {
     const k8s::JobSet& job_set = glance.run.job_set.value();
     const std::string run = job_set.name_space + "/" + job_set.name;
     const auto is_confirmed = [&](const k8s::Pod* pod) {
@@ -203,7 +213,7 @@ class Rescuing : public Duty {
     }
     if (stranded.empty()) return;
     // Until it is released, a stranded pod keeps other slices' pods out of its pool by itself.
-    fence_slices(glance.kube, fleet_of(glance.world));
+    fence_slices(glance.kube, glance.world);
     for_all(rescue.releases, [&](const k8s::Pod* pod) {
       if (!is_confirmed(pod)) return;
       release(glance.kube, *pod, glance.now);
@@ -212,6 +222,7 @@ class Rescuing : public Duty {
     });
   }
 
+  std::atomic<bool> has_broken_slice_ = false;
   std::mutex mutex_;
   // These are by the run's id.
   std::map<std::string, Loads> loads_;

@@ -67,6 +67,12 @@ bool Fleet::is_in_outage() const {
          (units >= fewest_in_outage && units * 5 >= std::ssize(units_));
 }
 
+bool Fleet::has_broken_slice() const {
+  return std::ranges::any_of(units_, [](const auto& it) {
+    return !it.second.tainted.empty() || (it.second.silent > 0 && !it.second.open.empty());
+  });
+}
+
 std::map<std::string, bool> Fleet::taint_changes() const {
   std::map<std::string, bool> changes;
   const bool is_believed = !is_in_outage();

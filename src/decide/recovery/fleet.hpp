@@ -24,6 +24,8 @@ class Fleet {
 
   // So many nodes are silent that the network or the control plane is the likelier cause.
   bool is_in_outage() const;
+  // Some node has `broken_slice`, or should have.
+  bool has_broken_slice() const;
   // The nodes that should gain `broken_slice` (true) or lose it (false), by name.
   std::map<std::string, bool> taint_changes() const;
 
