@@ -108,8 +108,9 @@ Draft draft_of(const Arguments& arguments, const std::string& uuid) {
       .operation =
           compose(request, [](const std::string& path) { return read_file_if_present(path); }),
       .identity = {.uuid = uuid, .title = arguments.text("name"), .project = project_of(arguments)},
-      .local_platform = platform_in_files(arguments),
       .preset_files = arguments.all("preset-file")};
+  // If this threw inside those braces, GCC 14 would destroy the identity's members twice.
+  file.local_platform = platform_in_files(arguments);
   Arguments addressed = arguments.without("namespace");
   if (const auto name = setting_of(file.operation, "namespace", file.identity); !name.is_null()) {
     file.identity.name_space = name.text();
