@@ -114,3 +114,28 @@ def test_a_program_of_its_own_is_supervised_in_a_locked_down_container(demo):
     assert restarts_by_job_set(name) == 0
     again = demo.json("ops", "restart", name, "--no-supervisor")["name"]
     assert restarts_by_job_set(again) == 1
+
+
+WAITING = """\
+[ "$SLIPWAY_RESTARTS" = 0 ] || exit 0
+python3 -c '
+import os, time
+def all_reduce():
+    open("/tmp/trainer", "w").write(str(os.getpid()))
+    print("waiting", flush=True)
+    time.sleep(600)
+all_reduce()'
+exit $?
+"""
+
+
+def test_stacks_are_shown_and_a_stopped_worker_is_restarted(demo):
+    demo.submit("frozen", WAITING, "--max-restarts=1")
+    pods = all_have_begun(demo, "frozen", 2, "waiting\n")
+    text = demo("workload", "stacks", "frozen").stdout
+    assert (text.startswith("All 2 workers:"), "all_reduce (" in text) == (True, True)
+    run_in(demo, pods[1], "kill -STOP $(cat /tmp/trainer)")
+    assert demo.json("workload", "wait", "frozen", "--timeout=90")["restarts"] == 1
+    assert "stopped by a signal" in log_of(demo, pods[0])
+    failure = json.loads(end_of(demo.pods("frozen")[0])["message"])["attempts"][0]["failure"]
+    assert (failure["kind"], failure["pod"]) == ("stopped", pods[1]["metadata"]["name"])
