@@ -52,7 +52,7 @@ def test_a_crash_is_healed_in_the_same_pods(demo):
     for pod in first:
         log = log_of(demo, pod)
         assert f"attempt 1 in {pod['metadata']['name']}\n" in log
-        assert log.endswith("EXIT_CODE=0\n")
+        assert "\nEXIT_CODE=0\n" in log
     failure = json.loads(end_of(demo.pods("healed")[0])["message"])["attempts"][0]["failure"]
     assert failure["worker"] == {"job": 1, "index": 1, "container": 0}
     assert (failure["pod"], failure["node"]) == (
@@ -91,9 +91,10 @@ def test_a_manifest_runs_without_its_supervisor_and_so_with_a_false_one(demo):
     for why in ("is missing", "holds something else"):
         demo.kubectl("apply", "-f", file)
         demo("workload", "wait", "plain", "--timeout=90")
-        _, note, *output, _, last = log_of(demo, demo.pods("plain")[0]).splitlines()
-        assert note.endswith(f"without the supervisor, as ConfigMap {name} {why}")
-        assert (output, last) == (["ran"], "EXIT_CODE=0")
+        # A log keeps no order between stdout and stderr.
+        lines = sorted(log_of(demo, demo.pods("plain")[0]).splitlines())
+        note = f"slipway: the command runs without the supervisor, as ConfigMap {name} {why}"
+        assert [it for it in lines if not it.startswith("XPK ")] == ["EXIT_CODE=0", "ran", note]
         demo.clear()
         demo.kubectl("apply", "-f-", stdin=json.dumps(false))
     demo.kubectl("delete", "configmap", name)
