@@ -1,7 +1,7 @@
 """Measures the controller's memory, CPU and lists among 4,096 nodes and 2,000 workloads.
 
 The cluster is the tests' scripted one. Its objects are padded with as many labels, conditions,
-images and variables as is usual on GKE, since those are what a controller's memory goes on.
+images and variables as seems likely on GKE, since those are what a controller's memory goes on.
 """
 
 import os
@@ -17,6 +17,7 @@ from harness.keeper import Keeper
 NODES, WORKLOADS, SLICE_HOSTS = 4096, 2000, 16
 SLICES = NODES // SLICE_HOSTS
 IDLE_SECONDS, BUSY_SECONDS, CHANGES_A_SECOND = 20, 30, 20
+FAILURES = BUSY_SECONDS * CHANGES_A_SECOND // 4
 MOST_MEGABYTES = 200
 
 
@@ -65,13 +66,18 @@ def share_of_core(process, action):
 
 def churn(fleet):
     """Runs fail one after another, among the nodes' heartbeats."""
-    for turn in range(BUSY_SECONDS * CHANGES_A_SECOND // 4):
+    for turn in range(FAILURES):
         name = f"run-{turn % SLICES}"
         fleet.logs[f"{name}-slice-job-0-3-x"] = ["step done"] * 199 + ["CUDA out of memory"]
         fleet.fail(name, f"{name}-slice-job-0-3-x")
         for host in (0, 1):
             fleet.record("MODIFIED", fleet.held["nodes"][None, f"np-{turn % SLICES}-{host}"])
         time.sleep(4 / CHANGES_A_SECOND)
+
+
+def count_failed(fleet):
+    ledgers = list(fleet.held["ledgers"].values())
+    return sum(it["spec"]["outcome"]["status"] == "Failed" for it in ledgers)
 
 
 def verdict(is_met):
@@ -91,14 +97,11 @@ def main():
             caught_up, listed = time.perf_counter() - start, len(fleet.lists())
             idle = share_of_core(process, lambda: time.sleep(IDLE_SECONDS))
             busy = share_of_core(process, lambda: churn(fleet))
-            outcomes = [
-                it["spec"]["outcome"]["status"] for it in list(fleet.held["ledgers"].values())
-            ]
+            eventually(lambda: count_failed(fleet) == FAILURES)
             resident, peak = megabytes(process, "VmRSS"), megabytes(process, "VmHWM")
             again = len(fleet.lists()) - listed
     print(f"{NODES:,} nodes and pods, {WORKLOADS:,} workloads: all entered in {caught_up:.1f} s")
     print(f"CPU: {idle:.1%} of a core idle, and {busy:.1%} at {CHANGES_A_SECOND} changes a second")
-    print(f"failures entered: {outcomes.count('Failed')}")
     print(
         f"memory: {resident:.0f} MB, and {peak:.0f} MB at its peak"
         f"   under {MOST_MEGABYTES} MB {verdict(peak < MOST_MEGABYTES)}"

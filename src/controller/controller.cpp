@@ -25,7 +25,6 @@ namespace {
 constexpr int turns_at_once = 8;
 constexpr Duration timer_interval = 1min;
 constexpr Duration pause_after_refusal = 5s;
-constexpr std::ptrdiff_t watched_kinds = 5;
 
 // Posting one is safe in a signal's handler.
 sem_t told_to_stop;
@@ -78,20 +77,21 @@ class Controller {
  private:
   // A kind that is not served yet reads as an empty list, and is asked for again.
   template <class T>
-  void follow(const k8s::Kind& kind, const std::string& label_selector = "") {
-    std::thread([this, kind, label_selector] {
+  void follow(std::latch& listed, const k8s::Kind& kind, const std::string& label_selector = "",
+              const std::function<bool(JsonView)>& is_needless = {}) {
+    std::thread([this, &listed, kind, label_selector, is_needless] {
       bool is_listed = false;
       const auto changed = [&](kube::Changes<T> changes, bool are_whole) {
         const bool is_large = changes.size() > 100;
         world_.take(std::move(changes), are_whole);
         if (is_large) ::malloc_trim(0);
-        if (!std::exchange(is_listed, true)) listed_.count_down();
+        if (!std::exchange(is_listed, true)) listed.count_down();
         return false;
       };
       for (;; std::this_thread::sleep_for(pause_after_refusal)) {
         try {
-          kube::watch_changes<T>(kube_, {kind}, label_selector, std::chrono::years(10), changed,
-                                 {});
+          kube::watch_changes<T>(kube_, {kind}, label_selector, std::chrono::years(10), changed, {},
+                                 is_needless);
         } catch (const std::exception& exception) {
           complain(kind.name, exception);
         }
@@ -100,13 +100,17 @@ class Controller {
   }
 
   [[noreturn]] void work() {
-    follow<WatchedJobSet>(k8s::kinds::job_set);
-    follow<WatchedWorkload>(k8s::kinds::kueue_workload);
-    follow<WatchedPod>(k8s::kinds::pod, k8s::label::job_set_uid);
-    follow<WatchedNode>(k8s::kinds::node);
-    follow<WatchedLedger>(k8s::kinds::ledger);
     // Until every list has come, a run could seem to have gone.
-    listed_.wait();
+    std::latch others(4);
+    follow<WatchedJobSet>(others, k8s::kinds::job_set);
+    follow<WatchedWorkload>(others, k8s::kinds::kueue_workload);
+    follow<WatchedNode>(others, k8s::kinds::node);
+    follow<WatchedLedger>(others, k8s::kinds::ledger);
+    others.wait();
+    std::latch pods(1);
+    follow<WatchedPod>(pods, k8s::kinds::pod, k8s::label::job_set_uid,
+                       [this](JsonView pod) { return world_.is_needless(pod); });
+    pods.wait();
     console::note("It has read the cluster.");
     for (int i = 0; i < turns_at_once; ++i) std::thread([this] { take_turns(); }).detach();
     for (;; std::this_thread::sleep_for(timer_interval)) {
@@ -137,7 +141,6 @@ class Controller {
   World world_;
   std::vector<std::unique_ptr<Duty>> duties_;
   Turns turns_;
-  std::latch listed_{watched_kinds};
   std::atomic<bool> is_stopping_ = false;
 };
 

@@ -28,6 +28,18 @@ Json store_once(kube::Client& kube, const Json& object, Duration patience) {
   return http::object_in(kube.send(request, "write " + ref.label()).body, "the cluster's reply");
 }
 
+void patch_once(kube::Client& kube, const k8s::Ref& ref, const Json& changes) try {
+  kube.send({.method = "PATCH",
+             .url = ref.path(),
+             .headers = {{"Content-Type", "application/merge-patch+json"}},
+             .body = compact_json(changes),
+             .timeout = 20s,
+             .most_attempts = 1},
+            "change " + ref.label());
+} catch (const http::StatusError& error) {
+  if (error.status() != 404) throw;
+}
+
 void complain(const std::string& topic, const std::exception& exception) {
   static std::mutex mutex;
   static std::map<std::string, Stopwatch> logged;

@@ -12,6 +12,9 @@ Json read_once(kube::Client& kube, const k8s::Ref& ref, Duration patience = 20s)
 // it was stored.
 Json store_once(kube::Client& kube, const Json& object, Duration patience = 20s);
 
+// A JSON merge patch. It does nothing if the object has gone.
+void patch_once(kube::Client& kube, const k8s::Ref& ref, const Json& changes);
+
 // Logs a failure, unless one of the same `topic` was logged in the last few minutes.
 void complain(const std::string& topic, const std::exception& exception);
 

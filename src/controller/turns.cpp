@@ -217,11 +217,7 @@ void Turns::annotate(ledger::Sighting& seen, const k8s::Ledger& ledger) {
   seen.job_set->annotations[k8s::annotation::supervision] = text;
   Json patch = {{"metadata", {{"uid", seen.id}}}};
   patch["metadata"]["annotations"][k8s::annotation::supervision] = text;
-  try {
-    kube_.patch({k8s::kinds::job_set, seen.job_set->name_space, seen.job_set->name}, patch);
-  } catch (const http::StatusError& error) {
-    if (error.status() != 404) throw;
-  }
+  patch_once(kube_, {k8s::kinds::job_set, seen.job_set->name_space, seen.job_set->name}, patch);
 }
 
 }  // namespace slipway::controller

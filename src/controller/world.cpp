@@ -23,6 +23,20 @@ void add_deletions(kube::Changes<T>& changes, const Known& known) {
 
 }  // namespace
 
+bool World::Entry::is_settled() const {
+  if (!job_set || !ledger || ledger::verdict_on(job_set->object) == nullptr) return false;
+  return is_finished(workload::status_named(ledger->outcome.status)) &&
+         std::ranges::none_of(ledger->attempts, &k8s::LedgerAttempt::is_open) &&
+         (!k8s::is_supervised(job_set->object) || k8s::supervision_of(job_set->object).is_final);
+}
+
+bool World::is_needless(JsonView pod) const {
+  const std::string phase = pod["status"]["phase"].text();
+  if (phase != "Succeeded" && phase != "Failed") return false;
+  const std::scoped_lock lock(mutex_);
+  return value_of(runs_, pod["metadata"]["labels"][k8s::label::job_set_uid].text()).is_settled();
+}
+
 std::optional<k8s::Node> World::node(const std::string& name) const {
   const std::scoped_lock lock(mutex_);
   const auto found = nodes_.find(name);
@@ -257,6 +271,14 @@ void World::tidy(const std::string& id) {
   const auto found = runs_.find(id);
   if (found == runs_.end()) return;
   Entry& entry = found->second;
+  if (entry.is_settled()) {
+    std::erase_if(entry.pods, [&](const auto& it) {
+      if (!it.second.has_ended()) return false;
+      count_pod(id, it.second, -1);
+      pod_runs_.erase(it.first);
+      return true;
+    });
+  }
   const auto is_of_open_attempt = [&](const k8s::Pod& pod) {
     if (!entry.ledger || entry.ledger->attempts.empty()) return false;
     const k8s::LedgerAttempt& last = entry.ledger->attempts.back();

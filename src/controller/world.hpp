@@ -30,6 +30,8 @@ class World {
   // Gives the run a turn, after `delay` at the latest.
   void wake(const std::string& id, Duration delay = 0ms) { agenda_.add(id, delay); }
 
+  // A finished run keeps its pods until its TTL, and they may be most of a cluster's.
+  bool is_needless(JsonView pod) const;
   // For the watches. `are_whole` means a fresh list.
   void take(kube::Changes<WatchedJobSet> changes, bool are_whole);
   void take(kube::Changes<WatchedWorkload> changes, bool are_whole);
@@ -42,7 +44,7 @@ class World {
   void forget_ledger(const std::string& id);
   // Lets go of a run that has gone.
   void forget(const std::string& id);
-  // Lets go of the departed pods that the ledger has no more use for.
+  // Lets go of the pods that the ledger has no more use for.
   void tidy(const std::string& id);
 
  private:
@@ -60,6 +62,9 @@ class World {
     std::map<std::string, Departed> departed;
     std::map<std::string, k8s::Node> lost_nodes;
     std::optional<k8s::Ledger> ledger;
+
+    // It has finished, and all that its pods say has been written down.
+    bool is_settled() const;
   };
 
   // The caller of these holds the lock.

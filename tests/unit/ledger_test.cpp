@@ -1,8 +1,11 @@
 #include <rapidcheck.h>
+#include <unistd.h>
 
-#include <set>
+#include <cstdlib>
 
+#include "controller/world.hpp"
 #include "decide/ledger/bounds.hpp"
+#include "io/kube/kubeconfig.hpp"
 #include "ledger_story.hpp"
 
 namespace slipway::ledger {
@@ -274,6 +277,50 @@ TEST(Ledger, EachNamespaceKeepsItsNewest) {
   for (int i = 0; i <= 1000; ++i)
     closed.push_back({"a", std::to_string(i), "", format_time(time - i * 1s)});
   EXPECT_EQ(list_of(surplus(closed, time), &ClosedLedger::name), (Strings{"1000", "old"}));
+}
+
+TEST(Controller, InAPodItReadsItsTokenForEachRequest) {
+  const Path account = Path(testing::TempDir()) / fmt::format("slipway-account-{}", ::getpid());
+  write_private_file(account / "ca.crt", "the authority");
+  write_private_file(account / "token", "first\n");
+  ::setenv("KUBERNETES_SERVICE_HOST", "::1", 1);
+  ::setenv("KUBERNETES_SERVICE_PORT", "443", 1);
+  const kube::Connection connection = kube::connection_in_pod(account).value();
+  ::unsetenv("KUBERNETES_SERVICE_HOST");
+  EXPECT_FALSE(kube::connection_in_pod(account));
+  EXPECT_EQ(connection.endpoints.at(0).url, "https://[::1]:443");
+  EXPECT_EQ(connection.endpoints.at(0).route.authority, "the authority");
+  EXPECT_EQ(connection.tokens(""), "first");
+  write_private_file(account / "token", "second");
+  EXPECT_EQ(connection.tokens(""), "second");
+  std::filesystem::remove_all(account);
+}
+
+TEST(Controller, ItKeepsAFinishedRunsPodsOnlyUntilTheLedgerHasItsEnd) {
+  Story story = running_story();
+  story.finish(true);
+  Json pod = story.pods.at(0);
+  pod["metadata"]["namespace"] = "team";
+  pod["metadata"]["labels"][k8s::label::job_set_uid] = "id";
+  Json impostor = pod;
+  impostor["metadata"]["namespace"] = "other";
+  controller::Agenda agenda;
+  controller::World world(agenda);
+  world.take(
+      kube::Changes<controller::WatchedJobSet>{
+          {"team/train", decode<controller::WatchedJobSet>(story.job_set)}},
+      true);
+  world.take(
+      kube::Changes<controller::WatchedPod>{{"team/a", decode<controller::WatchedPod>(pod)},
+                                            {"other/a", decode<controller::WatchedPod>(impostor)}},
+      true);
+  world.tidy("id");
+  EXPECT_EQ(world.run("id").pods.size(), 1U);
+  EXPECT_FALSE(world.is_needless(JsonView(pod)));
+  world.remember(story.look());
+  world.tidy("id");
+  EXPECT_TRUE(world.run("id").pods.empty());
+  EXPECT_TRUE(world.is_needless(JsonView(pod)));
 }
 
 // After each event the controller may be down, or may lose its write, or may look twice.

@@ -82,7 +82,8 @@ bool record_trials(const Sighting& seen, k8s::Ledger& ledger) {
   // The last trials' ends may be on their way.
   const auto is_under_way = [](const k8s::Pod& pod) { return !pod.is_leaving(); };
   if (verdict_on(seen.job_set.value()) != nullptr && may_lag(seen) &&
-      (std::ranges::any_of(seen.pods, is_under_way) || all_pods(seen).empty()))
+      (std::ranges::any_of(seen.pods, is_under_way) ||
+       (all_pods(seen).empty() && ledger.attempts.empty())))
     return false;
   const PodsByKey pods = trials_in(seen);
   std::size_t under_way = 0;

@@ -39,16 +39,18 @@ void apply_changes(ByName<T>& current, Changes<T> changes, bool are_whole) {
   }
 }
 
-// For a caller that keeps the objects itself.
+// For a caller that keeps the objects itself. One that `is_needless` reads as deleted.
 template <class T>
 bool watch_changes(Client& client, const k8s::Ref& ref, const std::string& label_selector,
                    Duration patience,
                    const std::function<bool(Changes<T>, bool are_whole)>& changed,
-                   const std::stop_token& stop) {
+                   const std::stop_token& stop,
+                   const std::function<bool(JsonView)>& is_needless = {}) {
   Changes<T> changes;
   const auto put = [&](const std::string& key, JsonView object) {
     std::optional<T>& change = changes[key];
-    if (object.exists()) change.emplace(decode_item<T>(object));
+    if (object.exists() && !(is_needless && is_needless(object)))
+      change.emplace(decode_item<T>(object));
   };
   const auto flush = [&](bool are_whole) { return changed(std::exchange(changes, {}), are_whole); };
   return visit_watch(client, ref, label_selector, patience, {[&] { changes.clear(); }, put, flush},
