@@ -223,6 +223,49 @@ TEST(SupervisorProtocol, LeftoversOfAnAttemptCostNoRestart) {
   }
 }
 
+TEST(SupervisorProtocol, AnAttemptThatCannotStartWhereTheLastOneDidGetsNewPods) {
+  struct Case {
+    const char* name;
+    std::optional<std::int64_t> first_step;
+    Millis first_length;
+    Evidence second;
+    int code;
+    // Or -1 for another attempt in place.
+    int exit_code;
+  };
+  const Evidence patch{.lines = {"Reversed (or previously applied) patch detected!"}};
+  const Evidence notice{.lines = {"INFO: Unable to initialize backend 'rocm': none was found"}};
+  const std::vector<Case> table = {
+      {"a command that runs only once", 7, 0s, patch, 1, 251},
+      {"one that prints no steps", {}, 11min, patch, 1, 251},
+      {"a chip that aborts", 7, 0s, {}, 134, 251},
+      {"it asks for a restart", 7, 0s, {}, 42, -1},
+      {"it trained, so it is a bug", 7, 0s, {.progress = {.step = 8}}, 1, 1},
+      {"neither got far", {}, 0s, patch, 1, 1},
+      {"JAX's usual notice", {}, 0s, notice, 134, -1},
+  };
+  for (const Case& it : table) {
+    Trio run({.max_restarts = 5});
+    run.pass(it.first_length);
+    run.seats[1].evidence.progress.step = it.first_step;
+    run.end(1, 139);
+    run.pass(1s);
+    run.seats[1].evidence = it.second;
+    run.end(1, it.code);
+    run.pass(3s);
+    EXPECT_EQ(run.exit_codes(), all(it.exit_code)) << it.name;
+  }
+}
+
+TEST(SupervisorProtocol, ALargeRunDoesNotFloodTheClustersDns) {
+  const Rules large{.shape = {.jobs = 24, .pods = 64}};
+  EXPECT_LE(1536 * 1s / large.wait_between_lookups(0s), 500);
+  EXPECT_LE(1536 * 1s / large.wait_between_lookups(1h), 50);
+  const Rules small{.shape = {.pods = 4}};
+  EXPECT_EQ(small.wait_between_lookups(0s), 20ms);
+  EXPECT_LT(small.wait_between_lookups(1h), small.wait_for_group());
+}
+
 TEST(SupervisorProtocol, ALostHostIsBlamedBeforeItsVictimsAndFencedInTime) {
   Trio run({.max_restarts = 5});
   run.seats[2].obeys_signals = false;

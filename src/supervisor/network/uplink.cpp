@@ -34,8 +34,9 @@ void Uplink::hurry(Time now) {
 }
 
 void Uplink::retry_later(Time now) {
-  const Millis longest = options_.rules.fence / (is_settled_ ? 40 : 10);
-  due_ = now + std::min(longest, Millis{20} + (now - trying_since_) / 4);
+  const Millis tried_for = now - trying_since_;
+  due_ = now + (is_settled_ ? std::min(options_.rules.moment(), Millis{20} + tried_for / 4)
+                            : options_.rules.wait_between_lookups(tried_for));
 }
 
 // getaddrinfo may block for many seconds, so a child calls it.
@@ -132,6 +133,9 @@ Uplink::News Uplink::pump(const Wakers& wakers, Time now) {
     if (wakers.woke(lookup_.get())) take_address(now);
   } else if (dialling_ && wakers.woke(dialling_.get())) {
     finish_dialling(news, now);
+  } else if (dialling_ && !is_settled_ && now >= due_) {
+    dialling_.reset();
+    retry_later(now);
   } else if (may_dial_ && now >= due_) {
     dialling_.reset();
     is_settled_ ? dial(now) : look_up(now);

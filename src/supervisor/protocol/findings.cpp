@@ -13,10 +13,16 @@ constexpr std::size_t most_others = 3;
 constexpr Millis longest_lingering{360'000};
 
 // A chip, a port or a file that the attempt before had taken.
-constexpr std::array<std::string_view, 9> signs_of_leftovers = {
-    "Device or resource busy", "busy or unavailable",  "already in use",
-    "open(/dev/vfio",          "No accelerator found", "Unable to initialize backend",
-    "libtpu_lockfile",         "File exists",          "already exists"};
+constexpr std::array<std::string_view, 10> signs_of_leftovers = {
+    // glibc's EBUSY and EEXIST, and the words of git and gzip.
+    "Device or resource busy", "File exists", "already exists",
+    // glibc's EADDRINUSE, and XLA's TryAcquireTpuLock.
+    "already in use", "libtpu_lockfile",
+    // decide/why/signatures.cpp has the sources of these.
+    "open(/dev/vfio", "Couldn't open device: /dev/accel", "No accelerator found",
+    "busy or unavailable",
+    // JAX's xla_bridge.py also logs these words for each backend that it does not need.
+    "RuntimeError: Unable to initialize backend"};
 
 std::string gist_of(const Failure& failure) {
   std::string gist(1, static_cast<char>(failure.kind));
@@ -82,7 +88,7 @@ void Findings::add(const Fault& fault) {
 }
 
 bool Findings::suggest_leftovers() const {
-  if (!deciding_ || deciding_->code == exit_code::asks_for_restart) return false;
+  if (!deciding_) return false;
   return std::ranges::any_of(deciding_->failure.lines, [](const std::string& line) {
     return std::ranges::any_of(signs_of_leftovers, [&](auto sign) { return line.contains(sign); });
   });

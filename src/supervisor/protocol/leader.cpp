@@ -237,6 +237,18 @@ void Leader::blame_infrastructure(Time now) {
   end(exit_code::infrastructure, disrupted_ ? Report::End::disrupted : Report::End::cut_off, now);
 }
 
+// Whether an attempt in place may have failed only for what the one before it left. That takes
+// more forms than any list has, so failing to start where the other started is sign enough.
+bool Leader::are_pods_suspect(const Fault& fault) const {
+  if (order_.attempt == 0 || fault.code == exit_code::asks_for_restart) return false;
+  const auto has_started = [](const Attempt& it, Time end) {
+    return it.progress.step || end >= it.start + longest_start;
+  };
+  if (has_started(report_.attempts.back(), fault.certain_at)) return false;
+  const Attempt& before = report_.attempts[report_.attempts.size() - 2];
+  return has_started(before, report_.attempts.back().start) || findings_.suggest_leftovers();
+}
+
 void Leader::conclude(bool can_restart, Time now) {
   const auto& fault = findings_.deciding();
   if (fault->failure.is_of_infrastructure()) {
@@ -245,9 +257,7 @@ void Leader::conclude(bool can_restart, Time now) {
   }
   const int code = *fault->code;
   const auto left = rules_.is_restartable(code) ? restarts_left() : std::nullopt;
-  const bool is_young = fault->certain_at < report_.attempts.back().start + longest_start &&
-                        !report_.attempts.back().progress.step;
-  if (order_.attempt > 0 && is_young && findings_.suggest_leftovers()) {
+  if (are_pods_suspect(*fault)) {
     end(exit_code::infrastructure, Report::End::failed, now);
   } else if (left == 0 && rules_.max_restarts > 0) {
     end(exit_code::exhausted, Report::End::exhausted, now);

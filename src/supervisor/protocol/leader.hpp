@@ -66,6 +66,7 @@ class Leader {
   void go_on_running(const Census& census, Time now);
   void go_on_stopping(const Census& census, Time now);
   void blame_infrastructure(Time now);
+  bool are_pods_suspect(const Fault& fault) const;
   void conclude(bool can_restart, Time now);
 
   Rules rules_;

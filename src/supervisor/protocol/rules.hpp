@@ -84,6 +84,13 @@ struct Rules {
   Millis wait_for_own_exit() const { return fence / 16; }
   // After this, a process that has had SIGKILL is taken to be stuck in the kernel.
   Millis wait_for_kill() const { return fence / 2; }
+  // Between two lookups of the leader's name. The cluster's DNS, which the command needs too, gets
+  // at most 500 a second from the whole run, and 50 if the group never forms.
+  Millis wait_between_lookups(Millis tried_for) const {
+    const Millis crowd{static_cast<Millis::rep>(shape.size())};
+    const Millis wait = std::max(Millis{20}, 2 * crowd) + tried_for / 4;
+    return std::min(wait, std::max(fence / 10, 20 * crowd));
+  }
   // About as long as Kubernetes takes to see that a pod has ended.
   Millis moment() const { return fence / 40; }
 };
