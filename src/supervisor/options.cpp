@@ -91,7 +91,7 @@ void apply(Options& options, const Setting& setting) {
     options.patience =
         progress::Patience{}.scaled(setting.fraction() / std::chrono::duration<double>(1));
   } else if (flag == "--port") {
-    options.port = setting.whole(1, 65'535 - 64);
+    options.port = setting.whole(65, 65'535);
   } else if (flag == "--listen") {
     in_addr address{};
     if (inet_pton(AF_INET, setting.value.c_str(), &address) != 1) setting.refuse("an IPv4 address");

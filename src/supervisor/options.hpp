@@ -16,6 +16,7 @@ struct Options {
   Worker self;
   std::string state_folder;
   std::string leader_host;
+  // The first container's. The others count down, since the wrapper's barrier has the one above.
   int port = 18470;
   // An IPv4 address. Empty for all of the pod's.
   std::string listen_address;

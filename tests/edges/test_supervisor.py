@@ -162,6 +162,15 @@ def test_the_containers_of_a_pod_restart_together(make):
     assert first.message["attempts"][0]["failure"]["worker"]["container"] == 1
 
 
+def test_a_second_container_leaves_the_port_above_to_the_wrappers_barrier(make):
+    run = make(1)
+    worker = run.add(0, FOR_EVER, "--containers", "2", "--container", "1")
+    worker.address = (run.host(0), run.port - 1)
+    assert not worker.ask()["is_formed"]
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection((run.host(0), run.port + 1))
+
+
 def test_a_stall_in_which_none_stands_out_names_no_worker(make):
     run = make(2)
     # A shell that only sleeps would be taken to be resting.

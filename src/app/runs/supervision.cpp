@@ -10,7 +10,7 @@ using workload::Run;
 Json ask_supervisor(kube::Client& kube, const Run& run, const std::string& pod,
                     const std::string& ask, Duration patience, int container) {
   const std::string answer = kube::exchange_line(
-      kube, {k8s::kinds::pod, run.name_space, pod}, k8s::supervisor_port + container,
+      kube, {k8s::kinds::pod, run.name_space, pod}, k8s::supervisor_port - container,
       compact_json({{"secret", run.id}, {"ask", ask}}), patience);
   return http::object_in(answer, "the answer of the supervisor in pod " + pod);
 }

@@ -18,7 +18,7 @@ namespace label {
 inline const std::string global_job = "jobset.sigs.k8s.io/job-global-index";
 }  // namespace label
 
-// A pod's second supervised container listens on the next port, and so on.
+// A pod's second supervised container listens on the port below, and so on.
 inline constexpr int supervisor_port = 18470;
 // The supervisor's own exit codes: no restart is left, and the infrastructure failed.
 inline constexpr int exit_restarts_exhausted = 249;

@@ -34,7 +34,7 @@ void Port::keep_house(Time now) {
   is_accepting_ = true;
   // On a host's network, the pod before this one may hold the port for a while.
   if (!listener_ && !options_.secret.empty()) {
-    listener_ = listen_on(options_.listen_address, options_.port + options_.self.container);
+    listener_ = listen_on(options_.listen_address, options_.port - options_.self.container);
   }
   while (!strangers_.empty() && now > calls_.at(*strangers_.begin()).began + options_.rules.fence) {
     drop(*strangers_.begin());
