@@ -2,7 +2,6 @@
 
 #include <sys/random.h>
 
-#include <array>
 #include <cstdlib>
 #include <stdexcept>
 #include <utility>
@@ -181,12 +180,6 @@ class Supervisor {
   void watch_progress(Time now) {
     if (is_monitored() && now >= monitor_.next_tick() && monitor_.tick(now)) {
       send(Pulse{member_.status().attempt, monitor_.sample(), own_progress(), time_now()}, now);
-      // Alone, it cannot know that the run hangs. A failed Python is certain all the same.
-      const std::array<progress::Standing, 1> own{{{.sample = monitor_.sample()}}};
-      if (!member_.is_in_group() && member_.is_at_work() &&
-          judge(own, std::nullopt, options_.patience).kind == progress::Verdict::Kind::lingering) {
-        monitor_.end_lingering();
-      }
     }
     if (stacks_wanted_) answer_with_stacks(now);
   }

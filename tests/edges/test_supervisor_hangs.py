@@ -19,7 +19,7 @@ import pytest
 from harness.cli import eventually
 from harness.sandbox import path_with_jax
 from harness.server import script
-from harness.supervisors import Run, is_alive
+from harness.supervisors import Run, gate, is_alive
 
 HASTY = ("--patience-scale", "0.05")
 STALLED = 142
@@ -150,6 +150,11 @@ PAUSES = {
         time.sleep(4)
         os.kill(child, signal.SIGKILL)
     """,
+    "a daemon that does the work": """
+        work = "timeout 4 sh -c 'while :; do :; done'; touch done"
+        os.spawnlp(os.P_WAIT, "setsid", "setsid", "--fork", "sh", "-c", work)
+        wait_for("done")
+    """,
     "a script that goes on to sleep": "os.execvp('sleep', ['sleep', '4'])",
 }
 
@@ -170,7 +175,7 @@ def test_no_pause_of_a_healthy_run_meets_even_a_short_timeout(make):
 
 def test_a_worker_that_has_finished_waits_for_one_that_only_sleeps(make):
     run = make(2)
-    run.start("[ $RANK = 0 ] || sleep 2", *HASTY, "--hang-timeout", "0.5")
+    run.start(gate("formed") + "[ $RANK = 0 ] || sleep 2", *HASTY, "--hang-timeout", "0.5")
     assert run.wait() == [0, 0]
 
 
@@ -264,6 +269,32 @@ def test_stacks_come_from_forks_too_and_harm_no_process(make):
     assert (run.folder / "data").read_text() == ""
 
 
+def test_threads_are_read_under_the_interpreters_lock_while_the_main_one_waits(make):
+    run = make(1)
+    program = """
+        import ctypes, faulthandler, signal
+        def load():
+            wait_for("end")
+            os._exit(0)
+        def wait_for_chips():
+            libc = ctypes.CDLL(None)
+            lock = ctypes.create_string_buffer(64)
+            libc.pthread_mutex_lock(lock)
+            libc.pthread_mutex_lock(lock)
+        # The way that takes no lock can crash a Python with busy threads. Here it gives nothing.
+        faulthandler.unregister(53)
+        signal.signal(53, signal.SIG_IGN)
+        threading.Thread(target=load).start()
+        wait_for_chips()
+    """
+    worker = run.add(0, trainer(program))
+    stacks = eventually(lambda: "wait_for_chips (" in (text := stacks_of(worker)) and text)
+    assert stacks.split("Main thread")[1].split()[0] == "wait_for_chips"
+    assert (stacks.count("Another thread"), "load (" in stacks) == (1, True)
+    run.signal("end")
+    assert worker.wait() == 0
+
+
 @pytest.mark.parametrize(
     ("py_spy", "frame"),
     [
@@ -296,6 +327,7 @@ def test_an_exception_that_lingers_in_jaxs_barrier_ends_the_run_after_its_work_a
                 "{coordinator}", 2, RANK, coordinator_bind_address="{coordinator}",
                 cluster_detection_method="deactivate")
             if RANK == 1:
+                wait_for("formed")
                 raise ValueError("a bad batch")
             all_reduce()
         """

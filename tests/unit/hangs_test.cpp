@@ -258,6 +258,8 @@ TEST(Hangs, AVerdictNeedsEveryRunningWorker) {
       {"a failure lingers", {{}, {lingers}}, VerdictKind::lingering, 1},
       {"it has only just arrived", {{Sample{.lingering = 1s}}}, VerdictKind::healthy},
       {"a peer still saves", {{Sample{.is_exiting = true}}, {lingers}}, VerdictKind::healthy},
+      {"a healthy peer still works", {{Sample{.unchanged = 1s}}, {lingers}}, VerdictKind::healthy},
+      {"a peer only spins", {{Sample{.unchanged = 2s}}, {lingers}}, VerdictKind::lingering, 1},
       {"a failure cannot exit", {{stuck}, {failed}}, VerdictKind::stalled, 1},
   };
   for (const Case& it : cases) {

@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -160,10 +161,13 @@ bool Hook::has(pid_t pid) const {
 std::optional<std::int64_t> Hook::ask(pid_t pid, Request request) const {
   const int signal = static_cast<int>(request);
   struct stat file{};
-  if (::stat(stacks_path(pid).c_str(), &file) != 0 || !has(pid) || !has_handler(pid, signal) ||
-      ::kill(pid, signal) != 0)
+  if (::stat(stacks_path(pid).c_str(), &file) != 0 || !has(pid) || !has_handler(pid, signal))
     return std::nullopt;
-  return file.st_size;
+  const auto listener = static_cast<pid_t>(
+      request == Request::python ? number_after(read_from(stacks_path(pid)), "\nlistener ") : 0);
+  const bool is_sent = (listener > 0 && ::syscall(SYS_tgkill, pid, listener, signal) == 0) ||
+                       ::kill(pid, signal) == 0;
+  return is_sent ? std::optional<std::int64_t>(file.st_size) : std::nullopt;
 }
 
 std::string Hook::answer(pid_t pid, std::int64_t start) const {

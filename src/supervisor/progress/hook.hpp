@@ -16,7 +16,8 @@ namespace slipway::supervisor::progress {
 class Hook {
  public:
   enum class Request {
-    // Answered when the main thread next runs Python code. It is safe at any time.
+    // Answered by the hook's own thread, or else when the main thread next runs Python code. It is
+    // safe at any time.
     python = 52,
     // Answered at once, by reading the other threads' frames without a lock.
     faulthandler = 53,

@@ -93,6 +93,8 @@ void Monitor::start(pid_t group, Millis now) {
   Parts& parts = *parts_;
   parts.hook.forget(group, now);
   parts.chips.cancel();
+  parts.taker.reset();
+  parts.stacks.reset();
   parts.activity = Activity(parts.patience, parts.chips.can_be_asked());
   parts.pace = {};
   parts.news = {};

@@ -77,6 +77,7 @@ std::optional<Process> parse_stat(std::string_view text) {
   process.pid = static_cast<pid_t>(leading_number(text).value_or(0));
   process.parent = static_cast<pid_t>(fields[4]);
   process.group = static_cast<pid_t>(fields[5]);
+  process.session = static_cast<pid_t>(fields[6]);
   process.name = text.substr(open + 1, close - open - 1);
   process.state = state.front();
   process.cpu = time_of(fields[14] + fields[15]);
@@ -118,12 +119,16 @@ std::vector<Process> ProcessTree::look(bool closely) {
       unsorted.push_back(std::move(*process));
     }
   }
+  const pid_t self = ::getpid();
+  const pid_t session = ::getsid(0);
   std::set<pid_t> members;
   // Once the numbers have wrapped around, a child may come before its parent.
   for (bool has_grown = true; has_grown;) {
     has_grown = false;
     for (const Process& process : unsorted) {
-      const bool belongs = process.pid == group_ || process.group == group_ ||
+      // The supervisor's own helpers stay in its session.
+      const bool is_daemon = process.parent == self && process.session != session;
+      const bool belongs = is_daemon || process.pid == group_ || process.group == group_ ||
                            members_.contains(process.pid) || members.contains(process.parent);
       if (belongs && members.insert(process.pid).second) has_grown = true;
     }

@@ -18,6 +18,7 @@ struct Process {
   pid_t pid = 0;
   pid_t parent = 0;
   pid_t group = 0;
+  pid_t session = 0;
   std::string name;
   // As `ps` shows it.
   char state = 'S';
@@ -44,7 +45,7 @@ bool only_waits(const Process& process);
 // not its launcher or its data loaders, which have far fewer threads or use far less CPU.
 std::vector<const Process*> main_programs(const std::vector<Process>& processes);
 
-// A process group and its descendants.
+// A process group and its descendants, with the daemons that they have left to the supervisor.
 class ProcessTree {
  public:
   explicit ProcessTree(pid_t group = 0) : group_(group) {}

@@ -9,6 +9,7 @@ import faulthandler
 import os
 import sys
 import time
+from _thread import start_new_thread
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,19 +29,12 @@ class Hook:
     def __init__(self, folder: str) -> None:
         self.folder = folder
         self.stacks = -1
+        self.lacks_listener = False
         self.has_failed = False
         self.barrier: "Callable[[], None] | None" = None  # noqa: UP037
 
     def note(self, text: str) -> None:
-        try:
-            flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT
-            notes = os.open(os.path.join(self.folder, "notes"), flags, 0o600)
-            try:
-                os.write(notes, f"{os.getpid()} {text}\n".encode())
-            finally:
-                os.close(notes)
-        except OSError:
-            pass
+        append(os.path.join(self.folder, "notes"), f"{os.getpid()} {text}\n", os.O_CREAT)
 
     def stacks_path(self) -> str:
         return os.path.join(self.folder, "stacks", str(os.getpid()))
@@ -59,6 +53,7 @@ class Hook:
             signal.signal(ASK_PYTHON, self.write_stacks)
             signal.siginterrupt(ASK_PYTHON, False)
             os.write(stacks, f"{stacks}\n".encode())
+            self.lacks_listener = True
         except Exception:
             pass
 
@@ -70,6 +65,27 @@ class Hook:
             os.write(self.stacks, b"end\n")
         except Exception:
             pass
+
+    def start_listener(self) -> None:
+        """Once a program has threads, reading them without the lock can crash it. A main thread
+        that waits for the chips runs no handler, so a thread of the hook's answers for it."""
+        if self.lacks_listener:
+            self.lacks_listener = False
+            start_new_thread(attempt, (self.listen,))
+
+    def listen(self) -> None:
+        # The program's own signals must go to its own threads.
+        signal.pthread_sigmask(signal.SIG_BLOCK, [*range(1, 32), *range(34, signal.NSIG)])
+        thread = os.path.basename(os.readlink("/proc/thread-self"))
+        append(self.stacks_path(), f"listener {thread}\n")
+        while True:
+            signal.sigwait([ASK_PYTHON])
+            self.write_stacks()
+
+    def watch_threads(self, threading: "Any") -> None:
+        # Python waits for the program's threads before anything that is registered to run at exit.
+        precede(threading, "_shutdown", self.look_for_exception)
+        precede(threading.Thread, "start", self.start_listener)
 
     def after_fork(self) -> None:
         self.has_failed = False
@@ -150,6 +166,17 @@ class Hook:
         attempt(lambda: os.unlink(self.stacks_path()))
 
 
+def append(path: str, text: str, flags: int = 0) -> None:
+    try:
+        file = os.open(path, os.O_WRONLY | os.O_APPEND | flags, 0o600)
+        try:
+            os.write(file, text.encode())
+        finally:
+            os.close(file)
+    except OSError:
+        pass
+
+
 def attempt(action: "Callable[..., object]") -> None:
     try:  # noqa: SIM105 (contextlib is slow to import)
         action()
@@ -223,8 +250,7 @@ def start(folder: str) -> None:
         hook.note("debugger")
 
     adjustments: dict[str, Callable[[Any], None]] = {
-        # Python waits for the program's threads before anything that is registered to run at exit.
-        "threading": lambda module: precede(module, "_shutdown", hook.look_for_exception),
+        "threading": hook.watch_threads,
         "jax._src.distributed": hook.watch_jax,
         # pdb and its kin, jax.debug.breakpoint, code.interact, and debugpy.
         "bdb": lambda module: precede(module.Bdb, "reset", debugging),

@@ -39,6 +39,10 @@ Verdict stop_of(const Witness& worker, Millis since) {
 std::optional<Verdict> judge_lingering(const Witnesses& workers, const Patience& patience) {
   // A peer that has failed too may still be finishing a checkpoint, and will come to the barrier.
   if (!those_with(workers, &Sample::is_exiting).empty()) return std::nullopt;
+  // So may one that prints or moves data: it could be saving, and mean to exit with the same code.
+  const Witnesses peers =
+      those_with(workers, [](const Sample& it) { return it.lingering == Millis(0); });
+  if (shortest(peers, &Sample::unchanged) < patience.barrier) return std::nullopt;
   const auto longest =
       std::ranges::max_element(workers, {}, [](const Witness& it) { return it.sample->lingering; });
   if (longest->sample->lingering < patience.barrier) return std::nullopt;
