@@ -101,24 +101,31 @@ def test_it_may_not_do_what_it_need_not(demo):
 
 
 def test_a_team_may_read_its_own_ledgers_and_change_none(demo):
-    people = ("--member=ana", "--approver=ben")
-    demo("queue", "create", "readers", "--quota=v5p-16=1", *people)
-    try:
-        reads = [f"{verb} ledgers.slipway.internal readers" for verb in ("get", "list", "watch")]
-        reads.append("get leases.coordination.k8s.io:slipway-controller slipway-system")
-        others = [
-            *(
-                f"{verb} ledgers.slipway.internal readers"
-                for verb in ("create", "update", "patch", "delete", "deletecollection")
-            ),
-            *("get ledgers.slipway.internal default", "list ledgers.slipway.internal"),
-            "update leases.coordination.k8s.io:slipway-controller slipway-system",
-            "get secrets slipway-system",
+    # A whole queue takes long to come and go, and only its roles matter here.
+    words = ("readers", "--quota=v5p-16=1", "--member=ana", "--approver=ben", "--dry-run")
+    planned = [
+        it["object"]
+        for it in demo.json("queue", "create", *words)["steps"]
+        if it["action"] == "apply"
+    ]
+    for kinds in (("Namespace",), ("ClusterRole", "ClusterRoleBinding", "RoleBinding")):
+        items = [
+            it for it in planned if it["kind"] in kinds and "pod" not in it["metadata"]["name"]
         ]
-        for user in ("ana", "ben"):
-            assert allowed(demo, user, *reads, *others) == reads
-    finally:
-        demo("queue", "delete", "readers", "--force")
+        demo.kubectl(
+            "apply", "-f-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": items})
+        )
+    reads = [f"{verb} ledgers.slipway.internal readers" for verb in ("get", "list", "watch")]
+    reads.append("get leases.coordination.k8s.io:slipway-controller slipway-system")
+    writes = ("create", "update", "patch", "delete", "deletecollection")
+    others = [
+        *(f"{verb} ledgers.slipway.internal readers" for verb in writes),
+        *("get ledgers.slipway.internal default", "list ledgers.slipway.internal"),
+        "update leases.coordination.k8s.io:slipway-controller slipway-system",
+        "get secrets:slipway-destinations slipway-system",
+    ]
+    eventually(lambda: all(allowed(demo, user, *reads) == reads for user in ("ana", "ben")))
+    assert allowed(demo, "ana", *others) + allowed(demo, "ben", *others) == []
 
 
 def await_ledger(sandbox, name, test):
