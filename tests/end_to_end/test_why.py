@@ -284,7 +284,8 @@ def test_the_first_worker_to_fail_is_named_while_anything_remembers_it(demo):
     once = fail(f'[ "$SLIPWAY_RESTARTS" = 0 ] && {{ {raising}; exit 42; }};')
     demo.submit("mended", once, "--max-restarts=1")
     mended = why(demo, "mended", "CommandFailed", "the last one was in place", status="Running")
-    assert (mended["failure"]["worker"], mended["failure"]["class"]) == (1, "numerics")
+    failure = mended["failure"]
+    assert (failure["worker"], failure["class"]) == (1, "numerics"), json.dumps(mended)
 
     # As after an hour, when only the ledger knows.
     demo.kubectl("delete", "--raw", "/api/v1/namespaces/default/events")

@@ -177,6 +177,16 @@ TEST(Cause, AReportsVictimGivesWayAndTheCodeIsTheCommands) {
   }
 }
 
+TEST(Cause, AReportedExceptionHasTheClassOfItsMessage) {
+  const auto blame = [](const std::string& lines) {
+    const Json report = report_of("failed", reported(1, "exception", 100, lines, 1));
+    return Scene(Status::failed, true).exits(0, 1, 200, report).blame();
+  };
+  EXPECT_EQ(blame(heading + "FloatingPointError: nan"), "numerics 0/1");
+  EXPECT_EQ(blame("JaxRuntimeError: RESOURCE_EXHAUSTED: no room"), "device-memory 0/1");
+  EXPECT_EQ(blame(lost_peer), "unknown 0/1");
+}
+
 TEST(Cause, EachKindInAReportHasItsAnswer) {
   const auto answer = [](const std::string& kind, const std::function<void(Scene&)>& also) {
     Scene scene(Status::failed, true);
@@ -313,6 +323,25 @@ TEST(Cause, TheLedgerExplainsWhatLeftNoEvent) {
   EXPECT_EQ(explain(ended).summary,
             "slipway's controller ended it: it got no further; the last time, it was noted");
   EXPECT_EQ(ended.blame(), "numerics 1/1");
+}
+
+TEST(Cause, ADeletedPodsLogOutweighsALedgerThatSawOnlyAVictim) {
+  Scene scene(Status::failed);
+  scene.pods.clear();
+  for (const int worker : {0, 1}) {
+    Event& event = scene.events.emplace_back();
+    event.name = pod_of(worker);
+    event.reason = "Scheduled";
+    event.time = when(1);
+  }
+  Event& end = scene.events.emplace_back();
+  end.reason = "PodFailurePolicy";
+  end.message =
+      "Container main for pod default/" + pod_of(0) + " failed with exit code 134 matching";
+  scene.ledger = ledger_with("CommandFailed", "unknown");
+  EXPECT_EQ(scene.blame(), "unknown 1/1");
+  scene.prints(0, 899, gave_up).prints(1, 600, bug);
+  EXPECT_EQ(scene.blame(), "code 0/1");
 }
 
 TEST(Cause, ADeadNodeIsPromisedNoRestartThatWillNotCome) {

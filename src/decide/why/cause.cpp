@@ -97,8 +97,9 @@ FailureClass class_of_verdict(Reason reason) {
 void describe_exit(Failure& failure, const Witness& witness, const Evidence& evidence) {
   failure.reason = Reason::command_failed;
   failure.summary = worker_name(failure.pod, evidence) + " " + what_befell(witness, evidence);
-  if (witness.kind == Witness::Kind::exception) failure.failure_class = FailureClass::code;
-  if (failure.exit_code && !witness.finding) {
+  if (witness.kind == Witness::Kind::exception && !witness.finding)
+    failure.failure_class = FailureClass::code;
+  if (witness.kind != Witness::Kind::exception && failure.exit_code && !witness.finding) {
     failure.failure_class = class_of_exit(*failure.exit_code);
     failure.advice = advice_on_exit(*failure.exit_code);
   }

@@ -22,6 +22,8 @@ struct Account {
   bool was_in_place = false;
   // What it rests on is still there to be read.
   bool is_first_hand = false;
+  // Of the attempt, if that is known.
+  std::string end;
 };
 
 std::optional<Account> account_in_report(const Evidence& evidence) {
@@ -70,21 +72,25 @@ std::optional<Account> account_in_ledger(const Evidence& evidence, bool is_over)
   return Account{std::move(failure), !is_over, noted != last && (noted + 1)->is_in_place()};
 }
 
-// Only a command asks Google what befell a node, so its word on that is the more exact.
+// The controller cannot ask Google what befell a node, or what a deleted pod had printed.
 bool says_more(const Account& own, const Account& noted) {
   const Failure& failure = own.failure;
   if (noted.failure.reason == Reason::unknown) return failure.reason != Reason::unknown;
   if (failure.reason == Reason::unknown || failure.is_victim) return false;
-  return own.is_first_hand ||
-         (failure.failure_class == FailureClass::disruption && !noted.was_in_place &&
-          failure.time >= shifted(noted.failure.time, -1min));
+  if (own.is_first_hand) return true;
+  // A restart by the controller leaves no event, so the last event may be of an earlier one.
+  if (noted.was_in_place || own.end < shifted(noted.failure.time, -1min)) return false;
+  return failure.failure_class == FailureClass::disruption ||
+         (!failure.lines.empty() && noted.failure.reason == Reason::command_failed &&
+          (noted.failure.lines.empty() || noted.failure.failure_class == FailureClass::unknown));
 }
 
 std::optional<Account> account_of(const Evidence& evidence, const std::optional<Attempt>& attempt) {
   const bool is_over = attempt && !attempt->was_restarted;
   std::optional<Account> own = is_over ? std::nullopt : account_in_report(evidence);
   if (!own && attempt)
-    own = {cause_of(evidence, *attempt), !is_over, false, is_over && !attempt->pods.empty()};
+    own = {cause_of(evidence, *attempt), !is_over, false, is_over && !attempt->pods.empty(),
+           attempt->end};
   if (!own && evidence.run.restarts > 0 && !evidence.run.is_service())
     own = {{.summary = "the cause is unknown, because its supervisor could not be asked"}, true};
   if (!own && !evidence.run.is_gone) return std::nullopt;
