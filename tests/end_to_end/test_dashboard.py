@@ -5,6 +5,7 @@ import re
 import pytest
 
 from harness.browser import expect, opened, running_browser, running_dashboard
+from harness.cli import eventually
 
 
 @pytest.fixture
@@ -58,7 +59,10 @@ def test_a_run_is_approved_watched_and_stopped_from_the_page(demo, page, request
     expect(slices.locator("footer")).to_have_text(["idle", "idle"])
     expect(page.get_by_role("alert")).to_be_empty()
     assert demo.json("ops", "get", "seen")["reason"] == "Stopped"
+    eventually(lambda: demo.json("ops", "get", "seen")["attempts"][-1]["end"])
     demo("ops", "delete", "seen", "--force")
+    assert demo.json("ops", "ls", "-q", "name:seen") == []
+    assert demo.json("workload", "describe", "seen")["status"] == "Stopped"
 
 
 def test_a_real_validation_marks_its_bad_host(demo, page, request):

@@ -52,6 +52,16 @@ Json live_object_of(kube::Client& kube, const Entry& entry) {
   return decode<k8s::Object>(object).uid == entry.run->id ? std::move(object) : Json();
 }
 
+// The controller may be about to note the end of a run that has only just gone.
+Entry with_last_ledger(kube::Client& kube, Entry entry) {
+  if (!entry.ledger || !entry.ledger->is_open() || entry.outcome.status != "Unknown") return entry;
+  const auto ledger = last_ledger_of(kube, workload::run_of(*entry.ledger));
+  if (!ledger) return entry;
+  Entry later = history::entry_of(entry.record ? &*entry.record : nullptr, std::nullopt, &*ledger);
+  later.is_ledger_hidden = entry.is_ledger_hidden;
+  return later;
+}
+
 RunChange change_run(Session& session, const ChangeOptions& options, const RunChoice& choice,
                      const std::function<plan::Plan(Entry&)>& planner) {
   RunChange result;
@@ -103,10 +113,11 @@ Entry find_in_history(Session& session, const RunChoice& choice, bool is_dry_run
     return entry;
   }
   const std::vector<Entry> entries = read_all_history(session, choice.project, is_dry_run);
-  if (choice.word) return history::find(entries, *choice.word);
+  if (choice.word) return with_last_ledger(session.kube(), history::find(entries, *choice.word));
   const std::string user = current_user(session.kube());
   const auto is_users = [&](const Entry& it) { return it.submission.submitter == user; };
-  if (const Entry* newest = first_passing(entries, is_users)) return *newest;
+  if (const Entry* newest = first_passing(entries, is_users))
+    return with_last_ledger(session.kube(), *newest);
   throw Error(ErrorCode::not_found, "no run was named", "there is none that " + user + " submitted",
               "name one from `slipway ops ls`");
 }
