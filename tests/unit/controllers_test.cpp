@@ -174,7 +174,8 @@ TEST(ControllerFaults, AreThoseOfTheReleaseAndItsSettings) {
       {"v0.17.2", "featureGates:\n  FinishOrphanedWorkloads: false", ""},
       {"v0.17.2", R"({"featureGates": {"FinishOrphanedWorkloads":  false}})", ""},
       {"v0.18.4", "", ""},
-      {"v0.19.0", "#waitForPodsReady:\n#  timeout: 5m", "within 30 minutes"},
+      {"v0.19.0", "", ""},
+      {"v0.19.0", "kind: Configuration\n#waitForPodsReady:\n#  timeout: 5m", "within 30 minutes"},
       {"v0.19.0", "waitForPodsReady:\n  timeout: 24h", ""},
       {"v0.19.2", "featureGates: {DisableWaitForPodsReady: true}", ""},
       {"main", "", ""}};

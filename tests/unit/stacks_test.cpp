@@ -66,6 +66,13 @@ TEST(Stacks, NobodyIsOddWithoutAMajority) {
   EXPECT_EQ(odd_among({stacks_at(0, "a"), stacks_at(1, "a"), {"0/2", "", "no answer"}}), 2U);
 }
 
+TEST(Stacks, OfTwoWorkersTheOneThatIsWaitedForIsOdd) {
+  const WorkerStacks waiting = {
+      "0/0", "Process 7 (python3)\n  Main thread\n    _value (jax/_src/array.py:631)\n", ""};
+  EXPECT_EQ(odd_one_out(group_stacks(std::vector{waiting, stacks_at(1, "read")})), 1U);
+  EXPECT_FALSE(odd_one_out(group_stacks(std::vector<WorkerStacks>{waiting, {"0/1", "", "gone"}})));
+}
+
 TEST(Stacks, ACutTextKeepsTheTopOfEachGroup) {
   std::string deep;
   for (int i = 0; i < 200; ++i) deep += "    caller (train.py:1)\n";

@@ -167,6 +167,8 @@ preflight::Findings faults_of_kueue(const Observed& observed) {
          fmt::format("Kueue {} can mark a new workload finished, and never start it", version),
          "run " + upgrade_command});
   }
+  // Not everybody may read the configuration.
+  if (settings.document.is_null()) return faults;
   // A timeout that somebody wrote down is theirs to choose.
   if (parse_version(version) && !is_older(version, "v0.19.0") && !settings.waits_for_pods_ready &&
       !settings.gate("DisableWaitForPodsReady", false)) {

@@ -36,6 +36,14 @@ std::string whereabouts(const WorkerStacks& worker) {
   return (joined.empty() ? worker.stacks : joined) + worker.problem;
 }
 
+// Whether the main thread is in a framework's call that ends only when the other workers join in.
+bool waits_for_peers(const StackGroup& group) {
+  std::string_view frames = text_after(group.stacks, "  Main thread\n");
+  const std::string_view innermost = take_line(frames);
+  return innermost.contains("(jax/") || innermost.contains("(torch/distributed/") ||
+         innermost.contains("(torch/cuda/");
+}
+
 std::string heading_of(const StackGroup& group, std::span<const WorkerStacks> workers) {
   constexpr std::size_t most_named = 8;
   const std::size_t count = group.members.size();
@@ -66,9 +74,12 @@ std::vector<StackGroup> group_stacks(std::span<const WorkerStacks> workers) {
 }
 
 std::optional<std::size_t> odd_one_out(std::span<const StackGroup> groups) {
-  if (groups.size() < 2 || groups[0].members.size() > 1 || groups[1].members.size() == 1)
-    return std::nullopt;
-  return groups[0].members.front();
+  if (groups.size() < 2 || groups[0].members.size() > 1) return std::nullopt;
+  if (groups[1].members.size() > 1) return groups[0].members.front();
+  if (std::ranges::count_if(groups, waits_for_peers) + 1 != std::ssize(groups)) return std::nullopt;
+  const StackGroup& rest = *std::ranges::find_if_not(groups, waits_for_peers);
+  if (rest.members.size() > 1 || rest.stacks.empty()) return std::nullopt;
+  return rest.members.front();
 }
 
 std::string cut_at_line(std::string text, std::size_t limit) {

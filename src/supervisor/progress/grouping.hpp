@@ -28,7 +28,8 @@ struct StackGroup {
 // The smallest group comes first.
 std::vector<StackGroup> group_stacks(std::span<const WorkerStacks> workers);
 
-// The position of the one worker whose stacks differ from those of all the others.
+// The position of the one worker whose stacks differ from those of all the others. Where several
+// are alone, as both of two are, it is the only one that is not waiting in JAX or PyTorch.
 std::optional<std::size_t> odd_one_out(std::span<const StackGroup> groups);
 
 // Whole lines of at most `limit` bytes, and a mark if there were more.
