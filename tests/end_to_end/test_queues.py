@@ -392,7 +392,9 @@ def test_only_an_approver_can_approve(admin):
     assert "nobody may alter" in ana.patch("jobset/train", longer)
     ana.json("workload", "delete", "train", "--namespace=research")
     statuses = ana.json("ops", "statuses", "train")
-    assert [it["status"] for it in statuses][:3] == ["AwaitingApproval", "Queued", "Starting"]
+    # A look just after the approval may have seen it queued for a reason of Kueue's too.
+    passed = list(dict.fromkeys(it["status"] for it in statuses))
+    assert passed[:3] == ["AwaitingApproval", "Queued", "Starting"], statuses
     assert (statuses[1]["message"], statuses[-1]["status"]) == (f"approved by {BEN}", "Succeeded")
     assert statuses[1]["time"] >= statuses[0]["time"]
 
@@ -400,7 +402,10 @@ def test_only_an_approver_can_approve(admin):
     admin("queue", "update", "research", "--approver", both)
     again = ana.json("ops", "restart", "train")
     eventually(lambda: "other than its submitter" in ana.error("ops", "approve", again["id"]))
+    eventually(lambda: ana.json("ops", "get", again["id"])["totals"])
     ana.json("ops", "stop", "train", "-y")
+    ana.json("ops", "delete", again["id"], "-y")
+    assert [it["id"] for it in ben.json("ops", "ls", "-q", "name:train")] == [made["id"]]
     admin("cluster", "create", "-f", admin.folder / "cluster.yaml", "--force")
     assert admin.json("queue", "describe", "research")["approvers"] == [both.split(",")[1]]
 
