@@ -438,6 +438,21 @@ TEST(Restarts, EndARunOnlyAfterALongRowOfFailuresWithoutProgress) {
   EXPECT_EQ(hung.verdict(), "");
 }
 
+TEST(Restarts, SpareARunThatAsksForOneAfterEachPieceOfWork) {
+  const auto is_ended = [](int code, const char* failure_class, Duration each,
+                           std::optional<std::int64_t> step = {}) {
+    GrowingLedger run;
+    for (k8s::LedgerAttempt& attempt : run.fail(50, each, step).ledger.attempts)
+      attempt.cause = k8s::LedgerCause{.failure_class = failure_class, .exit_code = code};
+    return !run.verdict().empty();
+  };
+  EXPECT_FALSE(is_ended(42, "code", 1min));
+  EXPECT_TRUE(is_ended(42, "code", 59s));
+  EXPECT_TRUE(is_ended(42, "code", 4min, 480));
+  EXPECT_TRUE(is_ended(42, "device-memory", 4min));
+  EXPECT_TRUE(is_ended(139, "code", 4min));
+}
+
 TEST(Restarts, EndARunThatHasPassedItsMost) {
   GrowingLedger run;
   run.ledger.run.max_restarts = 3;

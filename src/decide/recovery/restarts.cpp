@@ -15,6 +15,9 @@ constexpr Duration newest_attempt = 10min;
 // many programs print none.
 constexpr Duration progress_with_steps = 30min;
 constexpr Duration progress_without_steps = 5min;
+// A program that does a piece of its work and then asks for a restart need not take long over it.
+constexpr Duration progress_before_asking = 1min;
+constexpr std::int64_t exit_asking_for_restart = 42;
 // A short outage of something that the run needs can cost many quick restarts, so a row of failures
 // must be long either in time or in number.
 constexpr std::int64_t most_slow_failures = 10;
@@ -31,7 +34,11 @@ bool has_worked_long(const k8s::LedgerAttempt& attempt) {
   const Duration worked =
       time_between(attempt.running.empty() ? attempt.start : attempt.running,
                    attempt.last_progress.empty() ? attempt.end : attempt.last_progress);
-  return worked >= (attempt.last_step ? progress_with_steps : progress_without_steps);
+  if (attempt.last_step) return worked >= progress_with_steps;
+  // Any other class comes from an error in its log, whatever a script made of the exit code.
+  const bool has_asked = attempt.cause && attempt.cause->exit_code == exit_asking_for_restart &&
+                         attempt.cause->failure_class == "code";
+  return worked >= (has_asked ? progress_before_asking : progress_without_steps);
 }
 
 // The failures since the run last got further.
