@@ -188,6 +188,22 @@ TEST(Ledger, ADeletionIsAStopUnlessTheRunHadEnded) {
   EXPECT_EQ(story.look().outcome.status, "Succeeded");
 }
 
+TEST(Ledger, AnAnnotationCannotRewriteWhyARunFailed) {
+  const std::string note = R"({"reason": "TooManyRestarts", "message": "enough"})";
+  Story story = running_story();
+  story.end_pod(1, 1);
+  story.finish(false);
+  EXPECT_EQ(story.look().outcome.reason, "CommandFailed");
+  story.job_set["metadata"]["annotations"]["slipway/ended"] = note;
+  EXPECT_EQ(story.look().outcome.reason, "CommandFailed");
+
+  story = running_story();
+  story.job_set["metadata"]["annotations"]["slipway/ended"] = note;
+  EXPECT_EQ(story.look().outcome.reason, "TooManyRestarts");
+  story.job_set["metadata"]["annotations"]["slipway/ended"] = R"({"reason": "RestartsExhausted"})";
+  EXPECT_EQ(story.look().outcome.message, "enough");
+}
+
 TEST(Ledger, MarksWhatItCouldNotSee) {
   const auto after = [](const std::function<void(Story&)>& unseen) {
     Story story = running_story();

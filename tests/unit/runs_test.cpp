@@ -70,6 +70,7 @@ TEST(Supervision, ShowsInARunsStateAndCounts) {
       {up, "ended", end, "Failed (TooManyRestarts): enough", 1},
       {failed, "ended", end, "Failed (TooManyRestarts)", 1},
       {ended("Completed", ""), "ended", end, "Succeeded", 1},
+      {failed, "ended", R"({"reason": "NodeFailed"})", "Failed (CommandFailed)", 1},
       {up, "ended", R"({"reason": "TooManyRestarts", "id": "its original"})", "Running", 1}};
   for (const auto& it : cases) {
     Json object = json(R"({"metadata": {"uid": "id"}, "spec": {"replicatedJobs": [{"name": "j",

@@ -98,6 +98,10 @@ void take_outcome(k8s::Ledger& ledger, const Sighting& seen, workload::Run run) 
   if (const auto supervision = supervision_due(seen, ledger)) take_supervision(run, *supervision);
   if (run.state.since.empty()) run.state.since = run.created;
   k8s::LedgerOutcome& outcome = ledger.outcome;
+  // The controller ends only a run that is under way, so a later note of an ending is a member's.
+  if (run.state.status == Status::failed && outcome.status == to_string(Status::failed) &&
+      k8s::ending_of(seen.job_set.value()))
+    return;
   // Only its Workload says that a run timed out, and that may go before the JobSet does.
   const bool has_lost_workload = !seen.kueue_workload && !run.queue.empty();
   if (is_finished(run.state.status)) return take_state(outcome, run.state);

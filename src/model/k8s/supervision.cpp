@@ -67,7 +67,9 @@ Supervision supervision_of(const Object& job_set) {
 
 std::optional<Ending> ending_of(const Object& job_set) {
   auto ending = own_note<Ending>(job_set, annotation::ended);
-  return ending.reason.empty() ? std::nullopt : std::optional(std::move(ending));
+  // Members can write annotations too, and the reason goes into the ledger and into notices.
+  const bool is_known = ending.reason == "TooManyRestarts" || ending.reason == "RestartsExhausted";
+  return is_known ? std::optional(std::move(ending)) : std::nullopt;
 }
 
 std::optional<SupervisorReport> report_in(const Json& json) {
