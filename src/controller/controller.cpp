@@ -62,10 +62,10 @@ class Controller {
       tenure_.acquire();
       console::note("This controller has the Lease.");
       std::thread([this] { work(); }).detach();
-      tenure_.keep();
+      const std::string loss = tenure_.keep();
       // What it holds in memory may be out of date, so it starts afresh.
       if (is_stopping_) return;
-      console::warn("another controller has taken the Lease");
+      console::warn(loss);
       ::_exit(static_cast<int>(ExitCode::failure));
     }).detach();
     while (::sem_wait(&told_to_stop) != 0) continue;

@@ -14,6 +14,9 @@ constexpr std::chrono::seconds lease_length = 20s;
 constexpr Duration renewal_interval = 5s;
 // The rest of the Lease's length is for the writes that are under way.
 constexpr Duration longest_unrenewed = 15s;
+// All requests may share one connection, which TCP gives up only a quarter of an hour after its
+// other end has vanished. A new process has a new one.
+constexpr Duration longest_cut_off = 90s;
 constexpr Duration lease_retry_interval = 1s;
 constexpr Duration lease_patience = 5s;
 constexpr Duration release_patience = 2s;
@@ -73,7 +76,7 @@ void Tenure::acquire() {
   }
 }
 
-void Tenure::keep() {
+std::string Tenure::keep() {
   for (bool has_failed = false;;) {
     std::this_thread::sleep_for(has_failed ? lease_retry_interval : renewal_interval);
     try {
@@ -83,12 +86,15 @@ void Tenure::keep() {
       const k8s::Lease lease = has_failed ? read_lease(kube_, lease_patience) : own;
       // One that was deleted is made again.
       const bool exists = !lease.resource_version.empty();
-      if (exists && lease.holder != identity_) return;
+      if (exists && lease.holder != identity_) return "another controller has taken the Lease";
       claim(lease);
       has_failed = false;
     } catch (const std::exception& exception) {
       if (has_failed) complain("lease", exception);
       has_failed = true;
+      const std::scoped_lock lock(mutex_);
+      if (renewed_ && renewed_->elapsed() > longest_cut_off)
+        return "the Lease could not be renewed for " + format_duration(longest_cut_off);
     }
   }
 }

@@ -17,8 +17,8 @@ class Tenure {
 
   // Waits until it has the Lease.
   void acquire();
-  // Renews it, and returns only once another controller has had it.
-  void keep();
+  // Renews it until it is lost, and then says how.
+  std::string keep();
   // Lets the next controller begin without waiting.
   void release();
 

@@ -85,6 +85,18 @@ def test_only_the_holder_of_the_lease_acts(slipway, fleet):
             assert second.wait(90) == 1
 
 
+@pytest.mark.exhaustive
+def test_one_that_cannot_renew_the_lease_starts_afresh(slipway, fleet):
+    with fleet.running(slipway) as process:
+        eventually(lambda: "read the cluster" in process.said())
+        fleet.spoil = lambda request: HANG_UP
+        assert process.wait(240) == 1
+        assert "could not be renewed" in process.said()
+    fleet.spoil = lambda request: None
+    with fleet.running(slipway):
+        assert fleet.await_ledger(fleet.run("train", 2))["run"]["name"] == "train"
+
+
 def test_it_waits_for_its_kinds_and_one_bad_run_stops_no_other(slipway, fleet):
     fleet.refused = dict.fromkeys(("jobsets", "workloads"), 404)
     fleet.spoil = lambda request: b'"refused"' in request.body and refusal(422, "too bad")
