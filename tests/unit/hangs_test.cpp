@@ -213,6 +213,24 @@ TEST(Hangs, OnlyATimeoutEndsAStall) {
     EXPECT_FALSE(parse_hang_timeout(bad)) << bad;
 }
 
+TEST(Hangs, AShortTimeoutWaitsForEveryWorkersChips) {
+  // The second worker falls silent 5 seconds later, so its chips are asked that much later.
+  const auto run_with = [](ChipState second) {
+    ImaginedRun run(true, HangTimeout{.length = 8s});
+    run.train();
+    run.spend(5, {.chips = ChipState::idle}, takes_steps);
+    run.spend(14, {.chips = ChipState::idle}, {.chips = second});
+    EXPECT_EQ(run.alarms, 0);
+    run.spend(3, {.chips = ChipState::idle}, {.chips = second});
+    return run;
+  };
+  EXPECT_EQ(run_with(ChipState::working).alarms, 0);
+  EXPECT_EQ(run_with(ChipState::busy).verdict.worker, 0U);
+  const Verdict all_idle = run_with(ChipState::idle).verdict;
+  EXPECT_EQ(all_idle.kind, VerdictKind::timed_out);
+  EXPECT_EQ(all_idle.worker, std::nullopt);
+}
+
 TEST(Hangs, AStoppedProcessIsCertainOnceTheRunHasStoppedWithIt) {
   ImaginedRun run;
   run.train();

@@ -86,6 +86,7 @@ void Activity::weigh_chips(const Look& look, Millis elapsed) {
   if (sample_.unchanged == Millis(0)) chips_.reset();
   const bool is_busy = !chips_ || chips_ == ChipState::busy;
   sample_.are_chips_busy = has_chips_ && is_busy;
+  sample_.are_chips_awaited = has_chips_ && !chips_ && !sample_.is_resting;
 }
 
 bool Activity::wants_chips() const {

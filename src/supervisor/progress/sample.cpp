@@ -16,11 +16,12 @@ constexpr std::array<std::pair<const char*, Millis Sample::*>, 6> sample_times =
     {"lingering", &Sample::lingering},
 }};
 
-constexpr std::array<std::pair<const char*, bool Sample::*>, 4> sample_flags = {{
+constexpr std::array<std::pair<const char*, bool Sample::*>, 5> sample_flags = {{
     {"exiting", &Sample::is_exiting},
     {"debugged", &Sample::is_debugged},
     {"resting", &Sample::is_resting},
     {"chips_busy", &Sample::are_chips_busy},
+    {"chips_awaited", &Sample::are_chips_awaited},
 }};
 
 std::optional<std::int64_t> count_in_sample(const nlohmann::json& json, const char* key) {

@@ -49,8 +49,10 @@ struct Sample {
   bool is_debugged = false;
   // It runs nothing but shells, `sleep` and the like.
   bool is_resting = false;
-  // Its chips are at work, or their answer is awaited.
+  // Its chips are at work, or have not said otherwise.
   bool are_chips_busy = false;
+  // They will be asked if it stays as it is, or have yet to answer.
+  bool are_chips_awaited = false;
 
   bool operator==(const Sample&) const = default;
 };

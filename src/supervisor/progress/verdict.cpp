@@ -93,6 +93,8 @@ Verdict judge_stall(const Witnesses& workers, const std::optional<HangTimeout>& 
   const bool is_set = timeout && !timeout->is_automatic;
   if (!pause && (!is_set || those_with(workers, &Sample::is_resting).size() == workers.size()))
     return {};
+  // The workers' chips do not answer together, and the last may be the ones at work.
+  if (!those_with(workers, &Sample::are_chips_awaited).empty()) return {};
 
   // Chips that wait for an idle peer may look busy, but all of them together may be computing.
   const bool are_chips_busy = those_with(workers, &Sample::are_chips_busy).size() == workers.size();
