@@ -119,6 +119,18 @@ TEST(Cause, TheEarliestErrorOfAllFailedWorkersWins) {
   EXPECT_EQ(blame(lost_peer, "step 3"), "code 0/0");
 }
 
+TEST(Cause, TheLastLinesAreOfTheLastAttemptInAPod) {
+  Scene scene(Status::failed, true);
+  scene.exits(1, 42, 200, report_of("failed", reported(1, "exit", 200, "bye", 42)));
+  scene.prints(1, 100, bug + "\nslipway: attempt 1 starts in place").prints(1, 200, "bye");
+  EXPECT_EQ(scene.failure()["last_lines"], Json::array({"bye"}));
+
+  Failure failure{.reason = Reason::command_failed, .pod = pod_of(1)};
+  add_log(failure, scene);
+  EXPECT_EQ(failure.last_lines, std::vector<std::string>{"bye"});
+  EXPECT_TRUE(failure.lines.empty());
+}
+
 TEST(Cause, AnotherWorkersOldTracebackDoesNotHideAFailure) {
   Scene scene(Status::failed);
   scene.exits(2, 42, 400).prints(2, 400, "").prints(0, 100, bug);

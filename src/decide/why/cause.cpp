@@ -272,7 +272,7 @@ FailureClass class_of_exit(std::int64_t code) {
 }
 
 void add_log(Failure& failure, const Evidence& evidence) {
-  const std::vector<PrintedLine>& log = value_of(evidence.logs, failure.pod);
+  const std::vector<PrintedLine> log = ending_of(value_of(evidence.logs, failure.pod));
   if (failure.is_previous || log.empty()) return;
   failure.last_lines = last_lines_of(list_of(log, &PrintedLine::text), evidence);
   if (failure.reason != Reason::command_failed || !failure.lines.empty()) return;
@@ -294,9 +294,9 @@ std::optional<Failure> cause_in_report(const Evidence& evidence,
 
 Failure cause_of(const Evidence& evidence, const Attempt& attempt) {
   Failure failure = cause_among(witnesses_of(evidence, attempt, nullptr), evidence, attempt);
-  if (const auto log = evidence.logs.find(failure.pod);
-      log != evidence.logs.end() && !log->second.empty() && failure.exit_code)
-    failure.last_lines = last_lines_of(list_of(log->second, &PrintedLine::text), evidence);
+  if (const auto log = ending_of(value_of(evidence.logs, failure.pod));
+      !log.empty() && failure.exit_code)
+    failure.last_lines = last_lines_of(list_of(log, &PrintedLine::text), evidence);
   if (!attempt.was_restarted && evidence.report && !evidence.report->attempts.empty())
     add_stacks(failure, evidence.report->attempts.back(), evidence);
   return failure;

@@ -167,18 +167,6 @@ void add_exit_from_events(std::vector<Witness>& witnesses, const Evidence& evide
   witnesses.push_back({.failure = std::move(failure), .time = time_of(attempt.end)});
 }
 
-// What the last attempt in that pod printed, up to `until`.
-std::vector<PrintedLine> ending_of(const std::vector<PrintedLine>& log, Time until) {
-  std::vector<PrintedLine> lines;
-  for (const PrintedLine& line : log) {
-    if (line.time > until) break;
-    lines.push_back(line);
-    if (line.text.starts_with("slipway: attempt ") && line.text.ends_with(" starts in place"))
-      lines.clear();
-  }
-  return lines;
-}
-
 std::optional<std::int64_t> commands_code(std::optional<std::int64_t> code,
                                           const Evidence& evidence) {
   const bool is_reserved =
@@ -304,6 +292,17 @@ std::vector<Witness> those_that_failed(const Evidence& evidence, const Attempt& 
 }
 
 }  // namespace
+
+std::vector<PrintedLine> ending_of(const std::vector<PrintedLine>& log, Time until) {
+  std::vector<PrintedLine> lines;
+  for (const PrintedLine& line : log) {
+    if (line.time > until) break;
+    lines.push_back(line);
+    if (line.text.starts_with("slipway: attempt ") && line.text.ends_with(" starts in place"))
+      lines.clear();
+  }
+  return lines;
+}
 
 bool Witness::is_conclusive() const {
   const Standing standing = standing_of(*this);

@@ -32,6 +32,9 @@ struct Witness {
   bool is_conclusive() const;
 };
 
+// What the last attempt in a pod printed, up to `until`.
+std::vector<PrintedLine> ending_of(const std::vector<PrintedLine>& log, Time until = Time::max());
+
 // The likeliest to have failed first comes first. `reported` is the attempt in the supervisor's
 // report; if it is null, the pods' termination messages and logs are used.
 std::vector<Witness> witnesses_of(const Evidence& evidence, const Attempt& attempt,
