@@ -136,6 +136,20 @@ TEST(Ledger, CountsRestartsInPlaceWithJobSetsOwn) {
   EXPECT_EQ(ledger.attempts[0].cause.value_or(k8s::LedgerCause()).node, "host-1");
 }
 
+TEST(Ledger, AnAttemptThatHangsLastsUntilItIsEnded) {
+  Story story = running_story(supervised_run);
+  const std::string fell_silent = story.stamp();
+  story.pass(600);
+  story.restart_in_place();
+  Json& hung = story.report["attempts"][0];
+  hung["failure"]["kind"] = "stalled";
+  hung["failure"]["time"] = fell_silent;
+  hung.erase("last_progress");
+  const k8s::Ledger& ledger = story.look();
+  EXPECT_EQ(lines_in(ledger), (Strings{"Failed 630 counted", "open in-place"}));
+  EXPECT_EQ(ledger.attempts[0].last_progress, fell_silent);
+}
+
 TEST(Ledger, TheAnnotationFollowsTheLeader) {
   Story story = running_story(supervised_run);
   const auto due = [&] {

@@ -21,6 +21,12 @@ TimedCause unseen_cause() {
   return {.cause = std::move(cause)};
 }
 
+// Such a failure is dated from the start of its silence, long before the attempt is ended.
+bool has_hung(const k8s::ReportedAttempt* reported) {
+  return reported != nullptr && reported->failure && reported->failure->kind == "stalled" &&
+         !reported->end.empty();
+}
+
 TimedCause noted(const why::Failure& failure, const why::Evidence& evidence,
                  const k8s::ReportedAttempt* reported) {
   const auto shown = [&](const std::string& text, std::size_t longest) {
@@ -43,7 +49,7 @@ TimedCause noted(const why::Failure& failure, const why::Evidence& evidence,
     cause.lines.push_back(clipped(line, longest_kept_line));
   if (reported != nullptr && !reported->stacks.empty())
     cause.stacks = shown(reported->stacks, longest_stacks);
-  return {std::move(cause), in_seconds(failure.time), true};
+  return {std::move(cause), in_seconds(has_hung(reported) ? reported->end : failure.time), true};
 }
 
 }  // namespace
@@ -118,7 +124,10 @@ TimedCause cause_of_pods(const Sighting& seen, const Pods& pods,
 void take_progress(k8s::LedgerAttempt& attempt, const Sighting& seen,
                    const k8s::ReportedAttempt* reported) {
   if (reported == nullptr) return;
-  const std::string progress = in_seconds(reported->last_progress);
+  std::string progress = in_seconds(reported->last_progress);
+  // Otherwise the wait for --hang-timeout would pass for work.
+  if (progress.empty() && has_hung(reported) && reported->failure)
+    progress = in_seconds(reported->failure->time);
   if (progress.empty() || progress < attempt.last_progress) return;
   attempt.last_progress =
       std::min(progress, attempt.is_open() ? format_time(seen.now) : attempt.end);
