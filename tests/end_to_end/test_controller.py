@@ -273,7 +273,9 @@ def posts(shared_sandbox):
 def test_a_failure_is_told_once_whatever_other_webhooks_do(demo, posts):
     for name in ("slow", "busy", "moved"):
         demo("destination", "create", name, stdin=HOOK + name)
-    assert "307, and redirects are not followed" in demo.error("destination", "test", "moved")
+    # The receiver's name may not resolve at once.
+    moved = "307, and redirects are not followed"
+    eventually(lambda: moved in demo.error("destination", "test", "moved"))
     assert posts("elsewhere") == []
 
     command = "echo 'ValueError: <!channel> no' >&2; exit 1"
@@ -302,6 +304,16 @@ def test_a_failure_is_told_once_whatever_other_webhooks_do(demo, posts):
     eventually(lambda: "notice/ended" in marks())
     demo("destination", "test", "busy")
     assert [it["event"] for it in posts("own") + posts("busy")] == ["ended", "ended", "test"]
+
+
+def test_a_stall_is_shown_and_told_and_the_run_is_left_alone(demo, posts):
+    steps = "for n in $(seq 25); do echo step $n; sleep 0.2; done; sleep 900"
+    demo.submit("stuck", steps, "--max-restarts=1", f"--notify={HOOK}stuck")
+    (notice,) = eventually(lambda: posts("stuck"), 180)
+    assert (notice["event"], "since step 25" in notice["text"]) == ("stalled", True)
+    assert demo.await_workload("stuck", status="Running", reason="Stalled")["restarts"] == 0
+    answer = demo.json("workload", "why", "stuck")
+    assert (answer["reason"], "workload stacks" in answer["next"]) == ("Stalled", True)
 
 
 def test_only_an_administrator_decides_where_a_teams_notices_go(demo, posts):

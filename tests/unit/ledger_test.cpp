@@ -355,7 +355,7 @@ TEST(Controller, ItKeepsAFinishedRunsPodsOnlyUntilTheLedgerHasItsEnd) {
 
 // After each event the controller may be down, or may lose its write, or may look twice.
 TEST(Ledger, NoHistoryOfOutagesEntersAnythingTwice) {
-  EXPECT_TRUE(rc::check([] {
+  const auto property = [] {
     Story story(supervised_run);
     const bool has_outages = *rc::gen::arbitrary<bool>();
     std::map<std::string, std::int64_t> numbers;
@@ -403,7 +403,12 @@ TEST(Ledger, NoHistoryOfOutagesEntersAnythingTwice) {
     RC_ASSERT(chip_seconds_in(ledger) == Story::chips * story.held);
     RC_ASSERT(has_outages ||
               (ledger.totals.attempts == story.attempts && ledger.totals.inexact == 0));
-  }));
+  };
+  // A history takes long, so there are a tenth as many as other properties have cases.
+  rc::detail::TestParams fewer = rc::detail::configuration().testParams;
+  fewer.maxSuccess /= 10;
+  const auto result = rc::detail::checkTestable(property, rc::detail::TestMetadata(), fewer);
+  EXPECT_TRUE(result.is<rc::detail::SuccessResult>()) << result;
 }
 
 }  // namespace
