@@ -176,12 +176,12 @@ std::vector<const Run*> SupervisionReader::due_among(const std::vector<Run>& run
 k8s::Supervision SupervisionReader::best_known(const Run& run) const {
   const std::scoped_lock lock(mutex_);
   const auto found = memories_.find(run.id);
-  if (found != memories_.end() &&
-      found->second.supervision.restarts_in_place >= run.supervision.restarts_in_place) {
-    return found->second.supervision;
-  }
+  const bool is_remembered =
+      found != memories_.end() &&
+      found->second.supervision.restarts_in_place >= run.supervision.restarts_in_place;
+  k8s::Supervision noted = is_remembered ? found->second.supervision : run.supervision;
+  if (is_remembered) return noted;
   // A stall that a controller noted before it went down may be long over.
-  k8s::Supervision noted = run.supervision;
   noted.id = run.id;
   noted.stall.reset();
   return noted;
