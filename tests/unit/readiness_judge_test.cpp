@@ -19,7 +19,7 @@ TEST(Readiness, EachFaultOfRealHardwareFailsItsCheckAndNamesItsNode) {
       {"link", "/devices/gpus/7/width", "\"8\""},
       {"devices", "/devices/count", "7"},
       {"devices", "/devices/gpus/0/name", "\"NVIDIA H100 80GB HBM3\""},
-      {"versions", "/devices/gpus/0/driver", "\"535.104.05\""},
+      {"versions", "/devices/gpus/0/driver", "\"470.256.02\""},
       {"google-apis", "/google/error", "\"timed out\""},
       {"storage", "/storage/data/error", "\"PermissionError\""},
       {"devices", "/backend", "\"cpu\""},
