@@ -69,7 +69,9 @@ function whyOf({ reason, summary, next, evidence, line, ...why }) {
       line && rivalsOf("Holding the quota", line.holders, line.holding),
       line && rivalsOf("Ahead in the queue", line.ahead, line.position - 1),
       !!failure?.lines.length && h("pre", {}, failure.lines.join("\n")),
-      failure && failure.class !== "unknown" && h("p", {}, h("b", {}, "Class"), ": ", failure.class),
+      failure &&
+        failure.class !== "unknown" &&
+        h("p", {}, h("b", {}, "Class"), ": ", failure.class),
       ...evidence.map(quiet),
       h("p", {}, h("b", {}, "Next"), ": ", prose(next)),
     ),

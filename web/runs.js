@@ -4,7 +4,15 @@ import { filter, place, toRun } from "./place.js";
 import { board } from "./server.js";
 
 /** What asks for the reader comes first. */
-const statuses = ["AwaitingApproval", "Stalled", "Running", "Starting", "Provisioning", "Queued", "Suspended"];
+const statuses = [
+  "AwaitingApproval",
+  "Stalled",
+  "Running",
+  "Starting",
+  "Provisioning",
+  "Queued",
+  "Suspended",
+];
 
 /** @param {Run} run */
 export const isOver = (run) => !statuses.includes(run.status);
