@@ -145,11 +145,11 @@ interface Why {
   next: string;
   evidence: string[];
   line: { position: number; holding: number; holders: Rival[]; ahead: Rival[] } | null;
-  failure: Failure | null;
-  earlier_failure: Failure | null;
+  failure: RunFailure | null;
+  earlier_failure: RunFailure | null;
 }
 
-interface Failure {
+interface RunFailure {
   class: string;
   lines: string[];
 }

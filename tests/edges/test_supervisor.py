@@ -5,6 +5,7 @@ import fcntl
 import json
 import os
 import random
+import re
 import resource
 import signal
 import socket
@@ -46,7 +47,9 @@ def test_the_command_sees_what_it_would_without_a_supervisor(make):
     worker = make(1).add(0, script, stdin=subprocess.PIPE, preexec_fn=restrict)
     worker.process.communicate(b"input\n")
     group = worker.text("state/group").strip()
-    masks = f"SigBlk:\t{0:016}\nSigIgn:\t{0:016}\n"
+    # The C library keeps some signals to itself, and what started the tests may have ignored those.
+    masks = subprocess.check_output(["grep", "-E", "Sig(Blk|Ign)", "/proc/self/status"], text=True)
+    masks = re.sub(r"\w{16}", lambda it: f"{int(it[0], 16) & 0x380000000:016x}", masks)
     assert worker.text("out") == f"input\n200\n0 1 2 3\n{masks}{group} {group}\n"
     assert (worker.wait(), worker.text("state/result")) == (0, "0 1\n")
     assert worker.message["end"] == "succeeded"

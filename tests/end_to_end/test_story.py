@@ -36,7 +36,7 @@ def test_the_demo(tmp_path):
         r"^train .* Queued +Preempted",
         r"^urgent .* Succeeded",
         r"^train .* Succeeded",
-        r"CommandFailed.*\n.*Preempted",
+        r"^0 .* Failed +code +worker 1 of slice 0.*\n1 \(in place\) .* Preempted",
         *(rf"^host {n} of 4, on cpu: rows {1024 * n} to {1024 * n + 1023}$" for n in range(4)),
         r"All 160 weights agree",
     ]

@@ -78,9 +78,9 @@ TEST(ControllerUpgrade, KeepsKueueActingAsItDid) {
     return replace_all(joined(gates, " "), "KueueDRA", "");
   };
   const std::string extensions = "-IntegrationExtendedResource -IntegrationPartitionableDevices";
-  EXPECT_EQ(
-      added("v0.17.8", "featureGates: {ReclaimablePods: false}"),
-      "+DisableWaitForPodsReady -Integration " + extensions + " -RejectWorkloadsWhenDRADisabled");
+  EXPECT_EQ(added("v0.17.8", "featureGates: {ReclaimablePods: false}"),
+            "+DisableWaitForPodsReady -Integration " + extensions +
+                " -RejectWorkloadsWhenDRADisabled -SchedulingEquivalenceHashing");
   EXPECT_EQ(added("v0.18.2", "waitForPodsReady: {timeout: 1h}"), "");
   EXPECT_EQ(added("v0.18.2", "waitForPodsReady: {enable: false}"), "+DisableWaitForPodsReady");
   EXPECT_EQ(added("v0.18.2", "featureGates: {KueueDRAIntegration: false}"),

@@ -213,6 +213,13 @@ TEST(Hangs, OnlyATimeoutEndsAStall) {
     EXPECT_FALSE(parse_hang_timeout(bad)) << bad;
 }
 
+TEST(Hangs, AShellThatStopsPrintingStepsIsStalledOnAHostWithChips) {
+  ImaginedRun run(true);
+  const Doing sleeps{.has_only_a_shell = true};
+  run.spend(20, {.prints = "step #\n", .has_only_a_shell = true}, sleeps);
+  EXPECT_GT(run.spend(60, sleeps, sleeps), 0);
+}
+
 TEST(Hangs, AShortTimeoutWaitsForEveryWorkersChips) {
   // The second worker falls silent 5 seconds later, so its chips are asked that much later.
   const auto run_with = [](ChipState second) {

@@ -85,7 +85,8 @@ void Activity::weigh_chips(const Look& look, Millis elapsed) {
   if (chips_ == ChipState::working) sample_.unchanged = Millis(0);
   if (sample_.unchanged == Millis(0)) chips_.reset();
   const bool is_busy = !chips_ || chips_ == ChipState::busy;
-  sample_.are_chips_busy = has_chips_ && is_busy;
+  // A command that only sleeps has no work on the chips, and they are not asked.
+  sample_.are_chips_busy = has_chips_ && is_busy && !sample_.is_resting;
   sample_.are_chips_awaited = has_chips_ && !chips_ && !sample_.is_resting;
 }
 

@@ -23,6 +23,8 @@ k8s::FeatureGates gates_that_keep(const std::string& from, const k8s::KueueSetti
   if (!is_older(from, "v0.19.0")) return gates;
   // It would requeue a workload that takes half an hour to pull its image or to get its nodes.
   if (!settings.waits_for_pods_ready) gates["DisableWaitForPodsReady"] = true;
+  // It would give no reason to a workload that waits behind one of the same shape.
+  if (is_older(from, "v0.18.0")) gates["SchedulingEquivalenceHashing"] = false;
   // It would refuse the claims by which pods get their NICs, which need no quota of their own.
   const bool ignored_claims = is_older(from, "v0.18.0") && settings.mappings.empty();
   if (ignored_claims) {
