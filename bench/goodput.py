@@ -48,18 +48,18 @@ def until(probe, seconds):
 
 
 class Run:
-    """One training run, and its folder in the cluster's bucket."""
+    """One training run, and its folder in the shared storage."""
 
     def __init__(self, sandbox, contender, name, step_seconds):
         self.sandbox, self.contender, self.name = sandbox, contender, name
         resources = sandbox.json("sandbox", "status")["resources"]
-        (bucket,) = (Path(it["folder"]) for it in resources if it["kind"] == "bucket")
-        self.folder = bucket / name
+        (share,) = (Path(it["folder"]) for it in resources if it["kind"] == "filestore")
+        self.folder = share / name
         self.folder.mkdir()
         shutil.copy(ROOT / "bench" / "trainer" / "train.py", self.folder)
         for host in range(2):
             (self.folder / f"data-{host}.json").write_text(DATA)
-        here = f"/bucket/{name}"
+        here = f"/share/{name}"
         self.command = (
             f"date +%s.%N >>{here}/starts; python {here}/train.py {here} {STEPS} {step_seconds}"
         )
@@ -114,7 +114,7 @@ class Run:
             signal = "KILL" if fault == "crash" else "STOP"
             place = (self.name, f"--worker={VICTIM}")
             # The exec may die with the container.
-            script = f"date +%s.%N >/bucket/{self.name}/signalled; {SIGNAL}"
+            script = f"date +%s.%N >/share/{self.name}/signalled; {SIGNAL}"
             with self.sandbox.start(
                 "workload", "exec", *place, "--", "sh", "-c", script, signal
             ) as it:
@@ -168,8 +168,13 @@ def prepare(stack, contender):
     stack.enter_context(running(sandbox))
     sandbox("sandbox", "up", env={"PATH": path})
     without = () if contender == "slipway" else ("--no-controller",)
-    sandbox("cluster", "create", *TWO_SLICES, "--spot", "--enable-gcsfuse-csi-driver", *without)
-    sandbox("storage", "create", "bucket", "--type=gcsfuse", "--mount-point=/bucket")
+    sandbox(
+        "cluster", "create", *TWO_SLICES, "--spot", "--enable-gcpfilestore-csi-driver", *without
+    )
+    # For a bucket, xpk would call Cloud Storage itself.
+    sandbox(
+        "storage", "create", "share", "--type=gcpfilestore", "--size=1024", "--mount-point=/share"
+    )
     return sandbox
 
 

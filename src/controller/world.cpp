@@ -136,7 +136,8 @@ void World::take(kube::Changes<WatchedWorkload> changes, bool are_whole) {
 void World::count_pod(const std::string& id, const k8s::Pod& pod, int change) {
   if (pod.spec.node_name.empty()) return;
   auto& tenants = tenants_[pod.spec.node_name];
-  if ((tenants[id] += change) == 0) tenants.erase(id);
+  tenants[id] += change;
+  if (tenants[id] == 0) tenants.erase(id);
   if (tenants.empty()) tenants_.erase(pod.spec.node_name);
 }
 

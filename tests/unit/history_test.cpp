@@ -217,6 +217,7 @@ TEST(History, ADeletedRunLeavesThoughItsLedgerStays) {
 
 TEST(History, LedgersAloneNeverPushARecordOut) {
   std::vector<k8s::Ledger> ledgers;
+  ledgers.reserve(most_kept + 3);
   for (std::size_t i = 0; i < most_kept + 3; ++i)
     ledgers.push_back(ledger_saying("Succeeded", "Completed", std::to_string(i), ""));
   std::vector<k8s::ConfigMap> list;

@@ -22,9 +22,8 @@ k8s::Ledger ledger_that_is(const std::string& status) {
 
 Notice due_for(const k8s::Ledger& ledger, Duration later = 1min,
                std::optional<Duration> stalled = {}) {
-  const auto stall = stalled.transform([](Duration at) {
-    return k8s::Stall{.since = format_time(after_breakfast(at)), .summary = "no output"};
-  });
+  std::optional<k8s::Stall> stall;
+  if (stalled) stall = {.since = format_time(after_breakfast(*stalled)), .summary = "no output"};
   return notice_due(ledger, stall, after_breakfast(later)).value_or(Notice());
 }
 

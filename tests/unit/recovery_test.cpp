@@ -321,7 +321,10 @@ TEST(Vigil, DoesNotCountTheFailureOfWorkersWhosePeersHadNoNode) {
     for (k8s::Pod& pod : run.pods)
       pod.labels[k8s::label::restart_attempt] = std::to_string(restarts);
     run.pods[1].spec.node_name = "";
-    if (!is_placed) run.pods[1].conditions = {{.type = "PodScheduled", .reason = "Unschedulable"}};
+    if (!is_placed) {
+      run.pods[1].conditions = decode<std::vector<k8s::Condition>>(
+          json(R"([{"type": "PodScheduled", "reason": "Unschedulable"}])"));
+    }
     run.fail_peer(134, "", minutes);
     return run.next_act();
   };
@@ -442,8 +445,10 @@ TEST(Restarts, SpareARunThatAsksForOneAfterEachPieceOfWork) {
   const auto is_ended = [](int code, const char* failure_class, Duration each,
                            std::optional<std::int64_t> step = {}) {
     GrowingLedger run;
-    for (k8s::LedgerAttempt& attempt : run.fail(50, each, step).ledger.attempts)
-      attempt.cause = k8s::LedgerCause{.failure_class = failure_class, .exit_code = code};
+    for (k8s::LedgerAttempt& attempt : run.fail(50, each, step).ledger.attempts) {
+      attempt.cause.emplace().failure_class = failure_class;
+      attempt.cause->exit_code = code;
+    }
     return !run.verdict().empty();
   };
   EXPECT_FALSE(is_ended(42, "code", 1min));

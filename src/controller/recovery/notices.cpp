@@ -117,14 +117,18 @@ class SendingNotices : public Duty {
 
   // For the tests that administrators ask for, and so that a cluster with no destination costs no
   // request for each run.
+  void take(kube::Client& kube, const kube::ByName<k8s::ConfigMap>& maps) {
+    const auto all = recovery::destinations_in(value_of(maps, recovery::destinations_map.name));
+    has_no_destination_ = all.empty();
+    for (const auto& [name, it] : all) {
+      if (it.test.empty() || std::exchange(tests_[name], it.test) == it.test) continue;
+      courier_.send(kube, {name, test_body(name, it), true, [] {}});
+    }
+  }
+
   void watch(kube::Client& kube, const std::stop_token& stop) {
     const auto changed = [&](const kube::ByName<k8s::ConfigMap>& maps) {
-      const auto all = recovery::destinations_in(value_of(maps, recovery::destinations_map.name));
-      has_no_destination_ = all.empty();
-      for (const auto& [name, it] : all) {
-        if (it.test.empty() || std::exchange(tests_[name], it.test) == it.test) continue;
-        courier_.send(kube, {name, test_body(name, it), true, [] {}});
-      }
+      take(kube, maps);
       return false;
     };
     try {

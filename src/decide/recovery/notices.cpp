@@ -58,8 +58,9 @@ std::string for_slack(const std::string& text) {
 
 Json slack_message(const std::string& text, const std::string& event, Json payload) {
   // Slack's metadata has no null.
+  const Json nothing = std::string();
   for (auto it = payload.begin(); it != payload.end();)
-    it = it->is_null() || *it == "" ? payload.erase(it) : std::next(it);
+    it = it->is_null() || *it == nothing ? payload.erase(it) : std::next(it);
   return {{"text", for_slack(text)},
           {"unfurl_links", false},
           {"unfurl_media", false},

@@ -72,7 +72,7 @@ std::string exception_in_brief(const std::string& exception, const Evidence& evi
 std::string what_befell(const Witness& witness, const Evidence& evidence) {
   const auto& code = witness.failure.exit_code;
   const auto& finding = witness.finding;
-  const std::string exit = code ? fmt::format("exited with {}", *code) : "failed";
+  std::string exit = code ? fmt::format("exited with {}", *code) : "failed";
   if (witness.is_victim()) return exit;
   if (finding && !finding->exception.empty())
     return "raised " + exception_in_brief(finding->exception, evidence);
