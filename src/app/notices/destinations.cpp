@@ -80,26 +80,31 @@ void check_no_queue_needs(kube::Client& kube, const std::string& name,
   }
 }
 
+// Also leaves in `destination` what it will then be.
+plan::Plan plan_setting(Session& session, const DestinationOptions& asked, bool is_known,
+                        recovery::Destination& destination) {
+  const auto stored = is_known ? read_for_notices(session.kube(), true) : StoredDestinations();
+  const recovery::Destinations all = destinations_of(stored);
+  if (all.contains(asked.name) || (is_known && !asked.address)) {
+    destination = require(all, asked.name);
+  } else {
+    destination = new_destination(session, is_known);
+    destination.queues = {k8s::local_queue_name};
+  }
+  if (asked.queues) destination.queues = *asked.queues;
+  if (asked.queues && is_known) check_no_queue_needs(session.kube(), asked.name, destination);
+  plan::Plan steps;
+  plan_destination(steps, stored, asked.name, destination, asked.address.value_or(""));
+  return steps;
+}
+
 }  // namespace
 
 DestinationChange set_destination(Session& session, const DestinationOptions& asked,
                                   const ChangeOptions& options) {
   recovery::Destination destination;
   ChangeResult result = apply_plan(session, options, [&](const Change& change) {
-    const bool is_known = !change.is_offline();
-    const auto stored = is_known ? read_for_notices(session.kube(), true) : StoredDestinations();
-    const recovery::Destinations all = destinations_of(stored);
-    if (all.contains(asked.name) || (is_known && !asked.address)) {
-      destination = require(all, asked.name);
-    } else {
-      destination = new_destination(session, is_known);
-      destination.queues = {k8s::local_queue_name};
-    }
-    if (asked.queues) destination.queues = *asked.queues;
-    if (asked.queues && is_known) check_no_queue_needs(session.kube(), asked.name, destination);
-    plan::Plan steps;
-    plan_destination(steps, stored, asked.name, destination, asked.address.value_or(""));
-    return steps;
+    return plan_setting(session, asked, !change.is_offline(), destination);
   });
   return {std::move(result), std::move(destination)};
 }

@@ -40,9 +40,9 @@ ExitCode run_workload_logs(const Arguments& arguments) {
   const std::string name = workload_name(arguments);
   const app::LogRequest request = log_request_of(arguments);
   app::Session session = cluster_session(arguments);
-  return print_logs(arguments, [&](const app::LineSink& sink) {
-    app::stream_logs(session, {.name = name, .name_space = session.name_space()}, request, sink);
-  });
+  const workload::Run run{.name = name, .name_space = session.name_space()};
+  return print_logs(
+      arguments, [&](const app::LineSink& sink) { app::stream_logs(session, run, request, sink); });
 }
 
 }  // namespace
