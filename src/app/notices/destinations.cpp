@@ -98,6 +98,12 @@ plan::Plan plan_setting(Session& session, const DestinationOptions& asked, bool 
   return steps;
 }
 
+plan::Plan plan_offline_removal(const std::string& name) {
+  k8s::ConfigMap unread;
+  unread.data[name] = plan::unknown;
+  return recovery::plan_destination_removal({unread, unread}, name);
+}
+
 }  // namespace
 
 DestinationChange set_destination(Session& session, const DestinationOptions& asked,
@@ -112,11 +118,7 @@ DestinationChange set_destination(Session& session, const DestinationOptions& as
 ChangeResult delete_destination(Session& session, const std::string& name,
                                 const ChangeOptions& options) {
   return apply_plan(session, options, [&](const Change& change) {
-    if (change.is_offline()) {
-      k8s::ConfigMap unread;
-      unread.data[name] = plan::unknown;
-      return recovery::plan_destination_removal({unread, unread}, name);
-    }
+    if (change.is_offline()) return plan_offline_removal(name);
     const StoredDestinations stored = read_destinations(session.kube(), true);
     check_no_queue_needs(session.kube(), name, {});
     plan::Plan steps = plan_destination_removal(stored, name);
