@@ -117,10 +117,11 @@ DestinationChange set_destination(Session& session, const DestinationOptions& as
 
 ChangeResult delete_destination(Session& session, const std::string& name,
                                 const ChangeOptions& options) {
+  const recovery::Destination serving_no_queue;
   return apply_plan(session, options, [&](const Change& change) {
     if (change.is_offline()) return plan_offline_removal(name);
     const StoredDestinations stored = read_destinations(session.kube(), true);
-    check_no_queue_needs(session.kube(), name, {});
+    check_no_queue_needs(session.kube(), name, serving_no_queue);
     plan::Plan steps = plan_destination_removal(stored, name);
     if (steps.empty() && change.result().steps.empty()) require(destinations_of(stored), name);
     return steps;
