@@ -30,6 +30,7 @@ def reader(slipway, tmp_path):
     shutil.copy(ROOT / "examples" / "polyaxon" / "two-slices.yaml", folder)
     (folder / "hello").mkdir()
     (folder / "patch.py").touch()
+    (folder / "webhook.txt").write_text("https://hooks.example.com/alerts\n")
     for name, page, start in [
         ("train.yaml", "polyaxonfiles.md", "kind: component"),
         ("hub.yaml", "queues.md", "name: hub"),

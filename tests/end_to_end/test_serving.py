@@ -26,7 +26,7 @@ def await_ready(sandbox, count):
     return sandbox.await_workload("chat", reason="PodsReady", hosts=count)
 
 
-def answer_at(sandbox, address, hardware="v5p-16"):
+def answer_at(sandbox, address, hardware):
     sandbox.submit("ask", CLIENT.format(address), hardware=("--tpu-type", hardware))
     return sandbox("workload", "logs", "ask", "--follow").stdout
 
@@ -43,7 +43,9 @@ def test_replicas_queue_answer_roll_on_and_go(demo, tmp_path):
 
     demo("workload", "delete", "hog")
     await_ready(demo, 2)
-    assert "one-set" in answer_at(demo, made["address"])
+    # The replicas may be on different slices, which leaves no whole slice for a client.
+    asking = ("workload", "exec", "chat", CLIENT.format(made["address"]))
+    assert "one-set" in demo(*asking).stdout
     assert "one-set" in demo("workload", "logs", "chat", "--slice", "1").stdout
     assert serve(demo, *first, "--dry-run")["steps"] == []
     assert "no end to wait for" in demo.error("workload", "wait", "chat")
