@@ -120,7 +120,7 @@ def test_kueue_finds_room_for_a_part_of_a_cube(sandbox):
         return workloads and workloads[0].get("status", {}).get("admission")
 
     (pods,) = eventually(assignment)["podSetAssignments"]
-    assert (pods["count"], pods["flavors"]) == (2, {"google.com/tpu": "1xtpu7x-128.2"})
+    assert (pods["count"], pods["flavors"]) == (2, {"google.com/tpu": "1xtpu7x-128"})
     assert "topologyAssignment" in pods
 
 
