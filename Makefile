@@ -41,8 +41,13 @@ test-end-to-end: parts
 FAULTS := test_broken_replies or test_local_faults or test_kubernetes or test_outages_and_crowds
 # A sanitizer's build cannot be packaged.
 JOURNEYS := not (exhaustive or test_packages) or $(FAULTS)
+# The supervisor has only one thread.
+CLIENT_THREADS := capacity or watching or dashboard or test_tokens or logs or rerun or stacks \
+	or test_storage_copies or files_go or test_prices or test_requirements or test_supervised_status
+CONTROLLER_THREADS := test_ledger_keeping or test_monitoring or test_nodes or test_sweeps \
+	or test_usage
 # ThreadSanitizer writes a file as it starts, and so cannot on a full disk.
-THREADED := (capacity or watching or dashboard or test_tokens or $(FAULTS)) and not full_disk
+THREADED := ($(CLIENT_THREADS) or $(CONTROLLER_THREADS) or $(FAULTS)) and not full_disk
 test-full: test
 	$(MAKE) test-end-to-end PYTEST_FLAGS="-m exhaustive"
 	$(MAKE) fuzz

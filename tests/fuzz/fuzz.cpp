@@ -5,8 +5,6 @@
 
 #include <cstdlib>
 #include <fstream>
-#include <functional>
-#include <map>
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
@@ -30,6 +28,7 @@
 #include "decide/image/git_files.hpp"
 #include "decide/image/logins.hpp"
 #include "decide/image/packages.hpp"
+#include "decide/image/python.hpp"
 #include "decide/image/reference.hpp"
 #include "decide/image/requirements.hpp"
 #include "decide/image/selection.hpp"
@@ -40,43 +39,38 @@
 #include "decide/prices/skus.hpp"
 #include "decide/queues/secrets.hpp"
 #include "decide/queues/team.hpp"
+#include "decide/recovery/destinations.hpp"
 #include "decide/storage/files/helper.hpp"
 #include "decide/storage/volumes.hpp"
-#include "decide/usage/view.hpp"
 #include "decide/why/view.hpp"
 #include "decide/workload/mount_forms.hpp"
 #include "decide/workload/parse.hpp"
-#include "decide/workload/runs/after.hpp"
 #include "formats/gcloud/translate.hpp"
 #include "formats/polyaxon/compose.hpp"
 #include "formats/polyaxon/resolve.hpp"
 #include "io/auth/gcloud_settings.hpp"
-#include "io/oci/shipped.hpp"
 #include "io/oci/sign_in.hpp"
 #include "model/catalog/catalog.hpp"
+#include "model/gke/object.hpp"
 #include "model/k8s/pod.hpp"
 #include "model/k8s/scrubbing.hpp"
-#include "supervisor/rerun/bundle.hpp"
+#include "parsers.hpp"
 
-namespace slipway {
-namespace {
+namespace slipway::fuzz {
 
-void require(bool holds) {
-  if (!holds) std::abort();
+std::string as_file(const std::string& text) {
+  static const int file = memfd_create("input", 0);
+  require(ftruncate(file, 0) == 0 && pwrite(file, text.data(), text.size(), 0) >= 0);
+  return "/proc/self/fd/" + std::to_string(file);
 }
+
+namespace {
 
 void yaml_round_trip(const std::string& text) {
   for (const Json& document : parse_yaml(text, "f")) {
     const std::string written = to_yaml(document);
     require(to_yaml(parse_yaml(written, "f").at(0)) == written);
   }
-}
-
-// The path of a file that holds the text until the next call.
-std::string as_file(const std::string& text) {
-  static const int file = memfd_create("input", 0);
-  require(ftruncate(file, 0) == 0 && pwrite(file, text.data(), text.size(), 0) >= 0);
-  return "/proc/self/fd/" + std::to_string(file);
 }
 
 void resolve(const std::string& text, polyaxon::Request request = {}) {
@@ -106,13 +100,6 @@ void json_fields(const std::string& text) {
       view_json(clean, "f", [&](JsonView view) { require(view.whole() == whole); });
   }
   JsonPage(text, "f").view_items("items", [](JsonView item) { decode<k8s::Pod>(item); });
-}
-
-// As compressed bytes, and as what they would hold.
-void rerun_bundle(const std::string& text) {
-  supervisor::bundle_in(text);
-  if (const auto bundle = supervisor::bundle_in(oci::deflated(text)))
-    require(supervisor::bundle_in(oci::deflated(plain_form(*bundle))) == bundle);
 }
 
 // Each NUL breaks the stream.
@@ -214,6 +201,12 @@ void installed(const std::string& text) {
   image::with_portable_start(text);
 }
 
+void base_image(const std::string& text) {
+  const Json config = try_parse_json(text);
+  image::python_variables(config);
+  image::python_launchers(image::python_of(config, ""));
+}
+
 // Every reference leads to the same text.
 void remote_file(const std::string& text) {
   polyaxon::Remote remote{[&](const std::string&) { return text; },
@@ -251,18 +244,6 @@ void failed_worker(const std::string& log, const std::string& message) {
   require(lines.size() <= 20 && !joined(lines, "").contains('\x1b'));
 }
 
-void timesheet(const std::string& text) {
-  const auto sheet = decode<k8s::Timesheet>(try_parse_json(text));
-  usage::Report report;
-  report.window = {0, INT32_MAX};
-  report.by = usage::grouping_of({"month", "user", "run"});
-  usage::Tally tally(report.window, report.by, report.window, {});
-  for (const k8s::UseLine& line : sheet.lines) tally.add("team", line);
-  usage::totalled(sheet);
-  usage::fill_in(report, tally, usage::Supply(report.window), {}, "");
-  require(std::ranges::count(to_csv(report), '\n') == std::ssize(report.rows) + 1);
-}
-
 void own_rates(const std::string& text) {
   for (const Json& document : parse_yaml(text, "f")) {
     const prices::OwnRates own = prices::own_rates_from(document, "f");
@@ -279,7 +260,8 @@ void sku(const std::string& text) {
 
 const gcloud::Place place{"p", "us-east5", "c", [](const std::string& path) { return path; }};
 
-const std::map<std::string, std::function<void(const std::string&)>, std::less<>> parsers = {
+const Parsers input_parsers = {
+    {"base-image", base_image},
     {"bucket", [](const auto& text) { queues::parse_bucket(text); }},
     {"challenge", [](const auto& text) { oci::parse_challenge(text); }},
     {"cluster-file", cluster_file},
@@ -290,6 +272,7 @@ const std::map<std::string, std::function<void(const std::string&)>, std::less<>
     {"device", [](const auto& text) { devices_matching(text); }},
     {"docker-config", [](const auto& text) { image::find_docker_entry(text, "f", "r.example"); }},
     {"dockerignore", dockerignore},
+    {"duration", [](const auto& text) { workload::parse_seconds(text); }},
     {"env-file", env_file},
     {"exit-codes", [](const auto& text) { workload::parse_exit_codes(text); }},
     {"expression", expression},
@@ -301,6 +284,8 @@ const std::map<std::string, std::function<void(const std::string&)>, std::less<>
     {"gcluster-mount", [](const auto& text) { workload::parse_gcluster_mount(text); }},
     {"installed", installed},
     {"requirements", requirements},
+    {"project", requirements},
+    {"lock", requirements},
     {"remote", remote_file},
     {"image", [](const auto& text) { image::parse_reference(text); }},
     {"json", json_fields},
@@ -309,13 +294,12 @@ const std::map<std::string, std::function<void(const std::string&)>, std::less<>
      [](const auto& text) { transfers_of(storage::helper::listing_in(text, "a").files, "a"); }},
     {"log", log},
     {"log-stream", log_stream},
-    {"bundle", rerun_bundle},
     {"storage-path", [](const auto& text) { storage::parse_address(text); }},
-    {"after",
-     [](const auto& text) { workload::earlier_runs({{workload::after_annotation, text}}); }},
     {"member", [](const auto& text) { queues::parse_subject(text); }},
     {"month", [](const auto& text) { health::parse_month(text, now()); }},
     {"mount", [](const auto& text) { workload::parse_mount(text); }},
+    {"notify", [](const auto& text) { recovery::parse_notify(split(text, '\n')); }},
+    {"objects", [](const auto& text) { decode<gke::ObjectPage>(try_parse_json(text)); }},
     {"params",
      [](const auto& text) {
        resolve(component_running("{{ n }}{{ s }}"), {.params = split(text, '\n')});
@@ -343,7 +327,6 @@ const std::map<std::string, std::function<void(const std::string&)>, std::less<>
        resolve(component_running("{{ n }}{{ s }}"), {.spaces = split(text, '\n')});
      }},
     {"time", [](const auto& text) { parse_time(text); }},
-    {"timesheet", timesheet},
     {"version", [](const auto& text) { parse_version(text); }},
     {"volume-manifest",
      [](const auto& text) { storage::read_manifest(text, "f", storage::gcsfuse); }},
@@ -351,15 +334,23 @@ const std::map<std::string, std::function<void(const std::string&)>, std::less<>
     {"workload-line", workload_line},
     {"yaml", yaml_round_trip}};
 
+Parsers all_parsers() {
+  Parsers all = input_parsers;
+  all.merge(supervisor_parsers());
+  all.merge(stored_parsers());
+  return all;
+}
+
 }  // namespace
-}  // namespace slipway
+}  // namespace slipway::fuzz
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer names it.
 extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
+  static const auto parsers = slipway::fuzz::all_parsers();
   const std::string_view input(bytes, size);
   const auto end = input.find('\n');
-  const auto parser = slipway::parsers.find(input.substr(0, end));
-  if (end == std::string_view::npos || parser == slipway::parsers.end()) return -1;
+  const auto parser = parsers.find(input.substr(0, end));
+  if (end == std::string_view::npos || parser == parsers.end()) return -1;
   try {
     parser->second(std::string(input.substr(end + 1)));
   } catch (const slipway::Error&) {

@@ -1,9 +1,20 @@
 """Writes the inputs from which fuzzing starts into the given folder."""
 
+import re
 import sys
 from pathlib import Path
 
 POLYAXONFILES = Path(__file__).parents[1] / "comparison" / "polyaxonfiles"
+TIME = '"2026-01-01T00:00:01.500Z"'
+FAILURE = (
+    '{"kind": "exception", "worker": {"job": 0, "index": 0, "container": 0}, "pod": "p", '
+    f'"time": {TIME}, "exit_code": 1, "lines": ["KeyError: 1"]}}'
+)
+REPORT = (
+    f'{{"format": 1, "pods": "p", "restarts": 1, "stall": {{"since": {TIME}, "summary": "s"}}, '
+    f'"attempts": [{{"index": 0, "start": {TIME}, "end": {TIME}, "failure": {FAILURE}, '
+    f'"others": [{{"kind": "lost"}}], "stacks": "a"}}, {{"index": 1, "start": {TIME}}}]}}'
+)
 SEEDS = {
     "bucket": "gs://b:rw",
     "challenge": 'Bearer realm="https://a.example/t",service=a,scope="repository:a:pull,push"',
@@ -52,9 +63,7 @@ SEEDS = {
     "quantity": "1.5e3Mi",
     "query": "status:running|failed, tags:~old",
     "rates": "currency: EUR\nprices: [{device: v6e, capacity: spot, region: a-b1, chip-hour: 1.5}]",
-    "report": '{"format": 1, "attempts": [{"index": 0, "failure": {"kind": "exception", '
-    '"worker": {"job": 0, "index": 0, "container": 0}, "time": "2026-01-01T00:00:01.500Z", '
-    '"exit_code": 1, "lines": ["KeyError: 1"]}, "others": [{"kind": "lost"}], "stacks": "a"}]}',
+    "report": REPORT,
     "remote": "hubRef: team/trainer:v2\ncomponent: {urlRef: 'https://a.example/b#sha256=0'}",
     "requirements": "-r a.txt # b\n-i https://u:p@h.example/${A}\n-e ./c \\\n[tool.uv]\nd @ e",
     "bundle": "15:slipway-rerun-11:24:/app4:true2:603:a/b1:f2:hi1:c1:-0:",
@@ -84,10 +93,54 @@ SEEDS = {
     "workload-line": "--workload=w\n--tpu-type\nv5p-16\n--command=true\n--env\nA=$(B)\n-tgps=5\n"
     "--cpu=500m\n--pod-patch={spec: {a: b}}\n--toleration=a=b\n--max-restarts=3",
     "yaml": "a: &x [1.5, 0x1f, 0400, 1e3, y, ~, !!int '1']\n<<: {1.0: *x}\n",
+    "base-image": '{"architecture": "arm64", "config": {"Env": ["PYTHON_VERSION=3.12.1", '
+    '"PATH=/bin"]}, "history": [{"created_by": "\'bookworm\'"}]}',
+    "documents": '{"format": 1, "queues": ["*"], "keys": ["k"], "owner": "o", '
+    '"document": {"kind": "gcs", "schema": {"bucket": "gs://b"}}}',
+    "duration": "1h30m",
+    "findings": f'{{"format": 1, "episodes": {{"a": {{"since": {TIME}, "told": ["b"]}}}}}}',
+    "gpu-state": "97, 40\n[N/A], 0\n",
+    "greeting": '{"secret": "s", "ask": "watch", "restarts_used": 1}',
+    "leaders-report": REPORT,
+    "ledger": '{"metadata": {"name": "i"}, "spec": {"format": 1, "run": {"name": "w", "chips": 8}, '
+    '"outcome": {"status": "Failed"}, "totals": {"use": [{"chip_seconds": 8}]}, '
+    f'"attempts": [{{"key": "0", "start": {TIME}, "cause": {{"lines": ["a"]}}}}], '
+    '"filing": {"lines": 1, "unfiled": [{"run": "i", "n": 1, "from": 1, "until": 2}]}}}',
+    "lock": '[[packages]]\nname = "a"\ndirectory = { path = "b" }\n[packages.vcs]\nurl = "c"\n',
+    "node-notes": f'{{"reason": "r", "strikes": [{{"run": "i", "attempt": 1, "time": {TIME}}}]}}',
+    "notify": "a\nb,c",
+    "objects": '{"items": [{"name": "a/b", "size": "3", "crc32c": "AAAAAA=="}], "prefixes": ["a"]}',
+    "order": f'{{"order": {{"verb": "exit", "group": "g", "code": 1, "report": {REPORT}}}}}',
+    "output": 'step 1 loss=2\r\x1b[1mstep 2\n\0Traceback (most recent call last):\n  File "a"\n'
+    "OSError: https://u:p@h.example/\n",
+    "process": "1 (a b)) S 0 1 1 0 -1 0 0 0 0 0 5 6 7 8 20 0 3 0 9 1000 25 0",
+    "project": '[project]\ndependencies = ["a @ https://u:p@h.example/a.whl"]\n[build-system]\n'
+    '[tool.uv.sources]\nb = { path = "b" }\n[[tool.uv.index]]\nurl = "https://h.example"\n',
+    "pulse": f'{{"pulse": {{"sample": {{"quiet": 5, "step": 1}}, "sent": {TIME}}}}}',
+    "rerun": f'{{"number": 1, "time": {TIME}, "changed": 2, "deleted": 1, "files": ["a"]}}',
+    "round": f'{{"format": 1, "since": {TIME}, "covered": ["a"]}}',
+    "stacks": 'Thread 1 (idle): "MainThread"\n    A.b (/site-packages/jax/c.py:1)\n\0'
+    'Current thread 0x1 (most recent call first):\n  File "d.py", line 2 in e\n',
+    "status": '{"status": {"incarnation": "i", "phase": "failed", "worker": {"job": 1}, '
+    f'"faults": [{{"failure": {FAILURE}, "code": 1}}], "sent": {TIME}}}}}',
+    "supervision": '{"id": "i", "pods": "p", "restarts_in_place": 2, "restarts_in_pods": 1, '
+    f'"kept": {{"since": {TIME}, "seconds": 60}}, "reason": "Idle", "time": {TIME}}}',
+    "supervisor-line": "--state\ns\n--pods\n2\n--leader\nh\n--restart-on\n1,2\n--hang-timeout\n"
+    "1.5\n--patience-scale\n0.1\n--\ntrue",
+    "sweep": '{"trials": 3, "concurrency": 2, "most_failures": 1}\n'
+    '{"id": "i", "trials": [{"id": "a", "status": "Failed"}]}\n[{"lr": 0.1}, {"token": "t"}]',
+    "tpu-state": "\0\0\x14\0\0\0\0\0\1\0\0\0\0\x0f\x0a\x0d\x1a\x0b\x1a\x09\x09\0\0\0\0\0\0Y@",
+    "withheld": '{"format": 1, "quotas": {"f google.com/tpu": {"chips": 4, "left": 8}}}',
 }
 
 
 def main():
+    sources = "".join(path.read_text() for path in Path(__file__).parent.glob("*.cpp"))
+    parsers = set(
+        re.findall(r'^ +(?:return \{)?\{"([a-z-]+)",(?: [a-z_]+\}| \[\]|$)', sources, re.M)
+    )
+    if unmatched := parsers ^ {*SEEDS, "polyaxonfile"}:
+        sys.exit(f"each parser needs a seed, and each seed a parser: {sorted(unmatched)}")
     folder = Path(sys.argv[1])
     folder.mkdir(parents=True, exist_ok=True)
     for parser, text in SEEDS.items():
