@@ -155,9 +155,13 @@ export function prose(text) {
 export const caution = (...words) => h("p", { class: "complaint" }, ...words);
 
 /** @param {Failure} failure */
-export function complaint({ what, cause, next }) {
-  return caution(h("b", {}, what), ": ", prose(next ? `${cause}; ${next}` : cause));
+export function explanation({ code, what, cause, next }) {
+  const why = prose(next ? `${cause}; ${next}` : cause);
+  return h("span", { "data-failure": code }, h("b", {}, what), ": ", why);
 }
+
+/** For an action that failed. A read that did is a `gap`. @param {Failure} failure */
+export const complaint = (failure) => caution(explanation(failure));
 
 /** @param {number} share From 0 to 1. */
 export function meter(share) {

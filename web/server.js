@@ -9,12 +9,14 @@ export const board = {
   classes: new Map(),
   validations: new Map(),
   problems: new Map(),
+  gaps: new Map(),
 };
 
 /** @param {unknown} error @returns {Failure} */
 export function failureOf(error) {
   if (error instanceof Error && error.cause) return /** @type {Failure} */ (error.cause);
   return {
+    code: "unavailable",
     what: "cannot reach slipway",
     cause: "the dashboard may have been stopped",
     next: "run `slipway dashboard`, and open the address that it prints",

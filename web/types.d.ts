@@ -1,6 +1,8 @@
 // What the server sends. Only the fields that the page uses are named.
 
 interface Failure {
+  /** An error's code, or "filtered" for what a flag of the dashboard leaves out. */
+  code: string;
   what: string;
   cause: string;
   next: string;
@@ -123,6 +125,8 @@ interface Board {
   classes: Map<string, Standing>;
   validations: Map<string, Validation>;
   problems: Map<string, string>;
+  /** Why a part of the board is not whole. The keys are listed in src/dashboard/gaps.hpp. */
+  gaps: Map<string, Failure>;
 }
 
 interface News {
