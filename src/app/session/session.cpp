@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "app/session/known_endpoint.hpp"
 #include "app/session/sandbox_link.hpp"
 #include "base/encoding.hpp"
 #include "base/parallel.hpp"
@@ -107,11 +108,10 @@ std::string Session::manifest_url(const std::string& upstream, const std::string
 void Session::connect_to(const gke::Cluster& cluster) {
   const std::scoped_lock lock(kube_mutex_);
   if (kube_) return;
+  auto endpoints = endpoints_of(cluster, target_.project == sandbox_project);
+  remember_endpoint(target_, endpoints.front());
   kube_ = std::make_unique<kube::Client>(
-      *http_,
-      kube::Connection{endpoints_of(cluster, target_.project == sandbox_project),
-                       credentials_->source()},
-      observations());
+      *http_, kube::Connection{std::move(endpoints), credentials_->source()}, observations());
 }
 
 kube::Client& Session::kube() {
@@ -160,6 +160,15 @@ gke::ClusterList Session::clusters() {
 }
 
 gke::Cluster Session::cluster() {
+  std::call_once(connected_ahead_, [&] {
+    if (const auto known = known_endpoint(target_)) http_->connect_ahead(known->url, known->route);
+  });
+  gke::Cluster found = look_up_cluster();
+  if (!found.exists) forget_endpoint(target_);
+  return found;
+}
+
+gke::Cluster Session::look_up_cluster() {
   if (target_.zone.empty()) {
     gke::ClusterList all = clusters();
     std::erase_if(all.clusters, [&](const gke::Cluster& it) { return it.name != target_.cluster; });

@@ -82,6 +82,7 @@ class Session {
  private:
   const SandboxLink& sandbox();
   auth::Login find_login();
+  gke::Cluster look_up_cluster();
 
   Target target_;
   std::unique_ptr<http::Client> http_;
@@ -90,6 +91,7 @@ class Session {
   std::unique_ptr<SandboxLink> sandbox_;
   std::once_flag google_made_;
   std::unique_ptr<gcp::Api> google_;
+  std::once_flag connected_ahead_;
   std::recursive_mutex kube_mutex_;
   std::unique_ptr<kube::Observations> observations_;
   std::unique_ptr<kube::Client> kube_;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <atomic>
 #include <future>
+#include <list>
 #include <random>
 #include <set>
 #include <thread>
@@ -28,11 +29,24 @@ class Client::Driver {
     stopping_ = true;
     curl_multi_wakeup(multi_);
     thread_.join();
+    for (Handshake& handshake : handshakes_) release(handshake.transfer);
+    handshakes_.clear();
     curl_multi_cleanup(multi_);
   }
 
   void start(Transfer& transfer) {
     post([&] {
+      active_.insert(&transfer);
+      curl_multi_add_handle(multi_, transfer.handle());
+    });
+  }
+
+  void shake_hands(Request request) {
+    post([this, request = std::move(request)] {
+      Transfer& transfer = handshakes_.emplace_back(request).transfer;
+      // This ends the transfer just before its request, and an HTTP/2 connection stays open.
+      const auto stop = +[](void*, char*, char*, int, int) { return int{CURL_PREREQFUNC_ABORT}; };
+      curl_easy_setopt(transfer.handle(), CURLOPT_PREREQFUNCTION, stop);
       active_.insert(&transfer);
       curl_multi_add_handle(multi_, transfer.handle());
     });
@@ -58,6 +72,11 @@ class Client::Driver {
   }
 
  private:
+  struct Handshake {
+    Request request;
+    Transfer transfer{request};
+  };
+
   void post(std::function<void()> task) {
     const std::scoped_lock lock(mutex_);
     tasks_.push_back(std::move(task));
@@ -90,6 +109,7 @@ class Client::Driver {
 
   CURLM* multi_ = (curl_global_init(CURL_GLOBAL_DEFAULT), curl_multi_init());
   std::set<Transfer*> active_;
+  std::list<Handshake> handshakes_;
   std::mutex mutex_;
   std::vector<std::function<void()>> tasks_;
   std::atomic<bool> stopping_ = false;
@@ -134,6 +154,10 @@ Client::Client(bool trace) : trace_(trace), driver_(std::make_unique<Driver>()) 
   }
 }
 Client::~Client() = default;
+
+void Client::connect_ahead(const std::string& url, const Route& route) {
+  driver_->shake_hands({.url = url, .route = route});
+}
 
 // A WebSocket is driven by its own thread, and shares no connection.
 Response Client::upgrade(const Request& request) {

@@ -17,6 +17,10 @@ class Client {
   // Throws TransportError when there is none.
   Response send(const Request& request);
 
+  // Starts the handshakes with a server and returns, so that later requests by the same route find
+  // them done. It sends no request, and nobody hears of a failure.
+  void connect_ahead(const std::string& url, const Route& route);
+
  private:
   class Driver;
   Response send_once(const Request& request);
