@@ -1,6 +1,7 @@
 #include <fcntl.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <nlohmann/json.hpp>
 
 #include "base/console.hpp"
@@ -23,9 +24,7 @@ slipway::k8s::Secrets secrets_among(const std::vector<std::string>& words) {
   return slipway::k8s::secrets_in(searched);
 }
 
-}  // namespace
-
-int main(int argc, char** argv) {
+slipway::ExitCode run(int argc, char** argv) {
   using namespace slipway;
   // A closed pipe or socket is then an error that its writer can handle.
   std::signal(SIGPIPE, SIG_IGN);
@@ -38,11 +37,24 @@ int main(int argc, char** argv) {
   console::on_interrupt("Interrupted. Nothing was changed.");
   const std::vector<std::string> words(argv + 1, argv + argc);
   try {
-    return static_cast<int>(cli::dispatch(words, Path(argv[0]).stem() == "xpk"));
+    return cli::dispatch(words, Path(argv[0]).stem() == "xpk");
   } catch (const std::exception& exception) {
     const Error error = k8s::error_without_secrets(as_error(exception), secrets_among(words));
     console::report(error);
     if (cli::asks_for_json(words)) write_all(1, pretty_json(console::error_json(error)) + "\n");
-    return static_cast<int>(error.exit_code());
+    return error.exit_code();
   }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const int code = static_cast<int>(run(argc, argv));
+#ifdef __SANITIZE_ADDRESS__
+  // Leaks are looked for at an ordinary exit.
+  return code;
+#else
+  // No output is buffered, and taking OpenSSL's tables and ours apart costs a millisecond.
+  std::_Exit(code);
+#endif
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <functional>
 
 #include "base/text.hpp"
 
@@ -50,6 +51,14 @@ bool names_a_secret(std::string_view name) {
 }
 
 bool announces_a_secret(std::string_view name) {
+  // Every word of a script is asked about, and few are worth splitting.
+  const auto is_within = [lower = lower_case(name)](std::string_view part) {
+    return lower.contains(part);
+  };
+  if (std::ranges::none_of(secret_words, std::cref(is_within)) &&
+      std::ranges::none_of(secret_endings, std::cref(is_within)) && !is_within("pwd")) {
+    return false;
+  }
   const std::vector<std::string> words = words_of_name(name);
   const auto is_in_name = [&](const char* part) { return name.contains(part); };
   return has_secret_word(words) && std::ranges::none_of(plain_names, is_in_name) &&

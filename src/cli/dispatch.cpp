@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <ranges>
 
 #include "app/cluster/clusters.hpp"
@@ -21,37 +23,77 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-// In the order of the help.
-std::vector<Command> all_commands() {
-  // It has no `run`, because it is a program of its own.
-  const Command sandbox{"sandbox",
-                        "Rehearse on this machine: up, down, status, reset, inject, reserve"};
-  std::vector<Command> groups[] = {
-      project_commands(),
-      provision_commands(),
-      {cluster_list(), cluster_describe(), cluster_health(), cluster_use(), cluster_validate(),
-       cluster_readiness(), cluster_cacheimage(), cluster_upgrade(), cluster_export(),
-       cluster_release(), cluster_delete()},
-      node_commands(),
-      {workload_create(), workload_create_pathways(), workload_serve(), workload_list(),
-       workload_why(), workload_describe(), workload_logs(), workload_stacks(), workload_rerun(),
-       workload_exec(), workload_cp(), workload_port_forward(), workload_wait(), workload_suspend(),
-       workload_resume(), workload_delete()},
-      storage_commands(),
-      {job_submit(), job_list(), job_logs(), job_cancel(), job_inspect(), job_config()},
-      {run_file(), check()},
-      ops_commands(),
-      queue_commands(),
-      preset_commands(),
-      component_commands(),
-      connection_commands(),
-      secret_commands(),
-      destination_commands(),
-      usage_commands(),
-      rate_commands(),
-      {info(), inspector(), config_get(), config_set(), dashboard_command("dashboard"), devices(),
-       quota(), doctor(), sandbox, auth_token(), completion(), version()}};
-  return std::ranges::to<std::vector<Command>>(groups | std::views::join | std::views::as_rvalue);
+using Commands = std::vector<Command>;
+
+template <auto... make>
+Commands commands_made_by() {
+  Commands commands;
+  (commands.push_back(make()), ...);
+  return commands;
+}
+
+// It has no `run`, because it is a program of its own.
+Command sandbox_program() {
+  return {"sandbox", "Rehearse on this machine: up, down, status, reset, inject, reserve"};
+}
+
+Command dashboard() { return dashboard_command("dashboard"); }
+
+// In the order of the help. Making the flags of all would slow every start, so those whose `start`
+// fits the command line are tried first.
+constexpr struct {
+  std::string_view start;
+  Commands (*make)();
+} command_groups[] = {
+    {"project", project_commands},
+    {"cluster", provision_commands},
+    {"cluster", commands_made_by<cluster_list, cluster_describe, cluster_health, cluster_use,
+                                 cluster_validate, cluster_readiness, cluster_cacheimage,
+                                 cluster_upgrade, cluster_export, cluster_release, cluster_delete>},
+    {"node", node_commands},
+    {"workload create", commands_made_by<workload_create>},
+    {"workload create-", commands_made_by<workload_create_pathways>},
+    {"workload serve", commands_made_by<workload_serve>},
+    {"workload list", commands_made_by<workload_list>},
+    {"workload",
+     commands_made_by<workload_why, workload_describe, workload_logs, workload_stacks,
+                      workload_rerun, workload_exec, workload_cp, workload_port_forward,
+                      workload_wait, workload_suspend, workload_resume, workload_delete>},
+    {"storage", storage_commands},
+    {"job", commands_made_by<job_submit, job_list, job_logs, job_cancel, job_inspect, job_config>},
+    {"run", commands_made_by<run_file>},
+    {"check", commands_made_by<check>},
+    {"ops", ops_commands},
+    {"queue", queue_commands},
+    {"preset", preset_commands},
+    {"component", component_commands},
+    {"connection", connection_commands},
+    {"secret", secret_commands},
+    {"destination", destination_commands},
+    {"usage", usage_commands},
+    {"rate", rate_commands},
+    {"", commands_made_by<info, inspector, config_get, config_set, dashboard, devices, quota,
+                          doctor, sandbox_program, auth_token, completion, version>}};
+
+Commands all_commands() {
+  Commands commands;
+  for (const auto& group : command_groups)
+    std::ranges::move(group.make(), std::back_inserter(commands));
+  return commands;
+}
+
+std::optional<Command> command_named_by(const Words& words) {
+  const std::string line = joined(words | std::views::take(2) | std::ranges::to<Words>(), " ");
+  for (const bool fits : {true, false}) {
+    for (const auto& group : command_groups) {
+      if (line.starts_with(group.start) != fits) continue;
+      for (Command& command : group.make()) {
+        const Words name = split(command.name, ' ');
+        if (std::ranges::mismatch(name, words).in1 == name.end()) return std::move(command);
+      }
+    }
+  }
+  return std::nullopt;
 }
 
 // The commands as the help lists them: with no idle flags, and with the sandbox's subcommands.
@@ -140,7 +182,7 @@ Error unknown_command(const std::vector<Command>& commands, const std::string& t
 
 // Flags may come before the second word of xpk's `config` and of gcluster's `job`, so this moves
 // that word forward. It also turns `help COMMAND` into `COMMAND --help`.
-Words with_name_first(const std::vector<Command>& commands, Words words) {
+Words with_name_first(Words words) {
   if (words == Words{"--version"}) return {"version"};
   if (words.size() > 1 && words[0] == "help" && !words[1].starts_with('-')) {
     words.erase(words.begin());
@@ -150,6 +192,7 @@ Words with_name_first(const std::vector<Command>& commands, Words words) {
   }
   if (words.size() < 3 || (words[0] != "config" && words[0] != "job")) return words;
   if (!words[1].starts_with('-')) return words;
+  const Commands commands = all_commands();
   for (auto word = words.begin() + 2; word != words.end(); ++word) {
     if (!std::ranges::contains(commands, words[0] + " " + *word, &Command::name)) continue;
     std::rotate(words.begin() + 1, word, word + 1);
@@ -202,26 +245,25 @@ ExitCode parse_and_run(Command command, const Words& words, bool as_xpk) {
 }  // namespace
 
 ExitCode dispatch(const Words& typed, bool as_xpk) {
-  const auto commands = all_commands();
   if (!typed.empty() && typed[0] == "__complete") {
-    console::print(completions(as_shown(commands), {typed.begin() + 1, typed.end()}));
+    console::print(completions(as_shown(all_commands()), {typed.begin() + 1, typed.end()}));
     return ExitCode::success;
   }
-  const Words words = with_name_first(commands, typed);
+  const Words words = with_name_first(typed);
   // Nobody types it, so the help does not list it.
   if (!words.empty() && words[0] == "controller")
     return parse_and_run(controller_command(), {words.begin() + 1, words.end()}, as_xpk);
   // xpk's `run` took a script, and no flag named a file.
   if (words.size() > 1 && words[0] == "run" && (as_xpk || !words[1].starts_with('-'))) {
-    throw unknown_command(commands, "run SCRIPT");
+    throw unknown_command(all_commands(), "run SCRIPT");
   }
-  for (const Command& command : commands) {
-    const Words name = split(command.name, ' ');
-    if (std::ranges::mismatch(name, words).in1 != name.end()) continue;
-    const Words rest(words.begin() + std::ssize(name), words.end());
-    return command.run == nullptr ? run_sandbox(rest) : parse_and_run(command, rest, as_xpk);
+  if (auto command = command_named_by(words)) {
+    const Words rest(words.begin() + std::ssize(split(command->name, ' ')), words.end());
+    if (command->run == nullptr) return run_sandbox(rest);
+    return parse_and_run(std::move(*command), rest, as_xpk);
   }
 
+  const Commands commands = all_commands();
   const auto in_group = [&](const Command& command) {
     return command.name.starts_with(words[0] + " ");
   };

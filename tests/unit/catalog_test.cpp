@@ -22,6 +22,15 @@ TEST(Catalog, NoNameIsUsedTwice) {
   }
 }
 
+TEST(Catalog, EveryDeviceIsFoundByItsName) {
+  for (const Device& device : all_devices()) {
+    const Device& found = device_named(device.name);
+    EXPECT_EQ(found.machine_type, device.machine_type) << device.name;
+    EXPECT_EQ(found.topology, device.topology) << device.name;
+    EXPECT_EQ(found.hosts, device.hosts) << device.name;
+  }
+}
+
 TEST(Catalog, KnowsTheMachinesThatXpkLacks) {
   const struct {
     std::string name, machine_type, topology;

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
+#include <mutex>
 #include <ranges>
 #include <utility>
 
@@ -66,6 +68,20 @@ std::vector<Device> devices_in(const std::vector<MachineSeries>& rows) {
       devices.push_back(cpu_hosts(fmt::format("{}-{}", family, vcpus), vcpus, hosts));
   }
   return devices;
+}
+
+// Most devices are named after their family. Making only that one's spares a submission the
+// thousands of others.
+const Device* shipped_device_of_a_series(const std::string& name) {
+  static std::mutex mutex;
+  static std::map<const MachineSeries*, std::vector<Device>> made;
+  const std::scoped_lock lock(mutex);
+  for (const MachineSeries& row : shipped_series()) {
+    if (!name.starts_with(row.common.family + "-")) continue;
+    if (!made.contains(&row)) made[&row] = devices_of(row);
+    if (const Device* device = find_by(made[&row], name, &Device::name)) return device;
+  }
+  return nullptr;
 }
 
 }  // namespace
@@ -173,7 +189,9 @@ std::string catalog_spelling(const std::string& name) {
 }
 
 const Device* find_device(const std::string& name) {
-  return find_by(all_devices(), catalog_spelling(name), &Device::name);
+  const std::string wanted = catalog_spelling(name);
+  const Device* found = substitute == nullptr ? shipped_device_of_a_series(wanted) : nullptr;
+  return found != nullptr ? found : find_by(all_devices(), wanted, &Device::name);
 }
 
 const Device& device_named(const std::string& name) {
