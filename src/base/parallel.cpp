@@ -5,12 +5,15 @@
 #include <exception>
 #include <thread>
 
+#include "base/sharing/shared_reads.hpp"
+
 namespace slipway {
 
 void run_together(const std::vector<Task>& tasks, std::size_t width) {
   std::vector<std::exception_ptr> failures(tasks.size());
   std::atomic<std::size_t> next = 0;
-  const auto work = [&] {
+  const auto work = [&, manner = SharedReads::manner()] {
+    const SharedReads::Adopting callers(manner);
     for (std::size_t i = next++; i < tasks.size(); i = next++) {
       try {
         tasks[i]();

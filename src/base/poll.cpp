@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <thread>
 
+#include "base/sharing/shared_reads.hpp"
+
 namespace slipway {
 
 bool poll_until(Duration patience, const std::function<bool()>& done) {
+  const SharedReads::Adopting unshared({});
   const Stopwatch watch;
   while (!done()) {
     if (watch.elapsed() >= patience) return false;

@@ -59,6 +59,9 @@ class Stream:
         self.reader, self.block, self.fields = asyncio.StreamReader(), b"", {}
         self.body, self.unsent, self.is_closed, self.task = b"", None, False, None
 
+    def is_whole(self):
+        return self.fields and len(self.body) == int(self.fields.get(b"content-length", 0))
+
     def request(self):
         fields = self.fields | {b"host": self.fields[b":authority"]}
         lines = [b"%b %b HTTP/1.0" % (fields[b":method"], fields[b":path"])]
@@ -148,9 +151,8 @@ class Connection:
                 stream.fields = inflated(self.inflater, stream.block)
         elif kind == DATA and stream:
             stream.body += payload
-        if stream and not stream.task and stream.fields:
-            if len(stream.body) == int(stream.fields.get(b"content-length", 0)):
-                stream.reader.feed_data(stream.request())
-                stream.task = asyncio.create_task(self.serve(stream.reader, stream))
+        if stream and not stream.task and stream.is_whole():
+            stream.reader.feed_data(stream.request())
+            stream.task = asyncio.create_task(self.serve(stream.reader, stream))
         for each in list(self.streams.values()):
             each.flush()
