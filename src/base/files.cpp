@@ -78,7 +78,7 @@ void write_private_file(const Path& path, std::string_view content) {
   std::filesystem::create_directories(target.parent_path());
   std::string temporary = target.string() + ".XXXXXX";
   const Descriptor file(::mkostemp(temporary.data(), O_CLOEXEC));
-  if (!file || !write_all(file.get(), content) || ::fdatasync(file.get()) != 0 ||
+  if (!file || !write_all(file.get(), content) || ::fsync(file.get()) != 0 ||
       ::rename(temporary.c_str(), target.c_str()) != 0) {
     const int cause = errno;
     ::unlink(temporary.c_str());

@@ -44,6 +44,4 @@ Path sandbox_dir() {
 
 Path parts_dir() { return xdg_dir("XDG_CACHE_HOME", ".cache") / "parts"; }
 
-Path program_path() { return std::filesystem::read_symlink("/proc/self/exe"); }
-
 }  // namespace slipway

@@ -11,7 +11,11 @@
 
 #include "base/error.hpp"
 #include "base/paths.hpp"
+#include "base/system.hpp"
 #include "base/text.hpp"
+
+// POSIX leaves it to each program to declare this.
+extern char** environ;
 
 namespace slipway {
 namespace {
@@ -60,10 +64,9 @@ bool read_to_end(int fd, Duration timeout, std::string& output) {
 }  // namespace
 
 ProgramResult run_program(const Program& program) {
-  std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw system_error("cannot make a pipe");
-  const Descriptor reader(ends[0]);
-  const pid_t pid = spawn(program, Descriptor(ends[1]).get());
+  auto [reader, writer] = open_pipe();
+  const pid_t pid = spawn(program, writer.get());
+  writer = Descriptor();
 
   ProgramResult result;
   const bool finished = read_to_end(reader.get(), program.timeout, result.output);

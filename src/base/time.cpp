@@ -6,25 +6,66 @@
 #include <charconv>
 #include <cmath>
 #include <map>
-#include <sstream>
-
-#include "base/text.hpp"
 
 namespace slipway {
+namespace {
+
+// What is left of a time that is being read. libc++ has no std::chrono::parse.
+struct TimeText {
+  std::string_view text;
+  bool is_sound = true;
+
+  bool has_digit() const { return !text.empty() && text.front() >= '0' && text.front() <= '9'; }
+
+  bool skip(char mark) {
+    const bool is_there = text.starts_with(mark);
+    if (is_there) text.remove_prefix(1);
+    return is_there;
+  }
+
+  int number(int fewest_digits, int most_digits, int largest) {
+    int value = 0;
+    int digits = 0;
+    for (; digits < most_digits && has_digit(); ++digits, text.remove_prefix(1))
+      value = value * 10 + (text.front() - '0');
+    if (digits < fewest_digits || value > largest) is_sound = false;
+    return value;
+  }
+
+  int field(int fewest_digits, int most_digits, int largest, char end) {
+    const int value = number(fewest_digits, most_digits, largest);
+    if (!skip(end)) is_sound = false;
+    return value;
+  }
+};
+
+}  // namespace
 
 std::string format_time(Time time) {
   return fmt::format("{:%FT%TZ}", std::chrono::floor<std::chrono::seconds>(time));
 }
 
 std::optional<Time> parse_time(const std::string& text) {
-  const auto year = parse_integer(text.substr(0, 4));
-  if (!year || text.size() < 4) return std::nullopt;
+  using namespace std::chrono;
+  TimeText rest{text};
   // APIs write "never" as year 1 or 9999, which overflow the clock. These bounds are leap years.
-  const std::int64_t held = std::clamp<std::int64_t>(*year, 1968, 2196);
-  Time time;
-  std::istringstream input(std::to_string(held) + replace_all(text.substr(4), "Z", "+00:00"));
-  input >> std::chrono::parse("%FT%T%Ez", time);
-  return input ? std::optional(time) : std::nullopt;
+  const year_month_day date{year(std::clamp(rest.field(4, 4, 9999, '-'), 1968, 2196)),
+                            month(rest.field(1, 2, 12, '-')), day(rest.field(1, 2, 31, 'T'))};
+  if (!date.ok()) return std::nullopt;
+  Time time = sys_days(date) + hours(rest.field(1, 2, 23, ':'));
+  time += minutes(rest.field(1, 2, 59, ':'));
+  time += seconds(rest.number(1, 2, 59));
+  if (rest.skip('.')) {
+    for (nanoseconds unit = 100ms; rest.has_digit(); unit /= 10)
+      time += rest.number(1, 1, 9) * unit;
+  }
+  if (!rest.skip('Z')) {
+    const int sign = rest.skip('-') ? -1 : 1;
+    if (sign > 0 && !rest.skip('+')) return std::nullopt;
+    time -= sign * hours(rest.number(1, 2, 23));
+    if (rest.skip(':') || rest.has_digit()) time -= sign * minutes(rest.number(2, 2, 59));
+  }
+  return rest.is_sound ? std::optional(time) : std::nullopt;
 }
 
 std::optional<Duration> parse_duration(std::string_view text) {

@@ -10,7 +10,7 @@ namespace slipway {
 using namespace std::chrono_literals;
 
 using Duration = std::chrono::milliseconds;
-using Time = std::chrono::system_clock::time_point;
+using Time = std::chrono::sys_time<std::chrono::nanoseconds>;
 
 inline Time now() { return std::chrono::system_clock::now(); }
 

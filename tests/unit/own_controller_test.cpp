@@ -118,6 +118,19 @@ TEST(OwnController, ItsImageGoesToTheProjectsRepository) {
   EXPECT_REFUSED(own_steps({}), "--project or --image-repository");
 }
 
+TEST(OwnController, ASlipwayWithNoProgramForTheNodesPushesNothingAndHarmsNothing) {
+  EXPECT_REFUSED(own_steps({.project = "p", .has_program = false}), "x86-64 Linux");
+  ControllerSite site = running_site();
+  site.has_program = false;
+  EXPECT_EQ(all_ids(own_steps(site)), Strings{});
+  EXPECT_REFUSED(own_steps(site, {"9.0.0.0"}), "x86-64 Linux");
+  EXPECT_EQ(all_ids(own_steps(site, {our_wish.edition, false})),
+            all_ids(own_steps(running_site(), {our_wish.edition, false})));
+  own_deployment(site)["status"] = nullptr;
+  EXPECT_FALSE(needs_own_image(our_wish, site));
+  EXPECT_REFUSED(own_steps(site), "x86-64 Linux");
+}
+
 TEST(OwnController, AutopilotGetsNoAffinity) {
   Request wanted = request(1);
   for (const bool is_autopilot : {false, true}) {

@@ -1,3 +1,5 @@
+#include <sstream>
+
 #include "base/console.hpp"
 #include "base/secrets.hpp"
 #include "base/text.hpp"
@@ -21,6 +23,22 @@ TEST(Time, ReadsFractionsAndOffsets) {
   EXPECT_EQ(parse_time("999-01-01T00:00:00Z"), std::nullopt);
   EXPECT_EQ(format_time(*parse_time("9999-12-31T23:59:59Z")), "2196-12-31T23:59:59Z");
   EXPECT_EQ(format_time(*parse_time("0001-01-01T00:00:00Z")), "1968-01-01T00:00:00Z");
+}
+
+TEST(Time, IsReadAsTheStandardLibraryReadsIt) {
+  for (const std::string text :
+       {"2028-02-29T23:59:59.123456789Z", "2026-01-01T00:00:00.5-08:00", "2026-1-2T3:04:05+05:30",
+        "2026-06-01T12:00:00+02", "2027-02-29T00:00:00Z", "2026-13-01T00:00:00Z",
+        "2026-01-00T00:00:00Z", "2026-01-01T25:00:00Z", "2026-01-01T00:00:61Z", "2026-01-01T00:00Z",
+        "2026-01-01T00:00:00", "2026-01-01", "2026-01-01 00:00:00Z", "2026-01-01T00:00:00+",
+        "2026-01-01T00:00:00+01:", ""}) {
+    Time expected;
+    std::istringstream input(replace_all(text, "Z", "+00:00"));
+    input >> std::chrono::parse("%FT%T%Ez", expected);
+    EXPECT_EQ(parse_time(text), input ? std::optional(expected) : std::nullopt) << text;
+  }
+  EXPECT_EQ(parse_time("2026-01-01T00:60:00Z"), std::nullopt);
+  EXPECT_EQ(parse_time("2026-01-01T05:30:00+0530"), parse_time("2026-01-01T00:00:00Z"));
 }
 
 TEST(Json, AnErrorDoesNotQuoteTheText) {

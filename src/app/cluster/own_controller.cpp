@@ -43,6 +43,7 @@ cluster::ControllerStanding read_controller_standing(Session& session) {
 ControllerInstaller::ControllerInstaller(Change& change, cluster::ControllerWish wish)
     : change_(change), wish_(std::move(wish)) {
   site_.project = change.session().target().project;
+  site_.has_program = oci::has_own_program();
   materials_.build_image = [this] { return &built_image(true); };
   if (wish_.repository.empty()) return;
   const image::Reference named = image::parse_repository(wish_.repository);

@@ -43,7 +43,7 @@ using Units = std::vector<Unit>;
 constexpr Duration recheck_delay = 10s;
 
 std::vector<Units> each_alone(const Units& units) {
-  return std::ranges::to<std::vector<Units>>(units | std::views::chunk(1));
+  return list_of(units, [](const Unit& unit) { return Units{unit}; });
 }
 
 // Removes and returns the findings about nodes that offer too few devices.

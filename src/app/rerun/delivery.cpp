@@ -10,6 +10,7 @@
 #include "base/files.hpp"
 #include "base/parallel.hpp"
 #include "base/poll.hpp"
+#include "base/system.hpp"
 #include "base/text.hpp"
 #include "io/kube/streams.hpp"
 
@@ -87,7 +88,7 @@ void send_to_supervisors(kube::Client& kube, const rerun::Target& target,
     try {
       const bool waits = std::cmp_less(&seat - seats.data(), most_waiting);
       call_supervisor(kube, target.run, seat, "send", waits ? patience : "0",
-                      kube::file_in_memory(packed).get(), failure.get_token());
+                      nameless_file(packed).get(), failure.get_token());
     } catch (const Error& error) {
       std::stop_source(failure).request_stop();
       throw Error(error.code(),

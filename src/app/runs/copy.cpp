@@ -9,23 +9,13 @@
 
 #include "base/console.hpp"
 #include "base/parallel.hpp"
+#include "base/system.hpp"
 #include "base/text.hpp"
 #include "io/kube/streams.hpp"
 #include "io/oci/tar.hpp"
 
 namespace slipway::app {
 namespace {
-
-struct Pipe {
-  Descriptor reader;
-  Descriptor writer;
-};
-
-Pipe make_pipe() {
-  std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw system_error("cannot make a pipe");
-  return {Descriptor(ends[0]), Descriptor(ends[1])};
-}
 
 // A path as the folder to work in, and a name there.
 std::pair<std::string, std::string> folder_and_name(Path path) {
@@ -69,7 +59,7 @@ Copied copy_to_worker(Shell shell, const Path& source, const Path& destination) 
   std::pair<std::string, std::string> place = folder_and_name(destination);
   if (!destination.has_filename() || shell.run(R"(test -d "$1")", {destination}) == 0)
     place = {destination, folder_and_name(source).second};
-  Pipe pipe = make_pipe();
+  PipeEnds pipe = open_pipe();
   auto packing = std::async(std::launch::async, [&] {
     const Descriptor writer = std::move(pipe.writer);
     return oci::write_tar(source, place.second, writer.get());
@@ -92,7 +82,7 @@ Copied copy_from_worker(Shell shell, const Path& source, const Path& destination
   const bool goes_inside =
       !destination.has_filename() || std::filesystem::is_directory(destination);
   const Path place = goes_inside ? destination / origin.second : destination;
-  Pipe pipe = make_pipe();
+  PipeEnds pipe = open_pipe();
   auto unpacking = std::async(std::launch::async, [&] {
     const Descriptor reader = std::move(pipe.reader);
     return oci::read_tar(reader.get(), origin.second, place);

@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -11,6 +12,7 @@
 #include "app/runs/workers.hpp"
 #include "app/runs/workloads.hpp"
 #include "base/console.hpp"
+#include "base/system.hpp"
 #include "io/kube/streams.hpp"
 
 namespace slipway::app {
@@ -40,7 +42,8 @@ void serve(kube::Client& kube, const workload::Run& run, const workload::WorkerC
 }  // namespace
 
 ForwardedPort listen_for(int local, int remote) {
-  Descriptor socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  Descriptor socket = uninherited(::socket(AF_INET, SOCK_STREAM, 0));
+  ::fcntl(socket.get(), F_SETFL, O_NONBLOCK);
   switch_on(socket, SOL_SOCKET, SO_REUSEADDR);
   sockaddr_in address{
       .sin_family = AF_INET, .sin_port = htons(local), .sin_addr = {htonl(INADDR_LOOPBACK)}};
@@ -66,7 +69,7 @@ void forward_ports(Session& session, const workload::Run& run, const workload::W
                     [](const auto& it) { return it.wait_for(0s) == std::future_status::ready; });
       pollfd watched{port->listener.get(), POLLIN, 0};
       if (::poll(&watched, 1, 200) <= 0) continue;
-      Descriptor accepted(::accept4(port->listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
+      Descriptor accepted = uninherited(::accept(port->listener.get(), nullptr, nullptr));
       if (!accepted) continue;
       connections.push_back(std::async(std::launch::async, [&kube, &run, &worker, port, stop,
                                                             held = std::move(accepted)] mutable {

@@ -4,10 +4,16 @@
 #include "base/paths.hpp"
 #include "base/process.hpp"
 #include "base/stored.hpp"
+#include "base/system.hpp"
 
 namespace slipway::app {
 
-Path sandbox_program() { return program_path().parent_path() / "slipway-sandbox"; }
+Path sandbox_program() {
+  if (is_x86_64_linux) return program_path().parent_path() / "slipway-sandbox";
+  throw Error(ErrorCode::local_system, "cannot use the sandbox",
+              "it runs only on x86-64 Linux, and this slipway is for another system",
+              "try it on such a machine, or rehearse a command here with --dry-run --offline");
+}
 
 SandboxLink reach_sandbox() {
   if (!is_locked(sandbox_dir() / "running.lock") &&

@@ -18,6 +18,7 @@ struct SandboxLink : View {
   std::string manifests = at("manifests");
 };
 
+// Throws on a system that has no sandbox.
 Path sandbox_program();
 
 // Starts the sandbox if it is not running.

@@ -6,6 +6,7 @@
 #include "app/session/sandbox_link.hpp"
 #include "base/console.hpp"
 #include "base/process.hpp"
+#include "base/system.hpp"
 #include "base/view.hpp"
 #include "cli/help.hpp"
 
@@ -30,6 +31,7 @@ struct SandboxCommand : View {
 }  // namespace
 
 std::vector<Command> sandbox_commands() {
+  if (!is_x86_64_linux) return {};
   const ProgramResult result = run_program({{app::sandbox_program(), "__commands"}});
   const Json list = parse_json(result.output, "the sandbox's list of commands");
   return list_of(decode<std::vector<SandboxCommand>>(list), [](const SandboxCommand& it) {

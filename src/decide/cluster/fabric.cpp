@@ -139,7 +139,8 @@ void plan_network_objects(Draft& draft, const Observed& observed, const Pool& po
   const GpuFabric& fabric = series_of(device).fabric;
   // GKE lists the networks that a profile made, but a pool cannot have both ways to reach them.
   if (fabric.kind == GpuDirect::none || !pool.network_profile.empty()) return;
-  for (const auto& [index, nic] : std::views::enumerate(pool.node_networks)) {
+  for (std::size_t index = 0; index < pool.node_networks.size(); ++index) {
+    const auto& nic = pool.node_networks[index];
     const bool is_rdma = fabric.kind == GpuDirect::rdma && index > 0;
     const std::string name = is_rdma                          ? fmt::format("rdma-{}", index - 1)
                              : fabric.kind != GpuDirect::rdma ? fmt::format("vpc{}", index + 1)

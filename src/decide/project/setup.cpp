@@ -200,7 +200,8 @@ plan::Plan plan_apis(const Request& request, const Seen& seen) {
   const auto missing =
       those_of(apis_of(request), [&](const auto& it) { return !seen.enabled_apis.contains(it); });
   plan::Plan steps;
-  for (const auto& batch : missing | std::views::chunk(most_apis_at_once)) {
+  for (std::ptrdiff_t first = 0; first < std::ssize(missing); first += most_apis_at_once) {
+    const auto batch = missing | std::views::drop(first) | std::views::take(most_apis_at_once);
     const auto names = list_of(batch, [](const std::string& it) { return it + ".googleapis.com"; });
     const plan::UpdateResource enable{
         "POST",

@@ -88,7 +88,8 @@ void Judge::gpus(const Host& host, const std::vector<GpuReport>& gpus) {
   bool has_errors = false;
   bool is_narrow = false;
   bool lacks_width = gpus.empty();
-  for (const auto& [index, gpu] : std::views::enumerate(gpus)) {
+  for (std::size_t index = 0; index < gpus.size(); ++index) {
+    const auto& gpu = gpus[index];
     // Such as "2", or "[GPU requires reset]".
     if (const std::string& errors = gpu.uncorrected_errors; errors != "0" && !is_absent(errors)) {
       has_errors = true;

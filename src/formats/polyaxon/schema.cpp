@@ -321,7 +321,8 @@ void conform(Node& node, std::string_view type, const std::string& path) {
     mismatch(node, path, wants_list ? "a list" : "a map");
   }
   type = type.substr(1, type.size() - 2);
-  for (auto [i, child] : std::views::enumerate(node.children)) {
+  for (std::size_t i = 0; i < node.children.size(); ++i) {
+    auto& child = node.children[i];
     const std::string inner = wants_list ? fmt::format("{}[{}]", path, i) : path + "." + child.key;
     if (child.is_null() && wants_list && type != "any") mismatch(child, inner, "given");
     conform(child, type, inner);

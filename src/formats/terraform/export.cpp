@@ -154,7 +154,8 @@ Export export_cluster(const Resources& resources) {
   for (const Json& policy : resources.policies) module.add(policy_type, policy);
   const gke::Cluster& cluster = resources.cluster;
   add_cluster(module, cluster);
-  for (const auto& [index, node_pool] : std::views::enumerate(cluster.node_pools)) {
+  for (std::size_t index = 0; index < cluster.node_pools.size(); ++index) {
+    const auto& node_pool = cluster.node_pools[index];
     if (is_gke_pool(node_pool, cluster)) continue;
     const int size = resources.resized_cluster.node_pools.at(index).initial_node_count;
     Block& block = module.add(pool_type, pool_settings(node_pool, cluster));

@@ -140,7 +140,7 @@ std::string sign(const std::string& message, const std::string& private_key) {
 
 // The RS256 token with which a service account's key file proves who it is.
 std::string signed_assertion(const CredentialsJson& key_file) {
-  const auto seconds = std::chrono::system_clock::to_time_t(now());
+  const auto seconds = now().time_since_epoch() / 1s;
   const Json header = {{"alg", "RS256"}, {"typ", "JWT"}, {"kid", key_file.private_key_id}};
   const Json claims = {{"iss", key_file.client_email},
                        {"scope", cloud_scope + " " + email_scope},

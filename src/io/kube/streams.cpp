@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <poll.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -155,13 +154,6 @@ std::string relay_port(http::WebSocket& remote, int local, const std::stop_token
 }
 
 }  // namespace
-
-Descriptor file_in_memory(std::string_view content) {
-  Descriptor file(::memfd_create("slipway", MFD_CLOEXEC));
-  if (!file || !write_all(file.get(), content) || ::lseek(file.get(), 0, SEEK_SET) != 0)
-    throw system_error("cannot make a file in memory");
-  return file;
-}
 
 std::optional<int> exec(Client& client, const k8s::Ref& pod, const Exec& what) {
   const bool has_terminal = what.terminal_size != nullptr;

@@ -25,9 +25,6 @@ struct Exec {
   std::stop_token stop;
 };
 
-// A file for `Exec::input`.
-Descriptor file_in_memory(std::string_view content);
-
 // Returns the command's exit code, or nothing after hanging up. The command is never run twice.
 std::optional<int> exec(Client& client, const k8s::Ref& pod, const Exec& what);
 

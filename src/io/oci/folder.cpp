@@ -11,6 +11,7 @@
 
 #include "base/console.hpp"
 #include "base/error.hpp"
+#include "base/system.hpp"
 #include "base/text.hpp"
 #include "decide/image/selection.hpp"
 #include "io/oci/git.hpp"
@@ -103,8 +104,12 @@ struct Walk {
 image::Entry entry_of(std::string path, const struct stat& status) {
   Kind kind = (status.st_mode & S_IXUSR) != 0 ? Kind::executable : Kind::file;
   if (S_ISLNK(status.st_mode)) kind = Kind::link;
-  return {std::move(path),        kind, status.st_size, status.st_ino, time_of(status.st_mtim),
-          time_of(status.st_ctim)};
+  return {std::move(path),
+          kind,
+          status.st_size,
+          status.st_ino,
+          time_of(modified_at(status)),
+          time_of(changed_at(status))};
 }
 
 image::Contents list_folder(const Path& folder, const std::vector<std::string>& includes) {

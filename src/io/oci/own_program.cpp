@@ -1,6 +1,5 @@
 #include "io/oci/own_program.hpp"
 
-#include <link.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -9,8 +8,13 @@
 
 #include "base/lists.hpp"
 #include "base/paths.hpp"
+#include "base/system.hpp"
 #include "base/text.hpp"
 #include "io/oci/folder.hpp"
+
+#if defined(__linux__) && defined(__x86_64__)
+#include <link.h>
+#endif
 
 namespace slipway::oci {
 namespace {
@@ -18,6 +22,24 @@ namespace {
 // It has glibc and the usual authorities' certificates, and runs as the user 65532. Private nodes
 // reach Google's registries without a route to the internet.
 const std::string own_base = "gcr.io/distroless/base-nossl-debian13:nonroot";
+
+// Where packaging/package.py puts it, with its libraries in lib/ beside it.
+Path carried_program() {
+  return program_path().parent_path().parent_path() / "libexec/slipway/controller/slipway";
+}
+
+image::Entry program_entry(const std::string& name, const std::string& file, std::int64_t size) {
+  struct stat status{};
+  if (::stat(file.c_str(), &status) != 0)
+    throw system_error("cannot read " + file, "install slipway again");
+  image::Entry entry = entry_of(name, status);
+  entry.kind = image::Entry::Kind::executable;
+  entry.size = size;
+  entry.program_file = file;
+  return entry;
+}
+
+#if defined(__linux__) && defined(__x86_64__)
 
 // The program, or a library that it has loaded.
 struct Loaded {
@@ -77,20 +99,7 @@ void add_needs(const Loaded& asker, const std::vector<Loaded>& all,
   }
 }
 
-image::Entry entry_of_loaded(const std::string& name, const std::string& file, std::int64_t size) {
-  struct stat status{};
-  if (::stat(file.c_str(), &status) != 0)
-    throw system_error("cannot read " + file, "install slipway again");
-  image::Entry entry = entry_of(name, status);
-  entry.kind = image::Entry::Kind::executable;
-  entry.size = size;
-  entry.program_file = file;
-  return entry;
-}
-
-}  // namespace
-
-Recipe own_program(const image::Reference& destination) {
+std::vector<image::Entries> program_layers() {
   std::vector<Loaded> all;
   ::dl_iterate_phdr(note_loaded, &all);
   // The program itself is reported first.
@@ -99,14 +108,40 @@ Recipe own_program(const image::Reference& destination) {
   add_needs(program, all, needed);
   image::Entries libraries;
   for (const auto& [name, library] : needed)
-    libraries.push_back(entry_of_loaded("lib/" + name, library->path, library->size));
+    libraries.push_back(program_entry("lib/" + name, library->path, library->size));
+  image::Entries itself = {program_entry("slipway", "/proc/self/exe", program.size)};
+  return {std::move(libraries), std::move(itself)};
+}
+
+#else
+
+std::vector<image::Entries> program_layers() {
+  const Path folder = carried_program().parent_path();
+  const auto whole = [&](const Path& name) {
+    return program_entry(name, folder / name, static_cast<std::int64_t>(file_size(folder / name)));
+  };
+  image::Entries libraries;
+  for (const auto& library : std::filesystem::directory_iterator(folder / "lib"))
+    libraries.push_back(whole("lib" / library.path().filename()));
+  std::ranges::sort(libraries, {}, &image::Entry::path);
+  image::Entries itself = {whole("slipway")};
+  return {std::move(libraries), std::move(itself)};
+}
+
+#endif
+
+}  // namespace
+
+bool has_own_program() { return is_x86_64_linux || exists(carried_program()); }
+
+Recipe own_program(const image::Reference& destination) {
+  std::vector<image::Entries> layers = program_layers();
   const std::string top = "/" + image::app_folder;
   return {.folder = program_path(),
           .base = image::parse_reference(own_base),
           .destination = destination,
           .architecture = "amd64",
-          .layers = {std::move(libraries),
-                     {entry_of_loaded("slipway", "/proc/self/exe", program.size)}},
+          .layers = std::move(layers),
           .start = {top + "/slipway", {"LD_LIBRARY_PATH=" + top + "/lib"}}};
 }
 

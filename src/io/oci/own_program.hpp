@@ -4,8 +4,11 @@
 
 namespace slipway::oci {
 
-// An image of the running program. The libraries that it needs, less the C library's, have a layer
-// of their own, which outlasts most releases.
+// Whether this slipway is a program for x86-64 Linux, or carries one, as the package for Arm does.
+bool has_own_program();
+
+// An image of that program. The libraries that it needs, less the C library's, have a layer of
+// their own, which outlasts most releases.
 Recipe own_program(const image::Reference& destination);
 
 }  // namespace slipway::oci

@@ -11,6 +11,7 @@
 #include "app/submit/prepare.hpp"
 #include "app/why/evidence.hpp"
 #include "base/console.hpp"
+#include "base/system.hpp"
 #include "base/text.hpp"
 #include "decide/storage/files/helper.hpp"
 #include "io/kube/streams.hpp"
@@ -31,11 +32,10 @@ std::atomic<int> signal_pipe = -1;
 
 HelperPod::Cleanup::Cleanup(kube::Client& kube, k8s::Ref job_set)
     : kube_(kube), job_set_(std::move(job_set)) {
-  std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw system_error("cannot make a pipe");
-  signals_ = Descriptor(ends[0]);
-  signalling_ = Descriptor(ends[1]);
-  signal_pipe = ends[1];
+  PipeEnds ends = open_pipe();
+  signals_ = std::move(ends.reader);
+  signalling_ = std::move(ends.writer);
+  signal_pipe = signalling_.get();
   for (const int number : ending_signals) {
     const auto earlier = std::signal(number, [](int caught) {
       // A second one ends the program at once.

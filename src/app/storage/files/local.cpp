@@ -11,6 +11,7 @@
 #include "base/crc32c.hpp"
 #include "base/encoding.hpp"
 #include "base/error.hpp"
+#include "base/system.hpp"
 #include "base/text.hpp"
 
 namespace slipway::app {
@@ -76,13 +77,10 @@ std::string sha256_of(int file, const Path& path) {
 Arrival::Arrival(const Path& root, const std::string& name)
     : path_(root / name),
       partial_name_(storage::partial_name(last_part(name))),
-      folder_(::open(root.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)) {
+      folder_(enter_folder(AT_FDCWD, root)) {
   if (!folder_) throw cannot_write_copy(root);
   for (const Path& part : Path(name).parent_path()) {
-    const auto enter = [&] {
-      return Descriptor(
-          ::openat(folder_.get(), part.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
-    };
+    const auto enter = [&] { return enter_folder(folder_.get(), part, O_NOFOLLOW); };
     Descriptor inner = enter();
     if (!inner && errno == ENOENT &&
         (::mkdirat(folder_.get(), part.c_str(), ACCESSPERMS) == 0 || errno == EEXIST)) {

@@ -4,6 +4,7 @@
 
 #include "app/storage/files/helper_pod.hpp"
 #include "app/storage/files/store.hpp"
+#include "base/system.hpp"
 #include "base/text.hpp"
 #include "io/kube/streams.hpp"
 #include "io/oci/tar.hpp"
@@ -88,7 +89,7 @@ class PodStore : public Store {
   Descriptor paths_of(const Batch& batch) const {
     std::string paths;
     for (const storage::Transfer* it : batch) paths += path_of(it->remote) + '\0';
-    return kube::file_in_memory(paths);
+    return nameless_file(paths);
   }
 
   std::vector<std::string> checksums_of(const Batch& batch) {
@@ -214,7 +215,7 @@ class PodStore : public Store {
     std::vector<std::pair<Path, std::string>> files;
     for (const storage::Transfer* it : batch)
       files.emplace_back(root / it->local, last_part(it->remote));
-    const Descriptor tar = kube::file_in_memory("");
+    const Descriptor tar = nameless_file("");
     const oci::Carried carried = oci::write_tar(files, tar.get());
     ::lseek(tar.get(), 0, SEEK_SET);
     const std::vector<std::string> words = {parent_path(path_of(batch.front()->remote)),

@@ -139,7 +139,8 @@ std::string controller_repository(const ControllerWish& wish, const ControllerSi
 }
 
 bool needs_own_image(const ControllerWish& wish, const ControllerSite& site) {
-  return course_of(wish, site) == Course::compare && !controller_repository(wish, site).empty();
+  return site.has_program && course_of(wish, site) == Course::compare &&
+         !controller_repository(wish, site).empty();
 }
 
 void plan_own_controller(plan::Plan& steps, const ControllerWish& wish,
@@ -158,6 +159,11 @@ void plan_own_controller(plan::Plan& steps, const ControllerWish& wish,
                 "a later slipway has installed it", "upgrade slipway");
   }
   const bool looks_at_image = course == Course::replace || site.image.has_value();
+  if (course != Course::keep && !site.has_program) {
+    throw Error(ErrorCode::failed_precondition, "this slipway cannot make its image",
+                "it has no program for x86-64 Linux, which the controller's node runs",
+                "install one of slipway's packages for Linux, in Cloud Shell if you have no Linux");
+  }
   if (course != Course::keep && controller_repository(wish, site).empty()) {
     throw Error(ErrorCode::failed_precondition, "there is nowhere to push its image",
                 "a kubeconfig context names no registry", "add --project or --image-repository");

@@ -33,6 +33,8 @@ struct ControllerSite {
   // Set if the cluster uses the repository that `project setup` made in that region.
   std::string setup_region;
   bool is_autopilot = false;
+  // False if this slipway has no program for the controller's nodes, as on a Mac.
+  bool has_program = true;
   // See `needs_own_image`.
   std::optional<OwnImage> image;
 
@@ -55,7 +57,7 @@ bool needs_own_image(const ControllerWish& wish, const ControllerSite& site);
 // A later edition is left as it is. So is another build of this one that runs, or two users would
 // each put in their own. The cluster works without the controller, so all steps are optional but
 // those that carry out a change of mind. Throws, having added only those, if the image has no
-// place.
+// program or no place.
 void plan_own_controller(plan::Plan& steps, const ControllerWish& wish, const ControllerSite& site);
 
 }  // namespace slipway::cluster
