@@ -8,7 +8,13 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 # Designated initialisers leave out the fields that keep their defaults, hence the one exception.
 add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers)
-add_link_options(LINKER:--as-needed)
+if(NOT APPLE)
+  add_link_options(LINKER:--as-needed)
+endif()
+# Characters and rounding are as on x86-64, where the tests run.
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  add_compile_options(-fsigned-char -ffp-contract=off)
+endif()
 
 # Third-party headers that nearly every file needs, compiled once for all targets.
 function(slipway_precompiled_headers)

@@ -145,6 +145,7 @@ def gather(build: Path, libraries: list[Path]) -> str:
     (crc32c,) = (it for it in packages_in(prefix_of("tools/crc32c.yml")) if "crc32c" in it["name"])
     libraries = [it for it in libraries if f"lib/{it.name}" not in crc32c["files"]]
     used = {*libraries, *included_headers(build), TOOLCHAIN / "go" / "VERSION"}
+    used.add(TOOLCHAIN / "include" / "httplib.h")
     others = [
         *go_notices(),
         *supervisor_notices(),

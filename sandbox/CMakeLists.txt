@@ -32,7 +32,6 @@ sandbox_layer(daemon sandbox_cloud sandbox_system)
 sandbox_layer(command sandbox_daemon)
 
 # The library's own CMake target would also bring in compression, which loopback has no use for.
-find_path(HTTPLIB_INCLUDE_DIR httplib.h REQUIRED)
 target_include_directories(sandbox_system SYSTEM PRIVATE ${HTTPLIB_INCLUDE_DIR})
 set_source_files_properties(src/system/http.cpp PROPERTIES COMPILE_DEFINITIONS
   "CPPHTTPLIB_OPENSSL_SUPPORT;CPPHTTPLIB_KEEPALIVE_TIMEOUT_CHECK_INTERVAL_USECOND=500000")

@@ -73,7 +73,13 @@ target_link_libraries(slipway_io INTERFACE slipway_gcp slipway_kube slipway_oci)
 target_link_libraries(slipway_app PRIVATE slipway_io slipway_embedded)
 
 slipway_layer(dashboard slipway_app slipway_io)
-slipway_layer(controller slipway_app slipway_io slipway_ledger)
+if(LINUX)
+  slipway_layer(controller slipway_app slipway_io slipway_ledger)
+  target_include_directories(slipway_controller SYSTEM PRIVATE ${HTTPLIB_INCLUDE_DIR})
+else()
+  # It uses calls that only Linux has. Elsewhere, its command says so.
+  add_library(slipway_controller INTERFACE)
+endif()
 slipway_layer(cli slipway_app slipway_gcloud)
 slipway_program(slipway SOURCES main.cpp LINK slipway_cli)
 
@@ -88,10 +94,7 @@ endif()
 # The page is part of the program. httplib's own target would also bring in TLS and compression.
 include(${PROJECT_SOURCE_DIR}/cmake/Web.cmake)
 slipway_embed_web(web/web_files.inc)
-find_path(HTTPLIB_INCLUDE_DIR httplib.h REQUIRED)
-foreach(server dashboard controller)
-  target_include_directories(slipway_${server} SYSTEM PRIVATE ${HTTPLIB_INCLUDE_DIR})
-endforeach()
+target_include_directories(slipway_dashboard SYSTEM PRIVATE ${HTTPLIB_INCLUDE_DIR})
 target_include_directories(slipway_dashboard PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/web)
 
 # Of the commands, only its own sees each of the other front ends.
