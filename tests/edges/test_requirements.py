@@ -228,9 +228,13 @@ def test_a_private_indexs_login_reaches_no_layer_and_no_object(project, serve, s
     write_project(project.folder / "lib", "mine", [direct])
     (project.folder / "indexes.txt").write_text(f"--extra-index-url {address}simple")
     project.require("-r indexes.txt", "secret", "-e ./lib")
+    (project.folder / "indexes.txt~").write_text(f"--extra-index-url {address}simple")
+    (project.folder / "lib/pyproject.toml.bak").write_text(f'a = "b @ {address}b.tar.gz"')
+    (project.folder / "set-up.sh").write_text(f"pip install -i {address} secret")
     digest = project.submit()
     assert project.packages(digest) == ["direct-1", "mine-1", "secret-1"]
-    assert "indexes.txt, lib/pyproject.toml (credentials)" in project.told
+    assert "indexes.txt, indexes.txt~, lib/pyproject.toml, lib/" in project.told
+    assert "and 1 more (credentials)" in project.told
     # The test's build backend repeats the requirement, which a real one would not.
     files = {k: v for k, v in project.files(digest).items() if not k.endswith("backend.py")}
     sent = [*files.values(), json.dumps([project.config(digest), project.job_set]).encode()]

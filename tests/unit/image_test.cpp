@@ -227,6 +227,34 @@ TEST(Hazards, TellsAKeyFromCodeThatMentionsOne) {
     EXPECT_EQ(looks_like_private_key(path, start), is_key) << path;
 }
 
+TEST(Hazards, FindsAnIndexsLoginInAnyFile) {
+  const std::string list = "a @ https://me:hunter2hunter2@h.example/a.tar.gz\n";
+  std::string wide = "\xff\xfe";
+  for (const char letter : list) wide += {letter, '\0'};
+  for (const std::string name :
+       {"requirements.txt", "requirements.txt~", "requirements.txt.bak", "a/.requirements.txt.swp",
+        "a/pyproject.toml.orig", "#uv.lock#", "requirements/dev.in.~2~"}) {
+    EXPECT_TRUE(holds_credentials(name, list)) << name;
+    EXPECT_TRUE(holds_credentials(name, wide)) << name;
+    EXPECT_FALSE(holds_credentials(name, "-i https://${A}:${B}@h.example/simple")) << name;
+  }
+  for (const char* text : {"RUN pip install -i https://me:hunter2@h.example/py a",
+                           "export UV_INDEX='a=https://__token__:pypi-Ab1@h.example'",
+                           "url = \"https://0123456789abcdef01234:@h.example/simple/\"",
+                           "a @ git+https://0123456789abcdef01234@h.example/a.git"})
+    EXPECT_TRUE(holds_credentials("notes", text)) << text;
+  // Code and manuals must still be shipped.
+  for (const char* text : {"proxy = 'http://me:hunter2@h.example'", "pip install git+ssh://git@h/a",
+                           "pip install a\nconnect('postgres://me:hunter2@h.example/db')",
+                           "--index-url https://oauth2accesstoken@h.example/simple",
+                           "--index-url https://user:password@h.example/simple",
+                           "--index-url https://me:YOUR_TOKEN@h.example/simple",
+                           "--index-url https://<user>:<token>@h.example/simple",
+                           "f'https://me:{token}@h.example/simple'", "://", "://:@"})
+    EXPECT_FALSE(holds_credentials("a.py", text)) << text;
+  EXPECT_EQ(hazard_in_name("", "secrets.yaml.bak", false), Omission::credentials);
+}
+
 TEST(Hazards, NamesWhatMakesAFolderLarge) {
   const Entries modest = {{.path = "model", .size = 99 << 20}};
   const Entries many(30, {.path = ".git/pack", .size = 50 << 20});

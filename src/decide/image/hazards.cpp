@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "decide/image/ignore.hpp"
+#include "decide/image/requirements.hpp"
 
 namespace slipway::image {
 namespace {
@@ -30,23 +31,12 @@ const Parts credential_paths = split(
     ".docker/config.json .config/gcloud .config/gh huggingface/token huggingface/stored_tokens "
     "rclone/rclone.conf",
     ' ');
+const Parts backup_names = split("?*.bak ?*.backup ?*.orig ?*.rej ?*.save", ' ');
 // Samples, such as .env.example, hold no real values.
 const Parts sample_names = split("*.example *.sample *.template example.* sample.*", ' ');
 
 bool is_one_of(const Parts& patterns, const std::string& name) {
   return std::ranges::any_of(patterns, [&](const auto& it) { return matches_name(it, name); });
-}
-
-// The files for which Vim or Emacs would keep one of this name.
-Parts files_edited_in(const std::string& name) {
-  const std::size_t size = name.size();
-  if (matches_name("?*~", name)) return {name.substr(0, size - 1)};
-  if (matches_name("#?*#", name)) return {name.substr(1, size - 2)};
-  if (matches_name(".#?*", name)) return {name.substr(2)};
-  // Vim adds no second dot to a name that starts with one.
-  if (matches_name(".?*.sw[m-px]", name))
-    return {name.substr(1, size - 5), name.substr(0, size - 4)};
-  return {};
 }
 
 bool is_credential_file(const std::string& word) {
@@ -72,17 +62,30 @@ std::string format_size(std::int64_t bytes) {
 
 }  // namespace
 
+std::vector<std::string> files_edited_in(const std::string& name) {
+  const std::size_t size = name.size();
+  if (matches_name("?*.~*~", name)) return {name.substr(0, name.rfind(".~"))};
+  if (matches_name("?*~", name)) return {name.substr(0, size - 1)};
+  if (matches_name("#?*#", name)) return {name.substr(1, size - 2)};
+  if (matches_name(".#?*", name)) return {name.substr(2)};
+  // Vim adds no second dot to a name that starts with one.
+  if (matches_name(".?*.sw[m-px]", name))
+    return {name.substr(1, size - 5), name.substr(0, size - 4)};
+  if (is_one_of(backup_names, name)) return {name.substr(0, name.rfind('.'))};
+  return {};
+}
+
 std::optional<Omission> hazard_in_name(const std::string& parent, const std::string& name,
                                        bool is_folder) {
   const std::string word = lower_case(name);
   if (std::ranges::contains(repository_names, word)) return Omission::repository;
   if (is_folder && std::ranges::contains(generated_folders, word)) return Omission::generated;
-  const bool holds_credentials =
+  const bool is_credential =
       std::ranges::contains(credential_paths, parent + "/" + word) ||
       (is_folder ? std::ranges::contains(credential_folders, word)
                  : is_credential_file(word) ||
                        std::ranges::any_of(files_edited_in(word), is_credential_file));
-  return holds_credentials ? std::optional(Omission::credentials) : std::nullopt;
+  return is_credential ? std::optional(Omission::credentials) : std::nullopt;
 }
 
 bool is_editors_file(const std::string& name) { return !files_edited_in(name).empty(); }
@@ -117,6 +120,10 @@ bool looks_like_private_key(std::string_view path, std::string_view start) {
     }
   }
   return false;
+}
+
+bool holds_credentials(const std::string& path, std::string_view start) {
+  return looks_like_private_key(path, start) || holds_index_login(path, start);
 }
 
 std::string size_warning(const std::vector<const Entries*>& layers) {

@@ -8,14 +8,20 @@
 #include "base/error.hpp"
 #include "base/lists.hpp"
 #include "base/masking.hpp"
+#include "base/secrets.hpp"
 #include "base/text.hpp"
+#include "decide/image/hazards.hpp"
 
 namespace slipway::image {
 namespace {
 
+bool is_wide_text(std::string_view text) {
+  return text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff");
+}
+
 // PowerShell's `pip freeze >` writes UTF-16, which uv reads. Options are ASCII.
 std::string as_narrow_text(std::string_view text) {
-  const bool is_wide = text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff");
+  const bool is_wide = is_wide_text(text);
   std::string narrow(is_wide ? text.substr(2) : without_bom(text));
   if (is_wide) std::erase(narrow, '\0');
   return narrow;
@@ -55,6 +61,42 @@ std::vector<std::string> variables_in(std::string_view line) {
     if (is_alphanumeric(name, "_")) names.emplace_back(name);
   }
   return names;
+}
+
+bool is_file_of_indexes(const std::string& path) {
+  constexpr std::array<std::string_view, 11> known = {
+      "pyproject.toml", "uv.toml",  "uv.lock",      "pylock.toml", "pip.conf", "setup.py",
+      "setup.cfg",      "PKG-INFO", "requires.txt", "Pipfile",     "pip.ini"};
+  const bool is_list = path.contains("requirements") || path.contains("constraints");
+  return std::ranges::contains(known, last_part(path)) ||
+         (is_list && (path.ends_with(".txt") || path.ends_with(".in")));
+}
+
+// `address` is what follows a URL's "://". Manuals and code have stand-ins where the secret goes.
+bool has_real_login(std::string_view address) {
+  constexpr std::size_t shortest_token = 20;
+  const std::string_view authority = address.substr(0, address.find('/'));
+  if (!authority.contains('@')) return false;
+  std::string_view login = authority.substr(0, authority.rfind('@'));
+  if (login.ends_with(':')) login.remove_suffix(1);
+  // A name alone, such as oauth2accesstoken, tells uv whose password to ask a keyring for.
+  if (!login.contains(':') && login.size() < shortest_token) return false;
+  const std::string_view secret = login.substr(login.find(':') + 1);
+  constexpr std::array stand_ins = {"pass", "passwd", "password", "secret", "token", "%s"};
+  return may_be_a_secret(secret) && !std::string_view("<{[").contains(secret.front()) &&
+         secret.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_x*.") != std::string_view::npos &&
+         !std::ranges::contains(stand_ins, lower_case(secret));
+}
+
+// `before` is the start of the URL's line, with its scheme.
+bool is_of_packages(std::string_view before, std::string_view address) {
+  constexpr std::array leads = {"index-url",     "index_url",     "--index",    "uv_index",
+                                "default-index", "default_index", "find-links", "find_links",
+                                "pip install",   "pip3 install",  "uv add",     "git+"};
+  constexpr std::array parts = {"/simple", "/+simple", "pypi", ".whl"};
+  const std::string line = lower_case(before);
+  return std::ranges::any_of(leads, [&](const char* it) { return line.contains(it); }) ||
+         std::ranges::any_of(parts, [&](const char* it) { return address.contains(it); });
 }
 
 }  // namespace
@@ -162,12 +204,30 @@ std::string without_logins(std::string_view text) {
 }
 
 bool may_name_an_index(const std::string& path) {
-  constexpr std::array<std::string_view, 10> known = {
-      "pyproject.toml", "uv.toml",   "uv.lock",  "pylock.toml",  "pip.conf",
-      "setup.py",       "setup.cfg", "PKG-INFO", "requires.txt", "Pipfile"};
-  const bool is_list = path.contains("requirements") || path.contains("constraints");
-  return std::ranges::contains(known, last_part(path)) ||
-         (is_list && (path.ends_with(".txt") || path.ends_with(".in")));
+  const std::string name = last_part(path);
+  const std::string folder = path.substr(0, path.size() - name.size());
+  return is_file_of_indexes(path) ||
+         std::ranges::any_of(files_edited_in(name), [&](const std::string& original) {
+           return is_file_of_indexes(folder + original);
+         });
+}
+
+bool holds_index_login(const std::string& path, std::string_view text) {
+  const std::string narrow = is_wide_text(text) ? as_narrow_text(text) : "";
+  if (!narrow.empty()) text = narrow;
+  // A swap file's lines end in NUL.
+  constexpr std::string_view ends{" \t\r\n\"'`\0", 8};
+  constexpr std::size_t most_before = 200;
+  for (auto mark = text.find("://"); mark != std::string_view::npos;) {
+    const std::size_t end = std::min(text.find_first_of(ends, mark), text.size());
+    const std::string_view address = text.substr(mark + 3, end - mark - 3);
+    std::string_view before = text.substr(0, mark).substr(mark - std::min(mark, most_before));
+    before.remove_prefix(before.rfind('\n') + 1);
+    if (has_real_login(address) && (may_name_an_index(path) || is_of_packages(before, address)))
+      return true;
+    mark = text.find("://", end);
+  }
+  return false;
 }
 
 }  // namespace slipway::image

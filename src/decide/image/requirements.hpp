@@ -55,7 +55,10 @@ std::vector<std::string> source_packages_in(std::string_view lock_text);
 
 // The text with the login and the tokens of each URL masked.
 std::string without_logins(std::string_view text);
-// Whether files of this name are known to list indexes or packages' addresses.
+// Whether files of this name are known to list indexes or packages' addresses, or are copies of
+// such files.
 bool may_name_an_index(const std::string& path);
+// Whether any file has a real login in the address of an index or of a package.
+bool holds_index_login(const std::string& path, std::string_view text);
 
 }  // namespace slipway::image

@@ -46,7 +46,7 @@ image::Image fetch_base(Repository& repository, const std::string& version,
 using KnownLayers = std::map<std::string, Packed>;
 
 // Raise it when the same files would be packed or judged differently.
-constexpr int cache_version = 2;
+constexpr int cache_version = 3;
 
 Path cache_file(const Path& folder) {
   return cache_dir() / "layers" / (sha256_hex(canonical(folder).string()).substr(0, 32) + ".json");

@@ -163,7 +163,7 @@ bool add_file(Archive& tar, const Path& path, const std::string& name, const ima
     return std::string_view(buffer.data(), count);
   };
   std::string_view bytes = read_more();
-  if (!entry.is_named && image::looks_like_private_key(entry.path, bytes)) return false;
+  if (!entry.is_named && image::holds_credentials(entry.path, bytes)) return false;
   tar.begin(name, mode_of(entry), status.st_size);
   for (; !bytes.empty(); bytes = read_more()) tar.add(bytes);
   return true;
