@@ -84,6 +84,19 @@ def test_all_start_again_once_all_have_the_code_and_no_restart_is_used(make):
     ]
 
 
+def test_a_later_rerun_leaves_alone_what_the_command_wrote_over_an_earlier_one(make, tmp_path):
+    run, app = make(1), tmp_path / "app"
+    earlier = {"word": "-", "scores": "fnone", "code": "fone"}
+    (tmp_path / "stored").write_bytes(bundle(tmp_path, 1, earlier))
+    run.start(f"touch began; {FOR_EVER}", *RERUNS)
+    eventually((tmp_path / "began").exists)
+    assert not (app / "word").exists()
+    for name in ("word", "scores"):
+        (app / name).write_text("the run's")
+    send_all(run, bundle(tmp_path, 2, earlier | {"code": "ftwo"}))
+    assert [(app / it).read_text() for it in earlier] == ["the run's", "the run's", "two"]
+
+
 def test_the_port_takes_no_code_even_with_the_secret(make):
     run = make(2)
     workers = run.start(TELL + FOR_EVER, *RERUNS)

@@ -175,6 +175,7 @@ def test_reruns_change_the_code_in_the_same_pods_and_in_later_ones(demo, tmp_pat
     (tmp_path / "spare").unlink()
     save(word="two", new="", notes=KEY, **{".env": "A=b", "a.log": ""})
     assert rerun("--dry-run") == (1, ["new", "word"], ["spare"])
+    assert "Left out of the rerun: .env" in demo("workload", "rerun", "loop", "--dry-run").stderr
     assert rerun(f"--command={SHOW}; sleep 600") == (1, ["new", "word"], ["spare"])
     assert names(all_have_begun(demo, "loop", 2, "two in ./made ./new ./wanted ./word\n")) == names(
         pods
@@ -186,21 +187,31 @@ def test_reruns_change_the_code_in_the_same_pods_and_in_later_ones(demo, tmp_pat
     assert "--script-dir" in demo.error("workload", "rerun", "loop")
     assert "--include" in demo.error("workload", "rerun", "loop", "--script-dir", tmp_path)
     (tmp_path / "big").write_bytes(random.Random(0).randbytes(1_100_000))
-    assert "big (1100 KB)" in demo.error("workload", "rerun", "loop", *flags[:3])
+    refusal = demo.error("workload", "rerun", "loop", *flags[:3])
+    assert "big (1100 KB)" in refusal
+    assert "submit it again with --force" in refusal
     (tmp_path / "big").unlink()
-    with demo.start("workload", "rerun", "loop", *flags[:3], "--watch", "-o", "json") as watcher:
+    # Neither its own output nor a copy of that, as tee would make, is a save.
+    watch = ("workload", "rerun", "loop", *flags[:3], "--watch", "-o", "json")
+    with open(tmp_path / "out", "w") as out, demo.start(*watch, stdout=out) as watcher:
         try:
-            assert "Watching" in watcher.stderr.readline()
+            greeting = watcher.stderr.readline()
+            assert "Watching" in greeting
+            save(**{"copy.log": greeting})
+            (tmp_path / "copy.log").replace(tmp_path / "copy")
             save(**{"word.log": "one"})
             (tmp_path / "word.log").replace(tmp_path / "word")
-            assert json.loads(watcher.stdout.readline())["changed"] == ["word"]
+            printed = eventually((tmp_path / "out").read_text)
+            all_have_begun(demo, "loop", 2, "one in ./copy ./made ./new ./out ./wanted ./word\n")
+            demo("workload", "suspend", "loop")
         finally:
             watcher.kill()
-    all_have_begun(demo, "loop", 2, "one in ./made ./new ./wanted ./word\n")
+    assert (tmp_path / "out").read_text() == printed
+    assert json.loads(printed)["changed"] == ["copy", "out", "word"]
+    (tmp_path / "out").write_text("")
 
-    demo("workload", "suspend", "loop")
     demo("workload", "resume", "loop")
-    for pod in all_have_begun(demo, "loop", 2, "sees one in ./new ./wanted ./word\n"):
+    for pod in all_have_begun(demo, "loop", 2, "sees one in ./copy ./new ./out ./wanted ./word\n"):
         assert "./spare" not in log_of(demo, pod)
     assert rerun("--command=exit 5", "--keep-alive=1s") == (3, [], [])
     run = demo.json("workload", "wait", "loop", "--timeout=90", expect=125)
@@ -210,7 +221,7 @@ def test_reruns_change_the_code_in_the_same_pods_and_in_later_ones(demo, tmp_pat
         (it["number"], it["changed"], it["command"])
         for it in demo.json("ops", "get", "loop")["reruns"]
     ]
-    assert noted == [(1, 2, f"{SHOW}; sleep 600"), (2, 1, None), (3, 0, "exit 5")]
+    assert noted == [(1, 2, f"{SHOW}; sleep 600"), (2, 3, None), (3, 0, "exit 5")]
     assert [it["reason"] for it in demo.json("ops", "statuses", "loop")].count("Rerun") == 3
     assert demo.json("ops", "get", "loop")["attempts"][1]["rerun"]
     assert "given its chips back" in demo.error("workload", "rerun", "loop")

@@ -120,7 +120,7 @@ TEST(Rerun, NoDamagedBundleIsMoreThanRefused) {
 
 TEST(Rerun, AnEditorsOwnFilesAreNoSaveAndCarryNoCredentials) {
   Changes changes;
-  changes.changed = {".train.py.swp", "lib/.a.py.swo", "lib/#a.py#", "a.py~"};
+  changes.changed = {".train.py.swp", "lib/.a.py.swo", "lib/#a.py#", "a.py~", "out/train.log"};
   changes.deleted = {"lib/.#a.py"};
   EXPECT_FALSE(changes.has_a_save());
   for (const char* name : {"train.py", "movie.swf", "data.swp", "old~/a.py", "~", "#"}) {

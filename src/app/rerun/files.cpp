@@ -116,8 +116,8 @@ std::string RerunFiles::fill(Session& session, const rerun::Bundle& last,
       std::string packed = oci::deflated(plain);
       if (plain.size() <= supervisor::most_bundle_bytes &&
           packed.size() <= rerun::most_packed_bytes) {
-        if (const std::string line = left_out_line(contents); !line.empty() && last.revision == 0)
-          console::note(line);
+        const std::string line = left_out_line(contents, "the rerun");
+        if (!line.empty() && last.revision == 0) console::note(line);
         return packed;
       }
     }

@@ -1,8 +1,11 @@
 #include "app/rerun/rerun.hpp"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <thread>
 #include <utility>
 
@@ -97,13 +100,35 @@ history::Rerun noted_rerun(const RerunResult& result, const rerun::Bundle& next)
   return noted;
 }
 
-// With `id`, only that very run is rerun, and only if it would then run something else.
+bool is_own_stream(const Path& path) {
+  struct stat file{};
+  return ::stat(path.c_str(), &file) == 0 &&
+         std::ranges::any_of(std::array{STDOUT_FILENO, STDERR_FILENO}, [&](int descriptor) {
+           struct stat stream{};
+           return ::fstat(descriptor, &stream) == 0 && stream.st_dev == file.st_dev &&
+                  stream.st_ino == file.st_ino;
+         });
+}
+
+struct Watcher {
+  // Only this very run is rerun.
+  std::string id;
+  // The words that it printed first. A file that has them gets them from a program such as tee.
+  std::vector<std::string> printed;
+
+  bool writes_to(const Path& path, const std::string& content) const {
+    return is_own_stream(path) ||
+           std::ranges::any_of(printed, [&](const auto& line) { return content.contains(line); });
+  }
+};
+
+// With a `watcher`, only if the run would then run something else.
 std::optional<RerunResult> try_rerun(Change& change, const RerunOptions& options,
-                                     const std::string& id) {
+                                     const Watcher* watcher) {
   Session& session = change.session();
   const SeenForRerun seen = observe_for_rerun(session, options.name);
   const rerun::Target target = rerun::target_of(seen.job_set, seen.needs_approval);
-  if (!id.empty() && id != target.run.id)
+  if (watcher != nullptr && watcher->id != target.run.id)
     throw rerun::refusal(options.name, "it has been replaced", "run the command again");
   const std::optional<RerunFiles> files = files_for(target, options);
   const std::vector<rerun::Seat> seats = rerun::seats_of(seen.job_set, seen.pods);
@@ -132,7 +157,10 @@ std::optional<RerunResult> try_rerun(Change& change, const RerunOptions& options
   result.changes = rerun::changes_between(last, next);
   result.folder = files ? files->folder() : Path();
   result.bytes = packed.size();
-  if (!id.empty() && running == last.revision && !result.changes.has_a_save() &&
+  const auto is_output = [&](const std::string& path) {
+    return watcher->writes_to(result.folder / path, next.entries.at(path).content);
+  };
+  if (watcher != nullptr && running == last.revision && !result.changes.has_a_save(is_output) &&
       next.command == last.command && next.keep_seconds == last.keep_seconds) {
     return std::nullopt;
   }
@@ -150,10 +178,10 @@ std::optional<RerunResult> try_rerun(Change& change, const RerunOptions& options
 }
 
 std::optional<RerunResult> rerun_once(Session& session, const ChangeOptions& change_options,
-                                      const RerunOptions& options, const std::string& id) {
+                                      const RerunOptions& options, const Watcher* watcher) {
   Change change(session, change_options);
   std::optional<RerunResult> result;
-  change.until_current([&] { result = try_rerun(change, options, id); }, 5);
+  change.until_current([&] { result = try_rerun(change, options, watcher); }, 5);
   return result;
 }
 
@@ -180,13 +208,13 @@ bool is_over_now(kube::Client& kube, workload::Run& run) {
 RerunResult rerun_workload(Session& session, const ChangeOptions& change_options,
                            const RerunOptions& options) {
   console::on_interrupt("Interrupted. Run the command again, as new pods may have newer code.");
-  auto result = rerun_once(session, change_options, options, "");
+  auto result = rerun_once(session, change_options, options, nullptr);
   if (!result) throw plan::changed_meanwhile(options.name);
   return std::move(*result);
 }
 
 void rerun_at_each_save(Session& session, RerunOptions options,
-                        const std::function<void(const RerunResult&)>& on_rerun) {
+                        const std::function<std::string(const RerunResult&)>& on_rerun) {
   const SeenForRerun seen = observe_for_rerun(session, options.name);
   const rerun::Target target = rerun::target_of(seen.job_set, seen.needs_approval);
   const std::optional<RerunFiles> files = files_for(target, options);
@@ -196,9 +224,11 @@ void rerun_at_each_save(Session& session, RerunOptions options,
   }
   console::on_interrupt("Interrupted. The workload goes on.");
   console::drop_repeated_warnings();
-  console::note(fmt::format("Watching {}. Ctrl-C stops that, and not the workload.",
-                            files->folder().string()));
+  const std::string greeting = fmt::format("Watching {}. Ctrl-C stops that, and not the workload.",
+                                           files->folder().string());
+  console::note(greeting);
   workload::Run run = target.run;
+  Watcher watcher{run.id, {greeting}};
   std::string listed;
   std::string tried;
   std::string complaint;
@@ -217,7 +247,10 @@ void rerun_at_each_save(Session& session, RerunOptions options,
       // An editor may save in several steps, so the folder must first have stood still.
       if (listed == before && (listed != tried || (is_look_due && !complaint.empty()))) {
         tried = listed;
-        if (const auto result = rerun_once(session, {}, options, run.id)) on_rerun(*result);
+        if (const auto result = rerun_once(session, {}, options, &watcher)) {
+          std::string line = on_rerun(*result);
+          if (watcher.printed.size() == 1) watcher.printed.push_back(std::move(line));
+        }
         complaint.clear();
         options.command.clear();
         options.keep_seconds.reset();

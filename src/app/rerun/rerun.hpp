@@ -35,8 +35,9 @@ struct RerunResult {
 RerunResult rerun_workload(Session& session, const ChangeOptions& change_options,
                            const RerunOptions& options);
 
-// Does so whenever a file has changed, for as long as the run lasts.
+// Does so whenever a file has changed, for as long as the run lasts. `on_rerun` returns words
+// that it has printed, by which a file that collects this command's output is known.
 void rerun_at_each_save(Session& session, RerunOptions options,
-                        const std::function<void(const RerunResult&)>& on_rerun);
+                        const std::function<std::string(const RerunResult&)>& on_rerun);
 
 }  // namespace slipway::app

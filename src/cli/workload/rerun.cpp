@@ -68,9 +68,11 @@ ExitCode run_workload_rerun(const Arguments& arguments) {
     app::rerun_at_each_save(session, options, [&](const app::RerunResult& result) {
       if (arguments.wants_json()) {
         console::print_json_line(rerun_document(result));
-      } else {
-        console::print(rerun_text(result));
+        return fmt::format(R"("id":"{}")", result.run.id);
       }
+      const std::string text = rerun_text(result);
+      console::print(text);
+      return text.substr(0, text.find('\n'));
     });
     return ExitCode::success;
   }

@@ -65,7 +65,7 @@ void Contents::fit_to_root() {
   std::ranges::sort(left_out, {}, &LeftOut::path);
 }
 
-std::string left_out_line(const Contents& contents) {
+std::string left_out_line(const Contents& contents, std::string_view of_what) {
   if (contents.left_out.empty()) return "";
   std::map<Omission, std::vector<std::string>> by_omission;
   for (const LeftOut& it : contents.left_out) by_omission[it.omission].push_back(it.path);
@@ -79,7 +79,7 @@ std::string left_out_line(const Contents& contents) {
                                   wording_of(omission).phrase));
   }
   const bool can_include = by_omission.size() > by_omission.count(Omission::system);
-  return on_one_line(fmt::format("Left out of the image: {}.{}", joined(clauses, "; "),
+  return on_one_line(fmt::format("Left out of {}: {}.{}", of_what, joined(clauses, "; "),
                                  can_include ? " To ship one, add --include PATTERN." : ""));
 }
 

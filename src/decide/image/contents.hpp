@@ -24,7 +24,7 @@ struct Contents {
 };
 
 // One line; empty if nothing was left out.
-std::string left_out_line(const Contents& contents);
+std::string left_out_line(const Contents& contents, std::string_view of_what = "the image");
 
 // Every path, for a dry run.
 std::string to_text(const Contents& contents);

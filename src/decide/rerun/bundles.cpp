@@ -55,9 +55,11 @@ Bundle::Entry::Kind kind_in_bundle(image::Entry::Kind kind) {
   return kind == image::Entry::Kind::executable ? Kind::executable : Kind::file;
 }
 
-bool Changes::has_a_save() const {
-  const auto is_saved = [](const std::string& it) {
-    return !image::is_editors_file(last_part(it));
+bool Changes::has_a_save(const std::function<bool(const std::string&)>& is_output) const {
+  const auto is_saved = [&](const std::string& path) {
+    const std::string name = last_part(path);
+    return !image::is_editors_file(name) && !name.ends_with(".log") && name != "nohup.out" &&
+           !(is_output && is_output(path));
   };
   return std::ranges::any_of(changed, is_saved) || std::ranges::any_of(deleted, is_saved);
 }
@@ -86,7 +88,8 @@ Error too_large(const Target& target, image::Entries sent) {
                  "the cluster keeps at most 1 MB of compressed changes for a run, and it has more; "
                  "the largest are " +
                      joined(largest, ", "),
-                 "ignore those that it does not need, or submit it again with --force");
+                 "submit it again with --force, which builds an image of any size; or list what "
+                 "it does not need in .gitignore, and move data with `slipway storage cp`");
 }
 
 Bundle last_bundle(const Target& target, const Json& stored) {

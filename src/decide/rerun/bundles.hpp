@@ -33,8 +33,9 @@ struct Changes {
   std::vector<std::string> deleted;
 
   bool empty() const { return changed.empty() && deleted.empty(); }
-  // An editor's own files change while somebody only reads or types.
-  bool has_a_save() const;
+  // An editor's own files change while somebody only reads or types, and a log changes because
+  // of a rerun. `is_output` tells of other paths that do.
+  bool has_a_save(const std::function<bool(const std::string&)>& is_output = {}) const;
 };
 Changes changes_between(const Bundle& last, const Bundle& next);
 

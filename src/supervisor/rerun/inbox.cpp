@@ -86,17 +86,27 @@ Inbox::Inbox(std::string state_folder, std::string program, const std::string& s
     : folder_(std::move(state_folder)), program_(std::move(program)) {
   struct stat status{};
   if (stat(stored.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return;
-  current_ = sound_bundle(bytes_of(stored));
+  apply(bytes_of(stored));
+  first_revision_ = current_.revision;
+}
+
+// A bundle repeats every earlier change, and the command may have written to those paths since.
+void Inbox::apply(std::string_view packed) {
+  current_ = sound_bundle(packed);
+  std::erase_if(current_.entries, [&](const auto& it) {
+    const auto& [path, entry] = it;
+    const std::size_t hash =
+        std::hash<std::string>()(entry.content) + static_cast<std::size_t>(entry.kind);
+    // A deletion takes along the folders that it leaves empty.
+    return std::exchange(applied_[path], hash) == hash && entry.kind != Bundle::Entry::Kind::folder;
+  });
   unpack(current_);
   current_.entries.clear();
-  first_revision_ = current_.revision;
 }
 
 const Bundle& Inbox::take_up(int revision) {
   if (revision == current_.revision) return current_;
-  current_ = sound_bundle(bytes_of(folder_ + "/" + std::to_string(revision)));
-  unpack(current_);
-  current_.entries.clear();
+  apply(bytes_of(folder_ + "/" + std::to_string(revision)));
   // The folder is in memory.
   for (const int held : progress::numbered_entries(folder_)) {
     if (held <= revision) unlink((folder_ + "/" + std::to_string(held)).c_str());

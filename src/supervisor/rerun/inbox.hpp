@@ -30,10 +30,14 @@ class Inbox {
   std::optional<int> pump(const Wakers& wakers);
 
  private:
+  void apply(std::string_view packed);
+
   std::string folder_;
   std::string program_;
   int first_revision_ = 0;
   Bundle current_;
+  // A hash of each entry that has been put in place, by its path.
+  std::map<std::string, std::size_t> applied_;
   OwnedFd bell_;
 };
 
