@@ -46,7 +46,9 @@ std::optional<queues::Queue> read_queue(kube::Client& kube, const std::string& n
   const auto found = kube.get<k8s::ClusterQueue>(
       {k8s::kinds::cluster_queue, "", queues::Queue{.name = name}.cluster_queue()});
   if (!found) return std::nullopt;
-  return queues::choose(queues::queues_in({*found}), name, "");
+  const std::vector<queues::Queue> known = queues::queues_in({*found});
+  const queues::Queue* queue = find_named(known, name);
+  return queue != nullptr ? std::optional(*queue) : std::nullopt;
 } catch (const Error& error) {
   // Settings that cannot be read must not keep a run from its own destinations.
   if (error.code() != ErrorCode::invalid_input) throw;

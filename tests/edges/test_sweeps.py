@@ -159,6 +159,27 @@ def test_early_stopping_gives_up_the_rest(slipway, fleet):
     assert "2 not started" in ask(slipway, fleet, "wait", "tune", expect=125)["message"]
 
 
+@pytest.mark.parametrize("member", ["user:ana", "group:vision@example.com"])
+def test_no_trial_starts_while_its_submitter_is_not_a_member(slipway, fleet, member):
+    def problem():
+        notes = fleet.item("JobSet", "tune")["metadata"]["annotations"]
+        return json.loads(notes["slipway/sweep-progress"])["problem"]
+
+    fleet.queue("vision", 8, 0, members=[member, "user:ben"])
+    submit(slipway, fleet, *CREATE, *RATES, "--matrix-concurrency=1")
+    notes = {"slipway/queue": "vision", "slipway/submitter": "ana"}
+    fleet.patch("JobSet", "tune", metadata={"annotations": notes})
+    with fleet.running(slipway):
+        await_states(fleet, "Queued")
+        fleet.queue("vision", 8, 0, members=["user:ben", "group:audio@example.com"])
+        end(fleet, "tune-t0", "Completed")
+        assert "no longer a member" in eventually(problem)
+        assert trials(fleet) == ["tune-t0"]
+        fleet.queue("vision", 8, 0, members=["user:ana"])
+        fleet.patch("JobSet", "tune", metadata={"labels": {"touched": "now"}})
+        await_states(fleet, "Succeeded", "Queued")
+
+
 def test_nothing_starts_before_approval_and_a_refusal_is_shown(slipway, fleet):
     submit(slipway, fleet, *CREATE, *RATES, labels={QUEUE: "awaiting-approval"})
     fleet.put("JobSet", {"name": "tune-t0", "namespace": "default", "uid": "a-stranger"})

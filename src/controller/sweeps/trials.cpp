@@ -1,9 +1,13 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/console.hpp"
+#include "base/text.hpp"
 #include "controller/requests.hpp"
 #include "controller/sweeps/duties.hpp"
 #include "decide/ledger/facts.hpp"
+#include "decide/queues/members.hpp"
 #include "decide/why/trials.hpp"
 #include "decide/workload/sweeps/objects.hpp"
 #include "decide/workload/sweeps/progress.hpp"
@@ -16,6 +20,21 @@ namespace {
 constexpr Duration pause_after_refused_trial = 30s;
 // A turn must not keep the others waiting.
 constexpr int most_starts_in_turn = 20;
+
+// In a sweep's ledger: the members of its queue through which it was submitted, one to a line.
+const std::string membership_mark = "submitted-as";
+
+std::optional<queues::Queue> queue_of_sweep(kube::Client& kube, const k8s::JobSet& sweep) {
+  return read_queue(kube, sweep.annotation(k8s::annotation::queue));
+}
+
+void note_membership(Turn& turn, const k8s::JobSet& sweep) {
+  if (turn.ledger.marks.contains(membership_mark)) return;
+  const auto queue = queue_of_sweep(turn.kube, sweep);
+  turn.ledger.marks[membership_mark] =
+      queue ? joined(ways_into(*queue, sweep.annotation(k8s::annotation::submitter)), "\n") : "";
+  turn.save();
+}
 
 // One turn of one sweep. Trials are started in order and have fixed names, so a turn that is cut
 // short or repeated starts none twice.
@@ -85,11 +104,29 @@ class SweepTurn {
     }
   }
 
+  // The controller's rights must not stand in for those that have been taken away.
+  bool has_lost_member() const {
+    const std::string& noted = value_of(turn_.ledger.marks, membership_mark);
+    if (noted.empty()) return false;
+    const auto queue = queue_of_sweep(turn_.kube, sweep_);
+    if (!queue) return false;
+    const queues::Names before = split(noted, '\n');
+    return std::ranges::none_of(ways_into(*queue, sweep_.annotation(k8s::annotation::submitter)),
+                                [&](const std::string& it) {
+                                  return !it.starts_with("group:") ||
+                                         std::ranges::contains(before, it);
+                                });
+  }
+
   void start_trials() {
     // The watch keeps only part of a JobSet, and may be behind this controller's own writes.
     const Json whole = read_once(turn_.kube, own_ref());
     if (text_field(whole, {"metadata", "resourceVersion"}) != sweep_.resource_version)
       return turn_.world.wake(sweep_.uid, 250ms);
+    if (has_lost_member()) {
+      progress_.problem = "its submitter is no longer a member of the queue";
+      return turn_.world.wake(sweep_.uid, pause_after_refused_trial);
+    }
     for (int i = 0; i < most_starts_in_turn && workload::has_room_for_trial(rules_, progress_); ++i)
       if (!start_next(whole)) return;
   }
@@ -172,12 +209,12 @@ class RunningSweeps : public Duty {
     if (!turn.run.job_set) return;
     const k8s::JobSet& job_set = *turn.run.job_set;
     if (why::mark_failed_trials(turn.ledger, job_set)) turn.save();
-    // Only this label shows that the queue's limits and its approver have let it through.
-    if (job_set.label(k8s::label::queue) != k8s::sweep_queue_name ||
-        !workload::is_sweep_of_runs(job_set.annotations) || turn.run.is_gone ||
+    if (!workload::is_sweep_of_runs(job_set.annotations) || turn.run.is_gone ||
         job_set.is_being_deleted || !job_set.terminal_state.empty() || k8s::ending_of(job_set))
       return;
-    SweepTurn(turn, job_set).take();
+    note_membership(turn, job_set);
+    // Only this label shows that the queue's limits and its approver have let it through.
+    if (job_set.label(k8s::label::queue) == k8s::sweep_queue_name) SweepTurn(turn, job_set).take();
   }
 };
 

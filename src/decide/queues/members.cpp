@@ -60,15 +60,25 @@ Json own_secrets_grant(const Queue& queue) {
       own_secrets_name, queue.members);
 }
 
+bool stands_for(const std::string& subject, const std::string& user, const Names& groups) {
+  const std::string name = subject.substr(subject.find(':') + 1);
+  if (subject.starts_with("group:")) return std::ranges::contains(groups, name);
+  if (!subject.starts_with("serviceaccount:")) return name == user;
+  return "system:serviceaccount:" + replace_all(name, "/", ":") == user;
+}
+
 }  // namespace
 
 bool is_bound_to(const Queue& queue, const std::string& user, const Names& groups) {
-  return std::ranges::any_of(queue.members + queue.approvers, [&](const std::string& subject) {
-    const std::string name = subject.substr(subject.find(':') + 1);
-    if (subject.starts_with("group:")) return std::ranges::contains(groups, name);
-    if (!subject.starts_with("serviceaccount:")) return name == user;
-    return "system:serviceaccount:" + replace_all(name, "/", ":") == user;
-  });
+  return std::ranges::any_of(queue.members + queue.approvers,
+                             [&](const std::string& it) { return stands_for(it, user, groups); });
+}
+
+Names ways_into(const Queue& queue, const std::string& user) {
+  Names named =
+      those_of(queue.members, [&](const std::string& it) { return stands_for(it, user, {}); });
+  if (!named.empty()) return named;
+  return those_of(queue.members, [](const std::string& it) { return it.starts_with("group:"); });
 }
 
 std::vector<k8s::Ref> own_secrets_refs(const Queue& queue) {

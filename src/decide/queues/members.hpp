@@ -9,6 +9,10 @@ namespace slipway::queues {
 // Whether the queue has that user, or one of those groups, as a member or an approver.
 bool is_bound_to(const Queue& queue, const std::string& user, const Names& groups);
 
+// The members through which the user may be in the queue: those that name them, or else all its
+// groups, since only the user's own requests show who is in a group.
+Names ways_into(const Queue& queue, const std::string& user);
+
 // On a Secret that a member made: the one user who may replace or delete it without being able to
 // read the namespace's Secrets.
 inline const std::string secret_owner_annotation = "slipway/owner";
