@@ -123,6 +123,8 @@ class Controller {
     pods.wait();
     console::note("It has read the cluster.");
     for (int i = 0; i < turns_at_once; ++i) std::thread([this] { take_turns(); }).detach();
+    for (const auto& duty : duties_)
+      std::thread([this, &duty] { duty->serve(kube_, world_); }).detach();
     for (;; std::this_thread::sleep_for(timer_interval)) {
       try_if_held([&] { books_.count_chips(world_, tenure_.last_outage(), now()); });
       for (const auto& duty : duties_) try_if_held([&] { duty->on_timer(kube_, world_, now()); });

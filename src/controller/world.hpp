@@ -133,8 +133,11 @@ class Duty {
   virtual void on_run(Turn& /*turn*/) {}
   // Before each such turn, for what must be done before JobSet reacts to the same change.
   virtual void on_glance(const Glance& /*glance*/) {}
-  // At the start and then once a minute, on a thread of its own.
+  // At the start and then once a minute, on the thread that all duties share for that.
   virtual void on_timer(kube::Client& /*kube*/, World& /*world*/, Time /*now*/) {}
+  // Once, when the cluster has been read, on a thread that no other duty shares. It need never
+  // return: the process ends when it loses the Lease. It must catch what it can recover from.
+  virtual void serve(kube::Client& /*kube*/, World& /*world*/) {}
 };
 
 }  // namespace slipway::controller

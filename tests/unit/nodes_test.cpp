@@ -313,6 +313,20 @@ TEST(MovingBack, NamingAReservationForAnOlderFallbackIsNoDrift) {
   EXPECT_TRUE(steps_of(reserved_or_spot(2), world).empty());
 }
 
+TEST(UnusableUnits, LoseTheirQuotaOnlyAfterTwoMinutesWithoutABreak) {
+  using Units = std::set<std::string>;
+  const Time start = Time() + 24h;
+  nodes::UnusableUnits units;
+  EXPECT_FALSE(units.take({"dead", "flapping"}, start));
+  EXPECT_TRUE(units.take({"dead"}, start + 60s));
+  EXPECT_FALSE(units.take({"dead", "flapping"}, start + 61s));
+  EXPECT_EQ(units.lasting(start + 119s), Units{});
+  EXPECT_EQ(units.lasting(start + 120s), Units{"dead"});
+  EXPECT_EQ(units.lasting(start + 181s), (Units{"dead", "flapping"}));
+  EXPECT_TRUE(units.take({}, start + 182s));
+  EXPECT_EQ(units.lasting(start + 182s), Units{});
+}
+
 Strings group_findings(const World& world, bool asks_gke) {
   const Observed observed = world;
   health::Findings findings;

@@ -15,20 +15,9 @@ class WatchingHealth : public Duty {
  public:
   explicit WatchingHealth(const Means& means) : means_(means), courier_(means.http) {}
 
-  void on_timer(kube::Client& kube, World& world, Time /*now*/) override {
-    std::call_once(started_, [&] {
-      maps_.follow(kube, recovery::destinations_map);
-      means_.metrics.add_source([this](health::Samples& samples) { add_figures(samples); });
-      std::thread([this, &kube, &world] { serve(kube, world); }).detach();
-    });
-  }
-
- private:
-  recovery::Destinations destinations() const {
-    return recovery::destinations_among(maps_.objects());
-  }
-
-  [[noreturn]] void serve(kube::Client& kube, const World& world) {
+  [[noreturn]] void serve(kube::Client& kube, World& world) override {
+    maps_.follow(kube, recovery::destinations_map);
+    means_.metrics.add_source([this](health::Samples& samples) { add_figures(samples); });
     for (Pacing pacing;; std::this_thread::sleep_for(pacing_tick)) {
       std::string listeners;
       for (const auto& [name, it] : destinations()) listeners += it.hears_health ? name + " " : "";
@@ -48,6 +37,11 @@ class WatchingHealth : public Duty {
         if (is_scraped) measure(kube, findings);
       });
     }
+  }
+
+ private:
+  recovery::Destinations destinations() const {
+    return recovery::destinations_among(maps_.objects());
   }
 
   // With the marks of the posts that have ended meanwhile.
@@ -117,7 +111,6 @@ class WatchingHealth : public Duty {
   using Posts = std::map<std::pair<std::string, std::string>, bool>;
 
   Means means_;
-  std::once_flag started_;
   Followed<k8s::ConfigMap> maps_;
   // These two are only for the thread. The journal is as it is stored, once that has been read.
   std::optional<health::Journal> journal_;

@@ -68,15 +68,8 @@ class Validating : public Duty {
     if (capacity_ != nullptr && could_land(waiting->spec, *capacity_)) give_way(glance.world);
   }
 
-  void on_timer(kube::Client& kube, World& world, Time /*now*/) override {
-    std::call_once(started_, [&] {
-      cluster_queues_.follow(kube, {k8s::kinds::cluster_queue});
-      std::thread([this, &kube, &world] { serve(kube, world); }).detach();
-    });
-  }
-
- private:
-  [[noreturn]] void serve(kube::Client& kube, World& world) {
+  [[noreturn]] void serve(kube::Client& kube, World& world) override {
+    cluster_queues_.follow(kube, {k8s::kinds::cluster_queue});
     for (Pacing pacing;; std::this_thread::sleep_for(pacing_tick)) {
       const auto all = std::ranges::to<std::vector>(cluster_queues_.objects() | std::views::values);
       std::string cue;
@@ -90,6 +83,7 @@ class Validating : public Duty {
     }
   }
 
+ private:
   void look(kube::Client& kube, World& world, const std::vector<k8s::ClusterQueue>& kueue) {
     const std::vector<queues::Queue> all = queues::queues_in(kueue);
     const std::string version = server_version(kube);
@@ -205,7 +199,6 @@ class Validating : public Duty {
   }
 
   Means means_;
-  std::once_flag started_;
   Followed<k8s::ClusterQueue> cluster_queues_;
   std::mutex mutex_;
   // The class that is being validated, or null.

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <list>
+#include <thread>
 
 #include "base/console.hpp"
 #include "base/text.hpp"
@@ -48,9 +49,20 @@ class SendingNotices : public Duty {
     turn.keeps_ledger_open = forget_marked(turn.run.id, posts) || was_kept;
   }
 
-  void on_timer(kube::Client& kube, World& /*world*/, Time /*now*/) override {
-    if (is_watching_.exchange(true)) return;
-    watcher_ = std::jthread([this, &kube](const std::stop_token& stop) { watch(kube, stop); });
+  [[noreturn]] void serve(kube::Client& kube, World& /*world*/) override {
+    const auto changed = [&](const kube::ByName<k8s::ConfigMap>& maps) {
+      take(kube, maps);
+      return false;
+    };
+    for (;; std::this_thread::sleep_for(1min)) {
+      try {
+        kube::watch_until<k8s::ConfigMap>(kube, recovery::destinations_map, "",
+                                          std::chrono::years(10), changed);
+      } catch (const std::exception& exception) {
+        console::warn(as_error(exception).sentence());
+      }
+      has_no_destination_ = false;
+    }
   }
 
  private:
@@ -120,31 +132,14 @@ class SendingNotices : public Duty {
     }
   }
 
-  void watch(kube::Client& kube, const std::stop_token& stop) {
-    const auto changed = [&](const kube::ByName<k8s::ConfigMap>& maps) {
-      take(kube, maps);
-      return false;
-    };
-    try {
-      kube::watch_until<k8s::ConfigMap>(kube, recovery::destinations_map, "",
-                                        std::chrono::days(365), changed, stop);
-    } catch (const std::exception& exception) {
-      console::warn(as_error(exception).sentence());
-    }
-    has_no_destination_ = false;
-    is_watching_ = false;
-  }
-
   std::mutex mutex_;
   // Those that the courier has, or that are not yet marked, by the run's id.
   std::map<std::string, std::list<Post>> posts_;
-  // The last test of each destination. Only the watcher touches this.
+  // The last test of each destination. Only `serve` touches this.
   StringMap tests_;
   std::atomic<bool> has_no_destination_ = false;
-  std::atomic<bool> is_watching_ = false;
-  // These have threads that use the rest, so they come last.
+  // It has threads that use the rest, so it comes last.
   Courier courier_;
-  std::jthread watcher_;
 };
 
 }  // namespace

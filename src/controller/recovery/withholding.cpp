@@ -15,21 +15,12 @@ namespace {
 
 // Looking costs no request, and work should not wait for quota that is due.
 constexpr Duration look_interval = 1s;
-// A node that starts, or that an upgrade drains, soon takes work or goes.
-constexpr Duration time_to_last = 2min;
 // The work on a unit that is cordoned may end at any time.
 constexpr Duration recount_interval = 15s;
 
 class Withholding : public Duty {
  public:
-  // The thread ends with the process, which ends when it loses the Lease.
-  void on_timer(kube::Client& kube, World& world, Time /*now*/) override {
-    std::call_once(started_,
-                   [&] { std::thread([this, &kube, &world] { serve(kube, world); }).detach(); });
-  }
-
- private:
-  [[noreturn]] void serve(kube::Client& kube, const World& world) {
+  [[noreturn]] void serve(kube::Client& kube, World& world) override {
     for (;; std::this_thread::sleep_for(look_interval)) {
       try {
         look(kube, world, now());
@@ -40,16 +31,12 @@ class Withholding : public Duty {
     }
   }
 
+ private:
   void look(kube::Client& kube, const World& world, Time time) {
     nodes::UnitCount count;
     world.for_each_node([&](const k8s::Node& node) { count.add(node); });
     const std::set<std::string> unusable = count.unusable();
-    if (std::erase_if(since_, [&](const auto& it) { return !unusable.contains(it.first); }) > 0)
-      is_due_ = true;
-    std::set<std::string> lasting;
-    for (const std::string& name : unusable) {
-      if (time - since_.try_emplace(name, time).first->second >= time_to_last) lasting.insert(name);
-    }
+    if (unusable_.take(unusable, time)) is_due_ = true;
     if (!is_due_ && (unusable.empty() || time - counted_ < recount_interval)) return;
 
     std::vector<k8s::Node> all;
@@ -58,16 +45,14 @@ class Withholding : public Duty {
       fleet.add(node);
       if (node.chips() > 0) all.push_back(node);
     });
-    if (fleet.is_in_outage()) lasting.clear();
+    const auto lasting = fleet.is_in_outage() ? std::set<std::string>() : unusable_.lasting(time);
     for (const plan::Step& step : app::withhold_quota(kube, std::move(all), lasting))
       console::note(fmt::format("{}, as {}", step.summary, step.reason));
     counted_ = time;
     is_due_ = false;
   }
 
-  std::once_flag started_;
-  // When each unit was first seen to be of no use.
-  std::map<std::string, Time> since_;
+  nodes::UnusableUnits unusable_;
   Time counted_;
   // A unit may have come back, or gone, while no controller ran.
   bool is_due_ = true;

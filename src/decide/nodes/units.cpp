@@ -60,4 +60,19 @@ std::set<std::string> UnitCount::unusable() const {
   return names;
 }
 
+bool UnusableUnits::take(const std::set<std::string>& names, Time now) {
+  for (const std::string& name : names) since_.try_emplace(name, now);
+  return std::erase_if(since_, [&](const auto& it) { return !names.contains(it.first); }) > 0;
+}
+
+std::set<std::string> UnusableUnits::lasting(Time now) const {
+  // A node that starts, or that an upgrade drains, soon takes work or goes.
+  constexpr Duration time_to_last = 2min;
+  std::set<std::string> names;
+  for (const auto& [name, since] : since_) {
+    if (now - since >= time_to_last) names.insert(name);
+  }
+  return names;
+}
+
 }  // namespace slipway::nodes

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "base/time.hpp"
 #include "model/k8s/pod.hpp"
 
 // Which chips can run work now.
@@ -33,6 +34,18 @@ class UnitCount {
  private:
   // How many more hosts that take work each unit needs.
   std::map<std::string, std::int64_t> lacking_;
+};
+
+// Since when each unit has been seen to be of no use.
+class UnusableUnits {
+ public:
+  // Takes all that are so now. True if one has come back, or gone.
+  bool take(const std::set<std::string>& names, Time now);
+  // Those that have been so for long enough to lose their quota.
+  std::set<std::string> lasting(Time now) const;
+
+ private:
+  std::map<std::string, Time> since_;
 };
 
 }  // namespace slipway::nodes
