@@ -13,6 +13,7 @@ TEARDOWN = ("project", "teardown", "--force")
 SLICE = ("--tpu-type", "v5p-8")
 ACCOUNT = "slipway-nodes@local.iam.gserviceaccount.com"
 POLICY = "cloudresourcemanager/v1/projects/local:getIamPolicy"
+BUCKETS = "storage/storage/v1/b"
 MADE = ["account", "firewall", "network", "repository", "router", "subnetwork"]
 
 
@@ -130,7 +131,11 @@ def test_setup_and_teardown_converge_after_being_killed_at_any_step(empty):
     assert "every image in it is deleted" in empty("project", "teardown", expect=1).stderr
     empty(*TEARDOWN, west)
     assert kinds(empty) == MADE
+    Google(empty)("POST", f"{BUCKETS}?project=local", {"name": "kept"})
+    empty(*SETUP, "--bucket=kept")
+    assert ACCOUNT in str(Google(empty)("GET", f"{BUCKETS}/kept/iam"))
     assert kill_at_each_step(empty, TEARDOWN)
+    assert ACCOUNT not in str(Google(empty)("GET", f"{BUCKETS}/kept/iam"))
     assert (kinds(empty), roles_of_nodes(empty)) == ([], [])
 
     error = empty.error("cluster", "create", *SLICE, "--spot")

@@ -109,6 +109,16 @@ TEST(ProjectTeardown, WhatIsSharedGoesWithTheLastRegionAndAllNeedsConsent) {
   EXPECT_EQ(plan_teardown("p", "", seen).steps.size(), 10);
 }
 
+TEST(ProjectTeardown, TakesBackTheGrantsOnBucketsBeforeTheAccountGoes) {
+  Seen seen = set_up_in_east();
+  seen.bucket_policies = {{"data", policy_of("serviceAccount:" + our_account, {"roles/a"})},
+                          {"theirs", policy_of("user:a@b.example", {"roles/a"})}};
+  const plan::Plan steps = plan_teardown("p", "", seen).steps;
+  EXPECT_EQ(steps.back().after, (Strings{"revoke/project", "revoke/bucket/data"}));
+  add_region(seen, "us-west4", "10.0.64.0/18");
+  EXPECT_EQ(plan_teardown("p", "us-east5", seen).steps.size(), 3);
+}
+
 TEST(ProjectTeardown, LeavesWhatOthersMade) {
   Seen seen = set_up_in_east();
   seen.repositories["us-east5"].description = seen.account.description = "Ours";

@@ -19,10 +19,25 @@ const Resource& bucket_in(const RoutedCall& routed) {
 
 std::string policy_holder(const RoutedCall& routed) { return "buckets/" + bucket_in(routed).name; }
 
-Json insert_bucket(const RoutedCall& routed) {
+void check_buckets_project(const RoutedCall& routed) {
   const std::string project = routed.parameter("project");
   if (project != project_id && project != project_number)
     throw invalid("Unknown project id: \"{}\"", project);
+}
+
+Json list_buckets(const RoutedCall& routed) {
+  check_buckets_project(routed);
+  std::vector<Json> items;
+  for (const Resource& resource : routed.cloud.resources) {
+    if (resource.kind == "bucket") items.push_back(resource.spec);
+  }
+  Json page = page_of(routed, "items", items);
+  page["kind"] = "storage#buckets";
+  return page;
+}
+
+Json insert_bucket(const RoutedCall& routed) {
+  check_buckets_project(routed);
   Json spec = routed.body("storage.Bucket");
   const auto name = text_field(spec, {"name"});
   if (name.size() < 3 || name.size() > 63 ||
@@ -80,6 +95,7 @@ Json set_bucket_policy(const RoutedCall& routed) {
 
 std::vector<Route> storage_routes() {
   return {{"POST", "b", insert_bucket, {"project"}},
+          {"GET", "b", list_buckets, {"project", "maxResults", "pageToken"}},
           {"GET", "b/{bucket}", get_bucket},
           {"DELETE", "b/{bucket}", delete_bucket},
           {"GET", "b/{bucket}/iam", get_bucket_policy, {"optionsRequestedPolicyVersion"}},

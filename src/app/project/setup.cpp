@@ -5,12 +5,14 @@
 #include "app/cluster/addons.hpp"
 #include "app/preflight/preflight.hpp"
 #include "app/session/permission.hpp"
+#include "app/storage/storage.hpp"
 #include "base/console.hpp"
 #include "base/parallel.hpp"
 #include "decide/addons/grants.hpp"
 #include "decide/preflight/access.hpp"
 #include "decide/project/roles.hpp"
 #include "io/gcp/api.hpp"
+#include "io/http/url.hpp"
 #include "model/gke/project.hpp"
 #include "model/gke/resource_kinds.hpp"
 #include "model/gke/setup.hpp"
@@ -118,6 +120,33 @@ void observe_setup(Session& session, const project::Request& request, project::S
   run_together(reads);
 }
 
+// Setup keeps no record of its --bucket, so each of the project's buckets is looked at.
+void read_bucket_policies(Session& session, const std::set<std::string>& named,
+                          project::Seen& seen) {
+  constexpr std::size_t most_at_once = 32;
+  std::set<std::string> all = named;
+  const auto list = [&] {
+    const std::string path = gke::kinds::buckets.list_path(session.target().project);
+    for (const Json& bucket :
+         session.google().list(http::with_query(path, {{"project", session.target().project}})))
+      all.insert(text_field(bucket, {"name"}));
+  };
+  const bool is_listed = !seen.enabled_apis.contains("storage") || is_permitted(list);
+  const std::vector names(all.begin(), all.end());
+  const auto read = [&](const std::string& bucket) -> std::optional<Json> {
+    if (named.contains(bucket)) return read_iam_policy(session, addons::bucket_resource(bucket));
+    return if_allowed([&] { return read_bucket_policy(session, bucket); });
+  };
+  const auto policies = gather(names, read, most_at_once);
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (const auto& policy = policies[i]) seen.bucket_policies[names[i]] = *policy;
+  }
+  if (is_listed && seen.bucket_policies.size() == names.size()) return;
+  console::warn(
+      "a role of the nodes' account may stay in a bucket's policy, since you may not read them "
+      "all; ask for roles/storage.admin");
+}
+
 // So that all the missing roles are named at once, and before the first of these steps.
 void require_permissions(Session& session, const plan::Plan& steps, const project::Seen& seen) {
   const preflight::NameSet needed = project::permissions_for(steps);
@@ -160,7 +189,7 @@ ChangeResult set_up_project(Session& session, const project::Request& request,
 }
 
 ChangeResult tear_down_project(Session& session, const std::string& region,
-                               const ChangeOptions& options) {
+                               const std::set<std::string>& buckets, const ChangeOptions& options) {
   return apply_plan(session, options, [&](const Change&) {
     project::Seen seen;
     read_enabled_apis(session, project::apis_of({}), seen);
@@ -170,6 +199,13 @@ ChangeResult tear_down_project(Session& session, const std::string& region,
     read_repositories(session, regions, seen);
     if (seen.enabled_apis.contains("container")) seen.clusters = session.clusters();
     project::Teardown teardown = plan_teardown(session.target().project, region, seen);
+    if (teardown.removes_account) {
+      read_bucket_policies(session, buckets, seen);
+      teardown = plan_teardown(session.target().project, region, seen);
+    } else if (!buckets.empty()) {
+      console::warn(
+          "--bucket has no effect, since this teardown does not remove the nodes' account");
+    }
     for (const std::string& warning : teardown.warnings) console::warn(warning);
     require_permissions(session, teardown.steps, seen);
     return std::move(teardown.steps);

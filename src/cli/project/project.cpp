@@ -13,6 +13,20 @@
 namespace slipway::cli {
 namespace {
 
+std::set<std::string> buckets_named(const Arguments& arguments) {
+  std::set<std::string> buckets;
+  for (const std::string& given : arguments.items("bucket")) {
+    const std::string bucket = given.starts_with("gs://") ? given.substr(5) : given;
+    if (!is_lower_word(bucket, "-_.", 222)) {
+      throw usage_error(fmt::format("\"{}\" is not the name of a bucket", given),
+                        "a name has only lower-case letters, digits, hyphens, underscores and dots",
+                        "give the bucket's name, without a folder");
+    }
+    buckets.insert(bucket);
+  }
+  return buckets;
+}
+
 project::Request setup_request(const Arguments& arguments, const app::Target& target) {
   project::Request request{target.project};
   for (const std::string& api : arguments.items("api")) {
@@ -31,15 +45,7 @@ project::Request setup_request(const Arguments& arguments, const app::Target& ta
                       "add the zone or region of your first cluster, such as --zone us-east5-a");
   }
   request.region = plan::region_of(target.zone);
-  for (const std::string& given : arguments.items("bucket")) {
-    const std::string bucket = given.starts_with("gs://") ? given.substr(5) : given;
-    if (!is_lower_word(bucket, "-_.", 222)) {
-      throw usage_error(fmt::format("\"{}\" is not the name of a bucket", given),
-                        "a name has only lower-case letters, digits, hyphens, underscores and dots",
-                        "give the bucket's name, without a folder");
-    }
-    request.buckets.insert(bucket);
-  }
+  request.buckets = buckets_named(arguments);
   return request;
 }
 
@@ -74,11 +80,12 @@ ExitCode run_project_teardown(const Arguments& arguments) {
   // It is usually an unset shell variable, and must not stand for every region.
   if (arguments.has("zone") && arguments.text("zone").empty())
     throw usage_error("--zone is empty", "it names no region", "leave it out to remove them all");
+  const std::set<std::string> buckets = buckets_named(arguments);
   app::Session session = session_for(project_target(arguments), arguments);
   // A saved zone says where a cluster is, and not what is to go.
   const std::string region = arguments.has("zone") ? plan::region_of(session.target().zone) : "";
-  return report_deletion(arguments,
-                         app::tear_down_project(session, region, change_options(arguments)));
+  return report_deletion(
+      arguments, app::tear_down_project(session, region, buckets, change_options(arguments)));
 }
 
 ExitCode run_project_roles(const Arguments& arguments) {
@@ -106,6 +113,8 @@ std::vector<Command> project_commands() {
       {"api", "NAME", "Also enable this API, such as lustre; may be repeated"},
       {"apis-only", "", "Enable the APIs, and make nothing"},
       {"bucket", "NAME", "Let the nodes' account read and write this bucket; may be repeated"}};
+  const Flags foreign = {
+      {"bucket", "NAME", "Also take back the grant on another project's bucket; may be repeated"}};
   const Flag task =
       as_positional(with_choices({"task", "TASK", "Print only its roles"},
                                  list_of(project::all_tasks(), &project::Task::name)));
@@ -114,7 +123,7 @@ std::vector<Command> project_commands() {
            run_project_setup},
           {"project roles", "Print the IAM roles that a person needs", {task}, run_project_roles},
           {"project teardown", "Remove what `project setup` made, with the repository's images",
-           with_zone("Only that zone's region (default all regions)") + change_flags(),
+           with_zone("Only that zone's region (default all regions)") + foreign + change_flags(),
            run_project_teardown}};
 }
 

@@ -35,6 +35,7 @@ struct Seen {
   std::map<std::string, gke::Repository> repositories;
   gke::ServiceAccount account;
   Json policy;
+  // By the bucket's name.
   std::map<std::string, Json> bucket_policies;
   gke::ClusterList clusters;
 };
@@ -54,6 +55,7 @@ struct Teardown {
   plan::Plan steps;
   // What stays although it was to go, and why.
   std::vector<std::string> warnings;
+  bool removes_account = false;
 };
 // Of one region, or of all if `region` is empty. What the regions share goes with the last of them.
 // Throws if a cluster uses any of it.

@@ -143,6 +143,19 @@ class TeardownPlanner {
     remove("network", gke::kinds::networks, "", gke::setup::name, "no region is left in it", after);
   }
 
+  plan::Ids revoke(const std::string& id, const std::string& resource, const Json& policy,
+                   const std::string& where, const plan::Ids& after) {
+    const std::string email = gke::setup::account(project_);
+    plan::GrantRoles step{resource, "serviceAccount:" + email, {}, true};
+    for (const gke::IamBinding& binding : decode<gke::IamPolicy>(policy).bindings) {
+      if (!binding.has_condition && binding.members.contains(step.member))
+        step.roles.push_back(binding.role);
+    }
+    if (step.roles.empty()) return {};
+    return {add(result_.steps, {id, "revoke the roles of " + email + where,
+                                "it has " + joined(step.roles, ", "), step, after, true})};
+  }
+
   void plan_account(plan::Ids after) {
     if (seen_.account.description != gke::setup::mark) return;
     const std::string email = gke::setup::account(project_);
@@ -150,17 +163,15 @@ class TeardownPlanner {
       return gke::setup::is_used_by(it) || it.provisioning_account == email ||
              std::ranges::contains(it.node_pools, email, &gke::NodePool::account);
     });
-    // Google would keep the bindings of a deleted account in the policy.
-    plan::GrantRoles revoke{
-        addons::project_resource(project_), "serviceAccount:" + email, {}, true};
-    for (const gke::IamBinding& binding : decode<gke::IamPolicy>(seen_.policy).bindings) {
-      if (!binding.has_condition && binding.members.contains(revoke.member))
-        revoke.roles.push_back(binding.role);
+    result_.removes_account = true;
+    // Google would keep the bindings of a deleted account in each policy.
+    plan::Ids revoked =
+        revoke("revoke/project", addons::project_resource(project_), seen_.policy, "", after);
+    for (const auto& [bucket, policy] : seen_.bucket_policies) {
+      append_all(revoked, revoke("revoke/bucket/" + bucket, addons::bucket_resource(bucket), policy,
+                                 " on bucket " + bucket, after));
     }
-    if (!revoke.roles.empty()) {
-      after = {add(result_.steps, {"revoke/project", "revoke the roles of " + email,
-                                   "it has " + joined(revoke.roles, ", "), revoke, after, true})};
-    }
+    if (!revoked.empty()) after = std::move(revoked);
     remove("account", gke::kinds::service_accounts, "", email,
            "anything else that runs as it loses its access", after);
   }
