@@ -43,6 +43,15 @@ def test_more_queues_cost_no_more_requests(slipway, fleet, private, words):
     assert requests() == few
 
 
+def test_the_inspector_finds_a_teams_run(slipway, fleet):
+    with slipway.start(
+        "inspector", "train", HERE, "--print-to-terminal", env={"TMPDIR": str(slipway.folder)}
+    ) as process:
+        report, said = process.communicate()
+    assert 'Workload "train" is in namespace "vision"' in said
+    assert "namespace: vision" in report
+
+
 def test_a_right_that_no_queue_records_is_found_too(slipway, fleet):
     fleet.run("mix", 2, queue="audio", user="ben")
     fleet.private = "audio"

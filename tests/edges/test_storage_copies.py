@@ -195,3 +195,9 @@ def test_an_upload_goes_on_from_what_google_has_kept(slipway, bucket, here):
 )
 def test_words_that_make_no_sense(slipway, bucket, words, says):
     assert says in slipway.error(*words.split(), "--cluster=c", expect=2)
+
+
+def test_a_job_with_no_chips_is_not_called_a_slice(slipway):
+    words = ("workload", "create", "--workload=w", "--device-type=cpu", "--docker-image=x")
+    reason = slipway.offline_steps(*words, "--command=true")[-1]["reason"]
+    assert reason.startswith("1 pod with no chips at ")

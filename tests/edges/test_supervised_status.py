@@ -76,6 +76,17 @@ def test_without_the_controller_the_leader_is_asked(slipway, fleet):
         assert listed(slipway, "reason", "restarts") == ("PodsReady", 2)
 
 
+@pytest.mark.parametrize(
+    ("kind", "shown"), [("exit", ("Running", "Stopping")), ("lost", ("Starting", "PodsNotReady"))]
+)
+def test_workers_that_end_are_not_shown_as_starting(slipway, fleet, kind, shown):
+    said = report(0, end="failed", attempts=[{"failure": {"kind": kind}}])
+    ended = {"name": "main", "state": {"terminated": {"exitCode": 1, "message": json.dumps(said)}}}
+    fleet.patch("Pod", LEADER, status={"phase": "Failed", "containerStatuses": [ended]})
+    fleet.patch("JobSet", "train", status={"replicatedJobsStatus": [{"name": "slice-job"}]})
+    assert listed(slipway, "status", "reason") == shown
+
+
 def test_leaders_that_never_answer_hold_a_list_up_only_once(slipway, fleet):
     for number in range(20):
         fleet.run(f"other-{number}", 2, ["np-2"])

@@ -62,6 +62,8 @@ TEST(Supervision, ShowsInARunsStateAndCounts) {
       {up, "supervision", R"({"restarts_in_place": 2})",
        "Running (PodsReady): all workers are up, after 3 restarts", 3},
       {R"("a": 0)", "supervision", stall, "Starting (PodsNotReady)", 3},
+      {R"("a": 0)", "supervision", R"({"is_ending": true})", "Running (Stopping): its command", 1},
+      {failed, "supervision", R"({"is_ending": true})", "Failed (CommandFailed)", 1},
       {up, "supervision", "not JSON", "Running (PodsReady)", 1},
       {up, "supervision", R"({"id": "its original", "restarts_in_place": 2})", "after 1 restart",
        1},

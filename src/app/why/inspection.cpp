@@ -7,6 +7,7 @@
 #include "app/cluster/clusters.hpp"
 #include "app/cluster/description.hpp"
 #include "app/health/usage.hpp"
+#include "app/runs/places.hpp"
 #include "app/runs/runs.hpp"
 #include "base/console.hpp"
 #include "base/parallel.hpp"
@@ -96,6 +97,7 @@ class Inspection {
         job_set_{k8s::kinds::job_set, session.name_space(), options.workload} {}
 
   InspectorReport run() {
+    if (!job_set_.name.empty()) locate_workload();
     if (gke_.exists) {
       add("GKE: Cluster Details", [&] { return cluster::summary_of(gke_); });
       add("GKE: Node pool Details", [&] { return pools_table(gke_); });
@@ -140,6 +142,14 @@ class Inspection {
   kube::Client& kube() {
     if (gke_.exists) session_.connect_to(gke_);
     return session_.kube();
+  }
+
+  // If that fails, the sections that cannot be read say why.
+  void locate_workload() try {
+    kube();
+    job_set_.name_space = run_called(session_, job_set_.name, workload::Purpose::read).name_space;
+  } catch (const Error&) {
+    return;
   }
 
   void add(const std::string& title, std::function<Json()> read, SectionKind kind = {}) {
@@ -287,7 +297,7 @@ class Inspection {
   Session& session_;
   const health::Window window_;
   const gke::Cluster gke_;
-  const Ref job_set_;
+  Ref job_set_;
   std::vector<InspectedSection> sections_;
   std::vector<Task> tasks_;
   // Each is set by the task of one section.

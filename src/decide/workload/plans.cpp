@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "decide/workload/gpu.hpp"
 #include "decide/workload/job_set.hpp"
+#include "decide/workload/pod.hpp"
 #include "model/k8s/conventions.hpp"
 #include "model/k8s/pod.hpp"
 #include "model/k8s/supervision.hpp"
@@ -77,6 +78,13 @@ plan::Step creation_of(const Json& job_set, const std::string& reason, const pla
           after};
 }
 
+std::string hardware_in_words(const Spec& spec) {
+  const std::int64_t hosts = std::int64_t{spec.slices} * spec.device.hosts;
+  if (spec.device.name == no_chips().name) return count_of(hosts, "pod") + " with no chips";
+  return (spec.is_gpu() ? count_of(hosts, "node") : count_of(spec.slices, "slice")) + " of " +
+         spec.device.name;
+}
+
 }  // namespace
 
 plan::Step delivery_of(const k8s::Ref& map, bool is_offline) {
@@ -120,12 +128,9 @@ plan::Plan plan_submit(const Spec& spec, const Situation& situation) {
   const Json job_set = build_job_set(spec);
   plan::Ids ready = plan_preparations(steps, spec, situation, checks, false);
   ready.push_back(plan_delivery(steps, job_set, situation, checks));
-  const std::string reason =
-      fmt::format("{} of {} at {} priority{}",
-                  spec.is_gpu() ? count_of(std::int64_t{spec.slices} * spec.device.hosts, "node")
-                                : count_of(spec.slices, "slice"),
-                  spec.device.name, spec.priority.empty() ? "the default" : spec.priority,
-                  situation.offline ? "; whether it fits is unknown" : "");
+  const std::string reason = fmt::format("{} at {} priority{}", hardware_in_words(spec),
+                                         spec.priority.empty() ? "the default" : spec.priority,
+                                         situation.offline ? "; whether it fits is unknown" : "");
   add(steps, creation_of(job_set, reason, ready));
   return steps;
 }

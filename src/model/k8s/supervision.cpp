@@ -20,6 +20,13 @@ Note own_note(const Object& job_set, const std::string& key) {
 
 }  // namespace
 
+bool has_command_ended(const SupervisorReport& report) {
+  if (report.end == "succeeded" || report.end == "exhausted") return true;
+  if (report.end != "failed" || report.attempts.empty()) return false;
+  const auto& failure = report.attempts.back().failure;
+  return failure && (failure->kind == "exit" || failure->kind == "exception");
+}
+
 void Supervision::take_in(const SupervisorReport& report) {
   // A worker that never reached its leader cannot name the pods, and has not restarted either.
   if (!report.pods.empty() && report.pods != pods) {
@@ -31,6 +38,7 @@ void Supervision::take_in(const SupervisorReport& report) {
   restarts_in_pods += added;
   stall = report.end.empty() ? report.stall : std::nullopt;
   kept = report.end.empty() ? report.kept : std::nullopt;
+  is_ending = has_command_ended(report);
   is_exhausted = is_exhausted || report.end == "exhausted";
 }
 
@@ -41,6 +49,7 @@ Json to_json(const Supervision& supervision) {
                {"restarts_in_pods", supervision.restarts_in_pods},
                {"is_exhausted", supervision.is_exhausted},
                {"is_final", supervision.is_final}};
+  if (supervision.is_ending) json["is_ending"] = true;
   if (const auto& kept = supervision.kept)
     json["kept"] = {
         {"since", kept->since}, {"seconds", kept->seconds}, {"exit_code", kept->exit_code}};

@@ -108,6 +108,9 @@ inline std::int64_t last_attempt_in(const SupervisorReport& report) {
          std::clamp<std::int64_t>(report.reruns, 0, most);
 }
 
+// Whether the pods are ending because the command has, and not because of their nodes.
+bool has_command_ended(const SupervisorReport& report);
+
 // `annotation::supervision`, which the controller keeps.
 struct Supervision : View {
   // The JobSet's uid, since a copy of a JobSet has the annotations of its original.
@@ -122,11 +125,14 @@ struct Supervision : View {
   // The run has finished, and its last report has been read.
   bool is_final = at("is_final");
   std::optional<Kept> kept = at("kept").optional<Kept>();
+  // The command has ended, and the supervisors are leaving.
+  bool is_ending = at("is_ending");
 
   // What holds only as long as its leader says so.
   void forget_the_present() {
     stall.reset();
     kept.reset();
+    is_ending = false;
   }
   // Takes in a report of the same pods, or of later ones. Doing so twice changes nothing.
   void take_in(const SupervisorReport& report);

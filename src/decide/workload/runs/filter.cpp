@@ -22,6 +22,7 @@ std::vector<Run> Filter::applied_to(std::vector<Run> runs) const {
 }
 
 bool is_winding_down(const Run& before, const Run& after) {
+  if (after.supervision.is_ending && after.state.reason == "Stopping") return true;
   return before.state.status == Status::running && after.state.reason == "PodsNotReady" &&
          before.restarts == after.restarts && before.admitted == after.admitted;
 }

@@ -223,6 +223,11 @@ State supervised(State state, std::int64_t restarts, const k8s::Supervision& sup
   if (state.reason == "CommandFailed" && supervision.is_exhausted)
     return exhausted(first_failed_in(state.message), state.since);
   if (state.reason != "PodsReady" && state.reason != "PodsNotReady") return state;
+  // JobSet's count of ready slices falls a moment before it gives its verdict.
+  if (supervision.is_ending && state.status == Status::starting) {
+    return {Status::running, "Stopping",
+            "its command has ended, but its pods have not all stopped yet", state.since};
+  }
   if (const auto& stall = supervision.stall; stall && state.status == Status::running) {
     state.reason = "Stalled";
     state.message = stall->summary.empty() ? "it has stopped making progress" : stall->summary;
