@@ -10,6 +10,9 @@ const labels = { filtered: "Hidden", forbidden: "Not allowed", unknown: "Unknown
 export const kindOfGap = ({ code }) =>
   code === "filtered" ? code : code === "permission-denied" ? "forbidden" : "unknown";
 
+/** @param {Failure} failure */
+export const labelOf = (failure) => labels[kindOfGap(failure)].toLowerCase();
+
 /** @param {keyof typeof labels} kind @param {Child[]} words */
 export function labelled(kind, ...words) {
   const label = h("span", { class: "tag" }, labels[kind]);
@@ -36,6 +39,12 @@ export function absence({ shown, hidden = 0, failure, none }) {
       ),
     !!failure && gap(failure),
   ];
+}
+
+/** Those rows of `board.gaps` that there are, each once. @param {string[]} keys */
+export function gapsIn(...keys) {
+  const all = keys.flatMap((key) => board.gaps.get(key) ?? []);
+  return [...new Map(all.map((it) => [it.cause, it])).values()];
 }
 
 /**

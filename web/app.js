@@ -1,13 +1,15 @@
 // The frame: which view and panel are open, the state of the link, and the keys.
 import { propose } from "./actions.js";
-import { byId, caution, complaint, fill, h, show } from "./dom.js";
-import { mapView, poolPanel } from "./map.js";
+import { moveCursor, restoreFocus } from "./cursor.js";
+import { byId, caution, clock, explanation, fill, h, show } from "./dom.js";
+import { hostPanel, poolPanel } from "./hosts.js";
+import { mapView } from "./map.js";
 import { go, leadsTo, noPanel, place } from "./place.js";
 import { queuesView } from "./queues.js";
 import { readinessView } from "./readiness.js";
 import { runPanel } from "./run.js";
 import { isOver, runsView } from "./runs.js";
-import { ask, board, followBoard } from "./server.js";
+import { ask, askAgain, board, followBoard, silence } from "./server.js";
 import { useView } from "./use.js";
 import { validationPanel } from "./validation.js";
 
@@ -23,11 +25,14 @@ const views = new Map([
 const panels = [
   ["run", runPanel],
   ["pool", poolPanel],
+  ["host", hostPanel],
   ["validation", validationPanel],
 ];
 const filterBox = /** @type {HTMLInputElement} */ (byId("filter"));
 let cluster = "slipway";
 let hasBoard = false;
+/** When the page last knew itself to be current. */
+let lastLive = 0;
 
 /** Holds one part at a time, and makes a new one when the key changes. @param {HTMLElement} root */
 function slot(root) {
@@ -67,40 +72,54 @@ function draw() {
     tab.setAttribute("aria-current", `${tab.textContent === view}`);
   if (filterBox.value !== place("filter")) filterBox.value = place("filter");
   if (!hasBoard) return;
+  const focus = document.activeElement;
   showView(view, views.get(view));
   const [kind = "", panel] = panels.find(([name]) => place(name)) ?? [];
   showPanel(`${kind}/${place(kind)}`, panel && closable(panel));
+  if (focus && !focus.checkVisibility()) restoreFocus({ preventScroll: true });
 }
 
-/** @param {Failure | null} failure */
-function takeNews(failure) {
+/** @param {Failure | null} failure @param {boolean} isNew The board has changed. */
+function takeNews(failure, isNew = false) {
+  const isFirst = !hasBoard && !failure;
   hasBoard ||= !failure;
-  const state = failure
-    ? "Disconnected"
-    : board.problems.has("connection")
-      ? "Out of date"
-      : "Live";
-  if (byId("link").textContent !== state) byId("link").textContent = state;
+  const outage = failure ?? board.gaps.get("connection") ?? null;
+  const state = !outage ? "Live" : failure && failure !== silence ? "Disconnected" : "Out of date";
+  if (byId("link").textContent !== state) {
+    byId("link").textContent = state;
+    if (!outage && !isFirst) askAgain();
+  }
   document.body.dataset.link = state;
-  // A team's members may not list the records, so that is said only where they would be.
-  const problems = [...board.problems].filter(([subject]) => subject !== "validations");
-  show(byId("problems"), failure ?? problems.map(([, text]) => text), (it) =>
-    Array.isArray(it) ? it.map((text) => caution(text)) : [complaint(it)],
-  );
-  byId("simulated").hidden = ![...board.pools.values()].some((pool) => pool.simulated);
+  if (!outage) lastLive = Date.now();
+  // Only an outage is said here. All else is said where it leaves a gap.
+  show(byId("problems"), outage, (it) => [
+    it &&
+      caution(
+        explanation(it),
+        ".",
+        lastLive > 0 && ` The page was last live on ${clock(lastLive)}.`,
+      ),
+  ]);
+  byId("simulated").hidden = !board.totals.get("cluster")?.simulated;
   const parked = [...board.runs.values()].filter((run) => run.status === "AwaitingApproval").length;
   document.title = `${state === "Live" ? "" : "⚠ "}${parked ? `(${parked}) ` : ""}${cluster} · slipway`;
-  draw();
+  if (isNew) draw();
+  if (isFirst) restoreFocus();
+  if (!failure && !byId("cluster").title) introduce();
+}
+
+/** After a failure, the next news asks again. */
+async function introduce() {
+  const about = await ask("about").catch(() => null);
+  if (!about) return;
+  byId("cluster").textContent = about.cluster;
+  byId("cluster").title = `You act as ${about.user}`;
+  cluster = about.cluster;
 }
 
 /** @param {number} step */
-function move(step) {
-  const items = [
-    .../** @type {NodeListOf<HTMLElement>} */ (byId("view").querySelectorAll("[data-item]")),
-  ];
-  const index = items.findIndex((item) => item.contains(document.activeElement));
-  const item = items[index < 0 ? 0 : index + step];
-  item?.focus();
+function move(step, toFirst = false) {
+  const item = moveCursor(step, { toFirst });
   if (!byId("detail").hidden && place("view") !== "use") follow(item, true);
 }
 
@@ -127,7 +146,9 @@ function showKeys() {
 function actionOf({ key, target }) {
   if (target instanceof HTMLInputElement) {
     if (key === "Escape") return () => target.blur();
-    return target === filterBox && ["Enter", "ArrowDown"].includes(key) ? () => move(1) : undefined;
+    return target === filterBox && ["Enter", "ArrowDown"].includes(key)
+      ? () => move(1, true)
+      : undefined;
   }
   const run = board.runs.get(place("run"));
   const view = [...views.keys()][Number(key) - 1];
@@ -156,8 +177,10 @@ addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]"))
     return;
   const action = actionOf(event);
-  if (action) event.preventDefault();
-  action?.();
+  if (!action) return;
+  event.preventDefault();
+  action();
+  restoreFocus();
 });
 addEventListener("click", (event) => follow(event.target));
 addEventListener("hashchange", draw);
@@ -171,8 +194,5 @@ fill(
 );
 draw();
 
-const about = await ask("about");
-cluster = about.cluster;
-byId("cluster").textContent = cluster;
-byId("cluster").title = `You act as ${about.user}`;
+await introduce();
 followBoard(takeNews);

@@ -41,6 +41,13 @@ export function button(label, action, kind = "") {
 /** @type {WeakMap<Element, {key: string, data: string}>} */
 const drawn = new WeakMap();
 
+/** What leads to the same place in a part that was drawn again. @param {Element} old @param {Element} part */
+function twinOf(old, part) {
+  const goal = old.getAttribute("data-go");
+  const all = [part, ...part.querySelectorAll("[data-go][tabindex]")];
+  return all.find((it) => it.getAttribute("data-go") === goal) ?? part;
+}
+
 /**
  * Gives `parent` a child for each item. Only those whose data has changed are drawn again, so a
  * live update costs little, and leaves the focus and a selection where they are.
@@ -60,8 +67,7 @@ export function sync(parent, items, keyOf, draw) {
     const old = before.get(mark.key);
     const child = old && drawn.get(old)?.data === mark.data ? old : draw(item);
     drawn.set(child, mark);
-    if (focus && old?.contains(focus))
-      heir = child === old ? focus : (child.querySelector("[data-item]") ?? child);
+    if (focus && old?.contains(focus)) heir = child === old ? focus : twinOf(focus, child);
     return child;
   });
   const kept = new Set(wanted);
@@ -101,8 +107,9 @@ export function growing(signal, redraw, step = 100) {
     redraw();
   });
   signal.addEventListener("abort", () => observer.disconnect());
-  /** @template Item @param {Item[]} items */
-  const first = (items) => {
+  /** @template Item @param {Item[]} items @param {number} needed So many at least. */
+  const first = (items, needed = 0) => {
+    most = Math.max(most, step * Math.ceil(needed / step));
     end.textContent = items.length > most ? `and ${number(items.length - most)} more` : "";
     // Observing anew reports again, should the end still be in sight.
     observer.unobserve(end);
@@ -176,11 +183,13 @@ export const number = numbers.format;
 /** @param {number} amount @param {string} noun */
 export const count = (amount, noun) => `${number(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 
-/** @param {number} seconds */
+/** In two units from an hour on, as the commands print it. @param {number} seconds */
 export function duration(seconds) {
-  if (seconds < 60) return `${Math.max(0, Math.floor(seconds))}s`;
-  if (seconds < 3600) return `${Math.floor(seconds / 60)}m`;
-  return seconds < 172800 ? `${Math.floor(seconds / 3600)}h` : `${Math.floor(seconds / 86400)}d`;
+  const [minutes, hours, days] = [60, 3600, 86400].map((unit) => Math.floor(seconds / unit));
+  const padded = (/** @type {number} */ amount) => `${amount}`.padStart(2, "0");
+  if (days > 0) return `${days}d${padded(hours % 24)}h`;
+  if (hours > 0) return `${hours}h${padded(minutes % 60)}m`;
+  return minutes > 0 ? `${minutes}m` : `${Math.max(0, Math.floor(seconds))}s`;
 }
 
 /** @param {string} time */

@@ -9,16 +9,18 @@ function addressOf(changes) {
   return `#${new URLSearchParams(Object.entries(all).filter(([, value]) => value))}`;
 }
 
-/** @param {Record<string, string>} changes */
+/** A filter is for the view that it was given in. @param {Record<string, string>} changes */
 export function go(changes, { replace = false } = {}) {
-  history[replace ? "replaceState" : "pushState"](null, "", addressOf(changes));
+  const isLeaving = changes.view && changes.view !== (place("view") || "map");
+  const address = addressOf(isLeaving ? { filter: "", ...changes } : changes);
+  history[replace ? "replaceState" : "pushState"](null, "", address);
   dispatchEvent(new Event("hashchange"));
 }
 
 /** Attributes that make an element lead there. @param {Record<string, string>} changes */
 export const leadsTo = (changes) => ({ "data-go": JSON.stringify(changes), tabindex: "0" });
 
-export const noPanel = { run: "", pool: "", validation: "" };
+export const noPanel = { run: "", pool: "", host: "", validation: "" };
 
 /** @param {string} id */
 export const toRun = (id) => leadsTo({ ...noPanel, run: id });
@@ -28,6 +30,9 @@ export const toValidation = (id) => leadsTo({ ...noPanel, validation: id });
 
 /** @param {string} name */
 export const toPool = (name) => leadsTo({ ...noPanel, pool: name });
+
+/** @param {string} name */
+export const toHost = (name) => leadsTo({ ...noPanel, host: name });
 
 /** A test of whether some texts hold every word of the filter. */
 export function filter() {

@@ -1,58 +1,66 @@
 // Each queue: how much of its quota is taken, who holds it, and who waits behind whom.
-import { age, badge, byName, h, meter, number, quiet, show, sync } from "./dom.js";
+import { absence, gap } from "./absence.js";
+import { age, badge, byName, h, meter, number, prose, quiet, show, sync } from "./dom.js";
 import { filter, leadsTo, place, toRun } from "./place.js";
-import { byRank, colourOf, holdsQuota, isOver, sizeOf, wordsOf } from "./runs.js";
+import { byPlace, colourOf, holdsQuota, isOver, sizeOf, stateOf, wordsOf } from "./runs.js";
 import { board } from "./server.js";
 
 const mostShown = 12;
 
-/** @typedef {{run: Run, position: number, open: boolean}} Seat */
-/** @typedef {{title: string, seats: Seat[], more: number, filter: string}} Column */
+/** @typedef {{run: Run, spot?: Place, open: boolean}} Seat */
+/** @typedef {{key: string, title: string, seats: Seat[], more: number, filter: string}} Column */
 
 /** @param {Seat} seat */
-function seatOf({ run, position, open }) {
+function seatOf({ run, spot, open }) {
+  const about = [sizeOf(run), run.priority, run.submitter].filter(Boolean).join(" · ");
+  const why = run.status === "Queued" && !spot?.position && (spot?.summary ?? run.message);
   return h(
     "li",
     { ...toRun(run.id), "data-item": "", "aria-current": `${open}` },
-    position
-      ? h("span", { class: "position" }, number(position))
+    spot?.position
+      ? h("span", { class: "position" }, number(spot.position))
       : h("i", { class: `dot ${holdsQuota(run) ? colourOf(run.id) : ""}` }),
-    h("b", {}, run.name),
+    h("span", {}, h("b", {}, run.name), stateOf(run) === "Stalled" && badge("Stalled")),
     age(run.since),
-    h(
-      "small",
-      { class: "quiet" },
-      [sizeOf(run), run.priority, run.submitter].filter(Boolean).join(" · "),
-    ),
+    h("small", { class: "quiet" }, about),
+    !!why && h("small", { class: "why" }, prose(why)),
   );
 }
 
-/** Runs wait behind those that want the same hardware. @param {string} queue @param {Run[]} runs */
+/** Runs wait behind those that want the same quota. @param {string} queue @param {Run[]} runs */
 function columnsOf(queue, runs) {
-  const passes = filter();
   const open = place("run");
   /** @param {string} title @param {Run[]} members @param {string} words @returns {Column} */
-  const column = (title, members, words, isLine = false) => {
-    const seats = members
-      .sort(byRank)
-      .map((run, index) => ({ run, position: isLine ? index + 1 : 0, open: run.id === open }))
-      .filter((seat) => passes(() => wordsOf(seat.run)));
-    return {
-      title,
-      seats: seats.slice(0, mostShown),
-      more: seats.length - mostShown,
-      filter: `${queue} ${words}`,
-    };
-  };
+  const column = (title, members, words, key = title) => ({
+    key,
+    title,
+    seats: members
+      .sort(byPlace)
+      .slice(0, mostShown)
+      .map((run) => ({ run, spot: board.places.get(run.id), open: run.id === open })),
+    more: members.length - mostShown,
+    filter: `${queue} ${words}`,
+  });
   /** @param {string} status */
   const those = (status) => runs.filter((run) => run.status === status);
-  const lines = [...Map.groupBy(those("Queued"), (run) => run.device ?? "")].sort(([a], [b]) =>
-    byName(a, b),
-  );
+  const lines = Map.groupBy(those("Queued"), (run) => board.places.get(run.id)?.line ?? "");
+  /** @param {string} key @param {Run[]} line */
+  const lineOf = (key, line) => {
+    const devices = [...new Set(line.flatMap((run) => run.device ?? []))].sort(byName);
+    const scope = board.places.get(line[0].id)?.complete ? "" : ", within the namespace";
+    const title = devices.length ? `Queued for ${devices.join(", ")}` : "Queued";
+    return column(title + scope, line, `Queued ${devices.length === 1 ? devices[0] : ""}`, key);
+  };
   return [
     column("Holding quota", runs.filter(holdsQuota), ""),
-    ...lines.map(([device, line]) =>
-      column(device ? `Queued for ${device}` : "Queued", line, `Queued ${device}`, true),
+    ...[...lines]
+      .filter(([key]) => key)
+      .sort(([a], [b]) => byName(a, b))
+      .map(([key, line]) => lineOf(key, line)),
+    column(
+      board.gaps.has("places") ? "Queued" : "Queued, but not in line",
+      lines.get("") ?? [],
+      "Queued",
     ),
     column("Awaiting approval", those("AwaitingApproval"), "AwaitingApproval"),
     column("Suspended", those("Suspended"), "Suspended"),
@@ -62,7 +70,7 @@ function columnsOf(queue, runs) {
 /** @param {{name: string, queue: Queue | undefined}} head */
 function headOf({ name, queue }) {
   const usage = (queue?.usage ?? [])
-    .filter((use) => use.quota || use.used)
+    .filter((use) => use.quota || use.used || use.withheld)
     .map((use) =>
       h(
         "div",
@@ -74,6 +82,12 @@ function headOf({ name, queue }) {
           {},
           `${number(use.used)} / ${number(use.quota)} ${use.resource === "cpu" ? "CPUs" : "chips"}`,
           use.borrowed > 0 && `, ${number(use.borrowed)} borrowed`,
+          use.withheld > 0 &&
+            h(
+              "span",
+              { class: "bad" },
+              `, ${number(use.withheld)} withheld for hosts that cannot run work`,
+            ),
         ),
       ),
     );
@@ -95,9 +109,9 @@ function headOf({ name, queue }) {
 function drawColumns(parent, columns) {
   sync(
     parent,
-    columns.map((it) => it.title),
-    String,
-    (title) => h("section", { "aria-label": title }, h("h3", {}, title), h("ol"), h("div")),
+    columns.map(({ key, title }) => ({ key, title })),
+    (it) => it.key,
+    ({ title }) => h("section", { "aria-label": title }, h("h3", {}, title), h("ol"), h("div")),
   );
   columns.forEach((column, index) => {
     const [, list, end] = parent.children[index].children;
@@ -111,10 +125,12 @@ function drawColumns(parent, columns) {
 
 /** @type {Part} */
 export function queuesView(root) {
-  const cards = h("div");
-  const none = h("div");
-  root.append(cards, none);
+  const [unplaced, cards, none] = [h("div"), h("div"), h("div")];
+  root.append(unplaced, cards, none);
   return () => {
+    const passes = filter();
+    const noQueues = board.gaps.get("queues");
+    show(unplaced, noQueues ? null : (board.gaps.get("places") ?? null), (it) => [it && gap(it)]);
     const runs = Map.groupBy(
       [...board.runs.values()].filter((run) => !isOver(run)),
       (run) => run.queue ?? "",
@@ -126,13 +142,28 @@ export function queuesView(root) {
         { class: "card queue", "aria-label": name },
         h("div"),
         h("div", { class: "columns" }),
+        h("div"),
       ),
     );
     names.forEach((name, index) => {
-      const [head, columns] = cards.children[index].children;
-      show(head, { name, queue: board.queues.get(name) }, headOf);
-      drawColumns(columns, columnsOf(name, runs.get(name) ?? []));
+      const [head, columns, end] = cards.children[index].children;
+      const [queue, all] = [board.queues.get(name), runs.get(name) ?? []];
+      const shown = all.filter((run) => passes(() => wordsOf(run)));
+      show(head, { name, queue }, headOf);
+      drawColumns(columns, columnsOf(name, shown));
+      const failure = board.gaps.get(`queues/${name}`);
+      const counts =
+        failure &&
+        queue &&
+        `It has ${number(queue.admitted)} admitted and ${number(queue.waiting)} waiting.`;
+      show(
+        end,
+        { shown: shown.length, hidden: all.length - shown.length, failure, counts },
+        (it) => [!!counts && quiet(counts), ...absence({ ...it, none: "Nobody is here." })],
+      );
     });
-    show(none, names.length, (any) => [!any && quiet("There are no queues.")]);
+    show(none, { shown: names.length, failure: noQueues }, (it) =>
+      absence({ ...it, none: "There are no queues." }),
+    );
   };
 }

@@ -1,4 +1,5 @@
 // Each class of capacity in each queue: whether it is proven now, and its validations so far.
+import { absence, gap } from "./absence.js";
 import {
   age,
   badge,
@@ -20,7 +21,7 @@ import { board } from "./server.js";
 const mostShown = 8;
 const heads = ["Validated", "Verdict", "Checks", "Bad hosts", "Level", "By"];
 
-/** @typedef {{name: string, queue: string, standing?: Standing, isGated: boolean}} Head */
+/** @typedef {{name: string, queue: string, standing?: Standing, isGated: boolean, isKnown: boolean}} Head */
 
 /** @param {Standing} standing @param {boolean} isGated */
 function adviceOf({ reason, next }, isGated) {
@@ -29,7 +30,7 @@ function adviceOf({ reason, next }, isGated) {
 }
 
 /** @param {Head} head */
-function headOf({ name, queue, standing, isGated }) {
+function headOf({ name, queue, standing, isGated, isKnown }) {
   const title = h(
     "h2",
     {},
@@ -37,7 +38,11 @@ function headOf({ name, queue, standing, isGated }) {
     standing ? badge(standing.state) : null,
     isGated && h("span", { class: "tag" }, "gated"),
   );
-  if (!standing) return [title, quiet(`queue ${queue} · it has no hosts that you can see`)];
+  if (!standing)
+    return [
+      title,
+      quiet(`queue ${queue} · ${isKnown ? "it has no hosts now" : "its state is unknown"}`),
+    ];
   const { hosts, driver_owner: owner, validated, bad_nodes: bad } = standing;
   return [
     title,
@@ -89,13 +94,13 @@ export function readinessView(root) {
   const [trouble, cards, none] = [h("div"), h("div"), h("div")];
   root.append(trouble, cards, none);
   return () => {
-    show(trouble, board.problems.get("validations") ?? "", (text) => [
-      text && caution(`The history is not whole: ${text}`),
-    ]);
+    show(trouble, board.gaps.get("validations") ?? null, (it) => [it && gap(it)]);
+    const failure = board.gaps.get("classes");
     const passes = filter();
     const newestFirst = [...board.validations.values()].sort((a, b) => (a.id < b.id ? 1 : -1));
     const histories = Map.groupBy(newestFirst, (it) => `${it.class}/${it.queue}`);
-    const keys = [...new Set([...board.classes.keys(), ...histories.keys()])]
+    const all = [...new Set([...board.classes.keys(), ...histories.keys()])];
+    const keys = all
       .filter((key) => passes(() => [key, board.classes.get(key)?.state ?? ""]))
       .sort(byName);
     sync(cards, keys, String, cardOf);
@@ -103,7 +108,11 @@ export function readinessView(root) {
       const [head, table, end] = cards.children[index].children;
       const [name, queue] = key.split("/");
       const isGated = board.queues.get(queue)?.require_validation ?? false;
-      show(head, { name, queue, standing: board.classes.get(key), isGated }, headOf);
+      show(
+        head,
+        { name, queue, standing: board.classes.get(key), isGated, isKnown: !failure },
+        headOf,
+      );
       const history = histories.get(key) ?? [];
       const shown = place("whole") === key ? history : history.slice(0, mostShown);
       const open = place("validation");
@@ -114,7 +123,8 @@ export function readinessView(root) {
         more > 0 && h("p", { class: "quiet", ...leadsTo({ whole: key }) }, `and ${more} earlier`),
       ]);
     });
-    const hint = place("filter") ? "No class passes the filter." : "No TPU or GPU hosts are known.";
-    show(none, keys.length ? "" : hint, (text) => [text && quiet(text)]);
+    show(none, { shown: keys.length, hidden: all.length - keys.length, failure }, (it) =>
+      absence({ ...it, none: "The cluster has no TPU or GPU hosts." }),
+    );
   };
 }

@@ -1,5 +1,7 @@
 // The list of runs, and what the other views share of it.
-import { age, badge, count, growing, h, quiet, show, sync, tableHead, tableRow } from "./dom.js";
+import { absence } from "./absence.js";
+import { cursor } from "./cursor.js";
+import { age, badge, count, growing, h, show, sync, tableHead, tableRow } from "./dom.js";
 import { filter, place, toRun } from "./place.js";
 import { board } from "./server.js";
 
@@ -38,12 +40,16 @@ export const wordsOf = (run) => [
 /** @param {string} one @param {string} other */
 const compare = (one, other) => Number(one > other) - Number(one < other);
 
-/** Kueue's order, as `workload why` has it. @param {Run} one @param {Run} other */
-export function byRank(one, other) {
-  const [a, b] = [one, other].map(
-    (run) => run.rank ?? /** @type {const} */ ([1, run.created, run.id]),
+/** @param {Run} run */
+const positionOf = (run) => board.places.get(run.id)?.position ?? Number.MAX_SAFE_INTEGER;
+
+/** By the places that `workload why` gives, and then by age. @param {Run} one @param {Run} other */
+export function byPlace(one, other) {
+  return (
+    positionOf(one) - positionOf(other) ||
+    compare(one.created, other.created) ||
+    compare(one.id, other.id)
   );
-  return a[0] - b[0] || compare(a[1], b[1]) || compare(a[2], b[2]);
 }
 
 /** @type {Map<string, number>} */
@@ -67,7 +73,8 @@ export function colourOf(id) {
 /** @param {Occupant} occupant */
 export function nameTag({ id, name }) {
   const dot = h("i", { class: `dot ${colourOf(id)}` });
-  return h("span", { class: "name", title: name, ...(id ? toRun(id) : {}) }, dot, name);
+  const stall = board.runs.get(id ?? "")?.reason === "Stalled" && badge("Stalled");
+  return h("span", { class: "name", title: name, ...(id ? toRun(id) : {}) }, dot, stall, name);
 }
 
 /** @param {Run} run */
@@ -82,7 +89,7 @@ function inOrder(one, other) {
   );
   if (a !== b) return a - b;
   return one.status === "Queued"
-    ? byRank(one, other)
+    ? byPlace(one, other)
     : compare(other.since, one.since) || compare(one.id, other.id);
 }
 
@@ -101,7 +108,7 @@ function rowOf(run) {
     run.queue,
     run.priority,
     run.submitter,
-    h("span", { title: run.message, class: "quiet" }, run.message),
+    h("span", { title: run.message, class: "quiet" }, `${run.reason}: ${run.message}`),
   ];
   return tableRow({ ...toRun(run.id), "data-item": "", "aria-current": `${run.open}` }, cells);
 }
@@ -117,14 +124,18 @@ export function runsView(root, signal) {
     const passes = filter();
     const runs = [...board.runs.values()].filter((run) => passes(() => wordsOf(run))).sort(inOrder);
     const open = place("run");
+    const key = cursor();
+    const needed = runs.findLastIndex((run) => run.id === open || key?.includes(`"${run.id}"`));
     sync(
       body,
-      list.first(runs).map((run) => ({ ...run, open: run.id === open })),
+      list.first(runs, needed + 1).map((run) => ({ ...run, open: run.id === open })),
       (run) => run.id,
       rowOf,
     );
-    const hint = board.runs.size ? "No run passes the filter." : "There are no runs.";
-    show(none, runs.length ? "" : hint, (text) => [text && quiet(text)]);
+    const hidden = board.runs.size - runs.length;
+    show(none, { shown: runs.length, hidden, failure: board.gaps.get("runs") }, (it) =>
+      absence({ ...it, none: "There are no runs." }),
+    );
   }
   return update;
 }

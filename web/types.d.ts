@@ -8,19 +8,40 @@ interface Failure {
   next: string;
 }
 
+/** As `cluster describe` prints it. A count that is null is not known. */
 interface Pool {
   name: string;
   /** Only of the TPUs and GPUs that the catalog knows. */
   class?: string;
+  /** idle, busy, broken, degraded, provisioning, stopping, empty or unknown. */
+  state: string;
   machine_type: string;
-  accelerator: string;
-  topology: string;
+  accelerator: string | null;
+  topology: string | null;
+  slice_hosts: number | null;
+  missing_hosts: number | null;
+  /** Those of the missing that are not even nodes. */
+  absent_hosts: number;
+  chips: number | null;
+  held_chips: number | null;
+  idle_chips: number | null;
+  stranded_chips: number | null;
+  unallocatable_chips: number | null;
+}
+
+interface Totals {
   simulated: boolean;
-  slice_hosts: number;
-  nodes: number;
-  ready_nodes: number;
-  chips: number;
-  held_chips: number;
+  chips: { total: number; held: number | null; stranded: number | null; unallocatable: number };
+  seen_held_chips: number;
+  hosts: number;
+  healthy_hosts: number;
+}
+
+interface Finding {
+  reason: string;
+  subject: string;
+  message: string;
+  next: string;
 }
 
 interface Occupant {
@@ -28,10 +49,19 @@ interface Occupant {
   id: string | null;
 }
 
+/** As `node list` prints it, without what it lacks. */
 interface Host {
   name: string;
   pool: string;
-  troubles: { reason: string; message: string; validation?: string }[];
+  /** "Unknown" stands for "Idle" where some pods cannot be seen. */
+  state: string;
+  why?: string;
+  failure?: string;
+  validation?: string;
+  cordoned?: boolean;
+  cordon?: { reason: string | null; user: string | null; time: string };
+  strikes?: { strikes: number; runs: number; last: string; last_reason: string };
+  troubles: { reason: string; message: string }[];
   occupants: Occupant[];
 }
 
@@ -54,8 +84,14 @@ interface Run {
   chips: number;
   restarts: number;
   preemptions: number;
-  /** Of those that wait, the least goes first. */
-  rank: [number, string, string] | null;
+}
+
+/** What `workload why` says of a queued run: its place in a line, or else a summary. */
+interface Place {
+  position?: number;
+  line?: string;
+  complete?: boolean;
+  summary?: string;
 }
 
 interface Queue {
@@ -64,7 +100,12 @@ interface Queue {
   state: string;
   requires_approval: boolean;
   require_validation: boolean;
-  usage: { flavor: string; resource: string; quota: number; used: number; borrowed: number }[];
+  admitted: number;
+  waiting: number;
+  usage: ({ flavor: string; resource: string } & Record<
+    "quota" | "used" | "borrowed" | "withheld",
+    number
+  >)[];
 }
 
 /** A class in one queue, as `cluster readiness` prints it. */
@@ -120,11 +161,13 @@ interface ValidationRecord extends Omit<Validation, "bad_nodes" | "checks"> {
 interface Board {
   pools: Map<string, Pool>;
   hosts: Map<string, Host>;
+  totals: Map<string, Totals>;
+  findings: Map<string, Finding>;
   runs: Map<string, Run>;
+  places: Map<string, Place>;
   queues: Map<string, Queue>;
   classes: Map<string, Standing>;
   validations: Map<string, Validation>;
-  problems: Map<string, string>;
   /** Why a part of the board is not whole. The keys are listed in src/dashboard/gaps.hpp. */
   gaps: Map<string, Failure>;
 }

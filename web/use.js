@@ -1,8 +1,8 @@
 // Plots of what `cluster health` reports.
+import { absence, gap, labelled } from "./absence.js";
 import {
   caution,
   clock,
-  complaint,
   count,
   duration,
   fill,
@@ -29,6 +29,8 @@ const measures = [
   ["readiness", "Hosts ready"],
   ["availability", "Slices available"],
 ];
+
+/** @typedef {Report & {all: Report}} Shown What passes the filter, and the whole. */
 
 /** Null where nothing is known. @param {(number | null | undefined)[]} values */
 function mean(values) {
@@ -85,21 +87,34 @@ function figureCard(title, value, ...body) {
   );
 }
 
-/** The mean of the pools that have the figure. @param {Report} report @param {Measure} key @param {string} title */
+/** The mean of the pools that have the figure. @param {Shown} report @param {Measure} key @param {string} title */
 function measureCard(report, key, title) {
   const figures = report.pools.flatMap((pool) => pool[key] ?? []);
   const whole = mean(figures.map((figure) => figure.value));
-  if (whole === null)
-    return figureCard(title, "–", quiet(figures[0]?.missing?.message ?? "no pool has it"));
+  const hidden = report.all.pools.filter((pool) => pool[key]).length - figures.length;
+  const rest = absence({ shown: figures.length, hidden, none: "No pool has such chips." });
+  const lacking = figures.filter((figure) => figure.value === null);
+  const why = lacking[0]?.missing?.message ?? "";
+  const part = whole === null ? "" : `for ${lacking.length} of ${count(figures.length, "pool")}: `;
+  const unknown = lacking.length > 0 && labelled("unknown", part + why);
+  if (whole === null) return figureCard(title, "–", unknown, ...rest);
   const history = (figures[0].history ?? []).map((_, index) =>
     mean(figures.map((figure) => figure.history?.[index])),
   );
-  return figureCard(title, percent(whole), plot(history, 100, report.window, percent));
+  return figureCard(
+    title,
+    percent(whole),
+    plot(history, 100, report.window, percent),
+    unknown,
+    ...rest,
+  );
 }
 
-/** @param {Report} report */
-function interruptionsCard({ interruptions, missing }) {
-  if (!interruptions) return figureCard("Interruptions", "–", quiet(missing.interruptions.message));
+/** @param {Shown} report */
+function interruptionsCard({ interruptions, missing, all }) {
+  if (!interruptions)
+    return figureCard("Interruptions", "–", labelled("unknown", missing.interruptions.message));
+  const hidden = (all.interruptions?.length ?? 0) - interruptions.length;
   const kinds = [...Map.groupBy(interruptions, (it) => `${it.kind} (${it.reason})`)].map(
     ([kind, all]) => ({ kind, nodes: all.reduce((total, it) => total + it.nodes, 0) }),
   );
@@ -115,15 +130,16 @@ function interruptionsCard({ interruptions, missing }) {
   );
   return figureCard(
     "Interruptions",
-    `${total}`,
+    total || !hidden ? `${total}` : "–",
     ...bars,
-    total === 0 && quiet("no host was interrupted"),
+    ...absence({ shown: total, hidden, none: "no host was interrupted" }),
   );
 }
 
-/** @param {Report} report */
-function repairsCard({ repairs, missing, window }) {
-  if (!repairs) return figureCard("Repairs", "–", quiet(missing.repairs.message));
+/** @param {Shown} report */
+function repairsCard({ repairs, missing, window, all }) {
+  if (!repairs) return figureCard("Repairs", "–", labelled("unknown", missing.repairs.message));
+  const hidden = (all.repairs?.length ?? 0) - repairs.length;
   /** @param {string} time */
   const stepsBack = (time) =>
     Math.floor((Date.parse(window.until) - Date.parse(time)) / 1000 / window.step_seconds);
@@ -134,8 +150,9 @@ function repairsCard({ repairs, missing, window }) {
   const values = Array.from({ length: last + 1 }, (_, index) => steps.get(index)?.length ?? null);
   return figureCard(
     "Repairs",
-    `${repairs.length}`,
+    repairs.length || !hidden ? `${repairs.length}` : "–",
     plot(values, Math.max(1, ...values.map(Number)), window, (value) => count(value, "repair")),
+    ...absence({ shown: repairs.length, hidden, none: "no host was repaired" }),
   );
 }
 
@@ -146,12 +163,12 @@ function recoveryCard({ time_to_recover: recovery, time_between_interruptions: c
   return figureCard(
     "Mean time to recover",
     timeOf(recovery),
-    recovery.missing && quiet(recovery.missing.message),
+    recovery.missing && labelled("unknown", recovery.missing.message),
     calm.value !== null && quiet(`${timeOf(calm)} between interruptions`),
   );
 }
 
-/** @param {Report} report */
+/** @param {Shown} report */
 function reportOf(report) {
   const rows = report.pools.map((pool) => [
     pool.name,
@@ -176,6 +193,11 @@ function reportOf(report) {
     section(
       "By pool",
       h("div", { class: "card" }, table(["Pool", ...measures.map(([, title]) => title)], rows)),
+      ...absence({
+        shown: rows.length,
+        hidden: report.all.pools.length - rows.length,
+        none: "No pool is known.",
+      }),
     ),
     report.source &&
       quiet(
@@ -224,7 +246,7 @@ export function useView(root, signal) {
         { signal: AbortSignal.any([signal, reading.signal]), every: () => 60000 },
         take,
         (failure) => {
-          fill(trouble, complaint(failure));
+          fill(trouble, gap(failure));
           update();
         },
       );
@@ -234,6 +256,7 @@ export function useView(root, signal) {
     const chosen = (rows) => rows?.filter((row) => passes(() => [row.pool])) ?? null;
     const shown = report && {
       ...report,
+      all: report,
       pools: report.pools.filter((pool) => passes(() => [pool.name])),
       interruptions: chosen(report.interruptions),
       repairs: chosen(report.repairs),

@@ -1,7 +1,8 @@
 // One validation's record: what each check found, and on what it was made.
-import { badge, clock, complaint, count, fill, h, prose, quiet, section, svg } from "./dom.js";
-import { place, toPool } from "./place.js";
-import { ask, board, failureOf } from "./server.js";
+import { gap } from "./absence.js";
+import { badge, clock, count, fill, h, prose, quiet, section, svg } from "./dom.js";
+import { place, toHost } from "./place.js";
+import { board, poll } from "./server.js";
 
 const mostNamed = 12;
 const mostBars = 128;
@@ -10,8 +11,7 @@ const rounded = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 }).for
 /** @param {string[]} names @param {number} all */
 function hostsOf(names, all) {
   const tags = names.slice(0, mostNamed).flatMap((name, index) => {
-    const pool = board.hosts.get(name)?.pool;
-    return [index > 0 && ", ", h("span", pool ? toPool(pool) : {}, name)];
+    return [index > 0 && ", ", h("span", board.hosts.has(name) ? toHost(name) : {}, name)];
   });
   return h("span", {}, ...tags, all > mostNamed && ` and ${all - mostNamed} more`);
 }
@@ -105,13 +105,20 @@ function recordOf(record) {
   ];
 }
 
-/** A record never changes, so it is asked for once. @type {Part} */
+/** A record never changes, so it is asked for only until it comes. @type {Part} */
 export function validationPanel(root, signal) {
   const body = h("div");
   root.append(body);
-  ask("validation", { id: place("validation") }, { signal }).then(
-    (record) => fill(body, ...recordOf(record)),
-    (error) => fill(body, complaint(failureOf(error))),
+  const reading = new AbortController();
+  poll(
+    "validation",
+    { id: place("validation") },
+    { signal: AbortSignal.any([signal, reading.signal]), every: () => 60000 },
+    (/** @type {ValidationRecord} */ record) => {
+      reading.abort();
+      fill(body, ...recordOf(record));
+    },
+    (failure) => fill(body, gap(failure)),
   );
   return () => {};
 }

@@ -4,77 +4,54 @@
 #include <map>
 
 #include "base/error.hpp"
-#include "decide/cluster/census.hpp"
+#include "dashboard/hosts.hpp"
 #include "decide/queues/view.hpp"
+#include "decide/readiness/gate.hpp"
 #include "decide/why/answer.hpp"
-#include "decide/workload/runs/replicas.hpp"
-#include "model/k8s/conventions.hpp"
 
 namespace slipway::dashboard {
 namespace {
 
 using workload::Run;
 
-std::string key_of(const k8s::Object& object, const std::string& name) {
-  return object.name_space + "/" + name;
+std::vector<Run> runs_in(const World& world) {
+  std::vector<Run> runs = workload::runs_of(world.job_sets, world.kueue_workloads);
+  // Without its Kueue Workload, a queued run's status would be a guess.
+  std::erase_if(runs, [&](const Run& run) {
+    return run.kueue_workload.empty() && !run.queue.empty() &&
+           (world.problems.contains(subject_of(k8s::kinds::kueue_workload)) ||
+            world.problems.contains(subject_of(k8s::kinds::kueue_workload, run.name_space)));
+  });
+  if (world.complete) std::ranges::for_each(runs, world.complete);
+  append_all(runs, world.services);
+  return runs;
 }
 
-Json runs_section(const std::vector<Run>& runs, const std::vector<k8s::KueueWorkload>& workloads) {
-  std::map<std::string, const k8s::KueueWorkload*> by_name;
-  for (const k8s::KueueWorkload& it : workloads) by_name[key_of(it, it.name)] = &it;
+// What `workload why` says of each run that waits for quota. It is apart from the runs' rows,
+// because it changes for all when one leaves the queue.
+Json places_section(const World& world, const std::vector<Run>& runs, Time now) {
+  const auto is_pending = [](const k8s::KueueWorkload& it) {
+    return !it.condition("QuotaReserved").holds() && !it.condition("Finished").holds();
+  };
+  why::Evidence evidence;
+  evidence.now = now;
+  evidence.kueue_workloads = {those_of(world.kueue_workloads, is_pending), true};
+  evidence.local_queues = {world.local_queues, true};
+  evidence.cluster_queues = {world.cluster_queues, true};
+  evidence.flavors = world.flavors;
+  evidence.sees_all_namespaces = world.scope.kueue_workloads.contains("");
   Json section = Json::object();
-  for (const Run& run : runs) {
-    Json& row = section[run.id] = to_json(run);
-    const auto found = by_name.find(run.name_space + "/" + run.kueue_workload);
-    // Unlike a position, a rank does not change for all when one leaves the queue.
-    row["rank"] = found == by_name.end() ? Json() : Json(why::rank_of(*found->second));
+  for (const auto& [id, answer] : why::explain_waiting(std::move(evidence), runs)) {
+    Json& row = section[id];
+    if (const auto& place = answer.queue_position) {
+      row["position"] = place->position;
+      row["line"] = place->flavor + " " + place->resource;
+      row["complete"] = place->is_complete;
+    } else {
+      row["summary"] = answer.summary;
+    }
   }
   return section;
-}
-
-Json hosts_section(const std::vector<k8s::Node>& nodes) {
-  Json section = Json::object();
-  for (const k8s::Node& node : nodes) {
-    Json& row = section[node.name];
-    row["name"] = node.name;
-    row["pool"] = node.pool();
-    row["troubles"] = row["occupants"] = Json::array();
-  }
-  return section;
-}
-
-// A run's pods, and any other pod that holds chips.
-void add_occupants(Json& hosts, const std::vector<k8s::Pod>& pods, const std::vector<Run>& runs) {
-  StringMap ids;
-  for (const Run& run : runs) ids[run.name_space + "/" + run.name] = run.id;
-  for (const k8s::Pod& pod : pods) {
-    const auto host = hosts.find(pod.spec.node_name);
-    std::string name = pod.label(k8s::label::job_set);
-    if (name.empty()) name = pod.label(workload::service_label);
-    if (host == hosts.end() || (name.empty() && pod.spec.chips() == 0)) continue;
-    const std::string& id = ids[key_of(pod, name)];
-    // An earlier run of the same name may still be stopping.
-    const std::string& owner = pod.label(k8s::label::job_set_uid);
-    Json occupant;
-    occupant["name"] = name.empty() ? key_of(pod, pod.name) : name;
-    occupant["id"] = owner.empty() || owner == id ? text_or_null(id) : Json();
-    auto& occupants = (*host)["occupants"].get_ref<Json::array_t&>();
-    if (std::find(occupants.begin(), occupants.end(), occupant) == occupants.end())
-      occupants.push_back(std::move(occupant));
-  }
-}
-
-Json pool_row(const std::string& name, const cluster::Census& census) {
-  return {{"name", name},
-          {"machine_type", census.machine_type},
-          {"accelerator", census.accelerator},
-          {"topology", census.topology},
-          {"simulated", census.simulated},
-          {"slice_hosts", census.slice_hosts},
-          {"nodes", census.nodes},
-          {"ready_nodes", census.ready_nodes},
-          {"chips", census.chips},
-          {"held_chips", census.held_chips}};
 }
 
 Json class_row(const readiness::Class& capacity, const readiness::Standing& standing) {
@@ -84,38 +61,26 @@ Json class_row(const readiness::Class& capacity, const readiness::Standing& stan
   return row;
 }
 
-// Adds `classes`, `validations`, each pool's `class`, and a trouble for each host that failed.
-void add_readiness(Json& board, const World& world) {
+// Adds `classes`, `validations`, each pool's `class`, and the `validation` of each host that
+// failed.
+void add_readiness(Json& board, const World& world, const std::vector<queues::Queue>& all) {
   board["classes"] = board["validations"] = Json::object();
   for (const ValidationRow& validation : world.validations) {
-    if (validation.problem.empty()) {
-      board["validations"][validation.id] = validation.row;
-    } else {
-      board["problems"]["validations"] = validation.problem;
-    }
+    if (!validation.problem) board["validations"][validation.id] = validation.row;
   }
-  const std::vector<readiness::Class> classes = readiness::classes_of(world.nodes);
+  const std::vector<readiness::Class> classes = readiness::classes_of(world.nodes());
   for (const readiness::Class& capacity : classes) {
     for (const readiness::Unit& unit : capacity.units)
       board["pools"][unit.hosts.front().pool]["class"] = capacity.name;
   }
   // Verdicts that could not be read must not be shown as none.
-  if (world.problems.contains("standings")) return;
+  if (world.problems.contains(subject::standings)) return;
   const auto standings = world.standings.empty() ? readiness::Standings() : world.standings.front();
-  try {
-    for (const auto& standing : standings_of(classes, standings, world.gke_version)) {
-      board["classes"][standing.class_name + "/" + standing.queue] =
-          class_row(*find_named(classes, standing.class_name), standing);
-    }
-    for (const auto& [name, failures] : failed_hosts(world.nodes, standings)) {
-      board["hosts"][name]["troubles"].push_back(
-          StringMap{{"reason", "FailedValidation"},
-                    {"message", clause_of(failures)},
-                    {"validation", failures.front().validation}});
-    }
-  } catch (const std::exception& exception) {
-    board["problems"]["standings"] = as_error(exception).sentence();
-  }
+  for (const auto& it : standings_for(all, classes, standings, world.cluster.master_version))
+    board["classes"][it.class_name + "/" + it.queue] =
+        class_row(*find_named(classes, it.class_name), it);
+  for (const auto& [name, failures] : failed_hosts(world.nodes(), standings))
+    board["hosts"][name]["validation"] = failures.front().validation;
 }
 
 void keep_only(StringMap& map, std::initializer_list<std::string_view> prefixes) {
@@ -156,8 +121,18 @@ ValidationRow ValidationRow::decode(JsonView config_map) {
       summary["checks"].push_back({{"name", check.name}, {"verdict", to_string(check.verdict)}});
     return {.id = record.id, .row = std::move(summary)};
   } catch (const Error& error) {
-    return {.problem = error.sentence()};
+    return {.problem = error};
   }
+}
+
+const std::vector<k8s::Node>& World::nodes() const {
+  static const std::vector<k8s::Node> none;
+  return snapshot.nodes ? *snapshot.nodes : none;
+}
+
+const std::vector<k8s::Pod>& World::pods() const {
+  static const std::vector<k8s::Pod> none;
+  return snapshot.pods ? *snapshot.pods : none;
 }
 
 void trim(k8s::Pod& pod) {
@@ -166,6 +141,8 @@ void trim(k8s::Pod& pod) {
   kept.name_space = std::move(pod.name_space);
   kept.labels = std::move(pod.labels);
   keep_only(kept.labels, {"jobset.sigs.k8s.io/jobset-", "slipway/"});
+  kept.owners = std::move(pod.owners);
+  std::erase_if(kept.owners, [](const k8s::OwnerReference& it) { return it.kind != "DaemonSet"; });
   kept.spec = trimmed(std::move(pod.spec));
   kept.phase = std::move(pod.phase);
   pod = std::move(kept);
@@ -181,36 +158,45 @@ void trim(k8s::JobSet& job_set) {
 
 void trim(k8s::KueueWorkload& workload) {
   workload.labels = workload.annotations = {};
-  workload.pod_sets = std::vector<k8s::PodSet>();
+  if (workload.condition("QuotaReserved").holds()) workload.pod_sets = std::vector<k8s::PodSet>();
+  // Its place in the queue depends on what it asks for, and on which flavors suit it.
+  for (k8s::PodSet& set : workload.pod_sets) {
+    k8s::PodTemplate kept;
+    kept.spec.node_selector = std::move(set.pod.spec.node_selector);
+    kept.spec.init_containers = std::move(set.pod.spec.init_containers);
+    kept.spec.containers = std::move(set.pod.spec.containers);
+    kept.spec.overhead = std::move(set.pod.spec.overhead);
+    set.pod = std::move(kept);
+  }
   workload.assignments = std::vector<k8s::PodSetAssignment>();
 }
 
-Json board_of(const World& world) {
-  std::vector<Run> runs = workload::runs_of(world.job_sets, world.kueue_workloads);
-  if (world.complete) std::ranges::for_each(runs, world.complete);
-  append_all(runs, world.services);
-
-  Json hosts = hosts_section(world.nodes);
-  add_occupants(hosts, world.pods, runs);
-  Json board;
-  board["pools"] = board["queues"] = Json::object();
-  for (const auto& [name, census] : cluster::census_of(world.nodes, world.pods)) {
-    board["pools"][name] = pool_row(name, census);
-    for (const cluster::Trouble& trouble : census.troubles) {
-      hosts[trouble.node]["troubles"].push_back(
-          StringMap{{"reason", trouble.reason}, {"message", trouble.message}});
-    }
+Json board_of(const World& world, Time now) {
+  Problems problems = world.problems;
+  for (const ValidationRow& it : world.validations) {
+    if (it.problem) problems.emplace(subject::validations, *it.problem);
   }
-  board["hosts"] = std::move(hosts);
-  board["runs"] = runs_section(runs, world.kueue_workloads);
-  board["problems"] = world.problems;
+  std::vector<queues::Queue> all;
   try {
-    for (const queues::Queue& queue : queues::queues_in(world.cluster_queues))
-      board["queues"][queue.name] = to_json(summary_of(queue, world.cluster_queues));
+    all = queues::queues_in(world.cluster_queues);
   } catch (const Error& error) {
-    board["problems"]["queues"] = error.sentence();
+    problems.emplace(subject_of(k8s::kinds::cluster_queue), error);
   }
-  add_readiness(board, world);
+  Json board;
+  board["gaps"] = gaps_of(problems, world.scope, all);
+  board["runs"] = board["places"] = board["queues"] = Json::object();
+  const std::vector<Run> runs = runs_in(world);
+  for (const Run& run : runs) board["runs"][run.id] = to_json(run);
+  if (!board["gaps"].contains("places")) board["places"] = places_section(world, runs, now);
+  for (const queues::Queue& queue : all)
+    board["queues"][queue.name] = to_json(summary_of(queue, world.cluster_queues, world.flavors));
+  add_map(board, world, runs, now);
+  try {
+    add_readiness(board, world, all);
+  } catch (const std::exception& exception) {
+    problems.emplace(subject::standings, as_error(exception));
+    board["gaps"] = gaps_of(problems, world.scope, all);
+  }
   return board;
 }
 

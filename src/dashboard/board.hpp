@@ -4,6 +4,8 @@
 #include <nlohmann/json.hpp>
 #include <vector>
 
+#include "dashboard/gaps.hpp"
+#include "decide/health/findings.hpp"
 #include "decide/readiness/standings.hpp"
 #include "decide/workload/runs/run.hpp"
 #include "model/k8s/cluster_queue.hpp"
@@ -18,29 +20,36 @@ struct ValidationRow {
   std::string id;
   Json row;
   // Why the record cannot be read; the other two are then empty.
-  std::string problem;
+  std::optional<Error> problem;
 
   // From the record's ConfigMap.
   static ValidationRow decode(JsonView config_map);
 };
 
 struct World {
-  std::vector<k8s::Node> nodes;
-  // Only those that have not ended.
-  std::vector<k8s::Pod> pods;
+  Scope scope;
+  // As GKE last reported it. It does not exist for a kubeconfig's context.
+  gke::Cluster cluster;
+  // The nodes that failed validation are marked.
+  cluster::Snapshot snapshot;
   std::vector<k8s::JobSet> job_sets;
   std::vector<k8s::KueueWorkload> kueue_workloads;
+  std::vector<k8s::LocalQueue> local_queues;
   std::vector<k8s::ClusterQueue> cluster_queues;
+  std::vector<k8s::ResourceFlavor> flavors;
   // One at most.
   std::vector<readiness::Standings> standings;
   std::vector<ValidationRow> validations;
-  // Empty for a kubeconfig's context.
-  std::string gke_version;
+  // The `data` of the controller's ConfigMap, if that is known.
+  std::optional<StringMap> strikes;
+  health::Findings group_findings;
   std::vector<workload::Run> services;
   // Adds what its supervisors have reported to a run, if it is set.
   std::function<void(workload::Run&)> complete;
-  // A sentence for each thing that cannot be read now.
-  StringMap problems;
+  Problems problems;
+
+  const std::vector<k8s::Node>& nodes() const;
+  const std::vector<k8s::Pod>& pods() const;
 };
 
 // These drop what the board does not use, since a mirror keeps thousands of each.
@@ -48,8 +57,8 @@ void trim(k8s::Pod& pod);
 void trim(k8s::JobSet& job_set);
 void trim(k8s::KueueWorkload& workload);
 
-// The sections are `pools`, `hosts`, `runs`, `queues`, `classes`, `validations` and `problems`.
-// Runs and validations are keyed by id.
-Json board_of(const World& world);
+// The sections are `pools`, `hosts`, `totals`, `findings`, `runs`, `places`, `queues`, `classes`,
+// `validations` and `gaps`. Runs, their places and validations are keyed by id.
+Json board_of(const World& world, Time now);
 
 }  // namespace slipway::dashboard

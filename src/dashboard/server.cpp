@@ -27,14 +27,28 @@ void send(httplib::Response& response, int status, const Json& body) {
   response.set_content(compact_json(body), "application/json");
 }
 
+// After a restart, the token in a browser's address is the old one. Without the token no other file
+// can load, so this page has its style in itself.
+void refuse(const httplib::Request& received, httplib::Response& response, int status,
+            const Error& error) {
+  const auto page = find_file("refused.html");
+  if (!page || !received.get_header_value("Accept").contains("text/html"))
+    return send(response, status, console::error_json(error));
+  response.status = status;
+  response.headers.erase("Content-Security-Policy");
+  response.set_header("Content-Security-Policy",
+                      "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'");
+  response.set_content(std::string(page->text), std::string(page->type));
+}
+
 void respond(const httplib::Request& received, const std::string& token, const Routes& routes,
              httplib::Response& response) {
   Request request{received.path, received.get_header_value("Host")};
   if (received.has_header("Origin")) request.origin = received.get_header_value("Origin");
   if (const std::string why = refusal_of(request, token); !why.empty()) {
-    return send(response, 403,
-                console::error_json({ErrorCode::permission_denied, "the request was refused", why,
-                                     "open the whole address that `slipway dashboard` printed"}));
+    return refuse(received, response, 403,
+                  {ErrorCode::unauthenticated, "the request was refused", why,
+                   "open the whole address that `slipway dashboard` printed"});
   }
   const std::string name = request.path.substr(token.size() + 2);
   const auto file = find_file(name.empty() ? "index.html" : name);
@@ -44,10 +58,10 @@ void respond(const httplib::Request& received, const std::string& token, const R
   } else if (route != routes.end()) {
     send(response, 200, route->second(StringMap(received.params.begin(), received.params.end())));
   } else {
-    send(response, 404,
-         console::error_json({ErrorCode::not_found, "nothing is served there",
-                              "the dashboard has no such page or action",
-                              "open the address that `slipway dashboard` printed"}));
+    refuse(received, response, 404,
+           {ErrorCode::not_found, "nothing is served there",
+            "the dashboard has no such page or action",
+            "open the address that `slipway dashboard` printed"});
   }
 }
 

@@ -49,7 +49,9 @@ Strikes read_strikes(kube::Client& kube) try {
   return {{},
           health::Absence{"NoController", "slipway's controller counts them, and has never run"}};
 } catch (const Error& error) {
-  return {{}, health::Absence{"Unreadable", error.sentence()}};
+  return {{},
+          health::Absence{"Unreadable", error.sentence()},
+          error.code() == ErrorCode::permission_denied};
 }
 
 health::Findings read_group_findings(Session& session, const gke::Cluster& cluster,

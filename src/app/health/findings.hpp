@@ -11,6 +11,8 @@ struct Strikes {
   // The `data` of the controller's ConfigMap, or why there is none to go by.
   StringMap data;
   std::optional<health::Absence> missing;
+  // They are missing because the user may not read them.
+  bool is_refused = false;
 };
 Strikes read_strikes(kube::Client& kube);
 

@@ -68,9 +68,18 @@ struct Answer {
 
 Answer explain(const Evidence& evidence);
 
+// The answers for all the runs that wait for quota, by id, in a time that grows with their number
+// and not with its square. `evidence` has the queues and the pending Workloads, and no run. The
+// positions name no competitors, and promise no start.
+std::map<std::string, Answer> explain_waiting(Evidence evidence,
+                                              const std::vector<workload::Run>& runs);
+
 // The parts of `explain`, each in the file of its name.
 std::optional<QueuePosition> queue_position_of(const Evidence& evidence);
-Answer explain_queue(const Evidence& evidence);
+Answer explain_queue(const Evidence& evidence, const std::optional<QueuePosition>& place);
+inline Answer explain_queue(const Evidence& evidence) {
+  return explain_queue(evidence, queue_position_of(evidence));
+}
 std::optional<Answer> explain_pods(const Evidence& evidence);
 std::optional<Answer> explain_leaders(const Evidence& evidence);
 Answer explain_placement(const Evidence& evidence, const k8s::Pod& pod);

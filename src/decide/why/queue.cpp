@@ -110,10 +110,9 @@ Answer waiting(const Evidence& evidence, const std::optional<QueuePosition>& pla
 
 // Kueue gives a reason for each flavor. The one that is closest to admission is reported. Newer
 // releases put that in the condition's reason, and may leave it out of the message.
-Answer explain_quota(const Evidence& evidence) {
+Answer explain_quota(const Evidence& evidence, const std::optional<QueuePosition>& place) {
   const std::string& code = evidence.kueue_workload.condition("QuotaReserved").reason;
   const std::string& message = evidence.kueue_workload.condition("QuotaReserved").message;
-  const auto place = queue_position_of(evidence);
   if (message.contains("in PodsReady condition")) {
     return {Reason::admission_blocked,
             "Kueue admits nothing until all the workers of what it has admitted are up",
@@ -223,7 +222,7 @@ std::optional<Answer> explain_checks(const Evidence& evidence) {
 
 }  // namespace
 
-Answer explain_queue(const Evidence& evidence) {
+Answer explain_queue(const Evidence& evidence, const std::optional<QueuePosition>& place) {
   if (!evidence.has_kueue_workload()) return without_kueue_workload(evidence);
   if (evidence.run.state.is_abandoned) {
     return {Reason::abandoned,
@@ -237,7 +236,7 @@ Answer explain_queue(const Evidence& evidence) {
     if (auto trouble = queue_trouble(evidence)) return *trouble;
   }
   if (auto check = explain_checks(evidence)) return *check;
-  return explain_quota(evidence);
+  return explain_quota(evidence, place);
 }
 
 }  // namespace slipway::why

@@ -190,16 +190,15 @@ std::vector<Demand> holders_of(const Evidence& evidence, const Cohort& cohort,
   return holders;
 }
 
-// Counts the pending workloads that want the same flavor, and returns those ahead of the run.
-std::vector<Demand> pending_ahead(const Evidence& evidence, QueuePosition& place) {
+// The pending workloads that want the same flavor, and could ever have it, in Kueue's order.
+std::vector<Demand> line_for(const Evidence& evidence, const QueuePosition& place) {
   std::set<std::pair<std::string, std::string>> local_queues;
   for (const auto& queue : evidence.local_queues) {
     if (queue.cluster_queue == place.cluster_queue && !queue.stop_policy.starts_with("Hold"))
       local_queues.emplace(queue.name_space, queue.name);
   }
   const k8s::ResourceFlavor& flavor = named(evidence.flavors, place.flavor);
-  const auto own = rank_of(evidence.kueue_workload);
-  std::map<decltype(rank_of(evidence.kueue_workload)), Demand> before;
+  std::map<decltype(rank_of(evidence.kueue_workload)), Demand> line;
   for (const k8s::KueueWorkload& workload : evidence.kueue_workloads) {
     if (!local_queues.contains({workload.name_space, workload.local_queue})) continue;
     if (!workload.is_active || workload.condition("QuotaReserved").holds() ||
@@ -207,13 +206,18 @@ std::vector<Demand> pending_ahead(const Evidence& evidence, QueuePosition& place
       continue;
     const double amount = requested_by(workload, place.resource);
     if (amount == 0 || amount > place.quota || !may_use(workload, flavor, place.resource)) continue;
-    if (workload.uid == evidence.kueue_workload.uid) continue;
-    ++place.waiting;
-    if (auto rank = rank_of(workload); rank < own)
-      before.emplace(std::move(rank), Demand{&workload, amount});
+    line.emplace(rank_of(workload), Demand{&workload, amount});
   }
-  place.position += std::ssize(before);
-  return before | std::views::values | std::ranges::to<std::vector>();
+  return line | std::views::values | std::ranges::to<std::vector>();
+}
+
+void stand_in_line(QueuePosition& place, const std::vector<Demand>& line,
+                   const k8s::KueueWorkload& workload) {
+  const auto next = std::ranges::lower_bound(
+      line, rank_of(workload), {}, [](const Demand& it) { return rank_of(*it.workload); });
+  const bool is_counted = next != line.end() && next->workload->uid == workload.uid;
+  place.position = next - line.begin() + 1;
+  place.waiting = std::ssize(line) + (is_counted ? 0 : 1);
 }
 
 // Nobody knows how long an admission check, such as flex-start's, will take.
@@ -223,23 +227,57 @@ bool has_check(const k8s::ClusterQueue& queue, const std::string& flavor) {
   });
 }
 
-}  // namespace
-
-std::optional<QueuePosition> queue_position_of(const Evidence& evidence) {
+// The quota that the run waits for, without the others that hold or want it.
+std::optional<QueuePosition> quota_wanted(const Evidence& evidence) {
   const k8s::LocalQueue* local = own_local_queue(evidence);
   if (local == nullptr) return std::nullopt;
   const k8s::ClusterQueue& queue = named(evidence.cluster_queues, local->cluster_queue);
   if (queue.name.empty() || !evidence.kueue_workloads.is_known) return std::nullopt;
-  const Cohort cohort = cohort_of(queue, evidence.cluster_queues);
   const std::string resource = scarce_resource(evidence.kueue_workload);
-  auto place = nearest_flavor(evidence, cohort,
-                              {.cluster_queue = queue.name,
-                               .resource = resource,
-                               .needed = requested_by(evidence.kueue_workload, resource),
-                               .is_complete = evidence.sees_all_namespaces});
+  return nearest_flavor(evidence, cohort_of(queue, evidence.cluster_queues),
+                        {.cluster_queue = queue.name,
+                         .resource = resource,
+                         .needed = requested_by(evidence.kueue_workload, resource),
+                         .is_complete = evidence.sees_all_namespaces});
+}
+
+}  // namespace
+
+std::map<std::string, Answer> explain_waiting(Evidence evidence,
+                                              const std::vector<workload::Run>& runs) {
+  std::map<std::string, const k8s::KueueWorkload*> by_id;
+  for (const k8s::KueueWorkload& it : evidence.kueue_workloads) by_id[it.uid] = &it;
+  std::map<std::tuple<std::string, std::string, std::string>, std::vector<Demand>> lines;
+  std::map<std::string, Answer> answers;
+  for (const workload::Run& run : runs) {
+    const auto own = by_id.find(run.kueue_workload_id);
+    // One that waits for other runs is parked outside its queue.
+    if (run.state.status != workload::Status::queued || own == by_id.end() ||
+        own->second->local_queue != run.queue)
+      continue;
+    evidence.run = run;
+    evidence.kueue_workload = *own->second;
+    auto place = quota_wanted(evidence);
+    if (place) {
+      const auto [line, is_new] =
+          lines.try_emplace(std::tuple(place->cluster_queue, place->flavor, place->resource));
+      if (is_new) line->second = line_for(evidence, *place);
+      stand_in_line(*place, line->second, evidence.kueue_workload);
+    }
+    answers.emplace(run.id, explain_queue(evidence, place));
+  }
+  return answers;
+}
+
+std::optional<QueuePosition> queue_position_of(const Evidence& evidence) {
+  auto place = quota_wanted(evidence);
   if (!place) return std::nullopt;
+  const k8s::ClusterQueue& queue = named(evidence.cluster_queues, place->cluster_queue);
+  const Cohort cohort = cohort_of(queue, evidence.cluster_queues);
   const auto holders = holders_of(evidence, cohort, *place);
-  const auto ahead = pending_ahead(evidence, *place);
+  std::vector<Demand> ahead = line_for(evidence, *place);
+  stand_in_line(*place, ahead, evidence.kueue_workload);
+  ahead.resize(static_cast<std::size_t>(place->position - 1));
   place->holding = std::ssize(holders);
   place->holders = first_few(holders);
   place->ahead = first_few(ahead);

@@ -110,6 +110,7 @@ bool visit_watch(Client& client, const k8s::Ref& ref, const std::string& label_s
       const bool expired = status == 410;
       if (!expired && !http::is_transient(error)) throw;
       if (status != 0) watch.version.clear();
+      if (visitor.failed && !expired && watch.version.empty()) visitor.failed(error);
       return false;
     }
   });

@@ -18,6 +18,8 @@ struct WatchVisitor {
   std::function<void(const std::string& key, JsonView object)> put;
   // `are_whole` means a fresh list, which replaces all that was known. True ends the watch.
   std::function<bool(bool are_whole)> flush;
+  // If set, it hears of each failure after which the watch tries for a fresh list.
+  std::function<void(const Error&)> failed;
 };
 
 bool visit_watch(Client& client, const k8s::Ref& ref, const std::string& label_selector,
@@ -45,7 +47,8 @@ bool watch_changes(Client& client, const k8s::Ref& ref, const std::string& label
                    Duration patience,
                    const std::function<bool(Changes<T>, bool are_whole)>& changed,
                    const std::stop_token& stop,
-                   const std::function<bool(JsonView)>& is_needless = {}) {
+                   const std::function<bool(JsonView)>& is_needless = {},
+                   const std::function<void(const Error&)>& failed = {}) {
   Changes<T> changes;
   const auto put = [&](const std::string& key, JsonView object) {
     std::optional<T>& change = changes[key];
@@ -53,8 +56,8 @@ bool watch_changes(Client& client, const k8s::Ref& ref, const std::string& label
       change.emplace(decode_item<T>(object));
   };
   const auto flush = [&](bool are_whole) { return changed(std::exchange(changes, {}), are_whole); };
-  return visit_watch(client, ref, label_selector, patience, {[&] { changes.clear(); }, put, flush},
-                     stop);
+  return visit_watch(client, ref, label_selector, patience,
+                     {[&] { changes.clear(); }, put, flush, failed}, stop);
 }
 
 // Shows `satisfied` the matching objects now and after each change, until it says yes.
