@@ -209,6 +209,15 @@ TEST(Usage, AWindowOrAMonthTakesItsOwnPartOfALine) {
   EXPECT_EQ(to_json(report_on({night_line()}, {0, 9}, {}))["rows"], Json::array());
 }
 
+TEST(Usage, ADayTakesItsOwnPartOfALine) {
+  const Report report = report_on({night_line()}, all_time, grouping_of({"month", "day"}));
+  EXPECT_TRUE(includes(to_json(report)["rows"], json(R"([
+      {"month": "2026-01", "day": "2026-01-31", "chip_hours": 16, "goodput": 0.75},
+      {"month": "2026-02", "day": "2026-02-01", "chip_hours": 16, "goodput": 0.5}])")))
+      << to_json(report)["rows"];
+  EXPECT_TRUE(to_csv(report).contains("\n2026-02,2026-02-01,"));
+}
+
 TEST(Usage, MonthlyTotalsSayTheSameOfWholeMonthsAndEstimateTheirParts) {
   k8s::Timesheet sheet;
   sheet.lines.assign(150, night_line());

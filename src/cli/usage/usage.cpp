@@ -56,7 +56,7 @@ ExitCode run_audit(const Arguments& arguments) {
 
 std::vector<Command> usage_commands() {
   const Flags grouping = {
-      {"by", "LIST", "What a row is for: queue, user, project, device, run or month", "queue"},
+      {"by", "LIST", "What a row is for: queue, user, project, device, run, day or month", "queue"},
       {"output", "FORMAT", "What stdout carries", "text", {"text", "json", "csv"}, "-o"}};
   const Flags filters = {{"queue", "NAME", "Only what concerns this queue"},
                          {"user", "NAME", "Only what this user did"}};

@@ -76,6 +76,18 @@ void for_each_month(const Span& span,
   }
 }
 
+void for_each_day(const Span& span,
+                  const std::function<void(const std::string& day, const Span&)>& use) {
+  constexpr std::int64_t length = 86'400;
+  for_each_month(span, [&](const std::string& month, const Span& part) {
+    for (std::int64_t from = part.from - part.from % length; from < part.until; from += length) {
+      const std::chrono::year_month_day day(std::chrono::floor<std::chrono::days>(time_at(from)));
+      use(fmt::format("{}-{:02}", month, static_cast<unsigned>(day.day())),
+          part.within({from, from + length}));
+    }
+  });
+}
+
 k8s::Timesheet totalled(k8s::Timesheet sheet) {
   std::map<std::pair<std::vector<std::string>, bool>, k8s::UseLine> totals;
   for (const k8s::UseLine& line : sheet.lines) {

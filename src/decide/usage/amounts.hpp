@@ -46,6 +46,10 @@ Amounts amounts_in(const k8s::UseLine& line, const Span& span);
 void for_each_month(const Span& span,
                     const std::function<void(const std::string& month, const Span&)>& use);
 
+// The same for days, which are named "2030-01-31".
+void for_each_day(const Span& span,
+                  const std::function<void(const std::string& day, const Span&)>& use);
+
 // How long a timesheet keeps each run's own lines.
 inline constexpr std::chrono::days longest_itemized{400};
 

@@ -90,8 +90,8 @@ void fill_in(Report& report, const Tally& tally, const Supply& supply, const pri
   }
   report.totals = std::ranges::to<std::vector>(totals | std::views::values);
   std::ranges::stable_sort(report.rows, [](const Row& one, const Row& other) {
-    return std::tie(one.key.month, one.key.device, other.amounts.held) <
-           std::tie(other.key.month, other.key.device, one.amounts.held);
+    return std::tie(one.key.month, one.key.day, one.key.device, other.amounts.held) <
+           std::tie(other.key.month, other.key.day, other.key.device, one.amounts.held);
   });
 
   report.counted = supply.covered();

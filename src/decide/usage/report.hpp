@@ -49,7 +49,7 @@ struct Report {
   Grouping by;
   // Empty for all of them.
   std::vector<std::string> name_spaces;
-  // By month and by device, and then the largest first.
+  // By date and by device, and then the largest first.
   std::vector<Row> rows;
   // One for each device.
   std::vector<Row> totals;

@@ -13,13 +13,14 @@ constexpr std::int64_t seconds_of_skew = 60;
 Grouping grouping_of(const std::vector<std::string>& words) {
   Grouping by;
   bool device = false;
-  const std::map<std::string, bool*> parts = {{"month", &by.month}, {"queue", &by.queue},
-                                              {"user", &by.user},   {"project", &by.project},
-                                              {"run", &by.run},     {"device", &device}};
+  const std::map<std::string, bool*> parts = {
+      {"month", &by.month}, {"queue", &by.queue}, {"user", &by.user}, {"project", &by.project},
+      {"run", &by.run},     {"device", &device},  {"day", &by.day}};
   for (const std::string& word : words.empty() ? std::vector<std::string>{""} : words) {
     if (!parts.contains(word)) {
-      throw bad_flag("by", word, "usage cannot be divided by that",
-                     "give queue, user, project, device, run or month, or several with commas");
+      throw bad_flag(
+          "by", word, "usage cannot be divided by that",
+          "give queue, user, project, device, run, day or month, or several with commas");
     }
     *parts.at(word) = true;
   }
@@ -44,14 +45,16 @@ void Tally::add(const std::string& name_space, const k8s::UseLine& line) {
   if (by_.project) key.row.project = line.project;
   if (by_.run) key.row.run = line.name;
   if (by_.run && !line.is_lone) key.row.run_id = line.run;
-  const auto add_part = [&](const std::string& month, const Span& span) {
+  const auto add_part = [&](const std::string& period, const Span& span) {
     const Amounts amounts = amounts_in(line, span);
     if (amounts.is_nothing()) return;
-    key.row.month = month;
+    if (by_.month) key.row.month = period.substr(0, std::string_view("2030-01").size());
+    if (by_.day) key.row.day = period;
     Cell& cell = cells_[key];
     cell.amounts += amounts;
     cell.held_while_counted += amounts_in(line, span.within(counted_)).held;
   };
+  if (by_.day) return for_each_day(part, add_part);
   if (by_.month) return for_each_month(part, add_part);
   add_part("", part);
 }

@@ -15,6 +15,7 @@ struct Grouping {
   bool user = false;
   bool project = false;
   bool run = false;
+  bool day = false;
 };
 
 // The words of --by. Throws a usage error.
@@ -23,6 +24,7 @@ Grouping grouping_of(const std::vector<std::string>& words);
 // What the grouping leaves out is empty, and so is what is not known.
 struct RowKey {
   std::string month;
+  std::string day;
   std::string name_space;
   std::string queue;
   std::string user;

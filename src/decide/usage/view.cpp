@@ -26,6 +26,7 @@ Json span_json(const Span& span) {
 std::vector<std::pair<const char*, std::string>> names_of(const RowKey& key, const Grouping& by) {
   std::vector<std::pair<const char*, std::string>> names;
   if (by.month) names.emplace_back("month", key.month);
+  if (by.day) names.emplace_back("day", key.day);
   if (by.queue || by.run) names.emplace_back("namespace", key.name_space);
   if (by.queue) names.emplace_back("queue", key.queue);
   if (by.user) names.emplace_back("user", key.user);
@@ -260,8 +261,10 @@ std::string to_csv(const Report& report) {
   std::string text = joined(cells, ",") + ",currency\n";
   for (const Row& row : report.rows) {
     cells.clear();
-    for (const auto& [key, name] : names_of(row.key, report.by))
-      cells.push_back(key == std::string_view("month") ? name : csv_cell(name));
+    for (const auto& [key, name] : names_of(row.key, report.by)) {
+      const std::string_view column = key;
+      cells.push_back(column == "month" || column == "day" ? name : csv_cell(name));
+    }
     for (const auto& [key, figure] : figures_of(row))
       cells.push_back(figure ? fmt::format("{:.6f}", *figure) : "");
     text += joined(cells, ",") + "," + csv_cell(report.currency) + "\n";
