@@ -8,8 +8,8 @@
 #include "base/secrets.hpp"
 #include "base/text.hpp"
 #include "decide/history/attempts.hpp"
+#include "decide/history/programs.hpp"
 #include "decide/history/reruns.hpp"
-#include "decide/workload/sweeps/progress.hpp"
 
 namespace slipway::history {
 namespace {
@@ -38,39 +38,6 @@ Json git_clean_of(const Submission& submission) {
 
 // Stored text is masked again, because more counts as secret now than when some was written.
 std::string masked_text(const std::string& text) { return k8s::text_without_secrets(text, {}); }
-
-// For an approver: what each container would execute, and with which variables. It walks the JSON,
-// so that it finds the containers of every kind of pod template.
-std::string programs_of(const Json& value) {
-  std::string text;
-  if (!value.is_structured()) return text;
-  for (const char* key : {"initContainers", "containers"}) {
-    for (const Json& container : field(value, {key})) {
-      const auto named = decode<k8s::Container>(container);
-      text += fmt::format("\nContainer {} ({})\n", named.name, named.image);
-      for (const char* part : {"command", "args"}) {
-        for (const std::string& word : words_of(field(container, {part})))
-          text += "  " + replace_all(trim(word), "\n", "\n  ") + "\n";
-      }
-      for (const Json& variable : field(container, {"env"}))
-        text += "  env: " + compact_json(variable) + "\n";
-      for (const char* part :
-           {"envFrom", "lifecycle", "startupProbe", "readinessProbe", "livenessProbe"}) {
-        if (container.contains(part))
-          text += fmt::format("  {}: {}\n", part, compact_json(container[part]));
-      }
-    }
-  }
-  // A sweep's pods take these as variables.
-  const StringMap notes = string_map_field(value, {"metadata", "annotations"});
-  if (workload::is_sweep_of_runs(notes)) {
-    text += "\nTrials " + printable(value_of(notes, k8s::annotation::sweep)) + "\n";
-    for (const Json& params : workload::params_of_trials(notes))
-      text += "  " + compact_json(params) + "\n";
-  }
-  for (const Json& child : value) text += programs_of(child);
-  return text;
-}
 
 }  // namespace
 
@@ -211,7 +178,7 @@ std::string details_text(const Entry& entry) {
     attempts = "\n" + attempts_table(*ledger);
   }
   return console::format_table(rows) + attempts +
-         (entry.awaits_approval() ? programs_of(details_of(entry)["manifest"]) : "");
+         (entry.awaits_approval() ? to_text(programs_in(details_of(entry)["manifest"])) : "");
 }
 
 std::string statuses_table(const Entry& entry) {
