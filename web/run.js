@@ -1,14 +1,14 @@
-// One run: why it is where it is, what it resolved to, its log and its timeline.
-import { propose, warnings } from "./actions.js";
+// One run, present or past: why it is where it is, its attempts, its log and what it resolved to.
+import { gap, gapForRun, labelled } from "./absence.js";
+import { propose } from "./actions.js";
+import { decimal, money } from "./amounts.js";
+import { attemptsOf } from "./attempts.js";
 import {
   age,
   badge,
   button,
-  caution,
   clock,
-  complaint,
   count,
-  fill,
   h,
   number,
   prose,
@@ -19,13 +19,16 @@ import {
 } from "./dom.js";
 import { logsOf } from "./logs.js";
 import { place, toPool } from "./place.js";
+import { reviewOf } from "./review.js";
 import { isOver, sizeOf, stateOf } from "./runs.js";
 import { board, poll } from "./server.js";
+import { stacksOf } from "./stacks.js";
+import { plainQuote } from "./terminal.js";
 
 const mostWorkers = 32;
 
-/** @param {Run} run */
-function headOf(run) {
+/** @param {Run} run @param {boolean} isListed */
+function headOf(run, isListed) {
   const history = [
     run.restarts && count(run.restarts, "restart"),
     run.preemptions && count(run.preemptions, "preemption"),
@@ -35,18 +38,24 @@ function headOf(run) {
     h(
       "p",
       { class: "quiet" },
-      "for ",
-      age(run.since),
-      ` · ${[sizeOf(run), run.submitter, ...history].filter(Boolean).join(" · ")}`,
+      run.since && h("span", {}, "for ", age(run.since), " · "),
+      [run.hosts ? sizeOf(run) : run.device, run.submitter, ...history].filter(Boolean).join(" · "),
     ),
-    h(
-      "div",
-      { class: "buttons" },
-      run.status === "AwaitingApproval" &&
-        button("Approve", () => propose("approve", run), "approve"),
-      !isOver(run) && button("Stop", () => propose("stop", run), "stop"),
-    ),
+    isListed &&
+      h(
+        "div",
+        { class: "buttons" },
+        run.status === "AwaitingApproval" &&
+          button("Approve", () => propose("approve", run), "approve"),
+        !isOver(run) && button("Stop", () => propose("stop", run), "stop"),
+      ),
   ];
+}
+
+/** Of a run that neither the board nor the history has. @param {Failure | null} reason */
+function headOfMissing(reason) {
+  if (reason) return [h("h2", {}, "This run cannot be shown"), gap(reason)];
+  return [h("h2", {}, "This run has left the cluster"), quiet("No record of it was found.")];
 }
 
 /** @param {string} title @param {Rival[]} rivals @param {number} all */
@@ -65,54 +74,74 @@ function whyOf({ reason, summary, next, evidence, line, ...why }) {
   return [
     section(
       "Why",
-      h("p", {}, h("b", {}, reason), ": ", prose(summary)),
+      h("p", {}, h("b", {}, reason), ": ", prose(plainQuote(summary))),
       line && rivalsOf("Holding the quota", line.holders, line.holding),
       line && rivalsOf("Ahead in the queue", line.ahead, line.position - 1),
-      !!failure?.lines.length && h("pre", {}, failure.lines.join("\n")),
+      !!failure?.lines.length && h("pre", {}, plainQuote(failure.lines.join("\n"))),
       failure &&
         failure.class !== "unknown" &&
         h("p", {}, h("b", {}, "Class"), ": ", failure.class),
-      ...evidence.map(quiet),
+      ...evidence.map((it) => quiet(plainQuote(it))),
       h("p", {}, h("b", {}, "Next"), ": ", prose(next)),
     ),
   ];
 }
 
-/** All that the run's pods would execute. @param {unknown} value @returns {HTMLElement[]} */
-function programsIn(value) {
-  if (typeof value !== "object" || value === null) return [];
-  return Object.entries(value).flatMap(([key, child]) => {
-    if (!["containers", "initContainers"].includes(key) || !Array.isArray(child))
-      return programsIn(child);
-    return child.map(({ name, image, command, args }) =>
-      h(
-        "div",
-        {},
-        quiet(`${name} (${image})`),
-        h("pre", {}, [command ?? [], args ?? []].flat().join("\n")),
-      ),
-    );
-  });
+/** The worker that `workload why` blames. @param {Description | null} description @returns {Culprit | null} */
+function culpritOf(description) {
+  const { why, workers, kind } = description ?? {};
+  const failure = why?.failure ?? why?.earlier_failure;
+  if (!description || !failure) return null;
+  const isCurrent = isOver(description) || stateOf(description) === "Stalled";
+  const previous = description.restarts > 0 && (!isCurrent || !why?.failure);
+  const { slice, worker, trial, pod } = failure;
+  if (kind === "sweep")
+    return trial === undefined
+      ? null
+      : { name: `trial ${trial}`, slice: null, worker: trial, previous: false };
+  if (workers?.some((it) => it.pod === pod && it.slice === null) && kind !== "service")
+    return { name: "the head", slice: null, worker: null, previous };
+  return slice === null ? null : { name: `worker ${slice}/${worker}`, slice, worker, previous };
 }
 
-/** @param {Pick<Description, "resolved" | "warning">} description */
-function resolvedOf({ resolved, warning }) {
-  const keys = [
-    "queue",
-    "namespace",
-    "priority",
-    "device",
-    "pools",
-    "presets",
-    "connections",
-    "service_account",
-    "image",
-    "image_digest",
-    "params",
-    "tags",
-    "approved_by",
-  ];
-  const facts = keys.flatMap((key) => {
+/** @param {RunCost} cost */
+function costOf({ cost, currency, chip_hours: hours, exact, items, problems }) {
+  const held = items.length > 0 ? ` for ${decimal(hours)} chip-hours` : "";
+  if (cost !== null) {
+    const amount = h("b", {}, `${exact ? "" : "about "}${money(cost, currency)}`);
+    return section("Cost", h("p", {}, amount, held));
+  }
+  const words = held ? `There is no price${held}.` : "How long it held its chips was not seen.";
+  return section(
+    "Cost",
+    labelled("unknown", words),
+    ...problems.map((it) => h("p", { class: "quiet" }, prose(it))),
+  );
+}
+
+const placement = [
+  "queue",
+  "namespace",
+  "priority",
+  "device",
+  "pools",
+  "presets",
+  "connections",
+  "service_account",
+  "image",
+  "image_digest",
+  "params",
+  "tags",
+  "approved_by",
+];
+
+/** Only what is shown, so that other news does not fold the object away. @param {Record<string, unknown>} resolved */
+const placementIn = (resolved) =>
+  Object.fromEntries([...placement, "manifest"].map((key) => [key, resolved[key]]));
+
+/** @param {Record<string, unknown>} resolved */
+function resolvedOf(resolved) {
+  const facts = placement.flatMap((key) => {
     const value = resolved[key] ?? [];
     const isMap = typeof value === "object" && !Array.isArray(value);
     const words = isMap
@@ -121,22 +150,21 @@ function resolvedOf({ resolved, warning }) {
     return words.length ? [h("dt", {}, key.replace("_", " ")), h("dd", {}, words.join(", "))] : [];
   });
   return [
-    resolved.status === "AwaitingApproval" &&
-      section("It would run", warning && caution(prose(warning)), ...programsIn(resolved.manifest)),
     section(
       "Placement",
       h("dl", {}, ...facts),
-      h(
-        "details",
-        {},
-        h("summary", {}, "Kubernetes object"),
-        h("pre", {}, JSON.stringify(resolved.manifest, null, 2)),
-      ),
+      !!resolved.manifest &&
+        h(
+          "details",
+          {},
+          h("summary", {}, "Kubernetes object"),
+          h("pre", {}, JSON.stringify(resolved.manifest, null, 2)),
+        ),
     ),
   ];
 }
 
-/** Among many, the odd ones out come first. @param {Description["workers"]} workers */
+/** Among many, the odd ones out come first. @param {RunWorker[]} workers */
 function workersOf(workers) {
   const shown =
     workers.length > mostWorkers
@@ -154,7 +182,7 @@ function workersOf(workers) {
   return [rows.length > 0 && section("Workers", table(["Worker", "State", "Host"], rows), more)];
 }
 
-/** @param {Description["timeline"]} moments */
+/** @param {Moment[]} moments */
 function timelineOf(moments) {
   const items = moments.map((it) =>
     h(
@@ -164,62 +192,135 @@ function timelineOf(moments) {
       h(
         "span",
         {},
-        h("b", {}, it.count > 1 ? `${it.reason} ×${it.count}` : it.reason),
+        h("b", {}, (it.count ?? 1) > 1 ? `${it.reason} ×${it.count}` : it.reason),
         " ",
-        it.message,
+        plainQuote(it.message),
       ),
     ),
   );
   return [section("Timeline", h("ol", { class: "timeline" }, ...items))];
 }
 
+/** One that has never started has no log, attempts or cost to ask about. @param {Run} run */
+const mayHaveStarted = (run) =>
+  run.preemptions > 0 || !["AwaitingApproval", "Queued", "Provisioning"].includes(run.status);
+
 /** @type {Part} */
 export function runPanel(root, signal) {
   const id = place("run");
-  const [head, trouble, why, logs, resolved, workers, timeline] = Array.from({ length: 7 }, () =>
-    h("div"),
+  const [head, trouble, review, why, log, cost, resolved, workers, timeline] = Array.from(
+    { length: 9 },
+    () => h("div"),
   );
-  root.append(head, trouble, why, logs, resolved, workers, timeline);
+  const [attempts, stacks] = [attemptsOf(), stacksOf(id, signal)];
+  root.append(
+    head,
+    trouble,
+    review,
+    why,
+    attempts.element,
+    stacks.element,
+    log,
+    cost,
+    resolved,
+    workers,
+    timeline,
+  );
   let reading = new AbortController();
-  let state = "";
+  /** @type {{state?: string, seen?: Run, description: Description | null, failure: Failure | null, logs?: ReturnType<typeof logsOf>}} */
+  const now = { description: null, failure: null };
 
-  /** @param {Description} description */
-  function take(description) {
-    fill(trouble);
-    warnings.set(id, description.warning);
-    show(why, description.why, whyOf);
-    show(resolved, { resolved: description.resolved, warning: description.warning }, resolvedOf);
-    show(workers, description.workers, workersOf);
-    show(timeline, description.timeline, timelineOf);
+  /** @param {Run | undefined} run @param {boolean} isListed */
+  function drawHead(run, isListed) {
+    const { description, failure } = now;
+    if (!isListed && failure && !description) {
+      const reason = failure.code === "not-found" ? (gapForRun(now.seen) ?? null) : failure;
+      show(head, { reason }, () => headOfMissing(reason));
+      return show(trouble, null, () => []);
+    }
+    const isGone = !isListed && !!description?.gone;
+    const { name, status, reason, since, restarts, preemptions } = run ?? {};
+    show(head, [name, status, reason, since, restarts, preemptions, isListed, isGone], () => [
+      ...(run ? headOf(run, isListed) : [h("h2", {}, "Looking for this run…")]),
+      isGone && quiet("This run has left the cluster. This is what was recorded of it."),
+    ]);
+    show(trouble, failure ?? !description, (it) => [
+      typeof it === "object" ? gap(it) : it && isListed && quiet("Reading its details…"),
+    ]);
+  }
+
+  /** @param {Run} run */
+  function drawLogs(run) {
+    const culprit = culpritOf(now.description);
+    // Of a run that has failed, the first log to show is the culprit's.
+    const isReady = !isOver(run) || now.description || now.failure;
+    if (!now.logs && isReady && mayHaveStarted(run)) {
+      now.logs = logsOf(run, isOver(run) ? culprit : null, id, signal);
+      log.append(now.logs.element);
+    }
+    now.logs?.update(run, culprit);
+  }
+
+  function draw() {
+    const listed = board.runs.get(id);
+    const it = now.description;
+    const run = listed ?? it ?? now.seen;
+    drawHead(run, !!listed);
+    const hasStarted = !!run && (mayHaveStarted(run) || !!it?.resolved.attempts?.length);
+    show(review, it?.review ?? null, (found) => [
+      found && section("It would run", ...reviewOf(found)),
+    ]);
+    show(why, it?.why ?? (it && { reason: it.reason, message: it.message }), (found) =>
+      found && "summary" in found
+        ? whyOf(found)
+        : [
+            found &&
+              section(
+                "Why",
+                h("p", {}, h("b", {}, found.reason), ": ", prose(plainQuote(found.message))),
+              ),
+          ],
+    );
+    attempts.update(hasStarted ? it : null, !!run && isOver(run));
+    stacks.update(listed?.status === "Running" && !!it?.supervised);
+    show(cost, (hasStarted && it?.cost) || null, (found) => [found && costOf(found)]);
+    show(resolved, it && placementIn(it.resolved), (found) => (found ? resolvedOf(found) : []));
+    show(workers, it?.workers ?? [], workersOf);
+    show(timeline, it && (it.timeline ?? it.statuses), (found) => (found ? timelineOf(found) : []));
+    if (run) drawLogs(run);
+  }
+
+  function read() {
+    reading.abort();
+    reading = new AbortController();
+    poll(
+      "run",
+      { id },
+      {
+        signal: AbortSignal.any([signal, reading.signal]),
+        every: () => (now.description && isOver(now.description) ? 60000 : 10000),
+      },
+      (/** @type {Description} */ description) => {
+        Object.assign(now, { description, failure: null });
+        draw();
+      },
+      (failure) => {
+        now.failure = failure;
+        // What was said of a run while it was there no longer holds.
+        if (!board.runs.has(id) && !now.description?.gone) now.description = null;
+        draw();
+      },
+    );
   }
 
   return () => {
     const run = board.runs.get(id);
-    show(head, run ?? null, (it) =>
-      it
-        ? headOf(it)
-        : [
-            h("h2", {}, "This run has left the cluster"),
-            h("p", {}, prose("`slipway ops ls` shows how it ended.")),
-          ],
-    );
-    const present = run ? `${run.status} ${run.reason} ${run.restarts}` : "";
-    if (present === state) return;
-    state = present;
-    reading.abort();
-    reading = new AbortController();
-    if (!run) {
-      for (const stale of [trouble, why, resolved, workers]) fill(stale);
-      return;
-    }
-    const pace = {
-      signal: AbortSignal.any([signal, reading.signal]),
-      every: () => (isOver(run) ? 60000 : 10000),
-    };
-    poll("run", { id }, pace, take, (failure) => fill(trouble, complaint(failure)));
-    // One that has never started has no log to ask for.
-    const mayHaveLog =
-      run.preemptions > 0 || !["AwaitingApproval", "Queued", "Provisioning"].includes(run.status);
-    fill(logs, mayHaveLog && logsOf(run, pace.signal));
+    now.seen = run ?? now.seen;
+    const state = run ? `${run.status} ${run.reason} ${run.restarts}` : "";
+    if (state === now.state) return drawHead(run ?? now.description ?? now.seen, !!run);
+    now.state = state;
+    now.failure = null;
+    draw();
+    read();
   };
 }

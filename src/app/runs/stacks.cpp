@@ -128,4 +128,22 @@ RunStacks take_stacks(Session& session, const std::string& name) {
   return result;
 }
 
+Json to_json(const RunStacks& stacks) {
+  const auto groups = supervisor::progress::group_stacks(stacks.workers);
+  Json entries = Json::array();
+  for (const auto& group : groups) {
+    Json workers = Json::array();
+    for (const std::size_t member : group.members)
+      workers.push_back({{"worker", stacks.workers[member].worker}, {"pod", stacks.pods[member]}});
+    entries.push_back({{"workers", workers},
+                       {"stacks", text_or_null(group.stacks)},
+                       {"problem", text_or_null(group.problem)}});
+  }
+  const auto odd = supervisor::progress::odd_one_out(groups);
+  return {{"name", stacks.run.name},
+          {"id", stacks.run.id},
+          {"odd_worker", odd ? Json(stacks.workers[*odd].worker) : Json()},
+          {"groups", entries}};
+}
+
 }  // namespace slipway::app

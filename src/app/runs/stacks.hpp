@@ -22,4 +22,7 @@ struct RunStacks {
 // Throws if the run has no supervisor, or none answers.
 RunStacks take_stacks(Session& session, const std::string& name);
 
+// Workers with the same stacks share a group, and the smallest group comes first.
+Json to_json(const RunStacks& stacks);
+
 }  // namespace slipway::app

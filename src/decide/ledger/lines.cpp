@@ -112,6 +112,20 @@ void make_lines(k8s::Ledger& ledger) {
   }
 }
 
+std::vector<k8s::UseLine> seconds_of_attempts(k8s::Ledger ledger, Time time) {
+  std::vector<k8s::UseLine> lines(ledger.attempts.size());
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    k8s::LedgerAttempt& attempt = ledger.attempts[i];
+    attempt.chips = 1;
+    attempt.accounted.clear();
+    ledger.filing.unfiled.clear();
+    account_for(ledger, i, attempt.is_open() ? format_time(time) : attempt.end);
+    lines[i].from = lines[i].until = unix_seconds(attempt.start);
+    if (!ledger.filing.unfiled.empty()) lines[i] = ledger.filing.unfiled.back();
+  }
+  return lines;
+}
+
 void follow_stall(k8s::Ledger& ledger, const std::string& since, const std::string& time) {
   if (ledger.attempts.empty() || !ledger.attempts.back().is_open()) return;
   k8s::LedgerAttempt& attempt = ledger.attempts.back();

@@ -18,6 +18,10 @@ std::int64_t unix_seconds(const std::string& time);
 // Makes a line of all the time of ended attempts that has none yet.
 void make_lines(k8s::Ledger& ledger);
 
+// For each attempt, the line of all its time as if it had one chip, so that its amounts are
+// seconds. One that lasts is counted up to `time`.
+std::vector<k8s::UseLine> seconds_of_attempts(k8s::Ledger ledger, Time time);
+
 // Notes since when the attempt under way has made no progress; empty if it does. A stall that is
 // over at `time` gets a line.
 void follow_stall(k8s::Ledger& ledger, const std::string& since, const std::string& time);
