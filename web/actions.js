@@ -77,7 +77,7 @@ export function propose(verb, run) {
     perform(verb, run);
   };
   byId("question-no").onclick = () => dialog.close();
-  fill(byId("question-warning"));
-  if (verb === "approve") showReview(run, byId("question-warning"), yes);
+  fill(byId("question-review"));
+  if (verb === "approve") showReview(run, byId("question-review"), yes);
   dialog.showModal();
 }

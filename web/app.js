@@ -1,9 +1,11 @@
 // The frame: which view and panel are open, the state of the link, and the keys.
 import { propose } from "./actions.js";
+import { costView } from "./cost.js";
 import { moveCursor, restoreFocus } from "./cursor.js";
 import { byId, caution, clock, explanation, fill, h, show } from "./dom.js";
 import { hostPanel, poolPanel } from "./hosts.js";
 import { mapView } from "./map.js";
+import { pastView } from "./past.js";
 import { go, leadsTo, noPanel, place } from "./place.js";
 import { queuesView } from "./queues.js";
 import { readinessView } from "./readiness.js";
@@ -20,6 +22,8 @@ const views = new Map([
   ["runs", runsView],
   ["readiness", readinessView],
   ["use", useView],
+  ["history", pastView],
+  ["cost", costView],
 ]);
 /** @type {[string, Part][]} */
 const panels = [

@@ -161,7 +161,7 @@ export function attemptsOf() {
     const lasted = span ? `${attempt.exact ? "" : "~"}${duration(span.held)}` : "";
     const summary = h(
       "summary",
-      { "data-item": "" },
+      {},
       h("b", {}, nameOf(attempt)),
       " ",
       badge(state),

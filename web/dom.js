@@ -44,6 +44,7 @@ const drawn = new WeakMap();
 /** What leads to the same place in a part that was drawn again. @param {Element} old @param {Element} part */
 function twinOf(old, part) {
   const goal = old.getAttribute("data-go");
+  if (goal === null) return part.querySelector(old.tagName) ?? part;
   const all = [part, ...part.querySelectorAll("[data-go][tabindex]")];
   return all.find((it) => it.getAttribute("data-go") === goal) ?? part;
 }

@@ -65,7 +65,8 @@ export function pastView(root, signal) {
     const ended = now.past?.runs.filter(isOver) ?? [];
     const runs = ended.filter((run) => passes(() => wordsOf(run)));
     const open = place("run");
-    const rows = list.first(runs).map((run) => ({ ...run, open: keyOf(run) === open }));
+    const needed = runs.findLastIndex((run) => keyOf(run) === open);
+    const rows = list.first(runs, needed + 1).map((run) => ({ ...run, open: keyOf(run) === open }));
     sync(body, rows, keyOf, rowOf);
     const [failure, ...more] = [
       now.failure,

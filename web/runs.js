@@ -16,7 +16,7 @@ const statuses = [
   "Suspended",
 ];
 
-/** @param {Run} run */
+/** @param {{status: string}} run */
 export const isOver = (run) => !statuses.includes(run.status);
 
 /** @param {Run} run */

@@ -178,50 +178,6 @@ interface News {
   sections: Record<string, Record<string, unknown>>;
 }
 
-interface Rival {
-  name: string;
-  submitter: string | null;
-  priority: string;
-  amount: number;
-}
-
-/** As `workload why` prints it. */
-interface Why {
-  reason: string;
-  summary: string;
-  next: string;
-  evidence: string[];
-  line: { position: number; holding: number; holders: Rival[]; ahead: Rival[] } | null;
-  failure: RunFailure | null;
-  earlier_failure: RunFailure | null;
-}
-
-interface RunFailure {
-  class: string;
-  lines: string[];
-}
-
-/** As `workload describe` prints it, with what `ops get` does. */
-interface Description {
-  why: Why;
-  workers: {
-    slice: number | null;
-    worker: number | null;
-    state: string;
-    node: string | null;
-    pool: string | null;
-  }[];
-  timeline: { time: string; reason: string; message: string; count: number }[];
-  resolved: Record<string, unknown>;
-  warning: string | null;
-}
-
-interface LogLine {
-  line: string;
-  workers: string[];
-  gap?: string;
-}
-
 interface Figure {
   value: number | null;
   missing: { message: string } | null;

@@ -1,7 +1,6 @@
 #include "dashboard/dashboard.hpp"
 
 #include "app/health/health.hpp"
-#include "app/runs/places.hpp"
 #include "app/runs/runs.hpp"
 #include "base/console.hpp"
 #include "base/text.hpp"
@@ -13,20 +12,6 @@ namespace slipway::dashboard {
 namespace {
 
 constexpr Duration longest_poll = 20s;
-
-// Just "", which stands for all, if the user may see all. Otherwise, those of the user's queues.
-std::set<std::string> visible_namespaces(app::Session& session) {
-  const app::Places places = app::read_places(session);
-  if (places.sees_all) return {""};
-  auto spaces = std::ranges::to<std::set>(namespaces_to_read(session.kube(), places, true));
-  std::erase_if(spaces, [&](const std::string& it) {
-    return !app::may_list(session.kube(), {k8s::kinds::job_set, it});
-  });
-  if (!spaces.empty()) return spaces;
-  // This throws the error that says why nothing is visible.
-  app::list_runs(session.kube(), session.name_space());
-  return {session.name_space()};
-}
 
 // The whole record, as `cluster readiness ID` has it.
 Json read_validation(app::Session& session, Mirror& mirror, const std::string& id) {
@@ -44,7 +29,7 @@ Json read_validation(app::Session& session, Mirror& mirror, const std::string& i
 void serve(Server& server, app::Session& session, const Options& options,
            const std::function<void(const About&)>& on_ready) {
   const app::Target& target = session.target();
-  Mirror mirror(session, visible_namespaces(session));
+  Mirror mirror(session);
   RunRoutes run_routes(session, options, mirror);
   const About about{target.context.empty() ? target.cluster : target.context,
                     app::current_user(session.kube())};
