@@ -2,7 +2,6 @@
 
 #include <archive.h>
 #include <archive_entry.h>
-#include <elf.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -176,17 +175,16 @@ void add_program(Archive& tar, const std::string& name, const image::Entry& entr
   tar.begin(name, AE_IFREG | 0755, entry.size);
   std::string buffer(chunk_bytes, '\0');
   for (std::int64_t done = 0; done < entry.size;) {
-    const auto count =
-        ::read(file.get(), buffer.data(), std::min(entry.size - done, std::ssize(buffer)));
+    const auto count = ::read(file.get(), buffer.data(),
+                              std::min<std::int64_t>(entry.size - done, std::ssize(buffer)));
     if (count <= 0) {
       throw Error(ErrorCode::local_system, "cannot read " + entry.program_file,
                   "it has changed since slipway started", "try again");
     }
     if (done == 0) {
-      Elf64_Ehdr header;
-      std::memcpy(&header, buffer.data(), sizeof header);
-      header.e_shoff = header.e_shnum = header.e_shstrndx = 0;
-      std::memcpy(buffer.data(), &header, sizeof header);
+      // A 64-bit ELF header's e_shoff, and its e_shnum with e_shstrndx.
+      std::memset(buffer.data() + 40, 0, 8);
+      std::memset(buffer.data() + 60, 0, 4);
     }
     tar.add(std::string_view(buffer).substr(0, count));
     done += count;
