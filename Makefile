@@ -4,30 +4,36 @@ PYTHON_TOOLS := $(TOOLS) --python requirements-dev.txt
 WITH_JAX := $(TOOLS) --python examples/jax-train/requirements.txt
 WEB_TOOLS := $(TOOLS) --conda web/environment.yml
 CLANG_TOOLS := $(TOOLS) --conda tools/clang.yml
-PRESET ?= release
-BUILD := $(if $(filter release,$(PRESET)),build,build/$(PRESET))
+BUILDER := $(TOOLS) --python tools/uv.txt python tools/build.py
+IS_MAC := $(filter Darwin,$(shell uname -s))
+PRESET ?= $(if $(IS_MAC),macos,release)
+BUILD := $(if $(filter release macos,$(PRESET)),build,build/$(PRESET))
 SOURCES = $(shell git ls-files --cached --others --exclude-standard $(1) | xargs ls -d 2>/dev/null)
 export SLIPWAY_BIN := $(CURDIR)/$(BUILD)/bin
 
 .PHONY: build demo test test-unit test-end-to-end test-full test-recorded test-live fuzz
-.PHONY: lint format bench package clean parts
+.PHONY: lint format bench package package-x86_64 build-arm64 clean parts linux
 .NOTPARALLEL:
 
 build:
-	$(TOOLS) cmake --preset $(PRESET) --log-level=WARNING
-	$(TOOLS) cmake --build $(BUILD) --parallel $(shell nproc)
-	$(TOOLS) go -C sandbox/node build -o $(SLIPWAY_BIN)/slipway-node
-	$(TOOLS) --python tools/uv.txt sh -c 'install -CD "$$(command -v uv)" $(BUILD)/libexec/slipway/uv'
+	$(BUILDER) $(PRESET) $(BUILD)
 
-parts: build
-	$(SLIPWAY_BIN)/slipway-sandbox fetch
+parts: linux
+	$(BUILDER) --parts $(PRESET) $(BUILD)
 
-demo: parts
-	$(TOOLS) examples/demo.sh
+# Optimising takes most of a build's time, so the demo does without unless that is done already.
+DEMO_PRESET := $(if $(wildcard $(BUILD)/bin/slipway),$(PRESET),demo)
+DEMO_BUILD := $(if $(filter demo,$(DEMO_PRESET)),build/demo,$(BUILD))
+demo: linux
+	@$(BUILDER) --parts $(DEMO_PRESET) $(DEMO_BUILD) slipway
+	@SLIPWAY_BIN='$(CURDIR)/$(DEMO_BUILD)/bin' $(TOOLS) examples/demo.sh
+
+linux:
+	@$(if $(IS_MAC),$(error This needs x86-64 Linux. On a Mac, `make build` makes the client in build/bin),:)
 
 test: test-unit test-end-to-end
 
-test-unit: build
+test-unit: linux build
 	$(TOOLS) cmake --build $(BUILD) --parallel $(shell nproc) --target unit_tests sandbox_tests
 	printf '%s\n' 0 1 2 3 | RC_PARAMS='seed=1 max_success=2000' GTEST_TOTAL_SHARDS=4 \
 		xargs -P4 -I{} env GTEST_SHARD_INDEX={} $(BUILD)/tests/unit_tests --gtest_brief=1
@@ -48,7 +54,7 @@ CONTROLLER_THREADS := test_ledger_keeping or test_monitoring or test_nodes or te
 	or test_usage
 # ThreadSanitizer writes a file as it starts, and so cannot on a full disk.
 THREADED := ($(CLIENT_THREADS) or $(CONTROLLER_THREADS) or $(FAULTS)) and not full_disk
-test-full: test
+test-full: test build-arm64
 	$(MAKE) test-end-to-end PYTEST_FLAGS="-m exhaustive"
 	$(MAKE) fuzz
 	$(MAKE) test PRESET=sanitize PYTEST_FLAGS="-m '' -k '$(JOURNEYS)'"
@@ -70,7 +76,7 @@ typed = $(if $(filter command line,$(origin $(1))),$($(1)))
 test-live: build
 	tests/live/journey.sh '$(call typed,PROJECT)' '$(call typed,ZONE)'
 
-lint:
+lint: linux
 	@echo clang-format && $(TOOLS) clang-format --dry-run --Werror $(call SOURCES,'*.cpp' '*.hpp')
 	$(PYTHON_TOOLS) ruff check
 	$(PYTHON_TOOLS) ruff format --check
@@ -106,8 +112,16 @@ bench: parts
 	$(PYTHON_TOOLS) env PYTHONPATH=tests python bench/rerun.py
 	$(PYTHON_TOOLS) env PYTHONPATH=tests python bench/goodput.py
 
-package: build
-	$(TOOLS) --python packaging/requirements.txt python packaging/package.py $(BUILD)
+build-arm64: linux build
+	$(TOOLS) cmake --preset arm64 --log-level=WARNING -DSLIPWAY_SUPERVISORS=$(SLIPWAY_BIN)
+	$(TOOLS) cmake --build build/arm64 --parallel $(shell nproc)
+
+PACKAGER := $(TOOLS) --python packaging/requirements.txt python packaging/package.py
+package: build-arm64
+	$(PACKAGER) $(BUILD) --arm64 build/arm64
+
+package-x86_64: linux build
+	$(PACKAGER) $(BUILD)
 
 clean:
 	rm -rf build

@@ -7,14 +7,18 @@ set(cpu_amd64 x86_64)
 set(cpu_arm64 aarch64)
 set(program supervisor-${ARCHITECTURE})
 
-# zig builds musl and libc++ from source once, and keeps them here.
-set(ENV{ZIG_GLOBAL_CACHE_DIR} $ENV{SLIPWAY_DEV_CACHE}/zig)
-set(ENV{ZIG_LOCAL_CACHE_DIR} $ENV{SLIPWAY_DEV_CACHE}/zig)
-execute_process(
-  COMMAND zig c++ -target ${cpu_${ARCHITECTURE}}-linux-musl -std=c++23 -Os -DNDEBUG -static -s
-    -flto -ffunction-sections -fdata-sections -Wl,--gc-sections
-    -Iinclude -Iborrowed -isystem system whole.cpp -o ${program}
-  COMMAND_ERROR_IS_FATAL ANY)
+if(READY_MADE)
+  file(COPY_FILE ${READY_MADE} ${program})
+else()
+  # zig builds musl and libc++ from source once, and keeps them here.
+  set(ENV{ZIG_GLOBAL_CACHE_DIR} $ENV{SLIPWAY_DEV_CACHE}/zig)
+  set(ENV{ZIG_LOCAL_CACHE_DIR} $ENV{SLIPWAY_DEV_CACHE}/zig)
+  execute_process(
+    COMMAND zig c++ -target ${cpu_${ARCHITECTURE}}-linux-musl -std=c++23 -Os -DNDEBUG -static -s
+      -flto -ffunction-sections -fdata-sections -Wl,--gc-sections
+      -Iinclude -Iborrowed -isystem system whole.cpp -o ${program}
+    COMMAND_ERROR_IS_FATAL ANY)
+endif()
 
 file(SIZE ${program} bytes)
 if(bytes GREATER most_bytes)

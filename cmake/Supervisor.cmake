@@ -2,7 +2,8 @@
 # resolve names without its shared libraries. zig cross-compiles it for both architectures.
 #
 # Makes the library slipway_supervisor for the tests, slipway_embedded for slipway itself, and
-# bin/slipway-supervisor with its twin slipway-supervisor-arm64.
+# bin/slipway-supervisor with its twin slipway-supervisor-arm64. Those two are the same for every
+# client, so SLIPWAY_SUPERVISORS may name the bin/ of another build to take them from.
 function(slipway_supervisor)
   set(source ${CMAKE_CURRENT_SOURCE_DIR})
   set(out ${CMAKE_CURRENT_BINARY_DIR}/supervisor)
@@ -43,13 +44,18 @@ function(slipway_supervisor)
   set(installed_arm64 ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/slipway-supervisor-arm64)
   foreach(architecture amd64 arm64)
     set(program ${out}/supervisor-${architecture})
+    set(ready_made "")
+    if(SLIPWAY_SUPERVISORS)
+      cmake_path(GET installed_${architecture} FILENAME name)
+      set(ready_made ${SLIPWAY_SUPERVISORS}/${name})
+    endif()
     add_custom_command(
       OUTPUT ${program} ${program}.sha256 ${installed_${architecture}}
       COMMAND ${PROJECT_SOURCE_DIR}/tools/with-env --conda tools/zig.yml
-        ${CMAKE_COMMAND} -DARCHITECTURE=${architecture} -P ${script}
+        ${CMAKE_COMMAND} -DARCHITECTURE=${architecture} -DREADY_MADE=${ready_made} -P ${script}
       COMMAND ${CMAKE_COMMAND} -E copy ${program} ${installed_${architecture}}
       DEPENDS ${files} ${out}/whole.cpp ${script} ${PROJECT_SOURCE_DIR}/tools/zig.yml
-        ${JSON_INCLUDE_DIR}/nlohmann/json.hpp
+        ${JSON_INCLUDE_DIR}/nlohmann/json.hpp ${ready_made}
       WORKING_DIRECTORY ${out}
       COMMENT "Building the supervisor for ${architecture}"
       VERBATIM)

@@ -1,4 +1,4 @@
-"""The build backend that pip calls (PEP 517). It runs `make package`, and hands over the wheel.
+"""The build backend that pip calls (PEP 517). It makes the wheel for x86-64, and hands it over.
 
 Unlike the files beside it, this one runs on the user's Python.
 """
@@ -20,8 +20,8 @@ def build_wheel(
     env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     if not shutil.which("make"):
         raise SystemExit("slipway's build needs make, and micromamba, mamba or conda, on the PATH.")
-    if subprocess.run(["make", "package", "PRESET=release"], env=env).returncode != 0:
-        raise SystemExit("`make package` failed; its messages are above.")
+    if subprocess.run(["make", "package-x86_64", "PRESET=release"], env=env).returncode != 0:
+        raise SystemExit("`make package-x86_64` failed; its messages are above.")
     (wheel,) = Path("build").glob("slipway-*.whl")
     shutil.copy(wheel, wheel_directory)
     return wheel.name

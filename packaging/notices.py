@@ -6,7 +6,7 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -36,23 +36,24 @@ def notice(title: str, source: str, files: list[Path]) -> Notice:
     return Notice(title, source, "\n\n".join(texts))
 
 
-def included_headers(build: Path) -> set[Path]:
-    """Those of the toolchain's libraries, some of which are nothing but headers."""
+def included_headers(build: Path, prefix: Path) -> set[Path]:
+    """Those of that environment's libraries, some of which are nothing but headers."""
     log = subprocess.check_output(["ninja", "-C", build, "-t", "deps"], text=True)
     shipped = (entry for entry in log.split("\n\n") if "_tests.dir/" not in entry.partition(":")[0])
-    header = re.compile(re.escape(f"{TOOLCHAIN}/include/") + ".*")
+    header = re.compile(re.escape(f"{prefix}/include/") + ".*")
     return set(map(Path, {path for entry in shipped for path in header.findall(entry)}))
 
 
 def packages_in(prefix: Path) -> list[Package]:
-    return [json.loads(file.read_text()) for file in prefix.glob("conda-meta/*.json")]
+    records = prefix.glob("conda-meta/*.json")
+    return [json.loads(file.read_text()) | {"prefix": prefix} for file in records]
 
 
-def owners(files: set[Path]) -> list[Package]:
-    names = {os.path.relpath(file, TOOLCHAIN) for file in files}
-    found = [package for package in packages_in(TOOLCHAIN) if names & set(package["files"])]
+def owners(files: set[Path], prefix: Path = TOOLCHAIN) -> list[Package]:
+    names = {os.path.relpath(file, prefix) for file in files}
+    found = [package for package in packages_in(prefix) if names & set(package["files"])]
     if stray := names.difference(*(package["files"] for package in found)):
-        raise SystemExit(f"cannot package {min(stray)}: no package of the toolchain owns it")
+        raise SystemExit(f"cannot package {min(stray)}: no package of {prefix} owns it")
     return found
 
 
@@ -73,7 +74,7 @@ def info_of(package: Package) -> Path:
 def conda_notice(package: Package) -> Notice:
     info = info_of(package)
     installed = [
-        TOOLCHAIN / name for name in package["files"] if name.startswith("share/licenses/")
+        package["prefix"] / name for name in package["files"] if name.startswith("share/licenses/")
     ]
     return notice(
         "{name} {version} ({license})".format_map(package),
@@ -110,9 +111,8 @@ def discovery_notice() -> Notice:
     return notice(name, f"https://github.com/googleapis/{name}", licences)
 
 
-def uv_notice() -> Notice:
+def uv_notice(files: list[Path]) -> Notice:
     """Its makers' own build, with the list of Rust crates that they say it holds."""
-    files = files_of("uv", "tools/uv.txt")
     licences = [it for it in files if it.name.startswith("LICENSE")]
     own = notice("uv (MIT OR Apache-2.0)", "https://github.com/astral-sh/uv", licences)
     (bill,) = (it for it in files if it.name.endswith(".cyclonedx.json"))
@@ -141,19 +141,23 @@ def supervisor_notices() -> Iterator[Notice]:
         yield notice(title, "https://llvm.org/", licence_files(libraries / name))
 
 
-def gather(build: Path, libraries: list[Path]) -> str:
+def client_notices(build: Path, libraries: list[str], prefix: Path) -> Iterator[Notice]:
+    """Of the bundled libraries with these names, and of the headers that the build included."""
     (crc32c,) = (it for it in packages_in(prefix_of("tools/crc32c.yml")) if "crc32c" in it["name"])
-    libraries = [it for it in libraries if f"lib/{it.name}" not in crc32c["files"]]
-    used = {*libraries, *included_headers(build), TOOLCHAIN / "go" / "VERSION"}
-    used.add(TOOLCHAIN / "include" / "httplib.h")
-    others = [
-        *go_notices(),
-        *supervisor_notices(),
-        discovery_notice(),
-        uv_notice(),
-        conda_notice(crc32c),
-    ]
-    found = sorted([*map(conda_notice, owners(used)), *others])
+    files = {prefix / "lib" / name for name in libraries if f"lib/{name}" not in crc32c["files"]}
+    packages = owners(files | included_headers(build, prefix), prefix)
+    yield from map(conda_notice, [*packages, crc32c, *owners({TOOLCHAIN / "include/httplib.h"})])
+    yield from supervisor_notices()
+
+
+def sandbox_notices() -> Iterator[Notice]:
+    yield from map(conda_notice, owners({TOOLCHAIN / "go" / "VERSION"}))
+    yield from go_notices()
+    yield discovery_notice()
+
+
+def document(notices: Iterable[Notice]) -> str:
+    found = sorted(set(notices))
     contents = "".join(f"  {each.title}\n" for each in found)
     texts = (f"{'=' * 80}\n{each.title}\n{each.source}\n\n{each.text}\n" for each in found)
     return "\n".join([PREAMBLE, contents, *texts])

@@ -1,5 +1,6 @@
-"""Makes the tarball and the wheel from a finished build. usage: package.py BUILD_FOLDER [OUT]"""
+"""Makes the tarballs and the wheels from finished builds."""
 
+import argparse
 import json
 import os
 import shutil
@@ -16,6 +17,8 @@ import wheels
 
 ROOT = Path(__file__).resolve().parent.parent
 TOOLCHAIN = Path(os.environ["SLIPWAY_TOOLCHAIN"])
+PRIVATE = "libexec/slipway"
+NOTICES = "share/doc/slipway/NOTICES"
 COMPLETIONS = {
     "bash": "bash-completion/completions/slipway",
     "zsh": "zsh/site-functions/_slipway",
@@ -38,31 +41,29 @@ def flatten_links(folder: Path) -> None:
         library.rename(link)
 
 
-def forget_toolchain(file: Path) -> None:
+def forget_environment(file: Path, environment: Path) -> None:
     """conda writes its folder into libraries, and OpenSSL would load settings and code from it.
 
     On another machine, anyone might own that path. Nothing can be made under /dev/null.
     """
-    path, content = bytes(TOOLCHAIN), file.read_bytes()
+    path, content = bytes(environment), file.read_bytes()
     if path in content:
         file.write_bytes(content.replace(path, b"/dev/null".ljust(len(path), b"/")))
 
 
-def stage_programs(build: Path, prefix: Path) -> list[Path]:
-    """Returns the toolchain's libraries that were taken along."""
+def stage_programs(build: Path, prefix: Path, environment: Path) -> list[str]:
+    """Returns the names of the environment's libraries that were taken along."""
     install = ["cmake", "--install", str(build), "--strip", "--prefix", str(prefix)]
     subprocess.run(install, check=True, stdout=subprocess.DEVNULL)
-    libraries = prefix / "libexec" / "slipway"
-    flatten_links(libraries)
-    for file in [*libraries.iterdir(), *prefix.glob("bin/slipway*")]:
-        forget_toolchain(file)
-    return [TOOLCHAIN / "lib" / library.name for library in libraries.iterdir()]
+    flatten_links(prefix / PRIVATE)
+    libraries = list((prefix / PRIVATE).iterdir())
+    for file in [*libraries, *prefix.glob("bin/slipway*")]:
+        forget_environment(file, environment)
+    return [library.name for library in libraries]
 
 
-def stage(build: Path, prefix: Path) -> str:
-    """Fills the prefix with all that is installed, and returns the version."""
-    libraries = stage_programs(build, prefix)
-    shutil.copy(build / "libexec/slipway/uv", prefix / "libexec/slipway")
+def stage_documents(prefix: Path) -> str:
+    """Returns the version."""
     slipway, share = prefix / "bin" / "slipway", prefix / "share"
 
     def ask(*words: str) -> str:
@@ -73,7 +74,7 @@ def stage(build: Path, prefix: Path) -> str:
         write(share / file, ask("completion", shell))
     write(share / "man/man1/slipway.1", reference.man_page(reference.commands(slipway), version))
     documents = share / "doc" / "slipway"
-    write(documents / "NOTICES", notices.gather(build, libraries))
+    documents.mkdir(parents=True)
     for name in ("README.md", "CHANGELOG.md", "LICENSE"):
         shutil.copy(ROOT / name, documents)
     for name in ("docs", "examples"):
@@ -81,30 +82,76 @@ def stage(build: Path, prefix: Path) -> str:
     return version
 
 
-def make_tarball(prefix: Path, out: Path) -> Path:
+def carry_controller(x86_64: Path, prefix: Path) -> None:
+    """The controller runs on an x86-64 node, so a client for Arm makes its image of these."""
+    program, folder = x86_64 / "bin" / "slipway", prefix / PRIVATE / "controller"
+    (folder / "lib").mkdir(parents=True)
+    shutil.copy(program, folder)
+    loaded = subprocess.check_output(["ldd", program], text=True, env={"PATH": os.defpath})
+    for library in (x86_64 / PRIVATE).iterdir():
+        if f"\t{library.name} => " in loaded:
+            shutil.copy(library, folder / "lib")
+
+
+def stage_arm64(build: Path, x86_64: Path, prefix: Path) -> list[notices.Notice]:
+    """The client, with the documents of the other package. Returns the notices of what is new."""
+    environment = notices.prefix_of("tools/arm64-libraries.yml")
+    libraries = stage_programs(build, prefix, environment)
+    carry_controller(x86_64, prefix)
+    shutil.copytree(x86_64 / "share", prefix / "share")
+    uv = prefix.with_name("uv")
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--root-user-action=ignore"]
+    wanted = ["--platform=manylinux_2_28_aarch64", "--platform=manylinux_2_17_aarch64"]
+    wanted += ["--only-binary=:all:", f"--requirement={ROOT / 'tools/uv.txt'}"]
+    subprocess.run([*pip, *wanted, "--disable-pip-version-check", f"--target={uv}"], check=True)
+    shutil.copy(uv / "bin" / "uv", prefix / PRIVATE)
+    uv_notice = notices.uv_notice(list(uv.rglob("*")))
+    return [*notices.client_notices(build, libraries, environment), uv_notice]
+
+
+def make_tarball(prefix: Path, machine: str) -> Path:
     def disowned(entry: tarfile.TarInfo) -> tarfile.TarInfo:
         return entry.replace(uid=0, gid=0, uname="", gname="", deep=False)
 
-    tarball = out / "slipway-linux-x86_64.tar.gz"
+    tarball = prefix.with_name(f"slipway-linux-{machine}.tar.gz")
     with tarfile.open(tarball, "w:gz", compresslevel=6) as archive:
         archive.add(prefix, "slipway", filter=disowned)
     return tarball
 
 
-def main(build: Path, out: Path) -> None:
-    with tempfile.TemporaryDirectory(dir=out) as folder, ThreadPoolExecutor() as pool:
-        scratch = Path(folder)
-        prefix = scratch / "slipway"
-        version = stage(build, prefix)
-        tarball = pool.submit(make_tarball, prefix, scratch)
-        packages = [wheels.make(prefix, version, scratch), tarball.result()]
-        for old in out.glob("slipway-*.whl"):
-            old.unlink()
-        for package in packages:
-            print(package.replace(out / package.name))
+def pack(prefix: Path, version: str, machine: str, out: Path) -> None:
+    with ThreadPoolExecutor() as pool:
+        tarball = pool.submit(make_tarball, prefix, machine)
+        packages = [wheels.make(prefix, version, machine, prefix.parent), tarball.result()]
+    out.mkdir(exist_ok=True)
+    for old in out.glob("slipway-*.whl"):
+        old.unlink()
+    for package in packages:
+        print(package.replace(out / package.name))
+
+
+def main(build: Path, out: Path, arm64_build: Path | None) -> None:
+    with tempfile.TemporaryDirectory(dir=out) as scratch:
+        prefix = Path(scratch, "x86_64", "slipway")
+        libraries = stage_programs(build, prefix, TOOLCHAIN)
+        shutil.copy(build / PRIVATE / "uv", prefix / PRIVATE)
+        version = stage_documents(prefix)
+        client = list(notices.client_notices(build, libraries, TOOLCHAIN))
+        uv = notices.uv_notice(notices.files_of("uv", "tools/uv.txt"))
+        write(prefix / NOTICES, notices.document([*client, *notices.sandbox_notices(), uv]))
+        pack(prefix, version, "x86_64", out)
+        if arm64_build:
+            arm64 = Path(scratch, "aarch64", "slipway")
+            added = stage_arm64(arm64_build, prefix, arm64)
+            write(arm64 / NOTICES, notices.document([*client, *added]))
+            # In a folder of its own, so that `slipway-*.whl` names one wheel.
+            pack(arm64, version, "aarch64", out / "arm64")
 
 
 if __name__ == "__main__":
-    if len(sys.argv) not in (2, 3):
-        sys.exit(__doc__)
-    main(Path(sys.argv[1]).resolve(), Path(sys.argv[-1]).resolve())
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=os.path.realpath, help="the build folder for x86-64")
+    parser.add_argument("out", type=os.path.realpath, nargs="?", help="by default, that folder")
+    parser.add_argument("--arm64", type=Path, metavar="BUILD", help="also package this one")
+    given = parser.parse_args()
+    main(Path(given.build), Path(given.out or given.build), given.arm64)

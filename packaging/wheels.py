@@ -16,10 +16,10 @@ ROOT = Path(__file__).resolve().parent.parent
 LICENCES = ("LICENSE", "NOTICES")
 
 
-def platform_tag(binaries: Iterable[Path]) -> str:
+def platform_tag(binaries: Iterable[Path], machine: str) -> str:
     """Names the newest C library of which any of them needs a symbol."""
     needs = (re.findall(rb"\0GLIBC_2\.(\d+)", file.read_bytes()) for file in binaries)
-    return f"manylinux_2_{max(int(minor) for found in needs for minor in found)}_x86_64"
+    return f"manylinux_2_{max(int(minor) for found in needs for minor in found)}_{machine}"
 
 
 def headers(fields: list[tuple[str, str]]) -> str:
@@ -42,7 +42,7 @@ def metadata(version: str) -> str:
     )
 
 
-def make(prefix: Path, version: str, scratch: Path) -> Path:
+def make(prefix: Path, version: str, machine: str, scratch: Path) -> Path:
     tree = scratch / "wheel"
     data, info = tree / f"slipway-{version}.data", tree / f"slipway-{version}.dist-info"
     scripts = data / "scripts"
@@ -59,7 +59,8 @@ def make(prefix: Path, version: str, scratch: Path) -> Path:
     for name in LICENCES:
         shutil.copy(prefix / "share/doc/slipway" / name, info / "licenses")
     (info / "METADATA").write_text(metadata(version))
-    tag = platform_tag([*scripts.iterdir(), *prefix.glob("libexec/slipway/*")])
+    libraries = filter(Path.is_file, prefix.glob("libexec/slipway/*"))
+    tag = platform_tag([*scripts.iterdir(), *libraries], machine)
     fields = [("Wheel-Version", "1.0"), ("Root-Is-Purelib", "false"), ("Tag", f"py3-none-{tag}")]
     (info / "WHEEL").write_text(headers(fields))
 

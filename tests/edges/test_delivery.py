@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from harness.cli import BIN
-from harness.peers import conda_prefix
+from harness.peers import qemu_for_arm64
 from harness.scripted import Cluster, is_a_change
 from harness.workloads import job_set_in
 
@@ -59,8 +59,7 @@ def test_each_program_is_static(architecture, machine):
 
 
 def test_the_program_for_arm_restarts_a_command_in_place(tmp_path):
-    qemu = conda_prefix("qemu-10.2.2", "qemu-execve-aarch64=10.2.2") / "bin" / "qemu-execve-aarch64"
-    arm = [qemu, PROGRAMS["arm64"]]
+    arm = [qemu_for_arm64(), PROGRAMS["arm64"]]
     assert subprocess.run([*arm, "--check"], capture_output=True, check=True).stdout == b""
     flags = "--leader 127.0.0.1 --jobs 1 --pods 1 --containers 1 --job 0 --index 0 --container 0"
     flags += " --max-restarts 1 --state . --termination-log report"

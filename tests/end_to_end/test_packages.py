@@ -4,42 +4,30 @@ import json
 import os
 import re
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
 import notices
-from harness.cli import BIN, CACHE_HOME, ROOT, Slipway
+from harness.cli import CACHE_HOME, ROOT, Slipway
 from harness.index import Index, offline_uv, real_wheels, uv_settings, wheel
 from harness.manual import DOCS, blocks, quick_start
+from harness.packages import WITH_ENV, files_that_name_the_builder, notices_in, packaged_in, run
 from harness.peers import conda_prefix
 from harness.sandbox import Sandbox, running
 from harness.scripted import Shipment
 from harness.server import Identity
 
-WITH_ENV = ROOT / "tools" / "with-env"
 INSTALL = blocks((DOCS / "install.md").read_text(), "sh")[0].splitlines()
 WAYS = dict(zip(["tarball", "wheel", "git"], INSTALL, strict=True))
 C_LIBRARY = re.compile(r"(ld-linux.*|lib(c|m|dl|pthread|rt|resolv|util))\.so")
 
 
-def run(*words, **options):
-    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    result = subprocess.run(list(map(str, words)), text=True, **streams, **options)
-    assert result.returncode == 0, result.stdout
-    return result.stdout
-
-
 @pytest.fixture(scope="module")
 def clone(tmp_path_factory):
     """Stands for a clone in which `make package` has run."""
-    folder = tmp_path_factory.mktemp("clone")
-    (folder / "build").mkdir()
-    package = ["python", ROOT / "packaging" / "package.py", BIN.parent, folder / "build"]
-    run(WITH_ENV, "--python", "packaging/requirements.txt", *package)
-    return folder
+    return packaged_in(tmp_path_factory.mktemp("clone"))
 
 
 @pytest.fixture(scope="module")
@@ -165,17 +153,13 @@ def test_the_package_brings_its_own_uv(unpacked, slipway, serve):
 
 
 def test_no_file_names_a_folder_of_the_builders(unpacked):
-    folders = [os.environ["SLIPWAY_DEV_CACHE"].encode(), bytes(ROOT / "build")]
-    for file in filter(Path.is_file, unpacked.rglob("*")):
-        content = file.read_bytes()
-        assert not any(folder in content for folder in folders), file
+    assert files_that_name_the_builder(unpacked) == []
 
 
 def test_all_that_is_bundled_has_its_notice(unpacked):
     documents = unpacked / "share" / "doc" / "slipway"
     assert "Apache License" in (documents / "LICENSE").read_text()
-    listed = (documents / "NOTICES").read_text().split("=" * 80 + "\n")[1:]
-    texts = {notice.split()[0]: notice for notice in listed}
+    texts = notices_in(unpacked)
     built_in = run(WITH_ENV, "go", "version", "-m", unpacked / "bin" / "slipway-node")
     modules = re.findall(r"^\tdep\t(\S+)", built_in, re.M)
     assert "k8s.io/client-go" in modules
@@ -274,3 +258,6 @@ def test_the_demo_runs_however_slipway_was_installed(
     user.env |= offline_uv(tmp_path, wheels)
     story = run(*hiding_the_build(bwrap, own_python, wheels), demo, env=user.env, cwd=tmp_path)
     assert "All 160 weights agree" in story
+    assert "slipway: attempt 1 starts in place" in story, "the supervisor ran"
+    attempts = r"^0 .* Failed +code +worker 1 of slice 0.*\n1 \(in place\) .* Preempted"
+    assert re.search(attempts, story, re.M), "the controller kept the ledger"

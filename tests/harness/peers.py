@@ -122,7 +122,7 @@ def live_xpk(sandbox, folder):
     return run
 
 
-def conda_prefix(name, *packages):
+def conda_prefix(name, *packages, **variables):
     """A folder that holds these packages of conda-forge, installed on first use."""
     prefix = CACHE / name
     CACHE.mkdir(parents=True, exist_ok=True)
@@ -132,9 +132,15 @@ def conda_prefix(name, *packages):
             conda = next(filter(None, map(shutil.which, ["micromamba", "mamba", "conda"])))
             shutil.rmtree(prefix, ignore_errors=True)
             options = ["--quiet", "--yes", "--override-channels", "--channel", "conda-forge"]
-            subprocess.run([conda, "create", *options, "--prefix", prefix, *packages], check=True)
+            create = [conda, "create", *options, "--prefix", prefix, *packages]
+            subprocess.run(create, check=True, env=os.environ | variables)
             (prefix / ".complete").touch()
     return prefix
+
+
+def qemu_for_arm64():
+    """It also runs the programs for Arm that its program starts."""
+    return conda_prefix("qemu-10.2.2", "qemu-execve-aarch64=10.2.2") / "bin" / "qemu-execve-aarch64"
 
 
 @functools.cache

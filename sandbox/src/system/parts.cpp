@@ -26,8 +26,13 @@ constexpr std::array<std::string_view, 6> packages{"kubernetes-server=1.34.3",
                                                    "go-nocgo=1.26.3"};
 constexpr std::string_view prometheus_package = "prometheus=2.34.0";
 
-// Runs a slow program, showing that it is still at work. Returns its stdout.
-std::string run_step(const std::string& doing, const Program& program) {
+// Runs a slow program, showing that it is still at work. Returns its stdout, which is shown only if
+// it fails. Its stderr goes the same way if it `is_chatty`.
+std::string run_step(const std::string& doing, Program program, bool is_chatty = false) {
+  const std::string name = Path(program.arguments[0]).filename();
+  if (is_chatty) {
+    program.arguments.insert(program.arguments.begin(), {"/bin/sh", "-c", "exec \"$@\" 2>&1", "-"});
+  }
   auto running = std::async(std::launch::async, [&] { return run_program(program); });
   const Stopwatch watch;
   for (int seconds = 1; running.wait_for(1s) != std::future_status::ready; ++seconds) {
@@ -38,11 +43,12 @@ std::string run_step(const std::string& doing, const Program& program) {
   console::set_status_line("");
   ProgramResult result = running.get();
   if (result.exit_code != 0) {
-    throw Error(
-        ErrorCode::local_system, "cannot fetch the sandbox's parts",
-        fmt::format("{} exited with code {} while {}",
-                    Path(program.arguments[0]).filename().string(), result.exit_code, doing),
-        "its messages are above; check the network, then run `slipway sandbox fetch`");
+    for (const std::string& line : split(result.output, '\n')) {
+      if (!line.empty() && !line.starts_with("go: downloading ")) console::note(line);
+    }
+    throw Error(ErrorCode::local_system, "cannot fetch the sandbox's parts",
+                fmt::format("{} exited with code {} while {}", name, result.exit_code, doing),
+                "its messages are above; check the network, then run `slipway sandbox fetch`");
   }
   return std::move(result.output);
 }
@@ -79,7 +85,8 @@ void build_controller(const Parts& parts, const Controller& controller) {
                        {"GOTOOLCHAIN", std::string(controller.toolchain)},
                        {"GOROOT", ""},
                        {"CGO_ENABLED", "0"},
-                       {"GOFLAGS", "-trimpath -modcacherw -buildvcs=false"}}});
+                       {"GOFLAGS", "-trimpath -modcacherw -buildvcs=false"}}},
+      true);
   const Path source = go_cache / "mod" / fmt::format("{}@{}", controller.module, version);
   const std::string manifests =
       run_step(fmt::format("rendering {}'s manifests", title),
