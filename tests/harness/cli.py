@@ -33,6 +33,8 @@ class Slipway:
             "CLOUDSDK_CORE_CHECK_GCE_METADATA": "false",
             "CLOUDSDK_CORE_DISABLE_USAGE_REPORTING": "true",
             "CLOUDSDK_COMPONENT_MANAGER_DISABLE_UPDATE_CHECK": "true",
+            # No test may depend on a quick answer.
+            "SLIPWAY_PRICE_WAIT": "60s",
             "https_proxy": DEAD_PROXY,
             "no_proxy": "127.0.0.1",
             **{f"{it}SAN_OPTIONS": f"log_path={SANITIZER_LOG}" for it in ("A", "UB")},

@@ -4,9 +4,12 @@
 #include <thread>
 
 #include "app/changes/conditional.hpp"
+#include "app/changes/patches.hpp"
 #include "app/changes/progress.hpp"
 #include "app/usage/trail.hpp"
 #include "base/console.hpp"
+#include "base/lists.hpp"
+#include "base/parallel.hpp"
 #include "decide/queues/audit.hpp"
 #include "io/kube/observations.hpp"
 #include "model/plan/preconditions.hpp"
@@ -55,6 +58,7 @@ void Change::until_current(const std::function<void()>& attempt, int most_attemp
       if (!plan::is_stale(error) || count == most_attempts) throw;
       console::drop_repeated_warnings();
       console::note("Planning again, because " + error.cause() + ".");
+      session_.forget_early_reads();
       session_.record_reads();
     }
   }
@@ -69,6 +73,7 @@ bool Change::has_consent(const plan::Plan& plan) {
       agreed.emplace(step.id, stake);
   }
   if (agreed == agreed_) return true;
+  session_.forget_early_reads();
   const Stopwatch open;
   try {
     if (!options_.consent || !options_.consent(plan)) {
@@ -91,30 +96,43 @@ ChangeStatus Change::carry_out(const plan::Plan& plan, Materials& materials) {
     return result_.status = ChangeStatus::previewed;
   }
   if (!has_consent(plan)) return ChangeStatus::declined;
+  if (!plan.empty()) session_.forget_early_reads();
   console::on_interrupt(
       "Interrupted. What had begun goes on in the cloud and the cluster; run the same command "
       "again to pick it up.");
   plan::Progress progress(plan.size());
+  JoinedPatches patches(plan);
+  QueueTrail trail(plan);
+  const auto enter_in_trail = [&] {
+    trail.enter(those_of(plan, [&](const plan::Step& step) {
+      return progress.has_succeeded(step) && queues::changes_a_queue(step);
+    }));
+  };
   const auto note_progress = [&] {
     session_.observations()->begin_next_plan();
     has_begun_ |= !plan.empty();
-    plan::Plan of_queues;
     for (const plan::Step& step : plan) {
-      if (!progress.has_succeeded(step)) continue;
-      result_.steps.push_back(step);
-      if (queues::changes_a_queue(step)) of_queues.push_back(step);
+      if (progress.has_succeeded(step)) result_.steps.push_back(step);
     }
-    if (!of_queues.empty()) enter_queue_changes(session_.kube(), of_queues);
   };
   try {
     const auto perform_step = [&](const plan::Step& step) {
-      const auto attempt = [&] { perform(session_, step.action, materials); };
-      if (!materials.is_early) return attempt();
-      once_google_knows(materials.is_early, attempt);
+      if (queues::changes_a_queue(step)) trail.prepare(session_.kube());
+      patches.perform(step, [&](const plan::Action& action) {
+        const auto attempt = [&] { perform(session_, action, materials); };
+        if (!materials.is_early) return attempt();
+        once_google_knows(materials.is_early, attempt);
+      });
     };
     materials.forgone = execute(plan, perform_step, progress);
-    if (!plan.empty()) check_relied_on(session_);
+    std::vector<Task> last;
+    if (!plan.empty()) last.emplace_back([&] { check_relied_on(session_); });
+    if (std::ranges::any_of(plan, queues::changes_a_queue)) last.emplace_back(enter_in_trail);
+    if (materials.read_outcome) last.push_back(materials.read_outcome);
+    run_together(last);
   } catch (const Error&) {
+    // It enters nothing twice.
+    enter_in_trail();
     note_progress();
     throw;
   }

@@ -28,6 +28,8 @@ struct Materials {
   std::vector<Error> forgone;
   // If set, a PushImage step pushes this too.
   oci::Build* other_image = nullptr;
+  // If set, it reads the outcome of a plan whose steps have succeeded, beside the last checks.
+  std::function<void()> read_outcome;
 };
 
 // Repeats `attempt` for some minutes, while it fails only because the rest of Google has yet to

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <mutex>
 #include "app/storage/storage.hpp"
 #include "base/console.hpp"
 #include "base/parallel.hpp"
@@ -28,6 +29,13 @@ constexpr Duration addon_patience = 5min;
 constexpr Duration time_to_appear = 3s;
 
 bool is_bucket(const std::string& resource) { return resource.starts_with("storage/"); }
+
+std::mutex& turn_at_policy(const std::string& resource) {
+  static std::mutex mutex;
+  static std::map<std::string, std::mutex> turns;
+  const std::scoped_lock lock(mutex);
+  return turns[resource];
+}
 
 void write_policy(gcp::Api& google, const std::string& resource, const Json& policy) {
   if (is_bucket(resource)) {
@@ -160,6 +168,8 @@ Json read_iam_policy(Session& session, const std::string& resource) {
 }
 
 void grant_roles(Session& session, const plan::GrantRoles& step) {
+  // Of many writes to one policy at once, all but one would have to be made again.
+  const std::scoped_lock lock(turn_at_policy(step.resource));
   converge("the IAM policy of " + last_part(step.resource), [&] {
     const Json policy = read_iam_policy(session, step.resource);
     const auto missing = addons::missing_roles(policy, step);

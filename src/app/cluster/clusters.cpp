@@ -34,6 +34,8 @@
 namespace slipway::app {
 namespace {
 
+constexpr std::size_t most_sizes_at_once = 64;
+
 bool can_be_resized(const gke::NodePool& pool) {
   const bool has_tpus = is_tpu_machine(pool.machine_type);
   return !pool.autoscaling.is_enabled &&
@@ -164,10 +166,12 @@ bool serves_kubernetes(const gke::Cluster& cluster) {
 }
 
 gke::Cluster with_present_sizes(Session& session, gke::Cluster cluster, IfUnread if_unread) {
-  for_all(cluster.node_pools, [&](gke::NodePool& pool) {
+  std::vector<Task> reads;
+  for (gke::NodePool& pool : cluster.node_pools) {
     if (can_be_resized(pool) && !pool.instance_group_urls.empty())
-      read_size(session.google(), pool, if_unread);
-  });
+      reads.emplace_back([&] { read_size(session.google(), pool, if_unread); });
+  }
+  run_together(reads, most_sizes_at_once);
   for (std::size_t i = 0; i < cluster.node_pools.size(); ++i)
     cluster.whole["nodePools"][i] = cluster.node_pools[i].whole;
   return cluster;
@@ -226,10 +230,13 @@ cluster::Observed observe_for_release(Session& session) {
               "try again when it is running");
 }
 
+StringMap cluster_maps() {
+  return {{"labelSelector", "!" + k8s::label::record + ",!" + k8s::label::supervisor}};
+}
+
 std::vector<k8s::ConfigMap> read_cluster_maps(Session& session) {
-  const std::string not_bulky = "!" + k8s::label::record + ",!" + k8s::label::supervisor;
   return session.kube().list<k8s::ConfigMap>({k8s::kinds::config_map, k8s::default_namespace},
-                                             {{"labelSelector", not_bulky}});
+                                             cluster_maps());
 }
 
 std::vector<k8s::ConfigMap> read_maps(Session& session, const std::vector<k8s::Ref>& refs) {
@@ -245,10 +252,13 @@ std::string name_in_context(Session& session) {
   return context.starts_with("gke_") ? context.substr(context.rfind('_') + 1) : "cluster";
 }
 
+std::vector<k8s::Ref> holdings_maps(const std::string& name) {
+  return {cluster::holdings_map, k8s::resources_map_of(name), k8s::metadata_map_of(name)};
+}
+
 cluster::Holdings read_holdings(Session& session, const gke::Cluster& cluster) {
   const std::string name = cluster.exists ? cluster.name : name_in_context(session);
-  const auto maps = read_maps(
-      session, {cluster::holdings_map, k8s::resources_map_of(name), k8s::metadata_map_of(name)});
+  const auto maps = read_maps(session, holdings_maps(name));
   return cluster::recorded_holdings(maps, name, cluster::pools_of(cluster));
 }
 
@@ -274,7 +284,7 @@ std::string write_kubeconfig(Session& session, const gke::Cluster& cluster, bool
   const Target& target = session.target();
   // kubectl gets the endpoint that is seen to answer.
   session.connect_to(cluster);
-  session.kube().send({.url = "/version"}, "tell its version");
+  if (!session.kube().has_answered()) session.kube().send({.url = "/version"}, "tell its version");
 
   Json exec = {{"apiVersion", "client.authentication.k8s.io/v1"},
                {"command", program_path().string()},

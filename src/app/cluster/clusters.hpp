@@ -26,6 +26,8 @@ enum class IfUnread { fail, warn };
 gke::Cluster with_present_sizes(Session& session, gke::Cluster cluster,
                                 IfUnread if_unread = IfUnread::fail);
 
+// The records of what a cluster of that name holds.
+std::vector<k8s::Ref> holdings_maps(const std::string& name);
 // With --context, `cluster` is one that does not exist.
 cluster::Holdings read_holdings(Session& session, const gke::Cluster& cluster);
 // For a user who may read only slipway's own record, as a queue's member may, or not even that.
@@ -34,6 +36,8 @@ cluster::Holdings read_visible_holdings(Session& session, const gke::Cluster& cl
 // The ConfigMaps of the default namespace, which include xpk's and the record of holdings. The many
 // records of runs are left out.
 std::vector<k8s::ConfigMap> read_cluster_maps(Session& session);
+// Selects those.
+StringMap cluster_maps();
 // Only these. One that does not exist is empty.
 std::vector<k8s::ConfigMap> read_maps(Session& session, const std::vector<k8s::Ref>& refs);
 

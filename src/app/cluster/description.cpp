@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "app/cluster/clusters.hpp"
+#include "app/cluster/glance.hpp"
 #include "app/cluster/own_controller.hpp"
 #include "app/health/findings.hpp"
 #include "app/readiness/readiness.hpp"
@@ -28,6 +29,8 @@ std::vector<cluster::Summary> list_clusters(Session& session) {
 }
 
 ClusterReport describe_cluster(Session& session) {
+  Glance glance(session);
+  glance.at_state().at_controller();
   const gke::Cluster gke = sized_cluster(session);
   const cluster::Snapshot snapshot = snapshot_if_reachable(session, gke);
   ClusterReport report{cluster::description_of(gke, snapshot)};

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "app/cluster/clusters.hpp"
+#include "app/cluster/glance.hpp"
 #include "app/cluster/own_controller.hpp"
 #include "app/nodes/withholding.hpp"
 #include "app/preflight/preflight.hpp"
@@ -38,7 +39,9 @@ class Provisioner {
         request_(request),
         options_(options),
         installer_(change, options.controller),
-        pricer_(change) {}
+        pricer_(change) {
+    installer_.materials().read_outcome = [this] { look_at_outcome(); };
+  }
 
   Provisioned run() {
     Provisioned result{.name = request_.name};
@@ -56,6 +59,7 @@ class Provisioner {
       // Another command may have changed the pools while these were drained.
       if (!draft.repair.drained.empty()) reconcile_quota(change_, {}, options_.target_flags);
       if (has_withheld_) mend_withholding(session_.kube());
+      if (!draft.repair.drained.empty()) outcome_.reset();
       read_outcome(result);
     }
     installer_.conclude();
@@ -183,14 +187,39 @@ class Provisioner {
     }
   }
 
+  struct Outcome {
+    gke::Cluster cluster;
+    cluster::Holdings holdings;
+  };
+
+  Outcome outcome_now() {
+    Outcome outcome;
+    if (has_context()) {
+      outcome.holdings = read_holdings(session_, outcome.cluster);
+      return outcome;
+    }
+    std::vector<k8s::ConfigMap> maps;
+    run_together({[&] { outcome.cluster = session_.existing_cluster(); },
+                  [&] { maps = read_maps(session_, holdings_maps(request_.name)); }});
+    outcome.holdings =
+        cluster::recorded_holdings(maps, request_.name, cluster::pools_of(outcome.cluster));
+    return outcome;
+  }
+
+  // This must not fail the plan. It is read again later, and then says what is wrong.
+  void look_at_outcome() try { outcome_ = outcome_now(); } catch (const Error&) {
+    outcome_.reset();
+  }
+
   void read_outcome(Provisioned& result) {
-    if (!has_context()) result.cluster = session_.existing_cluster();
+    Outcome outcome = outcome_ ? std::move(*outcome_) : outcome_now();
+    result.cluster = std::move(outcome.cluster);
+    result.holdings = std::move(outcome.holdings);
     for (const cluster::Pool& pool : cluster::pools_of(result.cluster)) {
       if (pool.holds_capacity() && pool.status == "RUNNING_WITH_ERROR") {
         console::warn("GKE reports errors in " + pool.name + "; see `slipway cluster describe`");
       }
     }
-    result.holdings = read_holdings(session_, result.cluster);
     if (has_context() || !options_.writes_kubeconfig) return;
     try {
       result.kubeconfig_context =
@@ -208,6 +237,7 @@ class Provisioner {
   ControllerInstaller installer_;
   PlanPricer pricer_;
   cluster::Retry retry_;
+  std::optional<Outcome> outcome_;
   // The latest one, which is the error to report if no source is left.
   std::optional<Error> stockout_;
   std::set<std::string> warnings_;
@@ -220,7 +250,11 @@ Provisioned provision_until_current(Session& session, const ProvisionOptions& op
                                     const std::function<cluster::Request()>& make_request) {
   Change change(session, options.change);
   Provisioned result;
-  change.until_current([&] { result = Provisioner(change, make_request(), options).run(); });
+  change.until_current([&] {
+    std::optional<Glance> glance;
+    if (!change.is_offline()) glance.emplace(session).at_all_of_a_cluster();
+    result = Provisioner(change, make_request(), options).run();
+  });
   return result;
 }
 

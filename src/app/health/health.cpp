@@ -1,15 +1,20 @@
 #include "app/health/health.hpp"
 
 #include "app/cluster/description.hpp"
+#include "app/cluster/glance.hpp"
 #include "app/health/findings.hpp"
 #include "app/health/metrics.hpp"
 #include "base/parallel.hpp"
+#include "decide/recovery/strikes.hpp"
 #include "io/gcp/api.hpp"
+#include "model/k8s/controller.hpp"
 #include "model/plan/paths.hpp"
 
 namespace slipway::app {
 
 health::Report health_report(Session& session, const HealthOptions& options) {
+  Glance glance(session);
+  glance.at_state().at({recovery::strikes_map, k8s::controller_lease});
   health::Evidence evidence{.window = options.window, .cluster = sized_cluster(session)};
   Strikes strikes;
   health::Findings of_groups;

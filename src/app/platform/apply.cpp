@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "app/cluster/clusters.hpp"
+#include "app/cluster/glance.hpp"
 #include "app/platform/pruner.hpp"
 #include "app/queues/queues.hpp"
 #include "app/storage/storage.hpp"
@@ -133,11 +134,17 @@ class PlatformBuilder {
     std::map<std::string, std::vector<queues::Queue>> teams;
     for (const queues::Queue& queue : all) teams[queue.name_space].push_back(queue);
     const auto wanted = connections_by_namespace(platform_, all);
+    const auto names = std::ranges::to<std::vector<std::string>>(std::views::keys(wanted));
+    queues::Present maps;
+    if (has_cluster_)
+      maps = kube::get_all(session_.kube(), list_of(names, queues::connections_map));
     const auto plan_one = [&](const std::string& name_space) {
       const k8s::Ref ref = queues::connections_map(name_space);
       const queues::Documents& documents = wanted.at(name_space);
       std::optional<k8s::ConfigMap> map;
-      if (has_cluster_) map = session_.kube().get<k8s::ConfigMap>(ref);
+      const std::string path = ref.path();
+      if (const Json& found = value_of(maps, path); !found.is_null())
+        map = decode<k8s::ConfigMap>(found);
       plan::Plan steps = queues::plan_storing(ref, map, "connection", documents);
       if (map && !steps.empty()) {
         steps = plan_connections(session_, value_of(teams, name_space), *map, documents,
@@ -156,7 +163,6 @@ class PlatformBuilder {
       return steps;
     };
     plan::Plan steps;
-    const auto names = std::ranges::to<std::vector<std::string>>(std::views::keys(wanted));
     for (plan::Plan& part : gather(names, plan_one)) append_all(steps, std::move(part));
     return steps;
   }
@@ -235,6 +241,15 @@ Provisioned apply_platform(Session& session, cluster::Request request, platform:
                            const ProvisionOptions& options, bool prunes) {
   ProvisionOptions asked = options;
   asked.change.is_dry_run |= asked.checks_drift;
+  std::optional<Glance> glance;
+  if (!asked.change.is_offline) {
+    glance.emplace(session).at_all_of_a_cluster().at({queues::presets_map(),
+                                                      queues::components_map(),
+                                                      prices::rates_map(),
+                                                      recovery::destinations_map,
+                                                      {storage::storage_kind},
+                                                      {storage::volume_kind}});
+  }
   const platform::Contents contents = contents_for(session, asked.change.is_offline);
   for (storage::Request& it : platform.storages) {
     it.project = request.project;
@@ -270,6 +285,7 @@ Provisioned apply_platform(Session& session, cluster::Request request, platform:
     ProvisionOptions preview = asked;
     preview.change.is_dry_run = true;
     asked.change = agreed_to(pass(preview).change.steps, asked.change);
+    session.forget_early_reads();
     console::drop_repeated_warnings();
   }
   Provisioned done = pass(asked);

@@ -27,6 +27,15 @@ bool is_a_team(const Surplus& surplus) {
   return surplus.kind == Part::queues && surplus.name != k8s::local_queue_name;
 }
 
+bool go_together(const Surplus& one, const Surplus& other) {
+  if (is_a_team(one)) return is_a_team(other);
+  return one.kind == other.kind && (one.kind == Part::presets || one.kind == Part::components);
+}
+
+std::set<std::string> names_in_batch(const std::vector<Surplus>& batch) {
+  return std::ranges::to<std::set>(list_of(batch, &Surplus::name));
+}
+
 void refuse_if_used_by(const std::set<std::string>& work) {
   if (work.empty()) return;
   throw Error(ErrorCode::failed_precondition, "it is in use",
@@ -74,43 +83,72 @@ Pruner::Pruner(Session& session, const cluster::Request& request,
       staying_(queues::with_declared(contents.queues, request.queues)) {}
 
 void Pruner::choose(const std::vector<Surplus>& all) {
-  for (const Surplus& surplus : all) {
-    auto steps = attempt(surplus, {.is_dry_run = true});
-    if (!steps) continue;
-    if (!is_a_team(surplus)) leave_out_queues(*steps, departing(Part::queues));
-    chosen_.push_back({surplus, as_pruning(std::move(*steps), surplus, chosen_.size() + 1)});
+  std::set<std::string> teams;
+  for (auto first = all.begin(); first != all.end();) {
+    const Surplus& surplus = *first;
+    const auto end = std::find_if_not(first + 1, all.end(),
+                                      [&](const Surplus& it) { return go_together(surplus, it); });
+    Batch batch(std::exchange(first, end), end);
+    plan::Plan steps = attempt(batch, {.is_dry_run = true});
+    if (batch.empty()) continue;
+    const std::set<std::string> names = names_in_batch(batch);
+    if (is_a_team(surplus)) {
+      teams.insert(names.begin(), names.end());
+    } else {
+      leave_out_queues(steps, teams);
+    }
+    chosen_.push_back({batch, as_pruning(std::move(steps), surplus, chosen_.size() + 1)});
     if (surplus.kind == Part::queues)
-      std::erase_if(staying_, [&](const queues::Queue& it) { return it.name == surplus.name; });
+      std::erase_if(staying_, [&](const queues::Queue& it) { return names.contains(it.name); });
   }
 }
 
 std::set<std::string> Pruner::departing(Part kind) const {
   std::set<std::string> names;
   for (const Chosen& it : chosen_) {
-    if (it.surplus.kind == kind && it.surplus.name != k8s::local_queue_name)
-      names.insert(it.surplus.name);
+    if (it.batch.front().kind == kind) names.merge(names_in_batch(it.batch));
   }
+  names.erase(k8s::local_queue_name);
   return names;
 }
 
 plan::Plan Pruner::remove(bool first, const ChangeOptions& options) {
   plan::Plan all;
   for (std::size_t i = 0; i < chosen_.size(); ++i) {
-    const auto& [surplus, planned] = chosen_[i];
+    const Chosen& chosen = chosen_[i];
+    const Surplus& surplus = chosen.batch.front();
     if ((is_a_team(surplus) || surplus.kind == Part::storage) != first) continue;
     if (options.is_dry_run) {
-      append_all(all, planned);
-    } else if (auto done = attempt(surplus, options)) {
-      append_all(all, as_pruning(std::move(*done), surplus, i + 1));
-    } else if (is_a_team(surplus)) {
-      staying_.push_back(require(contents_.queues, surplus.name));
+      append_all(all, chosen.steps);
+      continue;
+    }
+    Batch gone = chosen.batch;
+    append_all(all, as_pruning(attempt(gone, options), surplus, i + 1));
+    const std::set<std::string> names = names_in_batch(gone);
+    for (const Surplus& it : chosen.batch) {
+      if (is_a_team(it) && !names.contains(it.name))
+        staying_.push_back(require(contents_.queues, it.name));
     }
   }
   return all;
 }
 
-std::optional<plan::Plan> Pruner::attempt(const Surplus& surplus, ChangeOptions options) {
-  std::string obstacle = need_for(surplus, request_, contents_, staying_);
+void Pruner::keep(Batch& batch, const std::function<std::string(const Surplus&)>& obstacle) {
+  Batch going;
+  for (Surplus& surplus : batch) {
+    const std::string cause = obstacle(surplus);
+    if (cause.empty()) {
+      going.push_back(std::move(surplus));
+    } else {
+      kept_.push_back(fmt::format("{}; it stays, because {}", surplus.sentence(), cause));
+    }
+  }
+  batch = std::move(going);
+}
+
+plan::Plan Pruner::attempt(Batch& batch, ChangeOptions options) {
+  keep(batch, [&](const Surplus& it) { return need_for(it, request_, contents_, staying_); });
+  if (batch.empty()) return {};
   // Work may have started since the user agreed, and --force must not agree to end it.
   std::set<std::string> evicted;
   options.consent = [&evicted, ask = options.consent](const plan::Plan& steps) {
@@ -118,19 +156,17 @@ std::optional<plan::Plan> Pruner::attempt(const Surplus& surplus, ChangeOptions 
     return evicted.empty() && ask && ask(steps);
   };
   try {
-    if (obstacle.empty()) {
-      check_idle(surplus);
-      ChangeResult result = take_away(surplus, options);
-      refuse_if_used_by(options.is_dry_run ? platform::work_evicted_by(result.steps) : evicted);
-      require_consent(result);
-      return std::move(result.steps);
-    }
+    check_idle(batch.front());
+    ChangeResult result = take_away(batch, options);
+    refuse_if_used_by(options.is_dry_run ? platform::work_evicted_by(result.steps) : evicted);
+    require_consent(result);
+    return batch.empty() ? plan::Plan() : std::move(result.steps);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::failed_precondition) throw;
-    obstacle = error.cause();
+    keep(batch,
+         [&](const Surplus&) { return error.cause().empty() ? error.sentence() : error.cause(); });
+    return {};
   }
-  kept_.push_back(fmt::format("{}; it stays, because {}", surplus.sentence(), obstacle));
-  return std::nullopt;
 }
 
 void Pruner::check_idle(const Surplus& surplus) {
@@ -150,11 +186,19 @@ void Pruner::check_idle(const Surplus& surplus) {
   refuse_if_used_by(work);
 }
 
-ChangeResult Pruner::take_away(const Surplus& surplus, const ChangeOptions& options) {
-  if (is_a_team(surplus)) return delete_queue(session_, surplus.name, options);
+ChangeResult Pruner::take_away(Batch& batch, const ChangeOptions& options) {
+  if (is_a_team(batch.front())) {
+    std::map<std::string, Error> refusals;
+    ChangeResult result = delete_queues(session_, names_in_batch(batch), options, refusals);
+    keep(batch, [&](const Surplus& it) {
+      return refusals.contains(it.name) ? refusals.at(it.name).cause() : std::string();
+    });
+    return result;
+  }
+  const Surplus& surplus = batch.front();
   if (surplus.kind == Part::storage) return detach_storage(session_, surplus.name, false, options);
   if (surplus.kind == Part::groups) return release(surplus.name, options);
-  return apply_plan(session_, options, [&](const Change&) { return plan_for(surplus); });
+  return apply_plan(session_, options, [&](const Change&) { return plan_for(batch); });
 }
 
 ChangeResult Pruner::release(const std::string& group, const ChangeOptions& options) {
@@ -174,10 +218,13 @@ ChangeResult Pruner::release(const std::string& group, const ChangeOptions& opti
   return release_slices(session_, release, options, target_flags_);
 }
 
-plan::Plan Pruner::plan_for(const Surplus& surplus) {
+plan::Plan Pruner::plan_for(const Batch& batch) {
+  const Surplus& surplus = batch.front();
   kube::Client& kube = session_.kube();
   const auto off_shelf = [&](const k8s::Ref& ref, const char* noun) {
-    return queues::plan_storing(ref, kube.get<k8s::ConfigMap>(ref), noun, {{surplus.name, Json()}});
+    queues::Documents removals;
+    for (const Surplus& it : batch) removals[it.name] = nullptr;
+    return queues::plan_storing(ref, kube.get<k8s::ConfigMap>(ref), noun, removals);
   };
   switch (surplus.kind) {
     case Part::queues: {

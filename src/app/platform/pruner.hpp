@@ -25,17 +25,21 @@ class Pruner {
   const std::vector<std::string>& kept() const { return kept_; }
 
  private:
+  // Teams go in one plan, and so do presets and components. All else goes alone.
+  using Batch = std::vector<platform::Surplus>;
   struct Chosen {
-    platform::Surplus surplus;
+    Batch batch;
     plan::Plan steps;
   };
 
-  // Nothing if it has to stay.
-  std::optional<plan::Plan> attempt(const platform::Surplus& surplus, ChangeOptions options);
+  // Takes out of `batch` what has to stay.
+  plan::Plan attempt(Batch& batch, ChangeOptions options);
+  // `obstacle` says why one has to stay, or gives "".
+  void keep(Batch& batch, const std::function<std::string(const platform::Surplus&)>& obstacle);
   void check_idle(const platform::Surplus& surplus);
-  ChangeResult take_away(const platform::Surplus& surplus, const ChangeOptions& options);
+  ChangeResult take_away(Batch& batch, const ChangeOptions& options);
   ChangeResult release(const std::string& group, const ChangeOptions& options);
-  plan::Plan plan_for(const platform::Surplus& surplus);
+  plan::Plan plan_for(const Batch& batch);
   plan::Plan plan_in_google(const platform::Surplus& surplus);
   plan::Plan plan_connection(const platform::Surplus& surplus);
 

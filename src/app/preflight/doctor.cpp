@@ -105,17 +105,20 @@ SubjectReview review(Session& session, const k8s::Kind& kind, const Json& body) 
 
 // For a member, it is their queue's. One with several is checked in the first.
 std::string namespace_to_check(Session& session) {
-  const Places places = read_places(session);
-  if (places.own.empty() || may_list(session.kube(), {k8s::kinds::job_set, places.home}))
-    return places.home;
-  return *places.own.begin();
+  Places places;
+  bool is_at_home = false;
+  run_together({[&] { places = read_places(session); },
+                [&] {
+                  is_at_home =
+                      may_list(session.kube(), {k8s::kinds::job_set, session.name_space()});
+                }});
+  return places.own.empty() || is_at_home ? places.home : *places.own.begin();
 }
 
 CheckResult ability_line(Session& session, const Ability& ability) {
   const k8s::Kind access_review{"authorization.k8s.io/v1", "SelfSubjectAccessReview"};
   const std::string name_space = ability.in_namespace ? namespace_to_check(session) : "";
-  preflight::Names denied;
-  for (const char* action : ability.actions) {
+  const auto denial_of = [&](const char* action) {
     const auto words = split(action, ' ');
     const auto resource = split(words[2], '/');
     Json body;
@@ -125,9 +128,10 @@ CheckResult ability_line(Session& session, const Ability& ability) {
                   {"resource", resource[0]},
                   {"subresource", resource.size() > 1 ? resource[1] : ""},
                   {"namespace", name_space}};
-    if (!review(session, access_review, body).is_allowed)
-      denied.push_back(words[0] + " " + words[2]);
-  }
+    return review(session, access_review, body).is_allowed ? "" : words[0] + " " + words[2];
+  };
+  preflight::Names denied = gather(ability.actions, denial_of);
+  std::erase(denied, "");
   const std::string where = ability.in_namespace ? " in namespace " + name_space : "";
   if (denied.empty()) return fine("yes" + where);
   return {"", ability.if_denied, fmt::format("you may not {}{}", preflight::listed(denied), where),
@@ -168,16 +172,19 @@ CheckResult own_controller_line(Session& session) try {
           "try again with --verbose"};
 }
 
-void add_cluster_lines(Session& session, Diagnosis& lines) {
-  lines.push_back(attempt("cluster", [&] {
+Diagnosis cluster_lines(Session& session) {
+  const auto has_failed = [](const CheckResult& it) {
+    return it.verdict == preflight::Verdict::failed;
+  };
+  const CheckResult found = attempt("cluster", [&] { return fine(session.kube().endpoint().url); });
+  if (has_failed(found)) return {found};
+  std::vector<std::pair<std::string, std::function<CheckResult()>>> checks;
+  checks.emplace_back("cluster", [&] {
     const std::string version =
         decode<ServerVersion>(ask_cluster(session, "/version", nullptr)).git_version;
     return fine(
         fmt::format("{} answers, with Kubernetes {}", session.kube().endpoint().url, version));
-  }));
-  if (lines.back().verdict == preflight::Verdict::failed) return;
-
-  std::vector<std::pair<std::string, std::function<CheckResult()>>> checks;
+  });
   checks.emplace_back("cluster user", [&] {
     try {
       return fine(review(session, k8s::kinds::self_review, Json::object()).user);
@@ -193,7 +200,10 @@ void add_cluster_lines(Session& session, Diagnosis& lines) {
     checks.emplace_back(fmt::format("may {}", ability.name),
                         [&session, &ability] { return ability_line(session, ability); });
   }
-  append_all(lines, gather(checks, [](const auto& it) { return attempt(it.first, it.second); }));
+  Diagnosis lines = gather(checks, [](const auto& it) { return attempt(it.first, it.second); });
+  // The others would only say the same.
+  if (has_failed(lines.front())) lines.resize(1);
+  return lines;
 }
 
 Diagnosis node_lines(Session& session) {
@@ -214,28 +224,31 @@ Diagnosis node_lines(Session& session) {
 
 Diagnosis diagnose(Session& session) {
   const Target& target = session.target();
-  Diagnosis lines;
-  if (target.context.empty()) {
-    lines.push_back(attempt("credentials", [&] {
-      session.credentials().token();
-      const auth::Login& login = session.credentials().login();
-      return fine(login.identity + (login.quota_project.empty()
-                                        ? ""
-                                        : ", with quota project " + login.quota_project));
-    }));
-    if (lines.back().verdict == preflight::Verdict::failed) return lines;
-    const Diagnosis project = with_facts(session, [&](preflight::Facts& facts) {
-      return diagnose_project(target.project, plan::region_of(target.zone),
-                              session.credentials().login().identity, !target.cluster.empty(),
-                              facts);
-    });
-    append_all(lines, project);
-    // Whatever failed there would only keep these from being read.
-    if (!std::ranges::contains(project, preflight::Verdict::failed, &CheckResult::verdict))
-      append_all(lines, node_lines(session));
-    if (target.cluster.empty()) return lines;
-  }
-  add_cluster_lines(session, lines);
+  if (!target.context.empty()) return cluster_lines(session);
+  Diagnosis lines = {attempt("credentials", [&] {
+    session.credentials().token();
+    const auth::Login& login = session.credentials().login();
+    return fine(login.identity +
+                (login.quota_project.empty() ? "" : ", with quota project " + login.quota_project));
+  })};
+  if (lines.back().verdict == preflight::Verdict::failed) return lines;
+  Diagnosis project;
+  Diagnosis nodes;
+  Diagnosis of_cluster;
+  const auto examine_project = [&](preflight::Facts& facts) {
+    return diagnose_project(target.project, plan::region_of(target.zone),
+                            session.credentials().login().identity, !target.cluster.empty(), facts);
+  };
+  run_together({[&] { project = with_facts(session, examine_project); },
+                [&] { nodes = node_lines(session); },
+                [&] {
+                  if (!target.cluster.empty()) of_cluster = cluster_lines(session);
+                }});
+  append_all(lines, project);
+  // Whatever failed there will only have kept these from being read.
+  if (!std::ranges::contains(project, preflight::Verdict::failed, &CheckResult::verdict))
+    append_all(lines, nodes);
+  append_all(lines, of_cluster);
   return lines;
 }
 

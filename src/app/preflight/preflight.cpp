@@ -66,7 +66,9 @@ Answer answer_to(Session& session, const Question& question) {
 
 bool answer_questions(Session& session, preflight::Facts& facts) {
   const auto questions = facts.open_questions();
-  for_all(questions, [&](const Question& it) { facts.settle(it, answer_to(session, it)); });
+  constexpr std::size_t most_at_once = 64;
+  const auto settle = [&](const Question& it) { facts.settle(it, answer_to(session, it)); };
+  for_all(questions, settle, most_at_once);
   return !questions.empty();
 }
 

@@ -19,7 +19,8 @@ namespace {
 constexpr Duration fresh_for = 24h;
 // Reading the catalog takes seconds, which a price on the side is seldom worth.
 constexpr Duration good_aside_for = 24h * 7;
-constexpr Duration longest_aside = 10s;
+// Beside other work, which the command does not wait for.
+constexpr Duration longest_in_background = 2min;
 constexpr Duration failure_kept_for = 10min;
 // Compute Engine's SKUs fill fewer than ten.
 constexpr int most_sku_pages = 100;
@@ -43,17 +44,18 @@ bool is_younger(const Json& cached, Duration age) {
   return time && *time <= now() && now() - *time < age;
 }
 
+// With a `patience`, each page is tried once.
 void read_catalog(gcp::Api& google, prices::SkuReader& reader, const std::string& currency,
-                  bool is_aside) {
+                  const std::optional<Duration>& patience, const std::stop_token& stop) {
   const Stopwatch clock;
   std::mutex mutex;
   for_all(std::vector{gke::compute_skus, gke::cloud_tpu_skus}, [&](const std::string& service) {
     StringMap query = {{"currencyCode", currency}, {"fields", gke::SkuPage::fields}};
     for (int count = 0; count < most_sku_pages; ++count) {
       const std::string path = http::with_query(service, query);
-      const Duration left = std::max<Duration>(longest_aside - clock.elapsed(), 1ms);
+      const Duration left = std::max<Duration>(patience.value_or(0s) - clock.elapsed(), 1ms);
       const auto page =
-          decode<gke::SkuPage>(is_aside ? google.get_within(path, left) : google.get(path));
+          decode<gke::SkuPage>(patience ? google.get_within(path, left, stop) : google.get(path));
       const std::scoped_lock lock(mutex);
       for (const gke::Sku& sku : page.skus) reader.read(sku);
       if (page.next_token.empty()) return;
@@ -62,6 +64,10 @@ void read_catalog(gcp::Api& google, prices::SkuReader& reader, const std::string
     throw Error(ErrorCode::unavailable, "cannot use its list of SKUs", "it has no end");
   });
 }
+
+const std::string too_slow =
+    "Google's prices cannot be read: its catalog is slow to answer. `slipway quota` waits longer "
+    "for them.";
 
 std::string catalog_problem(const Error& error, bool is_aside) {
   const auto* refusal = dynamic_cast<const http::StatusError*>(&error);
@@ -79,7 +85,11 @@ std::string catalog_problem(const Error& error, bool is_aside) {
 
 }  // namespace
 
-void add_catalog(prices::Rates& rates, Session& session, bool is_aside) {
+void add_catalog(prices::Rates& rates, Session& session, const PriceOptions& options) {
+  const bool is_aside = options.is_aside;
+  const bool is_in_background = options.stop.stop_possible();
+  std::optional<Duration> patience;
+  if (is_aside) patience = is_in_background ? longest_in_background : patience_for_prices(session);
   const std::string& project = session.target().project;
   rates.is_simulated = project == sandbox_project;
   prices::SkuReader reader(rates.currency);
@@ -96,14 +106,20 @@ void add_catalog(prices::Rates& rates, Session& session, bool is_aside) {
   if (is_younger(cached, is_aside ? good_aside_for : fresh_for)) return;
 
   Json failure = is_aside ? read_price_cache(failure_file) : Json();
+  // The dry run just before may have had no time for it.
+  if (is_in_background && field(failure, {"problem"}) == too_slow) failure = nullptr;
   if (!is_younger(failure, failure_kept_for)) {
+    const Stopwatch clock;
     try {
-      read_catalog(session.google(), reader, rates.currency, is_aside);
+      read_catalog(session.google(), reader, rates.currency, patience, options.stop);
       rates.listed = reader.rates();
       rates.read_at = format_time(now());
       return write_price_cache(file, {{"rates", prices::listed_json(rates.listed)}});
     } catch (const Error& error) {
-      failure = {{"problem", catalog_problem(error, is_aside)}};
+      // The HTTP library's clock may be a little ahead.
+      const bool is_late =
+          options.stop.stop_requested() || (patience && clock.elapsed() + 10ms >= *patience);
+      failure = {{"problem", is_late ? too_slow : catalog_problem(error, is_aside)}};
       write_price_cache(failure_file, failure);
     }
   }

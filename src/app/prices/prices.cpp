@@ -1,7 +1,9 @@
 #include "app/prices/prices.hpp"
 
 #include "app/prices/catalog.hpp"
+#include "app/session/sandbox_link.hpp"
 #include "base/parallel.hpp"
+#include "base/paths.hpp"
 #include "base/text.hpp"
 #include "io/http/retry.hpp"
 #include "io/kube/client.hpp"
@@ -58,14 +60,14 @@ std::string read_region(Session& session, bool is_aside) try {
 }
 
 void add_catalog_of(const std::string& project, prices::Rates& rates, Session& session,
-                    bool is_aside) try {
+                    const PriceOptions& options) try {
   if (project.empty()) {
     rates.problems.emplace_back("Google's prices are read only with a project, so add --project.");
   } else if (project == session.target().project) {
-    add_catalog(rates, session, is_aside);
+    add_catalog(rates, session, options);
   } else {
     Session other({.project = project}, false);
-    add_catalog(rates, other, is_aside);
+    add_catalog(rates, other, options);
   }
 } catch (const std::exception& exception) {
   rates.problems.push_back("Google's prices cannot be read: " + as_error(exception).sentence() +
@@ -87,13 +89,21 @@ Prices prices_for(Session& session, const PriceOptions& options) {
       own = read_own_rates(session, options.hurries_cluster, rates.problems);
     rates.currency = own.currency;
     rates.own = std::move(own.rates);
-    add_catalog_of(place.project, rates, session, options.is_aside);
+    add_catalog_of(place.project, rates, session, options);
   };
   run_together({read_rates, [&] {
                   if (found.region.empty() && has_cluster && options.needs_region)
                     found.region = read_region(session, options.hurries_cluster);
                 }});
   return found;
+}
+
+Duration patience_for_prices(const Session& session) {
+  const std::string asked = environment("SLIPWAY_PRICE_WAIT");
+  // The sandbox's catalog is slow only on a busy machine, where all else is too.
+  if (asked.empty()) return session.target().project == sandbox_project ? 30s : 2s;
+  if (const auto duration = parse_duration(asked)) return *duration;
+  throw usage_error("cannot use SLIPWAY_PRICE_WAIT", "it is not a duration", "write it as 30s");
 }
 
 std::future<Prices> prices_aside(Session& session) {

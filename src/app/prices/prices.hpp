@@ -1,6 +1,7 @@
 #pragma once
 
 #include <future>
+#include <stop_token>
 
 #include "app/session/session.hpp"
 #include "decide/prices/own_rates.hpp"
@@ -17,6 +18,8 @@ struct PriceOptions {
   bool needs_region = true;
   // Stand in for the cluster's.
   std::optional<prices::OwnRates> own;
+  // For a command that has other work meanwhile: it reads an aside's catalog until this stops it.
+  std::stop_token stop;
 };
 
 struct Prices {
@@ -29,6 +32,8 @@ struct Prices {
 // is one request to Kubernetes, so call it beside the command's other reads. It never throws for a
 // price that cannot be had: `rates.problems` says why.
 Prices prices_for(Session& session, const PriceOptions& options = {});
+// How long a command that shows a price on the side waits for Google's catalog.
+Duration patience_for_prices(const Session& session);
 // Starts to read them for a command that shows a price on the side.
 std::future<Prices> prices_aside(Session& session);
 

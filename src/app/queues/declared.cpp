@@ -1,7 +1,6 @@
 // The teams of a cluster's file. Each is planned from what concerns its own namespace alone, so
 // that the reads, the time and the plan grow with the number of queues and no faster.
 #include <algorithm>
-#include <unordered_set>
 
 #include "app/queues/queues.hpp"
 #include "app/queues/sharing.hpp"
@@ -15,21 +14,6 @@ namespace slipway::app {
 namespace {
 
 using queues::Queue;
-
-// Joins plans that may have steps in common, such as those of the roles that all queues share.
-class JoinedPlan {
- public:
-  void add_all(plan::Plan part) {
-    for (plan::Step& step : part) {
-      if (ids_.insert(step.id).second) steps_.push_back(std::move(step));
-    }
-  }
-  plan::Plan take() { return std::move(steps_); }
-
- private:
-  plan::Plan steps_;
-  std::unordered_set<std::string> ids_;
-};
 
 class DeclaredPlanner {
  public:

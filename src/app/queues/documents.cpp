@@ -2,9 +2,11 @@
 
 #include <ranges>
 
+#include "app/cluster/glance.hpp"
 #include "app/queues/queue_admin.hpp"
 #include "app/queues/queues.hpp"
 #include "app/runs/places.hpp"
+#include "app/storage/storage.hpp"
 #include "app/submit/queue_context.hpp"
 #include "base/console.hpp"
 #include "base/text.hpp"
@@ -32,7 +34,17 @@ k8s::Ref documents_map(Session& session, const DocumentOptions& where) {
   return queues::connections_map(namespace_for_queue(session, where.queue));
 }
 
+// A queue's namespace usually has its name.
+void glance_at_connections(Glance& glance, Session& session, const DocumentOptions& where) {
+  glance.at({{k8s::kinds::cluster_queue}});
+  const std::string guess = where.queue.value_or(session.name_space());
+  if (is_lower_word(guess, "-", 63)) glance.at({queues::connections_map(guess)});
+}
+
 QueueContext read_connections(Session& session, const DocumentOptions& where) {
+  Glance glance(session);
+  glance_at_connections(glance.at({queues::presets_map(), {storage::storage_kind}}), session,
+                        where);
   const k8s::Ref map = documents_map(session, where);
   // A submission passes over connections that the user may not read, but a list must fail.
   session.kube().get_if_present(map);
@@ -64,6 +76,10 @@ ChangeResult store_documents(Session& session, const DocumentOptions& where,
               : queues::connections_map(where.queue ? plan::unknown : change.name_space());
       return queues::plan_storing(ref, map, where.noun(), documents);
     }
+    std::optional<Glance> glance;
+    if (where.are_connections()) glance_at_connections(glance.emplace(session), session, where);
+    if (deletes && where.are_presets)
+      glance.emplace(session).at({queues::presets_map(), {k8s::kinds::cluster_queue}});
     const k8s::Ref ref = documents_map(session, where);
     map = session.kube().get<k8s::ConfigMap>(ref);
     const k8s::ConfigMap present = map.value_or(k8s::ConfigMap());

@@ -109,17 +109,31 @@ plan::Ids plan_withdrawals(plan::Plan& steps, Session& session, const Queue& bef
 }
 
 plan::Plan plan_revoking_all(Session& session) {
-  plan::Plan steps;
-  for (Queue queue : read_queue_settings(session.kube())) {
-    if (queue.is_default()) continue;
-    warn_if_unreadable("which buckets queue \"" + queue.name + "\" has through storage", [&] {
-      const TeamAndStorage seen = observe_team(session, with_only(queue, {}), Readable::all);
-      append_all(queue.buckets, seen.noted_buckets + buckets_reached(queue, seen.inventory));
-    });
-    // As for storage, a policy that cannot be read does not stop the others.
-    warn_if_unreadable("the roles of queue \"" + queue.name + "\", so its account may keep them",
-                       [&] { plan_revoking(steps, session, queue, {}, GrantedBy::storage); });
+  const auto teams = those_of(read_queue_settings(session.kube()), std::not_fn(&Queue::is_default));
+  std::vector<TeamAndStorage> together;
+  try {
+    together = observe_departing(session, teams);
+  } catch (const Error&) {
+    // Each is then read alone, so that what cannot be read of one does not stop the others.
+    together.clear();
   }
+  std::vector<plan::Plan> parts(teams.size());
+  for_all(std::views::iota(std::size_t{0}, teams.size()), [&](std::size_t i) {
+    Queue queue = teams[i];
+    const TeamAndStorage* known = together.empty() ? nullptr : &together[i];
+    const auto add_buckets = [&](const TeamAndStorage& seen) {
+      append_all(queue.buckets, seen.noted_buckets + buckets_reached(queue, seen.inventory));
+    };
+    warn_if_unreadable("which buckets queue \"" + queue.name + "\" has through storage", [&] {
+      if (known != nullptr) return add_buckets(*known);
+      add_buckets(observe_team(session, with_only(queue, {}), Readable::all));
+    });
+    warn_if_unreadable(
+        "the roles of queue \"" + queue.name + "\", so its account may keep them",
+        [&] { plan_revoking(parts[i], session, queue, {}, GrantedBy::storage, {}, known); });
+  });
+  plan::Plan steps;
+  for (plan::Plan& part : parts) append_all(steps, std::move(part));
   return steps;
 }
 

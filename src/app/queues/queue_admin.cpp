@@ -4,17 +4,20 @@
 
 #include <algorithm>
 
+#include "app/cluster/glance.hpp"
 #include "app/notices/destinations.hpp"
 #include "app/queues/queues.hpp"
 #include "app/queues/sharing.hpp"
-#include "app/runs/runs.hpp"
 #include "app/session/permission.hpp"
+#include "app/storage/storage.hpp"
 #include "app/submit/queue_context.hpp"
 #include "base/console.hpp"
 #include "base/lists.hpp"
 #include "base/parallel.hpp"
 #include "base/poll.hpp"
 #include "base/text.hpp"
+#include "decide/cluster/capacity/records.hpp"
+#include "decide/cluster/controllers.hpp"
 #include "decide/queues/approval.hpp"
 #include "decide/queues/identity.hpp"
 #include "decide/queues/limits.hpp"
@@ -47,14 +50,16 @@ queues::Division checked_division(const QueueLists& lists, const std::vector<Que
 
 // Waits for a concurrent change that has taken quota from the default queue and not yet given it to
 // its own, since that quota would seem free. The wait is short: it may have been interrupted.
-QueueLists settled_queues(kube::Client& kube) {
+QueueLists settled_queues(Session& session) {
   QueueLists lists;
   poll_until(3s, [&] {
-    lists = read_queues(kube);
+    lists = read_queues(session.kube());
     queues::Division division = divide(lists.whole, lists.flavors, lists.queues);
     division.cluster_queues.resize(1);
     plan::Plan pending;
-    return plan_division(pending, division, lists.stored, {}).empty();
+    if (plan_division(pending, division, lists.stored, {}).empty()) return true;
+    session.forget_early_reads();
+    return false;
   });
   return lists;
 }
@@ -131,12 +136,30 @@ void check_can_use_roles(const Queue& queue, const gke::Cluster& gke) {
               "run `slipway cluster create` with --enable-workload-identity");
 }
 
+// A guess at what the plan will read, which is right if the queue has its usual namespace.
+std::vector<k8s::Ref> refs_for_change(const queues::QueueOptions& asked) {
+  std::vector<k8s::Ref> refs = {cluster::kueue_config, cluster::deployment_of(pinned_kueue)};
+  if (asked.preset) refs.push_back(queues::presets_map());
+  const Queue guess = with_options({}, asked);
+  if (guess.is_default() || !is_lower_word(guess.name_space, "-", 63) ||
+      !is_lower_word(guess.service_account, "-", 63)) {
+    return refs;
+  }
+  queues::ObservedTeam team;
+  team.namespace_objects = cluster::namespace_objects(guess.name_space);
+  append_all(refs, team_refs(guess, team));
+  append_all(refs, inventory_refs(guess.name_space));
+  return refs;
+}
+
 // Sets `queue` to the settings that the plan stores.
 plan::Plan plan_queue_online(Session& session, const queues::QueueOptions& asked, bool may_be_new,
                              Queue& queue) {
+  Glance glance(session);
+  glance.at_queues().at(refs_for_change(asked));
   const gke::Cluster gke = connect_to_cluster(session);
   kube::Client& kube = session.kube();
-  const QueueLists lists = asked.quota ? settled_queues(kube) : read_queues(kube);
+  const QueueLists lists = asked.quota ? settled_queues(session) : read_queues(kube);
   const Queue* stored = find_named(lists.queues, asked.name);
   const Queue before =
       may_be_new && stored == nullptr ? Queue{} : require(lists.queues, asked.name);
@@ -158,99 +181,6 @@ plan::Plan plan_queue_online(Session& session, const queues::QueueOptions& asked
     console::warn(identity_risk(queue, pools));
   }
   return steps;
-}
-
-// For a part of a plan that is carried out alone: the step waits only for steps of that part.
-void add_to_part(plan::Plan& part, plan::Step step) {
-  step.after = plan::if_planned(part, std::move(step.after));
-  add(part, std::move(step));
-}
-
-// Makes the team's objects follow its stored settings, and leaves its last plan in `steps`. It has
-// attempts of its own, since its callers have done work that must not be repeated.
-void update_team(Change& change, const std::string& name, plan::Plan& steps,
-                 const storage::Inventory& earlier = {}) {
-  constexpr int most_plans = 5;
-  const plan::Plan pending = change.is_dry_run() ? change.result().steps : plan::Plan();
-  const auto attempt = [&] {
-    const QueueLists lists = read_queues(change.session().kube());
-    const Queue* queue = find_named(lists.queues, name);
-    if (queue == nullptr) return;
-    steps.clear();
-    for (const plan::Step& step :
-         plan_queue_change(change.session(), lists, *queue, *queue, pending, earlier)) {
-      if (!has_step(pending, step.id)) add_to_part(steps, step);
-    }
-    change.carry_out(steps);
-    require_consent(change.result());
-  };
-  change.until_current(attempt, most_plans);
-}
-
-void check_queue_is_empty(kube::Client& kube, const std::string& queue,
-                          const std::string& name_space) {
-  const auto runs = those_of(list_runs(kube, name_space), [&](const workload::Run& run) {
-    return run.queue == queue && !is_finished(run.state.status);
-  });
-  if (runs.empty()) return;
-  throw Error(ErrorCode::failed_precondition, "cannot delete queue \"" + queue + "\"",
-              fmt::format("it has {}, such as \"{}\"", count_of(std::ssize(runs), "unfinished run"),
-                          runs.front().name),
-              "let them end, or stop them with `slipway ops stop`");
-}
-
-plan::Step cluster_queue_removal(const std::string& name, const std::string& uid, plan::Ids after) {
-  const k8s::Ref ref{k8s::kinds::cluster_queue, "", name};
-  return {ref.label(), "delete " + ref.label(), "its quota goes back to " + k8s::local_queue_name,
-          plan::DeleteObject{ref, uid, true}, std::move(after)};
-}
-
-plan::Plan plan_queue_deletion(const Change& change, const std::string& name) {
-  Session& session = change.session();
-  const QueueLists lists = read_queues(session.kube());
-  const auto rest = those_of(lists.queues, [&](const Queue& it) { return it.name != name; });
-  plan::Plan steps;
-  std::string removed;
-  if (const Queue* queue = find_named(lists.queues, name)) {
-    check_queue_is_empty(session.kube(), name, queue->name_space);
-    const TeamAndStorage seen = observe_team(session, with_only(*queue, {}), Readable::all);
-    const plan::Ids taken = plan_withdrawals(steps, session, *queue, rest, seen);
-    const plan::Ids departed = plan_team_removal(steps, *queue, seen, taken);
-    const queues::Present limits = read_limits(session.kube(), lists.queues);
-    plan_limits(steps, rest, limits, departed);
-    plan_limits_removal(steps, queue->name_space, rest, limits, departed);
-    const std::string& uid = find_named(lists.cluster_queues, queue->cluster_queue())->uid;
-    removed = add(steps, cluster_queue_removal(name, uid, all_ids(steps)));
-  }
-  // An interrupted run may have left only this to do.
-  plan_division(steps, divide(lists.whole, lists.flavors, rest), lists.stored, {removed});
-  plan_sharing(steps, session, lists.queues, rest);
-  if (steps.empty() && change.result().steps.empty()) require(lists.queues, name);
-  return steps;
-}
-
-bool deletes_local_queue(const plan::Step& step) {
-  const auto* removal = std::get_if<plan::DeleteObject>(&step.action);
-  return removal != nullptr && removal->ref.kind.name == k8s::kinds::local_queue.name;
-}
-
-// A submission looks for its LocalQueue after it has made its run. So the queue is known to be
-// empty only if it is checked after the LocalQueue has gone. Returns the rest of the plan.
-plan::Plan close_queue(Change& change, const plan::Plan& steps) {
-  plan::Plan closing;
-  plan::Plan rest;
-  for (const plan::Step& step : steps)
-    add_to_part(deletes_local_queue(step) ? closing : rest, step);
-  const k8s::Ref ref = std::get<plan::DeleteObject>(closing.front().action).ref;
-  try {
-    change.carry_out(closing);
-    check_queue_is_empty(change.session().kube(), ref.name, ref.name_space);
-  } catch (const Error&) {
-    plan::Plan reopening;
-    update_team(change, ref.name, reopening);
-    throw;
-  }
-  return rest;
 }
 
 }  // namespace
@@ -278,15 +208,6 @@ QueueChange set_queue(Session& session, queues::QueueOptions asked, bool may_be_
   return {std::move(result), std::move(queue)};
 }
 
-ChangeResult delete_queue(Session& session, const std::string& name, const ChangeOptions& options) {
-  return apply_plan(session, options, [&](Change& change) -> plan::Plan {
-    if (change.is_offline()) return {cluster_queue_removal(name, "", {})};
-    plan::Plan steps = plan_queue_deletion(change, name);
-    if (change.is_dry_run() || std::ranges::none_of(steps, deletes_local_queue)) return steps;
-    return change.has_consent(steps) ? close_queue(change, steps) : plan::Plan();
-  });
-}
-
 std::vector<queues::Summary> list_queues(Session& session, const std::string& name) {
   kube::Client& kube = session.kube();
   std::vector<k8s::ClusterQueue> cluster_queues;
@@ -302,34 +223,21 @@ std::vector<queues::Summary> list_queues(Session& session, const std::string& na
                  [&](const Queue& queue) { return summary_of(queue, cluster_queues, flavors); });
 }
 
-ChangeResult with_teams_updated(Change& change, const std::optional<storage::Record>& narrowed,
-                                const storage::Inventory& earlier) {
-  const ChangeStatus status = change.result().status;
-  if (status == ChangeStatus::declined || change.is_offline()) return change.result();
-  const auto takes_away = [](const plan::Step& step) {
-    return step.needs_consent || step.id.starts_with("revoke/");
+void update_team(Change& change, const std::string& name, plan::Plan& steps,
+                 const storage::Inventory& earlier) {
+  constexpr int most_plans = 5;
+  const plan::Plan pending = change.is_dry_run() ? change.result().steps : plan::Plan();
+  const auto attempt = [&] {
+    const QueueLists lists = read_queues(change.session().kube());
+    const Queue* queue = find_named(lists.queues, name);
+    if (queue == nullptr) return;
+    steps.clear();
+    steps = without_steps(
+        plan_queue_change(change.session(), lists, *queue, *queue, pending, earlier), pending);
+    change.carry_out(steps);
+    require_consent(change.result());
   };
-  std::optional<Error> first;
-  queues::Names commands;
-  for (const Queue& team : read_visible_queues(change.session().kube())) {
-    plan::Plan steps;
-    try {
-      if (!team.is_default()) update_team(change, team.name, steps, earlier);
-    } catch (const Error& error) {
-      const std::string command = fmt::format("`slipway queue update {}`", team.name);
-      console::warn(fmt::format("queue \"{}\" {} this change: {}; run {}", team.name,
-                                change.is_dry_run() ? "would not follow" : "has not followed",
-                                error.sentence(), command));
-      if (!(narrowed && may_mount(team, *narrowed)) && std::ranges::none_of(steps, takes_away))
-        continue;
-      if (!first) first = error;
-      commands.push_back(command);
-    }
-  }
-  if (!first || change.is_dry_run()) return {status, change.result().steps};
-  // A Storage that has gone cannot be detached again, but each queue still notes its bucket.
-  throw Error(first->code(), "the storage has changed, but a team may still have its old access",
-              first->sentence(), "finish with " + joined(commands, " and "));
+  change.until_current(attempt, most_plans);
 }
 
 }  // namespace slipway::app

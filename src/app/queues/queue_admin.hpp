@@ -17,9 +17,17 @@ struct QueueChange {
 QueueChange set_queue(Session& session, queues::QueueOptions asked, bool may_be_new,
                       const ChangeOptions& options);
 ChangeResult delete_queue(Session& session, const std::string& name, const ChangeOptions& options);
+// With one plan for all. A queue that has unfinished runs stays, and `refusals` then says why.
+ChangeResult delete_queues(Session& session, const std::set<std::string>& names,
+                           const ChangeOptions& options, std::map<std::string, Error>& refusals);
 
 // All of them, or with a name only that one.
 std::vector<queues::Summary> list_queues(Session& session, const std::string& name = "");
+
+// Makes the team's objects follow its stored settings, and leaves its last plan in `steps`. It has
+// attempts of its own, since its callers have done work that must not be repeated.
+void update_team(Change& change, const std::string& name, plan::Plan& steps,
+                 const storage::Inventory& earlier = {});
 
 // After a Storage has changed: gives each team the claims and roles that it now needs, and takes
 // away those that it no longer does. A dry run plans this as if its earlier steps were done.

@@ -9,18 +9,17 @@
 #include "decide/queues/shares.hpp"
 #include "decide/storage/team_access.hpp"
 #include "io/kube/client.hpp"
+#include "io/kube/read_ahead.hpp"
 
 namespace slipway::app {
-namespace {
 
-std::vector<Task> reads_into(queues::Present& present, kube::Client& kube,
-                             const std::vector<k8s::Ref>& refs) {
-  return list_of(refs, [&](const k8s::Ref& ref) -> Task {
-    return [&kube, ref, &object = present[ref.path()]] { object = kube.get_if_present(ref); };
-  });
+plan::Plan without_steps(plan::Plan steps, const plan::Plan& done) {
+  const auto ids = std::ranges::to<std::set>(all_ids(done));
+  const auto is_done = [&](const std::string& id) { return ids.contains(id); };
+  std::erase_if(steps, [&](const plan::Step& step) { return is_done(step.id); });
+  for (plan::Step& step : steps) std::erase_if(step.after, is_done);
+  return steps;
 }
-
-}  // namespace
 
 QueueLists read_queues(kube::Client& kube) {
   rely_on(kube, {k8s::kinds::cluster_queue});
@@ -49,9 +48,7 @@ std::vector<queues::Queue> read_visible_queues(kube::Client& kube) {
 }
 
 queues::Present read_limits(kube::Client& kube, const std::vector<queues::Queue>& queues) {
-  queues::Present present;
-  run_together(reads_into(present, kube, limits_refs(queues)));
-  return present;
+  return kube::get_all(kube, limits_refs(queues));
 }
 
 void plan_team(plan::Plan& steps, Session& session, const queues::Queue& queue,

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unordered_set>
+
 #include "app/session/session.hpp"
 #include "decide/queues/documents.hpp"
 #include "decide/queues/team.hpp"
@@ -7,6 +9,24 @@
 
 // The reads and the parts of plans that all changes to queues share.
 namespace slipway::app {
+
+// Joins plans that may have steps in common, such as those of the roles that all queues share.
+class JoinedPlan {
+ public:
+  void add_all(plan::Plan part) {
+    for (plan::Step& step : part) {
+      if (ids_.insert(step.id).second) steps_.push_back(std::move(step));
+    }
+  }
+  plan::Plan take() { return std::move(steps_); }
+
+ private:
+  plan::Plan steps_;
+  std::unordered_set<std::string> ids_;
+};
+
+// `steps` for carrying out alone, when those that have the ids of `done` need not be.
+plan::Plan without_steps(plan::Plan steps, const plan::Plan& done);
 
 struct QueueLists {
   // The ClusterQueues as they are stored, for comparing with the wanted ones.
@@ -51,6 +71,10 @@ std::vector<TeamAndStorage> observe_teams(Session& session, const std::vector<qu
                                           Readable readable, const PendingStorage& pending);
 TeamAndStorage observe_team(Session& session, const queues::Queue& queue, Readable readable,
                             const plan::Plan& pending = {});
+
+// The same for queues that are about to go, whose buckets may have gone before them.
+std::vector<TeamAndStorage> observe_departing(Session& session,
+                                              const std::vector<queues::Queue>& teams);
 
 // The team's objects and grants, and the claims of its storage.
 void plan_team(plan::Plan& steps, Session& session, const queues::Queue& queue,

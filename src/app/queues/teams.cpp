@@ -12,6 +12,7 @@
 #include "decide/readiness/record.hpp"
 #include "decide/storage/team_access.hpp"
 #include "io/kube/client.hpp"
+#include "io/kube/read_ahead.hpp"
 #include "model/k8s/xpk_maps.hpp"
 
 namespace slipway::app {
@@ -81,10 +82,10 @@ std::vector<TeamAndStorage> observe_teams(Session& session, const std::vector<qu
     all.push_back(unread_team(target, name, queue, readable));
   if (readable == Readable::nothing) return all;
 
-  std::map<std::string, k8s::Ref> refs;
+  std::vector<k8s::Ref> refs;
   std::map<std::string, Json> policies;
   for (std::size_t i = 0; i < teams.size(); ++i) {
-    for (const k8s::Ref& ref : team_refs(teams[i], all[i])) refs[ref.path()] = ref;
+    append_all(refs, team_refs(teams[i], all[i]));
     policies.insert(all[i].policies.begin(), all[i].policies.end());
   }
   queues::Present objects;
@@ -95,11 +96,7 @@ std::vector<TeamAndStorage> observe_teams(Session& session, const std::vector<qu
   if (readable == Readable::all) {
     reads.emplace_back(
         [&] { inventory = read_inventory(session, teams.size() == 1 ? teams[0].name_space : ""); });
-    for (const auto& [path, ref] : refs) {
-      reads.emplace_back([&session, ref, &object = objects[path]] {
-        object = session.kube().get_if_present(ref);
-      });
-    }
+    reads.emplace_back([&] { objects = kube::get_all(session.kube(), refs); });
   }
   for (auto& entry : policies) {
     entry.second = Json::object();
@@ -140,6 +137,16 @@ std::vector<TeamAndStorage> observe_teams(Session& session, const std::vector<qu
     }
   }
   return all;
+}
+
+std::vector<TeamAndStorage> observe_departing(Session& session,
+                                              const std::vector<queues::Queue>& teams) {
+  std::vector<queues::Queue> bare = teams;
+  for (queues::Queue& queue : bare) {
+    queue.buckets.clear();
+    if (!session.target().context.empty()) queue.roles.clear();
+  }
+  return observe_teams(session, bare, Readable::all, {});
 }
 
 TeamAndStorage observe_team(Session& session, const queues::Queue& queue, Readable readable,

@@ -94,8 +94,10 @@ void check_readiness(kube::Client& kube, const std::optional<queues::Queue>& que
 
 ReadinessHistory read_readiness_history(Session& session) {
   const gke::Cluster gke = connect_to_cluster(session);
-  auto records = stored_records(session.kube());
-  return {read_standings(session.kube(), gke), std::move(records)};
+  ReadinessHistory history;
+  run_together({[&] { history.records = stored_records(session.kube()); },
+                [&] { history.standings = read_standings(session.kube(), gke); }});
+  return history;
 }
 
 readiness::Record read_validation(Session& session, const std::string& id) {

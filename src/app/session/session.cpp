@@ -159,7 +159,24 @@ gke::ClusterList Session::clusters() {
       google().get(plan::location_path(target_.project, "-") + "/clusters"));
 }
 
+void Session::remember(const gke::Cluster& cluster) {
+  const std::scoped_lock lock(remembered_mutex_);
+  remembered_ = std::make_unique<const gke::Cluster>(cluster);
+}
+
+bool Session::remembers_cluster() const {
+  const std::scoped_lock lock(remembered_mutex_);
+  return remembered_ != nullptr;
+}
+
+void Session::forget_early_reads() {
+  const std::scoped_lock lock(kube_mutex_, remembered_mutex_);
+  remembered_.reset();
+  if (kube_) kube_->forget_early_replies();
+}
+
 gke::Cluster Session::cluster() {
+  if (const std::scoped_lock lock(remembered_mutex_); remembered_) return *remembered_;
   std::call_once(connected_ahead_, [&] {
     if (const auto known = known_endpoint(target_)) http_->connect_ahead(known->url, known->route);
   });

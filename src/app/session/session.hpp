@@ -76,6 +76,11 @@ class Session {
   gke::Cluster existing_cluster();
   // Connects to a cluster that has been read already, so that `kube` need not look it up.
   void connect_to(const gke::Cluster& cluster);
+  // `cluster` then answers with this one, and does not ask GKE.
+  void remember(const gke::Cluster& cluster);
+  bool remembers_cluster() const;
+  // Ends that, and all reading ahead, so that each later read is a new one.
+  void forget_early_reads();
   // All of the project's.
   gke::ClusterList clusters();
 
@@ -96,6 +101,8 @@ class Session {
   std::unique_ptr<kube::Observations> observations_;
   std::unique_ptr<kube::Client> kube_;
   std::string context_namespace_;
+  mutable std::mutex remembered_mutex_;
+  std::unique_ptr<const gke::Cluster> remembered_;
 };
 
 }  // namespace slipway::app

@@ -1,5 +1,8 @@
 #include <fmt/format.h>
 
+#include <future>
+
+#include "app/cluster/glance.hpp"
 #include "app/queues/queue_admin.hpp"
 #include "app/session/permission.hpp"
 #include "app/storage/storage.hpp"
@@ -34,6 +37,8 @@ storage::Peering read_peering(Session& session, const storage::Type& type,
 // A bucket that others share with us may be usable, though neither it nor its policy is readable.
 void read_bucket(Session& session, const storage::Request& request, storage::Observed& seen) {
   const storage::Source& source = seen.found.source;
+  const auto read_policy = [&] { return read_bucket_policy(session, source.name); };
+  auto early_policy = std::async(std::launch::async, [&] { return if_allowed(read_policy); });
   const auto bucket = if_allowed([&] { return session.google().get_if_present(source.path()); });
   if (!bucket && request.creates) {
     throw Error(ErrorCode::already_exists, "cannot create " + source.title(),
@@ -42,7 +47,7 @@ void read_bucket(Session& session, const storage::Request& request, storage::Obs
   }
   seen.found.resource = decode<gke::StorageResource>(bucket.value_or(Json::object()));
   if (!seen.found.resource.exists) return;
-  const auto policy = if_allowed([&] { return read_bucket_policy(session, source.name); });
+  const auto policy = early_policy.get();
   seen.bucket_policy = policy.value_or(Json());
   if (policy) return;
   console::warn(fmt::format(
@@ -118,6 +123,8 @@ Attachment attach_storage(Session& session, storage::Request request,
   request.zone = session.target().zone;
   request.cluster = session.target().cluster;
   Change change(session, options);
+  std::optional<Glance> glance;
+  if (!change.is_offline()) glance.emplace(session).at({{k8s::kinds::cluster_queue}});
   std::optional<storage::Record> narrowed;
   const auto planner = [&] {
     const storage::Observed seen = observe_for_attach(session, request, options.is_offline);

@@ -39,6 +39,10 @@ std::vector<storage::Record> list_storages(Session& session) {
   return session.kube().list<storage::Record>({storage::storage_kind});
 }
 
+std::vector<k8s::Ref> inventory_refs(const std::string& name_space) {
+  return {{storage::claim_kind, name_space}, {storage::storage_kind}, {storage::volume_kind}};
+}
+
 storage::Inventory read_inventory(Session& session, const std::string& name_space) {
   kube::Client& kube = session.kube();
   storage::Inventory all;

@@ -33,6 +33,8 @@ storage::Observed observe_source(Session& session, const storage::Request& reque
 
 // With a team's namespace, it has only that one's claims and their users, and no classes.
 storage::Inventory read_inventory(Session& session, const std::string& name_space = "");
+// The collections that it reads first.
+std::vector<k8s::Ref> inventory_refs(const std::string& name_space = "");
 // Null if there is no such bucket.
 Json read_bucket_policy(Session& session, const std::string& bucket);
 // The first candidate stands for a source that does not exist.

@@ -86,27 +86,32 @@ void add_to_trail_if_possible(kube::Client& kube, const k8s::AuditRecord& record
   warn_unless_entered([&] { add_to_trail(kube, record); });
 }
 
-void enter_queue_changes(kube::Client& kube, const plan::Plan& steps) {
+void QueueTrail::prepare(kube::Client& kube) {
   const auto deletes_queue = [](const plan::Step& step) {
     return queues::changes_a_queue(step) && std::holds_alternative<plan::DeleteObject>(step.action);
   };
-  const auto enter = [&] {
-    std::string user;
-    std::vector<k8s::AuditRecord> before;
-    const auto read_before = [&] {
-      if (std::ranges::any_of(steps, deletes_queue)) before = last_records_of_queues(kube);
-    };
-    run_together({[&] { user = current_user(kube); }, read_before});
+  std::call_once(prepared_, [&] {
+    kube_ = &kube;
+    user_ = std::async(std::launch::async, [&kube] { return current_user(kube); });
+    if (std::ranges::any_of(plan_, deletes_queue))
+      before_ = std::async(std::launch::async, [&kube] { return last_records_of_queues(kube); });
+  });
+}
+
+void QueueTrail::enter(const plan::Plan& steps) {
+  if (steps.empty() || !user_.valid()) return;
+  warn_unless_entered([&] {
+    const std::string user = user_.get();
+    const auto before = before_.valid() ? before_.get() : std::vector<k8s::AuditRecord>();
     for_all(queues::records_of_steps(steps, before), [&](k8s::AuditRecord& record) {
       record.user = user;
-      if (add_to_trail(kube, record) != Recorded::nowhere ||
+      if (add_to_trail(*kube_, record) != Recorded::nowhere ||
           record.name_space == k8s::controller_namespace)
         return;
       record.name_space = k8s::controller_namespace;
-      add_to_trail(kube, record);
+      add_to_trail(*kube_, record);
     });
-  };
-  warn_unless_entered(enter);
+  });
 }
 
 std::vector<k8s::AuditRecord> last_records_of_queues(kube::Client& kube) {

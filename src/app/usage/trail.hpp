@@ -1,5 +1,7 @@
 #pragma once
 
+#include <future>
+#include <mutex>
 #include "io/kube/client.hpp"
 #include "model/k8s/audit.hpp"
 #include "model/plan/step.hpp"
@@ -16,8 +18,24 @@ Recorded add_to_trail(kube::Client& kube, const k8s::AuditRecord& record);
 // For what has been done already, and what the controller would enter too. It only warns.
 void add_to_trail_if_possible(kube::Client& kube, const k8s::AuditRecord& record);
 
-// Enters in the user's name what these steps, which have succeeded, did to queues. It only warns.
-void enter_queue_changes(kube::Client& kube, const plan::Plan& steps);
+// Enters in the user's name what a plan does to queues. It only warns.
+class QueueTrail {
+ public:
+  explicit QueueTrail(const plan::Plan& plan) : plan_(plan) {}
+
+  // Call it as each step that changes a queue starts. It reads beside them what the entries need.
+  void prepare(kube::Client& kube);
+  // `steps` are those that have succeeded.
+  void enter(const plan::Plan& steps);
+
+ private:
+  const plan::Plan& plan_;
+  std::once_flag prepared_;
+  kube::Client* kube_ = nullptr;
+  std::future<std::string> user_;
+  // Only if the plan deletes a queue.
+  std::future<std::vector<k8s::AuditRecord>> before_;
+};
 
 std::vector<k8s::AuditRecord> last_records_of_queues(kube::Client& kube);
 

@@ -15,14 +15,6 @@
 namespace slipway::queues {
 namespace {
 
-std::set<std::string> team_namespaces(const std::vector<Queue>& queues) {
-  std::set<std::string> names;
-  for (const Queue& queue : queues) {
-    if (!queue.is_default()) names.insert(queue.name_space);
-  }
-  return names;
-}
-
 Json level_class(const k8s::Priority& level) {
   const k8s::Kind kind{k8s::kinds::cluster_queue.api_version, "WorkloadPriorityClass"};
   return k8s::make({kind, "", workload::workload_priority_class(level.name)},
@@ -107,9 +99,17 @@ void check_pod(const Queue& queue, const k8s::JobSet& job_set, const k8s::PodSpe
 
 }  // namespace
 
+std::map<std::string, std::vector<Queue>> teams_by_namespace(const std::vector<Queue>& queues) {
+  std::map<std::string, std::vector<Queue>> teams;
+  for (const Queue& queue : queues) {
+    if (!queue.is_default()) teams[queue.name_space].push_back(queue);
+  }
+  return teams;
+}
+
 std::vector<k8s::Ref> limits_refs(const std::vector<Queue>& queues) {
   std::vector<k8s::Ref> refs;
-  for (const std::string& name_space : team_namespaces(queues)) {
+  for (const auto& [name_space, own] : teams_by_namespace(queues)) {
     const Limits limits = limits_of(name_space);
     refs.insert(refs.end(), {k8s::ref_of(namespace_named(name_space)), k8s::ref_of(limits.policy),
                              k8s::ref_of(limits.binding), connections_map(name_space)});
@@ -122,7 +122,7 @@ std::vector<k8s::Ref> limits_refs(const std::vector<Queue>& queues) {
 
 void plan_limits(plan::Plan& steps, const std::vector<Queue>& queues, const Present& present,
                  const plan::Ids& after) {
-  const std::set<std::string> name_spaces = team_namespaces(queues);
+  const auto name_spaces = teams_by_namespace(queues);
   if (name_spaces.empty()) return;
   Planner planner{steps, present};
   // The pods' PriorityClass goes last: a submission that finds it assumes that the rest exists.
@@ -133,8 +133,8 @@ void plan_limits(plan::Plan& steps, const std::vector<Queue>& queues, const Pres
     shared.push_back(planner.apply(approval_policy(), after));
   }
   shared.push_back(planner.apply(team_class(), shared));
-  for (const std::string& name_space : name_spaces) {
-    const Limits limits = next_limits(planner, name_space, queues);
+  for (const auto& [name_space, own] : name_spaces) {
+    const Limits limits = next_limits(planner, name_space, own);
     plan::Ids ready = shared + after;
     ready.push_back(planner.apply_if_missing(namespace_named(name_space), after));
     const std::size_t before = steps.size();
@@ -152,7 +152,7 @@ std::string limits_step(const std::string& name_space) { return "wait/limits/" +
 void plan_limits_removal(plan::Plan& steps, const std::string& name_space,
                          const std::vector<Queue>& rest, const Present& present,
                          const plan::Ids& after) {
-  if (team_namespaces(rest).contains(name_space)) return;
+  if (teams_by_namespace(rest).contains(name_space)) return;
   Planner planner{steps, present};
   const Limits limits = limits_of(name_space);
   const std::string reason = fmt::format("namespace {} will have no queue", name_space);

@@ -6,6 +6,9 @@
 // Putting the limits of teams' queues in force, and telling beforehand whether a run keeps to them.
 namespace slipway::queues {
 
+// The default queue is left out.
+std::map<std::string, std::vector<Queue>> teams_by_namespace(const std::vector<Queue>& queues);
+
 // What to read for the plans below.
 std::vector<k8s::Ref> limits_refs(const std::vector<Queue>& queues);
 

@@ -144,7 +144,11 @@ Api::Api(http::Client& client, auth::Credentials& credentials, std::string sandb
       credentials_(credentials),
       sandbox_root_(std::move(sandbox_root)),
       project_(std::move(project)),
-      quota_setting_(sandbox_root_.empty() ? auth::gcloud_setting("billing/quota_project") : "") {}
+      quota_setting_(sandbox_root_.empty() ? auth::gcloud_setting("billing/quota_project") : ""),
+      lookout_([this](const std::string& collection) -> Json {
+        const Json page = get_within(collection, 20s);
+        return field(page, {last_part(collection)});
+      }) {}
 
 http::Response Api::send_charged(http::Request request, const std::string& path) {
   const std::string service = path.substr(0, path.find('/'));
@@ -206,8 +210,8 @@ Json Api::call_once(const std::string& method, const std::string& path, const Js
 
 Json Api::get(const std::string& path) { return call("GET", path, nullptr); }
 
-Json Api::get_within(const std::string& path, Duration limit) {
-  return send({.timeout = limit, .most_attempts = 1}, path, nullptr);
+Json Api::get_within(const std::string& path, Duration limit, const std::stop_token& stop) {
+  return send({.timeout = limit, .most_attempts = 1, .stop = stop}, path, nullptr);
 }
 
 Json Api::ask(const std::string& path, const Json& body) {

@@ -2,9 +2,11 @@
 
 #include <mutex>
 #include <optional>
+#include <stop_token>
 #include <string>
 
 #include "io/auth/credentials.hpp"
+#include "io/gcp/lookout.hpp"
 #include "io/http/client.hpp"
 
 namespace slipway::gcp {
@@ -40,7 +42,7 @@ class Api {
   Json call_once(const std::string& method, const std::string& path, const Json& body);
   Json get(const std::string& path);
   // For what a command can do without: it is tried once, and for no longer than `limit`.
-  Json get_within(const std::string& path, Duration limit);
+  Json get_within(const std::string& path, Duration limit, const std::stop_token& stop = {});
   // A POST that only reads.
   Json ask(const std::string& path, const Json& body);
   // The entries under `key` of every page.
@@ -53,6 +55,8 @@ class Api {
   std::string url_of(const std::string& path) const;
   // For an address that Google has given, and that needs no login.
   http::Client& client() const { return client_; }
+  // For GKE's operations and node pools.
+  Lookout& lookout() { return lookout_; }
 
  private:
   Json send(http::Request request, const std::string& path, const Json& body);
@@ -68,6 +72,7 @@ class Api {
   mutable StringMap roots_;
   // By service, the quota project that it last accepted.
   StringMap accepted_;
+  Lookout lookout_;
 };
 
 }  // namespace slipway::gcp

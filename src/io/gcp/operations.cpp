@@ -80,6 +80,31 @@ void keep_trying(const std::string& path, Duration limit, const std::function<bo
   }
 }
 
+// Reads one operation or resource again and again. A plan may wait for a hundred pools at once.
+class Poller {
+ public:
+  Poller(Api& api, std::string path) : api_(api), path_(std::move(path)) {
+    const bool is_listed = path_.contains("/operations/") || path_.contains("/nodePools/");
+    if (path_.starts_with("container/") && is_listed) wait_.emplace(api.lookout(), path_);
+  }
+
+  Json get() {
+    Json found = listed();
+    return found.is_null() ? api_.get(path_) : std::move(found);
+  }
+  Json get_if_present() {
+    Json found = listed();
+    return found.is_null() ? api_.get_if_present(path_) : std::move(found);
+  }
+
+ private:
+  Json listed() { return wait_ ? wait_->look() : Json(); }
+
+  Api& api_;
+  std::string path_;
+  std::optional<Lookout::Wait> wait_;
+};
+
 // GKE's conditions may have a code, such as GCE_STOCKOUT, that their words do not repeat.
 std::string with_conditions(std::string cause,
                             const std::vector<gke::StatusCondition>& conditions) {
@@ -191,12 +216,12 @@ void await_operation(Api& api, const std::string& path, const Json& started,
   // Cloud Storage and IAM answer a change with its result, and not with an operation.
   if (path.starts_with("storage/") || path.starts_with("iam/")) return;
   auto operation = decode<gke::Operation>(started);
-  const std::string location = operation_path(path, operation.name);
+  Poller poller(api, operation_path(path, operation.name));
   // A new operation may not be readable at once.
   int misses_left = 3;
   keep_trying(path, patience, [&] {
     try {
-      if (!operation.is_done) operation = decode<gke::Operation>(api.get(location));
+      if (!operation.is_done) operation = decode<gke::Operation>(poller.get());
     } catch (const http::StatusError& error) {
       if (error.status() != 404 || misses_left-- == 0) throw;
       std::this_thread::sleep_for(1s);
@@ -253,8 +278,9 @@ void await_ready(Api& api, const std::string& path) {
                                                "STOPPING"};
   static const std::set<std::string> pending = {"CREATING", "PROVISIONING", "RECONCILING",
                                                 "RESERVING", "RESTORING"};
+  Poller poller(api, path);
   keep_trying(path, patience, [&] {
-    const auto resource = decode<gke::Resource>(api.get(path));
+    const auto resource = decode<gke::Resource>(poller.get());
     if (broken.contains(resource.status)) {
       fail(ErrorCode::rejected, last_part(path) + " did not come up",
            with_conditions("its status is " + resource.status, resource.conditions));
@@ -265,8 +291,9 @@ void await_ready(Api& api, const std::string& path) {
 
 void await_gone(Api& api, const std::string& path) {
   // Any other status belongs to a new resource of that name.
+  Poller poller(api, path);
   keep_trying(path, patience, [&] {
-    const std::string status = decode<gke::Resource>(api.get_if_present(path)).status;
+    const std::string status = decode<gke::Resource>(poller.get_if_present()).status;
     return status != "STOPPING" && status != "DELETING";
   });
 }

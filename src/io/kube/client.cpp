@@ -62,6 +62,13 @@ bool is_built_in(const k8s::Kind& kind) {
   return !group.contains('.') || group.ends_with(".k8s.io");
 }
 
+// A dry run and a review store nothing.
+bool may_store(const http::Request& request) {
+  const std::string path = request.url.substr(0, request.url.find('?'));
+  return request.method != "GET" && !request.url.contains("dryRun=") &&
+         !(request.method == "POST" && path.ends_with("reviews"));
+}
+
 }  // namespace
 
 http::Response Client::send_to(std::size_t index, http::Request request, bool briefly) {
@@ -102,8 +109,33 @@ void Client::settle_on(std::size_t index) {
   settled_ = true;
 }
 
+Client::EarlyReply Client::send_early(const ReadAhead* owner, const std::string& url) {
+  const std::scoped_lock lock(early_mutex_);
+  if (const auto found = early_replies_.find(url); found != early_replies_.end())
+    return found->second.second;
+  const auto fetch = [this, url] { return send_to_any({.url = url}); };
+  EarlyReply reply = std::async(std::launch::async, fetch);
+  early_replies_[url] = {owner, reply};
+  return reply;
+}
+
+Client::EarlyReply Client::early_reply(const std::string& url) const {
+  const std::scoped_lock lock(early_mutex_);
+  const auto found = early_replies_.find(url);
+  return found == early_replies_.end() ? EarlyReply() : found->second.second;
+}
+
+void Client::forget_early_replies(const ReadAhead* owner) {
+  const std::scoped_lock lock(early_mutex_);
+  std::erase_if(early_replies_,
+                [&](const auto& it) { return owner == nullptr || it.second.first == owner; });
+}
+
 http::Response Client::send(const http::Request& request, const std::string& attempt) {
-  auto response = send_to_any(request);
+  if (may_store(request)) forget_early_replies();
+  const bool is_plain = request.method == "GET" && request.headers.empty() && !request.on_data;
+  const EarlyReply early = is_plain ? early_reply(request.url) : EarlyReply();
+  auto response = early.valid() ? early.get() : send_to_any(request);
   if (!response.ok()) throw explain_refusal(response, attempt);
   return response;
 }

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <atomic>
+#include <future>
+#include <map>
+#include <mutex>
 #include <vector>
 
 #include "base/view.hpp"
@@ -22,6 +25,7 @@ struct Connection {
 };
 
 class Observations;
+class ReadAhead;
 
 struct ListVisitor {
   // Called before the first item, and again if the list has to be read from the start.
@@ -102,11 +106,19 @@ class Client {
 
   // The endpoint that answered, or else the first.
   const Endpoint& endpoint() const { return connection_.endpoints.at(current_); }
+  bool has_answered() const { return settled_; }
+
+  // What a ReadAhead is made of. With no `owner`, the replies of all are forgotten.
+  using EarlyReply = std::shared_future<http::Response>;
+  EarlyReply send_early(const ReadAhead* owner, const std::string& url);
+  bool has_early_reply(const std::string& url) const { return early_reply(url).valid(); }
+  void forget_early_replies(const ReadAhead* owner = nullptr);
 
  private:
   http::Response send_to(std::size_t index, http::Request request, bool briefly);
   http::Response send_to_any(const http::Request& request);
   std::string read_pages(const k8s::Ref& ref, StringMap query, const JsonView::Use& use);
+  EarlyReply early_reply(const std::string& url) const;
   void settle_on(std::size_t index);
   Json record_write(const k8s::Ref& ref, const http::Response& response);
 
@@ -115,6 +127,9 @@ class Client {
   Observations* observations_;
   std::atomic<std::size_t> current_ = 0;
   std::atomic<bool> settled_ = false;
+  mutable std::mutex early_mutex_;
+  // By URL.
+  std::map<std::string, std::pair<const ReadAhead*, EarlyReply>> early_replies_;
 };
 
 }  // namespace slipway::kube

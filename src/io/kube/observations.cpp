@@ -46,9 +46,9 @@ void Observations::record_list(const k8s::Ref& collection, const std::vector<Jso
   }
   if (is_filtered || is_partial) return;
   const std::string prefix = collection.path() + "/";
-  std::erase_if(entries_, [&](const auto& entry) {
-    return entry.first.starts_with(prefix) && entry.second.plan < plan_;
-  });
+  for (auto it = entries_.lower_bound(prefix);
+       it != entries_.end() && it->first.starts_with(prefix);)
+    it = it->second.plan < plan_ ? entries_.erase(it) : std::next(it);
   listed_[collection.path()] = plan_;
 }
 

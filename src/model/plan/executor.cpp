@@ -56,13 +56,44 @@ Outcome attempt(const Step& step, const std::function<void(const Step&)>& perfor
   }
 }
 
+// Which steps may start, at a cost that grows only with the steps and their links.
+class Frontier {
+ public:
+  explicit Frontier(const Plan& plan) : plan_(plan) {
+    for (std::size_t i = 0; i < plan.size(); ++i) {
+      awaited_.push_back(plan[i].after.size());
+      if (plan[i].after.empty()) ready_.insert(i);
+      for (const std::string& id : plan[i].after) followers_[id].push_back(i);
+    }
+  }
+
+  // The earliest in the plan, or null.
+  const Step* take() {
+    return ready_.empty() ? nullptr : &plan_[ready_.extract(ready_.begin()).value()];
+  }
+
+  void succeed(const Step& step) {
+    for (const std::size_t follower : followers_[step.id]) {
+      if (--awaited_[follower] == 0) ready_.insert(follower);
+    }
+  }
+
+ private:
+  const Plan& plan_;
+  // Steps are known by their places in the plan.
+  std::set<std::size_t> ready_;
+  std::vector<std::size_t> awaited_;
+  std::map<std::string_view, std::vector<std::size_t>> followers_;
+};
+
 // Each cause is given once, so that a stock-out in 64 pools is one short message.
 Error combine(const std::vector<Error>& errors) {
   const Error& first = errors.front();
   if (errors.size() == 1) return first;
   std::string causes = first.cause();
+  std::set<std::string> given = {causes};
   for (const Error& error : errors) {
-    if (!causes.contains(error.cause())) causes += "\n" + error.sentence();
+    if (given.insert(error.cause()).second) causes += "\n" + error.sentence();
   }
   return {first.code(), fmt::format("{}, and {} more failed", first.what(), errors.size() - 1),
           causes, first.next()};
@@ -90,25 +121,24 @@ std::vector<Error> execute(const Plan& plan, const std::function<void(const Step
   Mailbox mailbox;
   std::map<const Step*, std::jthread> threads;
   std::vector<const Step*> running;
-  std::set<std::string> succeeded;
+  Frontier frontier(plan);
   std::vector<Error> errors;
   std::vector<Error> stale;
   std::vector<Error> forgone;
   std::map<std::string, std::exception_ptr> by_step;
-  const auto has_succeeded = [&](const std::string& id) { return succeeded.contains(id); };
 
   while (true) {
-    for (const Step& step : plan) {
-      if (running.size() == width) break;
-      if (threads.contains(&step) || !std::ranges::all_of(step.after, has_succeeded)) continue;
-      running.push_back(&step);
-      listener.started(step);
-      threads[&step] = std::jthread([&] { mailbox.post(attempt(step, perform)); });
+    while (running.size() < width) {
+      const Step* step = frontier.take();
+      if (step == nullptr) break;
+      running.push_back(step);
+      listener.started(*step);
+      threads[step] = std::jthread([&, step] { mailbox.post(attempt(*step, perform)); });
     }
     listener.waiting(running);
     if (running.empty()) break;
     for (const Outcome& outcome : mailbox.collect(100ms)) {
-      threads.at(outcome.step).join();
+      threads.erase(outcome.step);
       std::erase(running, outcome.step);
       if (outcome.error && outcome.ending == Ending::forgone) {
         forgone.push_back(*outcome.error);
@@ -116,7 +146,7 @@ std::vector<Error> execute(const Plan& plan, const std::function<void(const Step
         (outcome.ending == Ending::stale ? stale : errors).push_back(*outcome.error);
         by_step[outcome.step->id] = outcome.thrown;
       } else {
-        succeeded.insert(outcome.step->id);
+        frontier.succeed(*outcome.step);
       }
       listener.finished(*outcome.step, outcome.took, outcome.ending);
     }
