@@ -66,8 +66,10 @@ void ControllerInstaller::observe() {
   const std::vector<k8s::Ref> refs = cluster::controller_site_refs();
   for (const k8s::Ref& ref : refs) site_.objects[ref.path()];
   try {
-    for_all(refs,
-            [&](const k8s::Ref& it) { site_.objects.at(it.path()) = kube.get_if_present(it); });
+    const auto read = [&](const k8s::Ref& it) {
+      site_.objects.at(it.path()) = kube.get_if_present(it);
+    };
+    for_all(refs, read, refs.size());
     is_unread_ = false;
   } catch (const Error& error) {
     // The command must not succeed if a controller that is unwanted may go on running.

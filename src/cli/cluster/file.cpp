@@ -1,5 +1,7 @@
 #include "cli/cluster/file.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "cli/cluster/file_platform.hpp"
@@ -31,10 +33,18 @@ ClusterFile read_cluster_file(const Arguments& command_line, const Flags& flags)
     file.added.emplace_back(given, entry_flags);
   }
   const Flags team_flags = queue_flags();
+  std::map<std::string, int> in_namespace;
   for (const yaml::Member& entry : teams) {
     const Given given = reader.given_by(*entry.value, team_flags);
     if (!given.contains("name")) throw reader.mistake("a queue has no name", "add `name: vision`");
-    file.queues.emplace_back(given, team_flags);
+    const Arguments& queue = file.queues.emplace_back(given, team_flags);
+    // One admission policy has the rules of them all.
+    constexpr int most_in_namespace = 100;
+    if (queue.has("namespace") && ++in_namespace[queue.text("namespace")] > most_in_namespace) {
+      throw reader.mistake(fmt::format("more than {} queues share namespace {}", most_in_namespace,
+                                       queue.text("namespace")),
+                           "give some of them another");
+    }
   }
   file.platform = read_platform(reader, document);
   return file;

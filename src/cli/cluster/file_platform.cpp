@@ -195,6 +195,10 @@ class PlatformReader {
         k8s::check_name("queue", queue, 40);
         platform_.connections.push_back({queue, "", it.name, it.document});
       }
+      if (platform_.connections.size() <= 20'000) continue;
+      throw usage_error("there are too many connections",
+                        "the limit is 20,000, counted once for each queue that has one",
+                        "leave some out");
     }
   }
 

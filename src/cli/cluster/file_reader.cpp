@@ -94,6 +94,13 @@ std::vector<yaml::Member> FileReader::entries(const yaml::Node& document, const 
                                               yaml::Node::Kind kind,
                                               const std::string& advice) const {
   const yaml::Node& value = document[key];
+  // A plan takes far more memory than the line that asks for it.
+  const std::size_t most = key == "add" || key == "storage" ? 100 : 2000;
+  if (value.members.size() > most) {
+    throw mistake(
+        fmt::format("`{}` has {} entries, and the limit is {}", key, value.members.size(), most),
+        "leave some out");
+  }
   if (value.is_null() || value.kind == kind) return value.members;
   throw mistake(
       fmt::format("`{}` is not a {}", key, kind == yaml::Node::Kind::list ? "list" : "mapping"),

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <cstdlib>
+#include <ranges>
 
 #include "base/error.hpp"
 #include "base/json.hpp"
@@ -13,6 +14,8 @@ namespace slipway::cli {
 namespace {
 
 constexpr auto npos = std::string_view::npos;
+// Kubernetes stores no object that has even this many.
+constexpr std::size_t most_env_variables = 100'000;
 
 [[noreturn]] void refuse_line(const std::string& why, const std::string& next) {
   throw usage_error("", why, next);
@@ -87,11 +90,15 @@ std::vector<std::string> read_env_file(const Path& path) {
       replace_all(replace_all(without_bom(read_file(path)), "\r\n", "\n"), "\r", "\n");
   std::vector<std::string> assignments;
   int number = 0;
-  for (const std::string& raw : split(text, '\n')) {
+  for (const auto raw : std::views::split(text, '\n')) {
     ++number;
-    const std::string_view line = trim(raw);
+    const std::string_view line = trim(std::string_view(raw.begin(), raw.end()));
     if (line.empty() || line.starts_with('#')) continue;
     try {
+      if (assignments.size() == most_env_variables) {
+        refuse_line("a file may set 100,000 variables",
+                    "put the data in a file that the run reads");
+      }
       assignments.push_back(assignment_of(line));
     } catch (const Error& error) {
       throw file_mistake(fmt::format("cannot read line {} of {}", number, path.string()),

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/unique.hpp"
 #include "decide/workload/runs/after.hpp"
 #include "model/k8s/conventions.hpp"
 
@@ -22,8 +23,9 @@ app::Pipelining pipelining_of(const Arguments& arguments) {
                              .has_generated_name = arguments.declares_and_has("generate-name")};
   for (const std::string& word : arguments.items("after")) {
     k8s::check_label_name("run", word);
-    push_unique(pipelining.after, word);
+    pipelining.after.push_back(word);
   }
+  keep_first_of_each(pipelining.after);
   if (pipelining.after.size() > workload::most_earlier_runs) {
     throw usage_error("cannot use so many runs in --after",
                       fmt::format("it takes {} at most", workload::most_earlier_runs),

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/unique.hpp"
 #include "decide/history/view.hpp"
 
 namespace slipway::history {
@@ -90,7 +91,8 @@ const Entry& find(const std::vector<Entry>& entries, const std::string& word) {
                       "there are " + joined(names, ", "),
                       "give the whole uuid, or add --namespace");
   }
-  for (const Entry& entry : entries) push_unique(names, entry.submission.name);
+  for (const Entry& entry : entries) names.push_back(entry.submission.name);
+  keep_first_of_each(names);
   throw Error(ErrorCode::not_found, fmt::format("run \"{}\" was not found", word.substr(0, 80)),
               names.empty()
                   ? "there are no runs"

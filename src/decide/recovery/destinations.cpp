@@ -9,6 +9,7 @@
 #include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/unique.hpp"
 #include "model/k8s/conventions.hpp"
 
 namespace slipway::recovery {
@@ -137,15 +138,16 @@ Names parse_notify(const Names& values) {
   for (const std::string& value : values) {
     if (is_address(value)) {
       check_address(value);
-      push_unique(notify, value);
+      notify.push_back(value);
       continue;
     }
     for (const std::string& item : split(value, ',')) {
       const std::string name(trim(item));
       check_destination_name(name);
-      push_unique(notify, name);
+      notify.push_back(name);
     }
   }
+  keep_first_of_each(notify);
   if (notify.size() <= most_to_notify) return notify;
   throw usage_error(fmt::format("cannot notify {} destinations", notify.size()),
                     fmt::format("the limit is {}", most_to_notify), "leave some out");

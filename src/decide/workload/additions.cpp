@@ -1,16 +1,35 @@
 #include "decide/workload/additions.hpp"
 
+#include "base/lists.hpp"
 #include "decide/workload/parts.hpp"
 
 namespace slipway::workload {
 namespace {
 
-bool is_replaced_by(const Json& old, const Json& entry) {
-  // A volume may be mounted at several places.
-  for (const char* key : {"mountPath", "containerPort", "name"}) {
-    if (entry.contains(key)) return field(old, {key}) == entry[key];
+// A volume may be mounted at several places, so its mounts go by their paths.
+constexpr std::array identifying_keys = {"mountPath", "containerPort", "name"};
+
+// Each entry goes to the end, and takes away the earlier ones that have its identity.
+void add_entries(Json::array_t& list, const Json& entries) {
+  const std::size_t own = list.size();
+  list.insert(list.end(), entries.begin(), entries.end());
+  // By key. An entry that has none of the keys is known by all that it is.
+  std::map<std::string_view, std::set<Json>> taken;
+  Json::array_t kept;
+  for (std::size_t i = list.size(); i-- > 0;) {
+    Json& entry = list[i];
+    const bool is_replaced = std::ranges::any_of(taken, [&](const auto& it) {
+      return it.second.contains(it.first.empty() ? entry : field(entry, {it.first}));
+    });
+    if (i >= own) {
+      const auto has = [&](const char* it) { return entry.contains(it); };
+      const char* const* key = first_passing(identifying_keys, has);
+      taken[key != nullptr ? *key : ""].insert(key != nullptr ? entry[*key] : entry);
+    }
+    if (!is_replaced) kept.push_back(std::move(entry));
   }
-  return old == entry;
+  std::ranges::reverse(kept);
+  list = std::move(kept);
 }
 
 void add_aliases(Json& container, const Spec& spec) {
@@ -63,11 +82,7 @@ void add_to(Json& target, const Json& addition) {
       if (!value.is_null()) add_to(target[key], value);
     }
   } else if (addition.is_array() && target.is_array()) {
-    for (const Json& entry : addition) {
-      std::erase_if(target.get_ref<Json::array_t&>(),
-                    [&](const Json& old) { return is_replaced_by(old, entry); });
-      target.push_back(entry);
-    }
+    add_entries(target.get_ref<Json::array_t&>(), addition);
   } else if (!addition.is_null()) {
     target = addition;
   }

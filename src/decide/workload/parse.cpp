@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/time.hpp"
+#include "base/unique.hpp"
 #include "decide/workload/shell.hpp"
 
 namespace slipway::workload {
@@ -30,6 +31,7 @@ std::pair<std::string, std::string> halves(const std::string& text, char separat
 
 std::vector<Variable> parse_variables(const std::vector<std::string>& assignments) {
   std::vector<Variable> variables;
+  std::map<std::string, std::size_t> places;
   for (const auto& text : assignments) {
     const auto [name, value] = halves(text, '=');
     if (!text.contains('=') || !is_variable_name(name)) {
@@ -42,9 +44,9 @@ std::vector<Variable> parse_variables(const std::vector<std::string>& assignment
                         "Kubernetes cannot carry other bytes",
                         "encode them, with base64 for example");
     }
-    auto found = std::ranges::find(variables, name, &Variable::name);
-    if (found == variables.end()) found = variables.insert(found, {name});
-    found->value = value;
+    const auto [place, is_new] = places.emplace(name, variables.size());
+    if (is_new) variables.push_back({name});
+    variables[place->second].value = value;
   }
   return variables;
 }
@@ -60,9 +62,9 @@ std::vector<SecretVariable> parse_secret_variables(const std::vector<std::string
                      "the form is NAME=SECRET:KEY, where SECRET names a Kubernetes Secret",
                      "write it as, for example, --secret-env HF_TOKEN=hugging-face:token");
     }
-    std::erase_if(variables, [&](const SecretVariable& other) { return other.name == name; });
     variables.push_back({name, secret, key.empty() ? name : key});
   }
+  keep_last_of_each(variables, &SecretVariable::name);
   return variables;
 }
 

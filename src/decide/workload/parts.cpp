@@ -63,8 +63,9 @@ Json variables(const Spec& spec, Json ours) {
   }
   add_to(theirs, added);
   Json result = Json::array();
+  const auto names = std::ranges::to<std::set>(list_of(theirs, name_in));
   for (const Json& variable : ours) {
-    if (!std::ranges::contains(theirs, name_in(variable), name_in)) result.push_back(variable);
+    if (!names.contains(name_in(variable))) result.push_back(variable);
   }
   result.insert(result.end(), theirs.begin(), theirs.end());
   return result;
@@ -235,10 +236,12 @@ void apply_patch(Json& target, const Json& patch) {
       }
     }
   } else if (all_have_names(patch) && all_have_names(target)) {
+    std::map<std::string, std::size_t> places;
+    for (std::size_t i = 0; i < target.size(); ++i) places.emplace(identity_of(target[i]), i);
     for (const Json& entry : patch) {
-      auto found = std::ranges::find(target, identity_of(entry), identity_of);
-      if (found == target.end()) found = target.insert(found, Json::object());
-      apply_patch(*found, entry);
+      const auto [place, is_new] = places.emplace(identity_of(entry), target.size());
+      if (is_new) target.push_back(Json::object());
+      apply_patch(target[place->second], entry);
     }
   } else {
     target = patch;

@@ -57,14 +57,25 @@ void check_requests(const Spec& spec) {
 }
 
 void check_variables(const Spec& spec) {
-  for (const SecretVariable& variable : spec.secret_variables) {
-    if (!std::ranges::contains(spec.variables, variable.name, &Variable::name)) continue;
+  const auto secret =
+      std::ranges::to<std::set>(list_of(spec.secret_variables, &SecretVariable::name));
+  for (const Variable& variable : spec.variables) {
+    if (!secret.contains(variable.name)) continue;
     throw usage_error(variable.name + " is set twice", "it is both a variable and a secret",
                       "leave one of them out");
   }
   if (spec.dump_folder.empty() || spec.dump_folder.starts_with("gs://")) return;
   throw bad_flag("debug-dump-gcs", spec.dump_folder, "it is not in Cloud Storage",
                  "write it as gs://BUCKET/FOLDER");
+}
+
+void check_mount_count(const Spec& spec) {
+  constexpr std::size_t most_mounts = 500;
+  const std::size_t count = spec.mounts.size() + spec.storages.size();
+  if (count <= most_mounts) return;
+  throw usage_error(fmt::format("cannot mount {} volumes", count),
+                    fmt::format("the limit is {}", most_mounts),
+                    "mount a folder that holds several of them");
 }
 
 void check_labels(const Spec& spec) {
@@ -113,6 +124,7 @@ void validate(const Spec& spec) {
   if (spec.runs_command() && !spec.has_own_program) check_command(spec);
   check_requests(spec);
   check_variables(spec);
+  check_mount_count(spec);
   check_labels(spec);
   check_sweep(spec);
   if (spec.kind == Kind::pathways) check_pathways(spec);

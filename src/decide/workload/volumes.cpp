@@ -56,14 +56,15 @@ std::vector<k8s::VolumeMount> mounts_of(const Json& container) {
 }
 
 void mount(Json& container, const std::string& volume, const std::string& path, bool is_read_only) {
-  const auto plain = [](const std::string& text) {
+  const auto plain = [](std::string_view text) {
     return text.substr(0, text.find_last_not_of('/') + 1);
   };
-  for (const k8s::VolumeMount& other : mounts_of(container)) {
-    if (plain(other.path) != plain(path)) continue;
-    throw usage_error("cannot mount two volumes at " + path,
-                      fmt::format("both {} and {} would be there", other.name, volume),
-                      "choose another folder for one of them");
+  for (const Json& other : field(container, {"volumeMounts"})) {
+    if (plain(text_field(other, {"mountPath"})) != plain(path)) continue;
+    throw usage_error(
+        "cannot mount two volumes at " + path,
+        fmt::format("both {} and {} would be there", text_field(other, {"name"}), volume),
+        "choose another folder for one of them");
   }
   Json entry = {{"name", volume}, {"mountPath", path}};
   if (is_read_only) entry["readOnly"] = true;

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
+#include "base/unique.hpp"
 #include "formats/polyaxon/schema.hpp"
 
 namespace slipway::polyaxon {
@@ -112,11 +114,12 @@ void apply_env(Node& run, const Node& env, const std::string& strategy) {
     }
     // Here, and only here, variables are merged by name.
     std::vector<Node> lower = patch_wins(strategy) ? current.children : entries.children;
-    for (const Node& entry : patch_wins(strategy) ? entries.children : current.children) {
-      std::erase_if(lower,
-                    [&](const Node& it) { return it["name"].text() == entry["name"].text(); });
-      lower.push_back(entry);
-    }
+    std::vector<Node> upper = patch_wins(strategy) ? entries.children : current.children;
+    const auto name_of = [](const Node& it) { return it["name"].text(); };
+    keep_last_of_each(upper, name_of);
+    const auto names = std::ranges::to<std::set>(list_of(upper, name_of));
+    std::erase_if(lower, [&](const Node& it) { return names.contains(name_of(it)); });
+    append_all(lower, std::move(upper));
     current.children = std::move(lower);
   }
 }

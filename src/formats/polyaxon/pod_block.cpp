@@ -65,9 +65,11 @@ Json variables_of(const Node& env) {
                       "correct it");
     }
     if (variable.has("value")) entry["value"] = word_of(variable["value"]);
-    add_to(list, workload::one(std::move(entry)));
+    list.push_back(std::move(entry));
   }
-  return list;
+  Json distinct = Json::array();
+  add_to(distinct, list);
+  return distinct;
 }
 
 void check_amounts(const Node& resources) {
@@ -226,6 +228,12 @@ Additions additions_of(const Node& block, const Node& variables, Lowering& lower
   // Each sidecar starts as a copy of this, before the main container's own fields are added.
   Json& container = additions.container;
   Json catalog;
+  constexpr std::size_t most_connections = 500;
+  if (const Node& names = block["connections"]; names.children.size() > most_connections) {
+    names.children.back().refuse("cannot use so many connections",
+                                 fmt::format("the limit is {}", most_connections),
+                                 "leave some out");
+  }
   for (const Node& name : block["connections"].children) {
     const Connection connection = use_connection(name, lowering.platform, lowering.applied);
     if (connection.kind.empty()) continue;

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "base/lists.hpp"
+#include "base/unique.hpp"
 #include "decide/image/python.hpp"
 #include "decide/image/requirements.hpp"
 #include "formats/polyaxon/compose.hpp"
@@ -94,13 +95,10 @@ Node operation_of(const Spec& spec) {
 
 // Keeps the last variable of each name, unless a flag set it: the spec has that one already.
 void drop_flags_variables(Node& container) {
-  std::vector<Node> kept;
-  for (const Node& variable : container["env"].children) {
-    std::erase_if(kept,
-                  [&](const Node& it) { return it["name"].text() == variable["name"].text(); });
-    if (variable.place.source != flags_place.source) kept.push_back(variable);
-  }
-  if (container.has("env")) container.at("env").children = std::move(kept);
+  if (!container.has("env")) return;
+  std::vector<Node>& variables = container.at("env").children;
+  keep_last_of_each(variables, [](const Node& it) { return it["name"].text(); });
+  std::erase_if(variables, [](const Node& it) { return it.place.source == flags_place.source; });
 }
 
 void refuse_what_flags_decide(const Node& operation, const Spec& spec) {
@@ -155,6 +153,12 @@ Preset preset_from(const std::string& name, const Json& document) {
 }
 
 void apply_presets(Node& operation, const Node& names, const Platform& platform, Applied& applied) {
+  // Each one copies what the earlier ones have made.
+  constexpr std::size_t most_presets = 100;
+  if (names.children.size() > most_presets) {
+    names.refuse("cannot apply so many presets", fmt::format("the limit is {}", most_presets),
+                 "join some of them");
+  }
   std::vector<Node> all = names.children;
   if (!platform.default_preset.empty() && !find_by(all, platform.default_preset, &Node::text)) {
     all.insert(all.begin(), node_of(platform.default_preset, {"the queue"}));
@@ -181,9 +185,11 @@ Applied apply_platform(Spec& spec, const Platform& platform,
   if (presets.empty() && connections.empty() && platform.default_preset.empty()) return applied;
   Node operation = operation_of(spec);
   apply_presets(operation, node_of(presets, {"--preset"}), platform, applied);
+  std::set<std::string> named;
+  for (const Node& name : operation["run"]["connections"].children) named.insert(name.text());
   for (const std::string& name : connections) {
-    Node& list = operation.at("run").at("connections");
-    if (!find_by(list.children, name, &Node::text)) list.push(node_of(name, {"--connection"}));
+    if (named.insert(name).second)
+      operation.at("run").at("connections").push(node_of(name, {"--connection"}));
   }
   refuse_what_flags_decide(operation, spec);
   const Identity identity{.uuid = spec.name, .title = spec.name, .name_space = spec.name_space};

@@ -11,6 +11,7 @@
 #include "base/encoding.hpp"
 #include "base/paths.hpp"
 #include "base/text.hpp"
+#include "base/unique.hpp"
 #include "base/view.hpp"
 #include "base/yaml/tree.hpp"
 #include "base/yaml/yaml.hpp"
@@ -162,8 +163,9 @@ std::optional<Entry> Kubeconfig::find(const std::string& kind, const std::string
 std::vector<std::string> Kubeconfig::names(const std::string& kind) const {
   std::vector<std::string> found;
   for (const Entry& entry : entries_) {
-    if (entry.kind == kind) push_unique(found, entry.name);
+    if (entry.kind == kind) found.push_back(entry.name);
   }
+  keep_first_of_each(found);
   return found;
 }
 

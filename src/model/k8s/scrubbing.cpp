@@ -121,6 +121,43 @@ void recover_from_text(Secrets& secrets, std::string_view shown, std::string_vie
   }
 }
 
+using SortedSecrets = std::vector<std::string_view>;
+
+// A search for each of many secrets in each of many texts would take quadratic time.
+SortedSecrets those_in(std::string_view text, const SortedSecrets& secrets) {
+  constexpr std::size_t most_searched_singly = 64;
+  if (secrets.size() <= most_searched_singly) return secrets;
+  std::set<std::string_view> found;
+  for (; !text.empty(); text.remove_prefix(1)) {
+    // Any secret that starts here sorts before the text, and begins the nearest one that does.
+    for (std::string_view rest = text; !rest.empty();) {
+      const auto after = std::ranges::upper_bound(secrets, rest);
+      if (after == secrets.begin()) break;
+      const std::string_view nearest = *std::prev(after);
+      const auto shared =
+          static_cast<std::size_t>(std::ranges::mismatch(rest, nearest).in1 - rest.begin());
+      if (shared == 0) break;
+      if (shared == nearest.size()) found.insert(nearest);
+      rest = rest.substr(0, shared == nearest.size() ? shared - 1 : shared);
+    }
+  }
+  return {found.begin(), found.end()};
+}
+
+void mask_sorted(Json& value, const SortedSecrets& secrets) {
+  if (value.is_structured()) {
+    for (Json& child : value) mask_sorted(child, secrets);
+  } else if (value.is_string()) {
+    auto& text = value.get_ref<std::string&>();
+    const SortedSecrets present = those_in(text, secrets);
+    // Backwards, so that a secret goes before another that is its beginning.
+    for (const std::string_view secret : present | std::views::reverse) {
+      if (text.contains(secret) && !masked.contains(secret))
+        text = replace_all(text, secret, masked);
+    }
+  }
+}
+
 bool is_set_by_a_tool(const std::string& key) {
   const std::string domain = key.substr(0, key.find('/'));
   return domain.ends_with("k8s.io") || domain.ends_with("kubernetes.io") ||
@@ -172,16 +209,7 @@ Error error_without_secrets(const Error& error, const Secrets& known) {
 }
 
 void mask_all(Json& value, const Secrets& secrets) {
-  if (value.is_structured()) {
-    for (Json& child : value) mask_all(child, secrets);
-  } else if (value.is_string()) {
-    // Backwards, so that a secret goes before another that is its beginning.
-    auto& text = value.get_ref<std::string&>();
-    for (const std::string& secret : secrets | std::views::reverse) {
-      if (text.contains(secret) && !masked.contains(secret))
-        text = replace_all(text, secret, masked);
-    }
-  }
+  mask_sorted(value, {secrets.begin(), secrets.end()});
 }
 
 Secrets secrets_in(Json value) {

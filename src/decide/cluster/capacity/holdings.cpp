@@ -140,9 +140,8 @@ StringMap Holding::labels_for_zone(const std::string& zone) const {
   return {{"topology.kubernetes.io/zone", zone}};
 }
 
-std::vector<Pool> Holding::own(std::vector<Pool> pools) const {
-  std::erase_if(pools, [&](const Pool& pool) { return !has(pool); });
-  return pools;
+std::vector<Pool> Holding::own(const std::vector<Pool>& pools) const {
+  return those_of(pools, [&](const Pool& pool) { return has(pool); });
 }
 
 Holdings recorded_holdings(const Observed& observed, const std::string& cluster_name) {

@@ -47,7 +47,7 @@ struct Holding {
   bool is_main() const { return group.empty() && !is_foreign; }
   bool is_of(const Device& other) const { return plain_name(device) == plain_name(other); }
   bool has(const Pool& pool) const;
-  std::vector<Pool> own(std::vector<Pool> pools) const;
+  std::vector<Pool> own(const std::vector<Pool>& pools) const;
   // Node auto-provisioning uses an AI zone only for pods that select it.
   StringMap labels_for_zone(const std::string& zone) const;
 };
