@@ -16,6 +16,7 @@
 #include "base/files.hpp"
 #include "base/masking.hpp"
 #include "base/paths.hpp"
+#include "base/sharing/shared_reads.hpp"
 #include "base/text.hpp"
 
 namespace slipway::console {
@@ -89,12 +90,14 @@ std::string format_table(const Table& rows) {
   return text;
 }
 
-void note(std::string_view line) { write_above_status(printable(line) + "\n"); }
+void note(std::string_view line) {
+  if (!SharedReads::manner().is_ahead) write_above_status(printable(line) + "\n");
+}
 
 void drop_repeated_warnings() { drops_repeats = true; }
 
 void warn(std::string_view line) {
-  if (!is_new_warning(line) && drops_repeats) return;
+  if (SharedReads::manner().is_ahead || (!is_new_warning(line) && drops_repeats)) return;
   write_above_status(
       fmt::format("{} {}\n", coloured("warning:", 33), printable(with_secrets_masked(line))));
 }

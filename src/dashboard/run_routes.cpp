@@ -8,9 +8,11 @@
 #include "app/prices/run_cost.hpp"
 #include "app/runs/places.hpp"
 #include "app/runs/stacks.hpp"
+#include "app/runs/workers.hpp"
 #include "app/why/evidence.hpp"
 #include "base/console.hpp"
 #include "base/parallel.hpp"
+#include "base/sharing/shared_reads.hpp"
 #include "base/text.hpp"
 #include "decide/history/programs.hpp"
 #include "decide/ledger/lines.hpp"
@@ -102,12 +104,15 @@ Json with_history(Json description, const history::Entry& entry, kube::Client& k
   return description;
 }
 
+workload::WorkerChoice workers_in(const StringMap& query) {
+  return {query.contains("all"), index_in(query, "slice"), index_in(query, "worker")};
+}
+
 Json logs_of(app::Session& session, const workload::Run& run, const StringMap& query) {
-  app::LogRequest request{
-      .workers = {query.contains("all"), index_in(query, "slice"), index_in(query, "worker")},
-      .previous = query.contains("previous"),
-      .tail = lines_shown,
-      .trial = index_in(query, "trial")};
+  app::LogRequest request{.workers = workers_in(query),
+                          .previous = query.contains("previous"),
+                          .tail = lines_shown,
+                          .trial = index_in(query, "trial")};
   request.workers.check_within(run);
   Json lines = Json::array();
   const app::LineSink keep = [&](const std::vector<logs::MergedLine>& batch) {
@@ -177,6 +182,7 @@ Json RunRoutes::describe(const StringMap& query) {
         app::inquire(session_, name_space, word, flags_for(name_space), app::Depth::description);
   };
   const auto of_present = [&](const workload::Run& run) {
+    const SharedReads sharing;
     choice.exactly = run;
     run_together({[&] { live = app::resolve_run(session_, choice); },
                   [&] { inquire(run.name_space, run.name); }});
@@ -211,6 +217,8 @@ Json RunRoutes::read_logs(const StringMap& query) {
   return answer(
       query,
       [&](const workload::Run& run) {
+        const SharedReads sharing;
+        app::expect_workers(session_.kube(), run.name_space, run.name, workers_in(query));
         return logs_of(session_, app::require_same_run(session_, run), query);
       },
       [&](const history::Entry& entry) { return logs_of(session_, run_of(entry), query); });

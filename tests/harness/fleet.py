@@ -36,7 +36,9 @@ def matches(item, space, query):
     if field == "metadata.name" and name != item["metadata"]["name"]:
         return False
     return space in ("", item["metadata"].get("namespace")) and all(
-        key in labels and (value + values == "" or labels[key] in (value + values).split(","))
+        key[1:] not in labels
+        if key.startswith("!")
+        else key in labels and (not value + values or labels[key] in (value + values).split(","))
         for key, value, values in terms
     )
 

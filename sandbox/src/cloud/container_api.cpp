@@ -185,7 +185,9 @@ Json create_cluster(const RoutedCall& routed) {
                {.change = Change::create_cluster});
 }
 
-Json get_cluster(const RoutedCall& routed) { return show_cluster(routed, cluster_of(routed)); }
+Json get_cluster(const RoutedCall& routed) {
+  return with_asked_fields(routed, show_cluster(routed, cluster_of(routed)));
+}
 
 Json list_clusters(const RoutedCall& routed) {
   const auto is_listed = is_listed_by(routed);
@@ -305,7 +307,7 @@ std::vector<Route> container_routes() {
   return {{"GET", "serverConfig", get_server_config},
           {"POST", "clusters", create_cluster},
           {"GET", "clusters", list_clusters},
-          {"GET", cluster, get_cluster},
+          {"GET", cluster, get_cluster, {"fields"}},
           {"DELETE", cluster, delete_cluster},
           {"POST", cluster + "/nodePools", create_pool},
           {"GET", cluster + "/nodePools", list_pools},

@@ -24,6 +24,22 @@ bool passes_term(std::string term, const Json& item) {
   return std::ranges::contains(split(term.substr(sign + 1), '|'), text_field(*value, {}));
 }
 
+// Copies into `into` what one path of a partial response selects.
+void copy_selected(const Json& from, std::string_view path, Json& into) {
+  if (from.is_array()) {
+    for (std::size_t i = 0; i < from.size(); ++i) copy_selected(from[i], path, into[i]);
+    return;
+  }
+  const std::string key(path.substr(0, path.find('/')));
+  if (into.is_null()) into = Json::object();
+  if (!from.contains(key)) return;
+  if (key.size() == path.size()) {
+    into[key] = from[key];
+  } else {
+    copy_selected(from[key], path.substr(key.size() + 1), into[key]);
+  }
+}
+
 }  // namespace
 
 std::string RoutedCall::parameter(const std::string& name, const std::string& otherwise) const {
@@ -40,6 +56,16 @@ bool passes_filter(const RoutedCall& routed, const Json& item) {
       split(replace_all(replace_all(routed.parameter("filter"), " eq ", "="), " OR ", "\n"), '\n');
   return terms.empty() ||
          std::ranges::any_of(terms, [&](const auto& term) { return passes_term(term, item); });
+}
+
+Json with_asked_fields(const RoutedCall& routed, Json reply) {
+  const std::string fields = routed.parameter("fields");
+  if (fields.empty()) return reply;
+  if (!slipway::is_alphanumeric(fields, ",/"))
+    throw Refusal(Code::unimplemented, "The sandbox knows only fields that are written as a/b,c.");
+  Json selected;
+  for (const std::string& path : split(fields, ',')) copy_selected(reply, path, selected);
+  return selected;
 }
 
 // A page's token is the last name of the page before it.

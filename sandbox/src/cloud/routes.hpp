@@ -47,6 +47,9 @@ std::vector<Route> tensorboard_routes();
 
 // One page of a list under `key`, by the call's `filter`, page size and token.
 Json page_of(const RoutedCall& routed, const std::string& key, const std::vector<Json>& items);
+
+// Only those that the parameter `fields` names, if there is one.
+Json with_asked_fields(const RoutedCall& routed, Json reply);
 // Whether the item passes the call's `filter`.
 bool passes_filter(const RoutedCall& routed, const Json& item);
 

@@ -1,5 +1,7 @@
 #include "app/changes/change.hpp"
 
+#include <future>
+#include <mutex>
 #include <random>
 #include <thread>
 
@@ -115,17 +117,25 @@ ChangeStatus Change::carry_out(const plan::Plan& plan, Materials& materials) {
       if (progress.has_succeeded(step)) result_.steps.push_back(step);
     }
   };
+  std::mutex mutex;
+  std::vector<std::future<void>> sequels;
   try {
     const auto perform_step = [&](const plan::Step& step) {
+      if (const auto& wait = value_of(materials.before, step.id)) wait();
       if (queues::changes_a_queue(step)) trail.prepare(session_.kube());
       patches.perform(step, [&](const plan::Action& action) {
         const auto attempt = [&] { perform(session_, action, materials); };
         if (!materials.is_early) return attempt();
         once_google_knows(materials.is_early, attempt);
       });
+      if (!materials.after.contains(step.id)) return;
+      const std::scoped_lock lock(mutex);
+      sequels.push_back(std::async(std::launch::async, materials.after.at(step.id)));
     };
     materials.forgone = execute(plan, perform_step, progress);
     std::vector<Task> last;
+    last.reserve(sequels.size());
+    for (std::future<void>& it : sequels) last.emplace_back([&it] { it.get(); });
     if (!plan.empty()) last.emplace_back([&] { check_relied_on(session_); });
     if (std::ranges::any_of(plan, queues::changes_a_queue)) last.emplace_back(enter_in_trail);
     if (materials.read_outcome) last.push_back(materials.read_outcome);

@@ -86,9 +86,10 @@ void patch_if_unchanged(kube::Client& kube, const k8s::Ref& ref, const Json& pat
   });
 }
 
-void remove_if_unchanged(kube::Client& kube, const plan::DeleteObject& step) {
+std::string remove_if_unchanged(kube::Client& kube, const plan::DeleteObject& step) {
+  std::string going;
   const auto write = [&](const std::string& version) {
-    kube.remove(step.ref, step.uid, step.until_gone, version);
+    going = kube.remove(step.ref, step.uid, step.until_gone, version);
   };
   const auto judge = [&](const kube::Observation& seen, const Json& current) {
     if (k8s::uid_of(current) != step.uid) return Conflict::already_done;
@@ -97,6 +98,7 @@ void remove_if_unchanged(kube::Client& kube, const plan::DeleteObject& step) {
     return judge_whole(seen, current);
   };
   write_if_unchanged(kube, step.ref, write, judge);
+  return going;
 }
 
 void rely_on(kube::Client& kube, const k8s::Ref& collection) {

@@ -10,8 +10,8 @@ namespace slipway::app {
 
 void apply_if_unchanged(kube::Client& kube, const Json& object);
 void patch_if_unchanged(kube::Client& kube, const k8s::Ref& ref, const Json& patch);
-// Succeeds if the object of that uid has gone already.
-void remove_if_unchanged(kube::Client& kube, const plan::DeleteObject& step);
+// Succeeds if the object of that uid has gone already. Returns what `Client::remove` does.
+std::string remove_if_unchanged(kube::Client& kube, const plan::DeleteObject& step);
 
 // A write's precondition covers only its own object, but a queue's quota depends on all queues. So
 // a command names such a collection, and lists it again after its writes. Of two commands that

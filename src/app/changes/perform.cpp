@@ -192,11 +192,17 @@ void create_record(Session& session, const Json& record) {
 }
 
 void remove(Session& session, const plan::DeleteObject& step) {
-  remove_if_unchanged(session.kube(), step);
-  const auto gone = [&](const kube::ByName<k8s::Object>& current) {
-    return slipway::value_of(current, step.ref.name).uid != step.uid;
-  };
-  if (step.until_gone && !kube::watch_until<k8s::Object>(session.kube(), step.ref, "", 1h, gone)) {
+  bool is_there = false;
+  const kube::WatchVisitor visitor{.begin = [&] { is_there = false; },
+                                   .put =
+                                       [&](const std::string& name, JsonView object) {
+                                         if (name == step.ref.name)
+                                           is_there = object["metadata"]["uid"].text() == step.uid;
+                                       },
+                                   .flush = [&](bool) { return !is_there; },
+                                   .since = remove_if_unchanged(session.kube(), step)};
+  is_there = !visitor.since.empty();
+  if (step.until_gone && !kube::visit_watch(session.kube(), step.ref, "", 1h, visitor, {})) {
     throw Error(ErrorCode::timed_out, step.ref.label() + " has not gone after an hour",
                 "its pods are still stopping, or their node is down",
                 "look at `slipway cluster describe`, then run the command again");

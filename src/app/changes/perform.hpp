@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 
 #include "app/session/session.hpp"
 #include "base/error.hpp"
@@ -28,6 +29,9 @@ struct Materials {
   std::vector<Error> forgone;
   // If set, a PushImage step pushes this too.
   oci::Build* other_image = nullptr;
+  // By a step's id: what it waits for, and what follows its success beside the later steps.
+  std::map<std::string, std::function<void()>> before;
+  std::map<std::string, std::function<void()>> after;
   // If set, it reads the outcome of a plan whose steps have succeeded, beside the last checks.
   std::function<void()> read_outcome;
 };

@@ -7,7 +7,9 @@
 #include "app/logs/trial_logs.hpp"
 #include "app/runs/places.hpp"
 #include "app/runs/runs.hpp"
+#include "app/runs/workers.hpp"
 #include "base/console.hpp"
+#include "base/sharing/shared_reads.hpp"
 #include "decide/logs/query.hpp"
 #include "decide/workload/sweeps/objects.hpp"
 #include "decide/workload/sweeps/progress.hpp"
@@ -66,11 +68,19 @@ Error no_log(const Run& run, const LogRequest& request, const Target& target) {
           fmt::format("it is {}: {}", status, run.state.message), "add --follow to wait for it"};
 }
 
+// Kueue's Workload changes nothing in the log so far of a job that it has let go.
+bool needs_kueue(const Run& run, const LogRequest& request) {
+  const workload::Status status = run.state.status;
+  return request.follows || request.previous || is_sweep_of_runs(run) ||
+         (status != workload::Status::running && !is_finished(status));
+}
+
 }  // namespace
 
 bool read_logs(Session& session, const Run& run, const LogRequest& request, const LineSink& sink) {
   LogReader reader(session, run, request);
   reader.look_in_cluster();
+  const SharedReads::Adopting unshared({});
   if (reader.lacks_logs() && CloudLogs::covers(session, run))
     try_cloud([&] { reader.look_in_cloud(); });
   return reader.deliver(sink);
@@ -79,17 +89,30 @@ bool read_logs(Session& session, const Run& run, const LogRequest& request, cons
 void stream_logs(Session& session, const Run& named, const LogRequest& request,
                  const LineSink& sink) {
   console::on_interrupt("Interrupted. The workload goes on.");
+  kube::Client& kube = session.kube();
+  const SharedReads sharing;
   Run wanted = named;
   std::optional<Run> run;
   const auto look = [&](const std::string& name_space) {
-    run = find_run(session.kube(), name_space, named.name);
+    run = find_run_without_kueue(kube, name_space, named.name);
+    if (run && needs_kueue(*run, request)) run = find_run(kube, name_space, named.name);
     return run.has_value();
   };
+  const auto expect = [&](const std::string& name_space) {
+    if (!request.follows) expect_workers(kube, name_space, named.name, request.workers);
+  };
   if (named.name_space.empty()) {
-    wanted.name_space = locate_run(session, named.name, workload::Purpose::read, look);
+    wanted.name_space = locate_run(session, named.name, workload::Purpose::read, look, expect);
   } else {
+    expect(named.name_space);
     look(named.name_space);
   }
+  if (run && !needs_kueue(*run, request) && (wanted.id.empty() || run->id == wanted.id)) {
+    request.workers.check_within(*run);
+    if (read_logs(session, *run, for_trial_of_pods(*run, request), sink)) return;
+    throw no_log(read_again(kube, *run), request, session.target());
+  }
+  const SharedReads::Adopting unshared({});
   if (!run || (!wanted.id.empty() && run->id != wanted.id)) {
     if (request.trial) throw trial_of_gone(wanted.name, *request.trial);
     if (read_logs_of_gone(session, wanted, request, sink)) return;

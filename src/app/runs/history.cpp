@@ -2,11 +2,14 @@
 
 #include <algorithm>
 
+#include "app/runs/hosts.hpp"
 #include "app/runs/ledgers.hpp"
 #include "app/runs/runs.hpp"
 #include "app/runs/supervision_reader.hpp"
 #include "base/console.hpp"
 #include "base/parallel.hpp"
+#include "base/text.hpp"
+#include "decide/workload/runs/replicas.hpp"
 #include "io/http/url.hpp"
 #include "model/k8s/conventions.hpp"
 
@@ -62,25 +65,55 @@ void prune(kube::Client& kube, const Entry& entry) {
   if (entry.record) kube.remove(entry.record_ref(), entry.record->uid, false);
 }
 
-// These entries are all of one namespace.
+// Whose pods are read: of one job only its own.
+StringMap pods_among(const std::vector<Entry>& entries) {
+  if (entries.size() > 1) return {};
+  const history::Submission& only = entries.front().submission;
+  if (only.kind != "service") return of_job_set(only.name);
+  return {{"labelSelector", workload::service_label + "=" + only.name}};
+}
+
+}  // namespace
+
 void read_placements(kube::Client& kube, std::vector<Entry>& entries) {
   const auto first = std::ranges::find_if(entries, history::lacks_placement);
   if (first == entries.end()) return;
-  StringMap selectors;
-  if (entries.size() == 1 && first->submission.kind != "service")
-    selectors["labelSelector"] = k8s::label::job_set_uid + "=" + first->outcome.id;
   std::vector<k8s::Pod> pods;
   std::vector<k8s::Object> nodes;
   const k8s::Ref all_pods{k8s::kinds::pod, first->submission.name_space};
-  const auto read_pods = [&] { pods = kube.list<k8s::Pod>(all_pods, selectors); };
-  const auto read_nodes = [&] { nodes = kube.list<k8s::Object>({k8s::kinds::node}); };
+  const auto read_pods = [&] {
+    pods = kube.list<k8s::Pod>(all_pods, pods_among(entries));
+    if (entries.size() > 1) return;
+    for (const k8s::Node& host : read_hosts(kube, pods)) nodes.push_back(host);
+  };
+  const auto read_nodes = [&] {
+    if (entries.size() > 1) nodes = kube.list<k8s::Object>({k8s::kinds::node});
+  };
   run_together({[&] { if_possible(read_pods); }, [&] { if_possible(read_nodes); }});
   for (Entry& entry : entries) {
     if (lacks_placement(entry)) take_placement(entry, pods, nodes);
   }
 }
 
-}  // namespace
+std::vector<k8s::ConfigMap> records_labelled(kube::Client& kube, const std::string& name_space,
+                                             const std::string& key, const std::string& value) {
+  const std::vector<std::string> terms = {key + "=" + value, "!" + history::name_label};
+  auto parts = gather(terms, [&](const std::string& term) {
+    return kube.list<k8s::ConfigMap>({k8s::kinds::config_map, name_space},
+                                     {{"labelSelector", k8s::label::record + "," + term}});
+  });
+  append_all(parts.front(), std::move(parts.back()));
+  return std::move(parts.front());
+}
+
+void expect_record(kube::Client& kube, const workload::Run& run) {
+  const std::string& uuid = value_of(run.annotations, k8s::annotation::run);
+  if (is_lower_word(uuid, "", 63)) kube.read_ahead(history::record_ref(run.name_space, uuid));
+}
+
+void note_outcomes(kube::Client& kube, const std::vector<Entry>& entries) {
+  save(kube, entries, Writer::only_read);
+}
 
 std::vector<k8s::ConfigMap> list_records(kube::Client& kube, const std::string& name_space) {
   std::vector<k8s::ConfigMap> records;
@@ -117,7 +150,7 @@ std::vector<Entry> read_history(kube::Client& kube, const std::string& name_spac
 
 void tend_history(kube::Client& kube, std::vector<Entry>& entries) {
   read_placements(kube, entries);
-  save(kube, entries, Writer::only_read);
+  note_outcomes(kube, entries);
   const std::vector<Entry> surplus = history::surplus(entries, now());
   for (const Entry& entry : surplus) {
     std::erase_if(entries, [&](const Entry& it) {

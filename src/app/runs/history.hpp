@@ -8,6 +8,19 @@ namespace slipway::app {
 
 std::vector<k8s::ConfigMap> list_records(kube::Client& kube, const std::string& name_space);
 
+// Those with that label, and those that are too old to have labels. This one fails if it is
+// refused.
+std::vector<k8s::ConfigMap> records_labelled(kube::Client& kube, const std::string& name_space,
+                                             const std::string& key, const std::string& value);
+
+// Starts the read of the run's record.
+void expect_record(kube::Client& kube, const workload::Run& run);
+
+// Adds where their pods are. These entries are all of one namespace.
+void read_placements(kube::Client& kube, std::vector<history::Entry>& entries);
+// Writes what was read into their records, unless those have changed since.
+void note_outcomes(kube::Client& kube, const std::vector<history::Entry>& entries);
+
 // The namespace's runs, or with "" those of all, newest first in each. Changes nothing.
 std::vector<history::Entry> read_history(kube::Client& kube, const std::string& name_space);
 

@@ -6,6 +6,7 @@
 #include "app/runs/supervision_reader.hpp"
 #include "app/session/permission.hpp"
 #include "base/poll.hpp"
+#include "base/sharing/shared_reads.hpp"
 
 namespace slipway::app {
 namespace {
@@ -35,7 +36,11 @@ k8s::Ledger with_end(kube::Client& kube, k8s::Ledger ledger) {
 
 // A run that came and went while the controller was down has only its record.
 bool has_later_namesake(kube::Client& kube, const k8s::Ledger& ledger) {
-  const auto entries = history::entries_of(list_records(kube, ledger.name_space), {});
+  std::vector<k8s::ConfigMap> records;
+  is_permitted([&] {
+    records = records_labelled(kube, ledger.name_space, history::name_label, ledger.run.name);
+  });
+  const auto entries = history::entries_of(records, {});
   return std::ranges::any_of(entries, [&](const history::Entry& it) {
     const history::Submission& other = it.submission;
     return other.name == ledger.run.name && other.uuid != ledger.run.uuid &&
@@ -45,15 +50,28 @@ bool has_later_namesake(kube::Client& kube, const k8s::Ledger& ledger) {
 
 }  // namespace
 
+std::vector<k8s::Ledger> read_ledgers(kube::Client& kube, const std::string& name_space,
+                                      const StringMap& selectors) {
+  auto ledgers = kube.list<k8s::Ledger>(k8s::ledger_ref(name_space), selectors);
+  std::erase_if(ledgers, std::not_fn(is_of_run_in_known_format));
+  return ledgers;
+}
+
 std::vector<k8s::Ledger> list_ledgers(kube::Client& kube, const std::string& name_space,
                                       const std::string& label_selector) {
   std::vector<k8s::Ledger> ledgers;
-  is_permitted([&] {
-    ledgers =
-        kube.list<k8s::Ledger>(k8s::ledger_ref(name_space), {{"labelSelector", label_selector}});
-  });
-  std::erase_if(ledgers, std::not_fn(is_of_run_in_known_format));
+  is_permitted(
+      [&] { ledgers = read_ledgers(kube, name_space, {{"labelSelector", label_selector}}); });
   return ledgers;
+}
+
+void expect_ledger_if_gone(kube::Client& kube, const std::string& name_space,
+                           const std::string& name) {
+  read_ahead([&kube, name_space, name] {
+    if (kube.get<k8s::Object>({k8s::kinds::job_set, name_space, name})) return;
+    run_together({[&] { list_ledgers(kube, name_space, k8s::ledger_label::name + "=" + name); },
+                  [&] { records_labelled(kube, name_space, history::name_label, name); }});
+  });
 }
 
 std::optional<k8s::Ledger> ledger_of(kube::Client& kube, const workload::Run& run) {

@@ -13,6 +13,13 @@ namespace slipway::app {
 // An empty namespace stands for all.
 std::vector<k8s::Ledger> list_ledgers(kube::Client& kube, const std::string& name_space,
                                       const std::string& label_selector = "");
+// The same, but a refusal is an error.
+std::vector<k8s::Ledger> read_ledgers(kube::Client& kube, const std::string& name_space,
+                                      const StringMap& selectors);
+
+// Starts the reads of `find_ledger`, unless a JobSet has the name.
+void expect_ledger_if_gone(kube::Client& kube, const std::string& name_space,
+                           const std::string& name);
 
 std::optional<k8s::Ledger> ledger_of(kube::Client& kube, const workload::Run& run);
 

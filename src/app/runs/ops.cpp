@@ -5,16 +5,20 @@
 #include <ranges>
 
 #include "app/runs/history.hpp"
+#include "app/runs/hosts.hpp"
 #include "app/runs/ledgers.hpp"
 #include "app/runs/places.hpp"
 #include "app/runs/runs.hpp"
 #include "app/runs/supervision_reader.hpp"
+#include "app/runs/workers.hpp"
 #include "app/session/permission.hpp"
 #include "app/submit/supervisor.hpp"
 #include "app/usage/trail.hpp"
 #include "base/encoding.hpp"
 #include "base/lists.hpp"
 #include "base/parallel.hpp"
+#include "base/sharing/shared_reads.hpp"
+#include "base/text.hpp"
 #include "decide/history/plans.hpp"
 #include "decide/queues/audit.hpp"
 #include "decide/queues/limits.hpp"
@@ -73,27 +77,49 @@ Entry chosen_among(const std::vector<Entry>& all, const RunChoice& choice,
               "name one from `slipway ops ls`");
 }
 
-// A member's own queues are read first. Only the namespace of the run is brought up to date.
-Entry find_anywhere(Session& session, const RunChoice& choice, bool is_dry_run) {
+// A member's own queues are read first.
+Entry find_among_all(Session& session, const RunChoice& choice) {
   kube::Client& kube = session.kube();
   const Places places = read_places(session);
   const std::string user = choice.word || !places.user.empty() ? places.user : current_user(kube);
   const bool has_read_all = places.sees_all || places.own.empty() || places.own == places.teams;
-  std::vector<Entry> entries;
-  Entry entry;
   try {
-    entries = read_all_history(kube, places, has_read_all);
-    entry = chosen_among(entries, choice, user);
+    return chosen_among(read_all_history(kube, places, has_read_all), choice, user);
   } catch (const Error& error) {
     const bool is_missed = error.code() == ErrorCode::not_found || http::status_of(error) == 403;
     if (has_read_all || !is_missed) throw;
-    entries = read_all_history(kube, places, true);
-    entry = chosen_among(entries, choice, user);
+    return chosen_among(read_all_history(kube, places, true), choice, user);
   }
-  if (is_dry_run) return entry;
-  entries = std::move(by_namespace(std::move(entries))[entry.submission.name_space]);
-  tend_history(kube, entries);
-  return chosen_among(entries, choice, user);
+}
+
+// The whole history finds what a word alone cannot, and says what else there is.
+Entry find_anywhere(Session& session, const RunChoice& choice, workload::Purpose purpose,
+                    const Glimpse& glimpse) {
+  session.kube();
+  try {
+    if (choice.word)
+      return chosen_among(read_meant_by(session, *choice.word, purpose, glimpse), choice, "");
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::not_found && http::status_of(error) == 0) throw;
+  }
+  return find_among_all(session, choice);
+}
+
+Entry find_exactly(Session& session, const workload::Run& wanted, const Glimpse& glimpse) {
+  kube::Client& kube = session.kube();
+  expect_run(kube, wanted.name_space, wanted.name);
+  expect_controller(kube);
+  expect_hosts(kube, wanted.name_space, wanted.name);
+  read_ahead([&kube, wanted] { ledger_of(kube, wanted); });
+  if (const auto early = find_run_without_kueue(kube, wanted.name_space, wanted.name)) {
+    expect_record(kube, *early);
+    if (glimpse) glimpse(history::entry_of(nullptr, early));
+  }
+  const workload::Run run = SupervisionReader(kube).completed(require_same_run(session, wanted));
+  const auto recorded = read_entries(kube, {run});
+  Entry entry = recorded.empty() ? history::entry_of(nullptr, run) : recorded.front();
+  entry.ledger = ledger_of(kube, run);
+  return entry;
 }
 
 // Its JobSet or Deployment; null once that has gone.
@@ -113,14 +139,36 @@ Entry with_last_ledger(kube::Client& kube, Entry entry) {
   return later;
 }
 
+// Brings the record up to date with what was just read.
+void note_outcome(Session& session, const RunChoice& choice, const Entry& entry) {
+  if (!choice.exactly) note_outcomes(session.kube(), {entry});
+}
+
 RunChange change_run(Session& session, const ChangeOptions& options, const RunChoice& choice,
-                     const std::function<plan::Plan(Entry&)>& planner) {
+                     const std::function<plan::Plan(Entry&)>& planner,
+                     const Glimpse& glimpse = {}) {
   RunChange result;
   result.change = apply_plan(session, options, [&](Change&) {
-    result.entry = find_in_history(session, choice, options.is_dry_run);
+    const SharedReads sharing;
+    result.entry = read_entry(session, choice, workload::Purpose::change, glimpse);
     return planner(result.entry);
   });
   return result;
+}
+
+void expect_user(kube::Client& kube) {
+  read_ahead([&kube] { current_user(kube); });
+}
+
+// Nothing for the default queue, or if the user may not read it.
+std::optional<queues::Queue> team_called(kube::Client& kube, const std::string& queue) {
+  std::vector<k8s::ClusterQueue> found;
+  is_permitted([&] {
+    if (queue == k8s::local_queue_name || !is_lower_word(queue, "-.", 253)) return;
+    if (auto its = kube.get<k8s::ClusterQueue>({k8s::kinds::cluster_queue, "", queue}))
+      found.push_back(std::move(*its));
+  });
+  return queues::choose(queues::queues_in(found), queue, "");
 }
 
 }  // namespace
@@ -149,29 +197,41 @@ Error run_is_gone() {
           "see how it ended with `slipway ops ls`"};
 }
 
+Entry read_entry(Session& session, const RunChoice& choice, workload::Purpose purpose,
+                 const Glimpse& glimpse) {
+  const SharedReads sharing;
+  if (choice.exactly) return find_exactly(session, *choice.exactly, glimpse);
+  std::vector<Entry> found = {find_anywhere(session, choice, purpose, glimpse)};
+  read_placements(session.kube(), found);
+  return with_last_ledger(session.kube(), std::move(found.front()));
+}
+
 Entry find_in_history(Session& session, const RunChoice& choice, bool is_dry_run) {
-  if (choice.exactly) {
-    kube::Client& kube = session.kube();
-    const workload::Run run =
-        SupervisionReader(kube).completed(require_same_run(session, *choice.exactly));
-    const auto recorded = read_entries(kube, {run});
-    Entry entry = recorded.empty() ? history::entry_of(nullptr, run) : recorded.front();
-    entry.ledger = ledger_of(kube, run);
-    return entry;
-  }
-  return with_last_ledger(session.kube(), find_anywhere(session, choice, is_dry_run));
+  Entry entry = read_entry(session, choice, workload::Purpose::read);
+  if (!is_dry_run) note_outcome(session, choice, entry);
+  return entry;
 }
 
 Entry resolve_run(Session& session, const RunChoice& choice) {
-  Entry entry = find_in_history(session, choice);
+  const SharedReads sharing;
+  Entry entry = read_entry(session, choice, workload::Purpose::read, [&](const Entry& early) {
+    if (early.run) session.kube().read_ahead(early.run->ref());
+  });
   const Json object = live_object_of(session.kube(), entry);
+  note_outcome(session, choice, entry);
   if (!object.is_null()) take_manifest(entry, object);
   return entry;
 }
 
 void stream_run_logs(Session& session, const RunChoice& choice, LogRequest request,
                      bool follows_if_unfinished, const LineSink& sink) {
-  const Entry entry = find_in_history(session, choice);
+  const SharedReads sharing;
+  const Entry entry = read_entry(session, choice, workload::Purpose::read, [&](const Entry& early) {
+    if (!early.run) return;
+    session.kube().read_ahead(early.run->ref());
+    expect_workers(session.kube(), early.run->name_space, early.run->name, request.workers);
+  });
+  note_outcome(session, choice, entry);
   const workload::Run recorded{.name = entry.submission.name,
                                .id = entry.outcome.id,
                                .name_space = entry.submission.name_space,
@@ -181,18 +241,30 @@ void stream_run_logs(Session& session, const RunChoice& choice, LogRequest reque
 }
 
 RunChange approve_run(Session& session, const ChangeOptions& options, const RunChoice& choice) {
-  const auto planner = [&](Entry& entry) {
-    plan::Plan steps = plan_approval(entry, current_user(session.kube()), now());
-    deliver_before_approval(session.kube(), *entry.run, steps);
-    return steps;
-  };
-  RunChange result = change_run(session, options, choice, planner);
-  const Entry& entry = result.entry;
-  // The controller enters it too, unless the run comes and goes while that is down.
-  if (result.change.status == ChangeStatus::applied && entry.run &&
-      has_step(result.change.steps, "approve"))
-    add_to_trail_if_possible(session.kube(),
-                             queues::verdict_record("approve", entry.approved_by, *entry.run));
+  RunChange result;
+  Change change(session, options);
+  change.until_current([&] {
+    kube::Client& kube = session.kube();
+    const SharedReads sharing;
+    expect_user(kube);
+    const auto expect = [&kube](const Entry& early) {
+      read_ahead([&kube, run = early.run] {
+        plan::Plan none;
+        if (run) deliver_before_approval(kube, *run, none);
+      });
+    };
+    Entry& entry = result.entry = read_entry(session, choice, workload::Purpose::change, expect);
+    plan::Plan steps = plan_approval(entry, current_user(kube), now());
+    const workload::Run& run = entry.run.value();
+    deliver_before_approval(kube, run, steps);
+    Materials materials;
+    // The controller enters it too, unless the run comes and goes while that is down.
+    materials.after["approve"] = [&] {
+      add_to_trail_if_possible(kube, queues::verdict_record("approve", entry.approved_by, run));
+    };
+    change.carry_out(steps, materials);
+  });
+  result.change = change.result();
   return result;
 }
 
@@ -205,12 +277,15 @@ RunChange stop_run(Session& session, const ChangeOptions& options, const RunChoi
 
 RunChange prioritize_run(Session& session, const ChangeOptions& options, const RunChoice& choice,
                          const std::string& level) {
-  return change_run(session, options, choice, [&](Entry& entry) {
+  const auto planner = [&](Entry& entry) {
     plan::Plan steps = plan_priority(entry, level);
-    const QueueContext context =
-        read_queue_context(session, entry.run.value().queue, gke::Cluster());
-    if (const queues::Queue* team = context.team()) check_priority(*team, level);
+    if (const auto team = team_called(session.kube(), entry.run.value().queue))
+      check_priority(*team, level);
     return steps;
+  };
+  return change_run(session, options, choice, planner, [&](const Entry& early) {
+    read_ahead(
+        [&kube = session.kube(), queue = early.submission.queue] { team_called(kube, queue); });
   });
 }
 
@@ -218,7 +293,8 @@ ChangeResult delete_run(Session& session, const ChangeOptions& options, const Ru
   const auto planner = [&](const Entry& entry) {
     return history::plan_delete(entry, entry.ledger ? current_user(session.kube()) : "");
   };
-  return change_run(session, options, choice, planner).change;
+  const auto expect = [&](const Entry&) { expect_user(session.kube()); };
+  return change_run(session, options, choice, planner, expect).change;
 }
 
 Submitted restart_run(Session& session, const ChangeOptions& options, const RunChoice& choice,
@@ -226,11 +302,20 @@ Submitted restart_run(Session& session, const ChangeOptions& options, const RunC
   Change change(session, options);
   Submitted submitted;
   change.until_current([&] {
+    const SharedReads sharing;
     const gke::Cluster cluster = connect_to_cluster(session);
     kube::Client& kube = session.kube();
-    const Entry entry = find_in_history(session, choice, options.is_dry_run);
+    const std::string uuid = random_hex(16);
+    expect_user(kube);
+    kube.read_ahead({k8s::kinds::cluster_queue});
+    const Entry entry =
+        read_entry(session, choice, workload::Purpose::change, [&](const Entry& early) {
+          if (early.run) kube.read_ahead(early.run->ref());
+          expect_resubmission(session, early.submission,
+                              history::next_name(early.submission, uuid));
+        });
     const history::Repeat repeat =
-        repeat_of(entry, live_object_of(kube, entry), random_hex(16), current_user(kube));
+        repeat_of(entry, live_object_of(kube, entry), uuid, current_user(kube));
     submitted = resubmit(change, cluster, entry.submission.queue, repeat.job_set, repeat.origin,
                          supervising);
   });

@@ -2,6 +2,7 @@
 
 #include "app/changes/change.hpp"
 #include "app/logs/logs.hpp"
+#include "app/runs/named_history.hpp"
 #include "app/submit/submit.hpp"
 #include "decide/history/view.hpp"
 
@@ -28,7 +29,10 @@ std::vector<history::Entry> list_history(Session& session,
 workload::Run require_same_run(Session& session, const workload::Run& wanted);
 Error run_is_gone();
 
-// Throws if there is no such run. Unless `is_dry_run`, it also brings the records up to date.
+// Throws if there is no such run. It changes nothing.
+history::Entry read_entry(Session& session, const RunChoice& choice, workload::Purpose purpose,
+                          const Glimpse& glimpse = {});
+// The same, but unless `is_dry_run`, it also brings the run's record up to date.
 history::Entry find_in_history(Session& session, const RunChoice& choice, bool is_dry_run = false);
 // The same, but while the run is in the cluster, its manifest is the live one.
 history::Entry resolve_run(Session& session, const RunChoice& choice);

@@ -9,11 +9,14 @@
 #include "app/runs/ledgers.hpp"
 #include "app/runs/runs.hpp"
 #include "app/session/permission.hpp"
+#include "app/submit/services.hpp"
 #include "base/console.hpp"
+#include "base/encoding.hpp"
 #include "base/parallel.hpp"
+#include "base/paths.hpp"
+#include "base/stored.hpp"
 #include "base/text.hpp"
 #include "decide/queues/members.hpp"
-#include "decide/workload/runs/replicas.hpp"
 #include "io/kube/client.hpp"
 #include "model/k8s/conventions.hpp"
 
@@ -33,15 +36,11 @@ std::vector<Namesake> namesakes_in(kube::Client& kube, const std::string& name_s
   std::vector<k8s::Object> live;
   std::vector<k8s::Object> services;
   std::vector<k8s::Ledger> ledgers;
-  const auto read_services = [&] {
-    services = kube.list<k8s::Object>({k8s::kinds::deployment, name_space},
-                                      {{"labelSelector", workload::service_label + "=" + name}});
-  };
   run_together({[&] {
                   live = kube.list<k8s::Object>({k8s::kinds::job_set, name_space},
                                                 {{"fieldSelector", "metadata.name=" + name}});
                 },
-                [&] { is_permitted(read_services); },
+                [&] { services = deployments_serving(kube, name_space, name); },
                 [&] {
                   if (purpose == Purpose::read)
                     ledgers = list_ledgers(kube, name_space, k8s::ledger_label::name + "=" + name);
@@ -58,26 +57,27 @@ std::vector<Namesake> namesakes_in(kube::Client& kube, const std::string& name_s
   return found;
 }
 
-void search_teams(Session& session, Whereabouts& seen, Purpose purpose) {
-  kube::Client& kube = session.kube();
-  const Places places = read_places(session);
+void search_teams(Session& session, Whereabouts& seen, Purpose purpose, const Expect& expect) {
+  const auto read = [&kube = session.kube(), home = seen.home, name = seen.name,
+                     purpose](const std::string& space) {
+    std::vector<Namesake> found;
+    if (space != home) found = namesakes_in(kube, space, name, purpose);
+    std::erase_if(found, [&](const Namesake& it) { return it.name_space == home; });
+    return found;
+  };
+  Places places;
+  seen.elsewhere = search_places(session, read, expect, &places);
   seen.user = places.user;
   seen.is_member = !places.own.empty();
-  const auto search = [&](std::vector<std::string> spaces) {
-    std::erase(spaces, places.home);
-    const auto read = [&](const std::string& it) {
-      return namesakes_in(kube, it, seen.name, purpose);
-    };
-    is_permitted([&] { seen.elsewhere = read_all(spaces, read); });
-    std::erase_if(seen.elsewhere,
-                  [&](const Namesake& it) { return !places.teams.contains(it.name_space); });
-  };
-  if (places.teams.empty()) return;
-  if (places.sees_all) return search({""});
-  search(namespaces_to_read(kube, places, false));
-  if (seen.elsewhere.empty() && places.own != places.teams)
-    search(namespaces_to_read(kube, places, true));
 }
+
+Path places_file(kube::Client& kube) {
+  return cache_dir() / "places" / (sha256_hex(kube.endpoint().url).substr(0, 32) + ".json");
+}
+
+struct LastPlaces : View {
+  std::vector<std::string> name_spaces = at("namespaces");
+};
 
 }  // namespace
 
@@ -155,11 +155,39 @@ void read_each(const std::vector<std::string>& spaces,
     std::rethrow_exception(refusals.front());
 }
 
+// The cache only saves time, so a corrupt or unwritable one is the same as none.
+std::set<std::string> places_of_last_search(kube::Client& kube) try {
+  constexpr std::size_t most_guesses = 4;
+  std::set<std::string> spaces;
+  for (const std::string& it : decode<LastPlaces>(read_stored(places_file(kube))).name_spaces) {
+    if (spaces.size() < most_guesses && is_lower_word(it, "-", 63)) spaces.insert(it);
+  }
+  return spaces;
+} catch (const std::exception&) {
+  return {};
+}
+
+void remember_places(kube::Client& kube, const std::set<std::string>& spaces) try {
+  if (spaces.empty()) {
+    std::filesystem::remove(places_file(kube));
+  } else {
+    write_stored(places_file(kube), {{"namespaces", spaces}});
+  }
+} catch (const std::exception&) {
+  return;
+}
+
 std::string locate_run(Session& session, const std::string& name, Purpose purpose,
-                       const std::function<bool(const std::string&)>& look) {
+                       const std::function<bool(const std::string&)>& look, const Expect& expect) {
   // A cluster that does not exist must not pass for a run that does not.
-  session.kube();
+  kube::Client& kube = session.kube();
+  const SharedReads sharing;
+  const Expect expect_all = [&](const std::string& space) {
+    expect_run(kube, space, name);
+    if (expect) expect(space);
+  };
   Whereabouts seen{.name = name, .home = session.name_space()};
+  expect_all(seen.home);
   if (!session.target().name_space.empty()) {
     look(seen.home);
     return seen.home;
@@ -175,12 +203,25 @@ std::string locate_run(Session& session, const std::string& name, Purpose purpos
       failure = std::current_exception();
     }
   };
-  const auto search = [&] { search_teams(session, seen, purpose); };
+  const auto search = [&] { search_teams(session, seen, purpose, expect_all); };
   if (purpose == Purpose::change) {
     run_together({look_at_home, search});
   } else {
-    look_at_home();
-    if (seen.at_home != Whereabouts::AtHome::found) search();
+    const bool is_likely_elsewhere = !places_of_last_search(kube).empty();
+    // A failed search is nothing to a run that is at home.
+    std::exception_ptr unsearched;
+    const auto search_early = [&] {
+      try {
+        if (is_likely_elsewhere) search();
+      } catch (const Error&) {
+        unsearched = std::current_exception();
+      }
+    };
+    run_together({look_at_home, search_early});
+    if (seen.at_home != Whereabouts::AtHome::found) {
+      if (unsearched) std::rethrow_exception(unsearched);
+      if (!is_likely_elsewhere) search();
+    }
   }
   std::string meant = namespace_meant(seen, purpose);
   if (meant.empty() || meant == seen.home) {
@@ -193,16 +234,19 @@ std::string locate_run(Session& session, const std::string& name, Purpose purpos
   }
   if (seen.at_home != Whereabouts::AtHome::refused)
     console::note(fmt::format("Workload \"{}\" is in namespace \"{}\".", name, meant));
+  expect_all(meant);
   look(meant);
   return meant;
 }
 
-workload::Run run_called(Session& session, const std::string& name, Purpose purpose) {
+workload::Run run_called(Session& session, const std::string& name, Purpose purpose,
+                         const Expect& expect) {
   std::optional<workload::Run> run;
-  const std::string name_space = locate_run(session, name, purpose, [&](const std::string& it) {
+  const auto look = [&](const std::string& it) {
     run = find_run(session.kube(), it, name);
     return run.has_value();
-  });
+  };
+  const std::string name_space = locate_run(session, name, purpose, look, expect);
   if (!run) throw workload_not_found(session.kube(), name_space, name);
   return std::move(*run);
 }

@@ -3,6 +3,7 @@
 #include "app/runs/history.hpp"
 #include "app/runs/runs.hpp"
 #include "base/parallel.hpp"
+#include "base/sharing/shared_reads.hpp"
 #include "decide/queues/audit.hpp"
 
 namespace slipway::app {
@@ -13,9 +14,14 @@ RunChange reject_run(Session& session, const ChangeOptions& options, const RunCh
   RunChange result;
   result.change = apply_plan(session, options, [&](Change&) {
     kube::Client& kube = session.kube();
+    const SharedReads sharing;
+    const auto expect = [&](const history::Entry& early) {
+      kube.read_ahead(queues::rejection_ref(early));
+    };
     std::string user;
-    run_together({[&] { result.entry = find_in_history(session, choice, options.is_dry_run); },
-                  [&] { user = current_user(kube); }});
+    run_together(
+        {[&] { result.entry = read_entry(session, choice, workload::Purpose::change, expect); },
+         [&] { user = current_user(kube); }});
     const k8s::Ref ref = queues::rejection_ref(result.entry);
     return queues::plan_rejection(result.entry, kube.get<k8s::AuditRecord>(ref), user, reason,
                                   now());

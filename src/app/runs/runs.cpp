@@ -10,6 +10,7 @@
 #include "base/encoding.hpp"
 #include "base/parallel.hpp"
 #include "base/pinned.hpp"
+#include "base/sharing/shared_reads.hpp"
 #include "base/text.hpp"
 #include "model/k8s/conventions.hpp"
 
@@ -70,6 +71,29 @@ std::vector<workload::Run> list_current_runs(kube::Client& kube, const std::stri
   return reader.completed(std::move(runs));
 }
 
+void expect_run(kube::Client& kube, const std::string& name_space, const std::string& name) {
+  kube.read_ahead({k8s::kinds::job_set, name_space, name});
+  expect_service(kube, name_space, name);
+}
+
+void expect_controller(kube::Client& kube) {
+  read_ahead([&kube] { is_controller_up(kube); });
+}
+
+void after_job_set(kube::Client& kube, const std::string& name_space, const std::string& name,
+                   const std::function<void(const k8s::JobSet&)>& expect) {
+  read_ahead([&kube, name_space, name, expect] {
+    if (const auto found = kube.get<k8s::JobSet>({k8s::kinds::job_set, name_space, name}))
+      expect(*found);
+  });
+}
+
+bool may_be_an_id(const std::string& word) {
+  constexpr std::size_t shortest = 8;
+  return word.size() >= shortest &&
+         word.find_first_not_of("0123456789abcdef-") == std::string::npos;
+}
+
 std::optional<workload::Run> find_job(kube::Client& kube, const std::string& name_space,
                                       const std::string& name) {
   const auto job_set = kube.get<k8s::JobSet>({k8s::kinds::job_set, name_space, name});
@@ -81,6 +105,20 @@ std::optional<workload::Run> find_run(kube::Client& kube, const std::string& nam
                                       const std::string& name) {
   auto job = find_job(kube, name_space, name);
   return job ? job : find_service(kube, name_space, name);
+}
+
+std::optional<workload::Run> find_run_without_kueue(kube::Client& kube,
+                                                    const std::string& name_space,
+                                                    const std::string& name) {
+  const auto job_set = kube.get<k8s::JobSet>({k8s::kinds::job_set, name_space, name});
+  return job_set ? workload::run_of(*job_set) : find_service(kube, name_space, name);
+}
+
+workload::Run read_again(kube::Client& kube, const workload::Run& run) {
+  const SharedReads sharing;
+  if (!run.kueue_workload.empty())
+    kube.read_ahead({k8s::kinds::kueue_workload, run.name_space, run.kueue_workload});
+  return require_run(kube, run.name_space, run.name);
 }
 
 workload::Run require_run(kube::Client& kube, const std::string& name_space,

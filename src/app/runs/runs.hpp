@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "decide/workload/runs/run.hpp"
@@ -15,6 +16,16 @@ std::vector<workload::Run> list_runs(kube::Client& kube, const std::string& name
 // With that rest, and in no more round trips while the controller is up.
 std::vector<workload::Run> list_current_runs(kube::Client& kube, const std::string& name_space);
 
+// Within a SharedReads, these start the first reads of `find_run` and of a SupervisionReader.
+void expect_run(kube::Client& kube, const std::string& name_space, const std::string& name);
+void expect_controller(kube::Client& kube);
+// Calls `expect` as a read ahead if there is such a JobSet, for what can go beside its Workload.
+void after_job_set(kube::Client& kube, const std::string& name_space, const std::string& name,
+                   const std::function<void(const k8s::JobSet&)>& expect);
+
+// A name can hardly look like that.
+bool may_be_an_id(const std::string& word);
+
 std::optional<workload::Run> find_job(kube::Client& kube, const std::string& name_space,
                                       const std::string& name);
 
@@ -22,7 +33,15 @@ std::optional<workload::Run> find_job(kube::Client& kube, const std::string& nam
 std::optional<workload::Run> find_run(kube::Client& kube, const std::string& name_space,
                                       const std::string& name);
 
-// The same, but its absence is an error that names the nearest workloads.
+// It saves a round trip for a caller that needs only the run's shape: a job's status is a guess.
+std::optional<workload::Run> find_run_without_kueue(kube::Client& kube,
+                                                    const std::string& name_space,
+                                                    const std::string& name);
+
+// Whichever run has its name now, in one round trip if that is still the same.
+workload::Run read_again(kube::Client& kube, const workload::Run& run);
+
+// As `find_run`, but its absence is an error that names the nearest workloads.
 workload::Run require_run(kube::Client& kube, const std::string& name_space,
                           const std::string& name);
 

@@ -7,6 +7,7 @@
 
 #include "app/runs/supervision.hpp"
 #include "base/parallel.hpp"
+#include "base/sharing/shared_reads.hpp"
 #include "model/k8s/scrubbing.hpp"
 
 namespace slipway::app {
@@ -90,6 +91,7 @@ class StacksInquiry {
 }  // namespace
 
 RunStacks take_stacks(Session& session, const std::string& name) {
+  const SharedReads sharing;
   RunningWorkers running = running_workers(session, name, {.all = true}, workload::Purpose::read);
   const workload::Run& run = running.run;
   require_supervisor(run);

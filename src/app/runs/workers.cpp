@@ -6,7 +6,9 @@
 #include <ranges>
 
 #include "app/runs/places.hpp"
+#include "app/runs/runs.hpp"
 #include "base/console.hpp"
+#include "base/sharing/shared_reads.hpp"
 #include "io/kube/client.hpp"
 
 namespace slipway::app {
@@ -21,16 +23,35 @@ std::vector<WorkerPod> find_workers(kube::Client& kube, const Run& run,
                                          {{"labelSelector", finder.selector()}}));
 }
 
+void expect_workers(kube::Client& kube, const std::string& name_space, const std::string& name,
+                    const workload::WorkerChoice& choice) {
+  const Run job{.name = name};
+  kube.read_ahead({k8s::kinds::pod, name_space},
+                  {{"labelSelector", workload::WorkerFinder(job, choice).selector()}});
+}
+
 RunningWorkers running_workers(Session& session, const std::string& name,
                                const workload::WorkerChoice& choice, workload::Purpose purpose) {
   kube::Client& kube = session.kube();
-  const Run run = run_called(session, name, purpose);
+  const SharedReads sharing;
+  std::optional<Run> found;
+  const auto look = [&](const std::string& it) {
+    const bool needs_status = purpose == workload::Purpose::change;
+    found = (needs_status ? find_run : find_run_without_kueue)(kube, it, name);
+    return found.has_value();
+  };
+  const std::string name_space =
+      locate_run(session, name, purpose, look,
+                 [&](const std::string& it) { expect_workers(kube, it, name, choice); });
+  if (!found) throw workload_not_found(kube, name_space, name);
+  Run run = std::move(*found);
   choice.check_within(run);
   std::map<workload::Worker, WorkerPod> newest;
   for (const WorkerPod& pod : find_workers(kube, run, choice)) {
     if (pod.stage == WorkerPod::Stage::running) newest[pod.worker] = pod;
   }
   if (newest.empty()) {
+    run = require_run(kube, name_space, name);
     throw Error(
         ErrorCode::failed_precondition,
         fmt::format("{} of workload \"{}\" is running", choice.all ? "no worker" : "no such worker",

@@ -12,7 +12,12 @@ namespace slipway::app {
 std::vector<workload::WorkerPod> find_workers(kube::Client& kube, const workload::Run& run,
                                               const workload::WorkerChoice& choice);
 
+// Starts that read, for a job of this name.
+void expect_workers(kube::Client& kube, const std::string& name_space, const std::string& name,
+                    const workload::WorkerChoice& choice);
+
 struct RunningWorkers {
+  // If the purpose is to read, its status is only a guess.
   workload::Run run;
   // One for each worker, in the workers' order.
   std::vector<workload::WorkerPod> pods;

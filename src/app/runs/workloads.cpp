@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "app/runs/history.hpp"
+#include "app/runs/hosts.hpp"
 #include "app/runs/ledgers.hpp"
 #include "app/runs/ops.hpp"
 #include "app/runs/places.hpp"
@@ -15,9 +16,12 @@
 #include "base/console.hpp"
 #include "base/parallel.hpp"
 #include "base/poll.hpp"
+#include "base/sharing/shared_reads.hpp"
+#include "decide/storage/volumes.hpp"
 #include "decide/workload/plans.hpp"
 #include "decide/workload/runs/pausing.hpp"
 #include "io/http/retry.hpp"
+#include "io/http/url.hpp"
 #include "io/kube/watch.hpp"
 
 namespace slipway::app {
@@ -41,11 +45,11 @@ Run run_in(kube::Client& kube, const std::string& name_space, const std::string&
   throw workload_not_found(kube, name_space, name);
 }
 
-// A name can hardly look like that.
-bool may_be_an_id(const std::string& word) {
-  constexpr std::size_t shortest = 8;
-  return word.size() >= shortest &&
-         word.find_first_not_of("0123456789abcdef-") == std::string::npos;
+// What `read_entries` will read of a job.
+void expect_entry(kube::Client& kube, const std::string& name_space, const std::string& name) {
+  expect_hosts(kube, name_space, name);
+  after_job_set(kube, name_space, name,
+                [&kube](const k8s::JobSet& it) { expect_record(kube, workload::run_of(it)); });
 }
 
 Error run_has_gone(const std::string& name, std::string cause) {
@@ -85,6 +89,7 @@ class RunTracker {
 
   // Reads the state again. An outage leaves the last known one; a deleted run is an error.
   void refresh() {
+    const SharedReads::Adopting unshared({});
     try {
       run_ = read_run();
       const bool has_changed = told_.state.status != run_.state.status ||
@@ -111,6 +116,9 @@ class RunTracker {
 
  private:
   Run read_run() {
+    const SharedReads sharing;
+    if (!run_.kueue_workload.empty())
+      kube_.read_ahead({k8s::kinds::kueue_workload, run_.name_space, run_.kueue_workload});
     const auto job_set = kube_.get<k8s::JobSet>(run_.ref());
     if (job_set && job_set->uid == run_.id) {
       const KueueWorkloads queued = kueue_workloads_of_job_set(kube_, *job_set);
@@ -200,9 +208,19 @@ std::vector<Run> runs_to_delete(const Change& change, const FilterOptions& optio
     return {{.name = name.value_or(plan::unknown), .name_space = change.name_space()}};
   Session& session = change.session();
   if (!name) return list_workloads(session, options);
-  const Run run = options.may_be_a_teams ? run_called(session, *name, workload::Purpose::change)
-                                         : require_run(session.kube(), session.name_space(), *name);
-  return filter_of(session, options).applied_to({SupervisionReader(session.kube()).completed(run)});
+  kube::Client& kube = session.kube();
+  const auto expect = [&](const std::string& it) {
+    if (!change.is_dry_run()) expect_entry(kube, it, *name);
+  };
+  expect_controller(kube);
+  if (!options.may_be_a_teams) {
+    expect_run(kube, session.name_space(), *name);
+    expect(session.name_space());
+  }
+  const Run run = options.may_be_a_teams
+                      ? run_called(session, *name, workload::Purpose::change, expect)
+                      : require_run(kube, session.name_space(), *name);
+  return filter_of(session, options).applied_to({SupervisionReader(kube).completed(run)});
 }
 
 bool deletes_uid(const plan::Plan& steps, const std::string& uid) {
@@ -232,12 +250,20 @@ std::vector<Run> list_workloads(Session& session, const FilterOptions& filter) {
 
 Run run_named(Session& session, const std::string& name_space, const std::string& word) {
   const auto by_name = [&] {
-    if (!name_space.empty()) return run_in(session.kube(), name_space, word);
+    kube::Client& kube = session.kube();
+    const SharedReads sharing;
+    const auto expect = [&](const std::string& it) { expect_ledger_if_gone(kube, it, word); };
+    if (!name_space.empty()) {
+      expect_run(kube, name_space, word);
+      expect(name_space);
+      return run_in(kube, name_space, word);
+    }
     Run run;
-    locate_run(session, word, workload::Purpose::read, [&](const std::string& it) {
-      run = run_in(session.kube(), it, word);
+    const auto look = [&](const std::string& it) {
+      run = run_in(kube, it, word);
       return true;
-    });
+    };
+    locate_run(session, word, workload::Purpose::read, look, expect);
     return run;
   };
   if (!may_be_an_id(word)) return by_name();
@@ -287,7 +313,13 @@ Verdict wait_for_workload(Session& session, const std::string& name_space, const
                           Duration timeout) {
   console::on_interrupt("Interrupted. The workload goes on.");
   const Stopwatch clock;
-  return await_verdict(session, run_to_await(session, name_space, name), timeout, clock);
+  kube::Client& kube = session.kube();
+  std::optional<SharedReads> sharing(std::in_place);
+  expect_controller(kube);
+  expect_entry(kube, name_space.empty() ? session.name_space() : name_space, name);
+  const Run run = run_to_await(session, name_space, name);
+  if (!is_finished(run.state.status)) sharing.reset();
+  return await_verdict(session, run, timeout, clock);
 }
 
 std::vector<Verdict> wait_for_workloads(Session& session, const std::vector<std::string>& names,
@@ -320,16 +352,16 @@ Verdict verdict_on(Session& session, const Run& run, Duration timeout) {
 WorkloadChange set_suspended(Session& session, const ChangeOptions& options,
                              const std::string& name, bool is_suspended) {
   const auto planner = is_suspended ? workload::plan_suspend : workload::plan_resume;
-  std::string name_space;
+  Run before;
   WorkloadChange result{apply_plan(session, options, [&](Change& change) {
     const Run run = run_to_pause(change, name);
-    name_space = run.name_space;
+    before = run;
     return planner(run);
   })};
   if (options.is_dry_run) return result;
   // Kueue stops a workload within a moment, unless it is down.
   const bool has_settled = poll_until(60s, [&] {
-    result.run = require_run(session.kube(), name_space, name);
+    result.run = read_again(session.kube(), before);
     return result.run.state.reason != "Suspending";
   });
   if (has_settled) return result;
@@ -338,10 +370,21 @@ WorkloadChange set_suspended(Session& session, const ChangeOptions& options,
               "check that Kueue and JobSet are running, with `slipway doctor`");
 }
 
+bool has_profile_claims(Session& session) {
+  const k8s::Ref claims{storage::claim_kind, session.name_space()};
+  const http::Request request{
+      .url = http::with_query(claims.path(), {{"labelSelector", k8s::label::profile}})};
+  Json list;
+  is_permitted(
+      [&] { list = try_parse_json(session.kube().send(request, "list " + claims.label()).body); });
+  return !field(list, {"items"}).empty();
+}
+
 ChangeResult delete_workloads(Session& session, const ChangeOptions& options,
                               const FilterOptions& filter) {
   Change change(session, options);
   change.until_current([&] {
+    const SharedReads sharing;
     std::vector<Run> runs = runs_to_delete(change, filter);
     // A later plan never deletes a workload that the first one did not.
     const plan::Plan& first = change.first_plan();

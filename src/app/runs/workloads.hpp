@@ -76,6 +76,9 @@ struct WorkloadChange {
 WorkloadChange set_suspended(Session& session, const ChangeOptions& options,
                              const std::string& name, bool is_suspended);
 
+// Whether `clean_up_profiles` could have anything to do. It may be asked beside a change.
+bool has_profile_claims(Session& session);
+
 // It needs consent unless the filter has a name. The runs' records say that they were deleted.
 ChangeResult delete_workloads(Session& session, const ChangeOptions& options,
                               const FilterOptions& filter);

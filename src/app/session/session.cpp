@@ -9,6 +9,7 @@
 #include "base/encoding.hpp"
 #include "base/parallel.hpp"
 #include "base/paths.hpp"
+#include "base/sharing/shared_reads.hpp"
 #include "base/text.hpp"
 #include "io/auth/search.hpp"
 #include "io/gcp/api.hpp"
@@ -116,7 +117,7 @@ void Session::connect_to(const gke::Cluster& cluster) {
 
 kube::Client& Session::kube() {
   const std::scoped_lock lock(kube_mutex_);
-  if (!kube_ && target_.context.empty()) connect_to(existing_cluster());
+  if (!kube_ && target_.context.empty()) connect_to(way_to_cluster());
   if (!kube_) {
     const auto own = target_.context == own_pod_context ? kube::connection_in_pod() : std::nullopt;
     auto context = own ? kube::Context{*own} : kube::load_context(target_.context);
@@ -177,15 +178,31 @@ void Session::forget_early_reads() {
 
 gke::Cluster Session::cluster() {
   if (const std::scoped_lock lock(remembered_mutex_); remembered_) return *remembered_;
+  const auto read = [&]() -> std::any { return find_cluster(""); };
+  return std::any_cast<gke::Cluster>(SharedReads::share(fmt::format("{}", fmt::ptr(this)), read));
+}
+
+// Most of a cluster's description is its node pools.
+gke::Cluster Session::way_to_cluster() {
+  if (!remembers_cluster()) {
+    gke::Cluster found = find_cluster(
+        "?fields=name,location,status,endpoint,controlPlaneEndpointsConfig,"
+        "masterAuth/clusterCaCertificate");
+    if (found.exists) return found;
+  }
+  return existing_cluster();
+}
+
+gke::Cluster Session::find_cluster(const std::string& query) {
   std::call_once(connected_ahead_, [&] {
     if (const auto known = known_endpoint(target_)) http_->connect_ahead(known->url, known->route);
   });
-  gke::Cluster found = look_up_cluster();
+  gke::Cluster found = look_up_cluster(query);
   if (!found.exists) forget_endpoint(target_);
   return found;
 }
 
-gke::Cluster Session::look_up_cluster() {
+gke::Cluster Session::look_up_cluster(const std::string& query) {
   if (target_.zone.empty()) {
     gke::ClusterList all = clusters();
     std::erase_if(all.clusters, [&](const gke::Cluster& it) { return it.name != target_.cluster; });
@@ -206,7 +223,8 @@ gke::Cluster Session::look_up_cluster() {
   Json zonal;
   Json regional;
   const auto read = [&](const std::string& location) {
-    return google().get_if_present(plan::cluster_path(target_.project, location, target_.cluster));
+    return google().get_if_present(plan::cluster_path(target_.project, location, target_.cluster) +
+                                   query);
   };
   run_together({[&] { regional = read(region); },
                 [&] {

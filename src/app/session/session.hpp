@@ -87,7 +87,10 @@ class Session {
  private:
   const SandboxLink& sandbox();
   auth::Login find_login();
-  gke::Cluster look_up_cluster();
+  // It has only what `connect_to` needs.
+  gke::Cluster way_to_cluster();
+  gke::Cluster find_cluster(const std::string& query);
+  gke::Cluster look_up_cluster(const std::string& query);
 
   Target target_;
   std::unique_ptr<http::Client> http_;

@@ -6,12 +6,14 @@
 
 #include "app/cluster/clusters.hpp"
 #include "app/runs/history.hpp"
+#include "app/runs/hosts.hpp"
 #include "app/runs/runs.hpp"
 #include "app/session/permission.hpp"
 #include "app/submit/services.hpp"
 #include "app/submit/supervisor.hpp"
 #include "base/console.hpp"
 #include "base/parallel.hpp"
+#include "base/sharing/shared_reads.hpp"
 #include "base/text.hpp"
 #include "decide/cluster/capacity/queue.hpp"
 #include "decide/cluster/capacity/records.hpp"
@@ -149,7 +151,8 @@ void read_capacity(Reads& reads, Session& session, const workload::Spec& spec,
   reads.attempt(
       [&] { capacity.flavors = kube.list<k8s::ResourceFlavor>({k8s::kinds::resource_flavor}); },
       true);
-  if (!capacity.pools) reads.attempt([&] { capacity.pools = pools_in_nodes(kube, spec.device); });
+  if (!capacity.pools && !spec.device.name.empty())
+    reads.attempt([&] { capacity.pools = pools_in_nodes(kube, spec.device); });
   const bool leaves_host = !spec.uses_host_network || capacity.is_autopilot;
   if (spec.has_fabric() || (spec.device.kind == DeviceKind::tpu && leaves_host))
     read_kueue(reads, kube);
@@ -168,7 +171,25 @@ void read_capacity(Reads& reads, Session& session, const workload::Spec& spec,
   });
 }
 
+// Its record and its pods are read beside its Workload, since its outcome is to be written down.
+std::optional<workload::Run> find_replaced(kube::Client& kube, const workload::Spec& spec) {
+  const auto job_set = kube.get<k8s::JobSet>({k8s::kinds::job_set, spec.name_space, spec.name});
+  if (!job_set) return std::nullopt;
+  expect_record(kube, workload::run_of(*job_set));
+  kube.read_ahead({k8s::kinds::pod, spec.name_space}, of_job_set(spec.name));
+  return run_with(*job_set, kueue_workloads_of_job_set(kube, *job_set));
+}
+
 }  // namespace
+
+void expect_destination(Session& session, workload::Spec known, const gke::Cluster& gke) {
+  // A name that is yet to be checked goes into no request.
+  if (!is_lower_word(known.name, "-", 63)) return;
+  known.name_space = session.name_space();
+  if (known.kind != workload::Kind::service)
+    known.supervising.config_map = carried_supervisor("amd64");
+  read_ahead([&session, known, gke] { observe_destination(session, known, gke); });
+}
 
 Destination observe_destination(Session& session, const workload::Spec& spec,
                                 const gke::Cluster& gke) {
@@ -182,8 +203,12 @@ Destination observe_destination(Session& session, const workload::Spec& spec,
   Reads reads;
   // Most names are free, so asking for a service only after a job would cost a round trip.
   std::optional<workload::Run> service;
-  reads.tasks.emplace_back(
-      [&] { destination.namesake = find_job(kube, spec.name_space, spec.name); });
+  reads.tasks.emplace_back([&] { destination.namesake = find_replaced(kube, spec); });
+  if (spec.kind == workload::Kind::service) {
+    expect_service(kube, spec.name_space, spec.name);
+    read_ahead(
+        [&kube, space = spec.name_space, name = spec.name] { observe_served(kube, space, name); });
+  }
   reads.tasks.emplace_back([&] { service = find_service(kube, spec.name_space, spec.name); });
   reads.attempt([&] { queue = choose_queue(kube, spec, new_queue); }, true);
   reads.attempt([&] { cluster_queues = kube.list<k8s::ClusterQueue>({k8s::kinds::cluster_queue}); },

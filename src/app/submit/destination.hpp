@@ -33,6 +33,9 @@ struct Destination {
 Destination observe_destination(Session& session, const workload::Spec& spec,
                                 const gke::Cluster& gke);
 
+// Starts those reads for the session's namespace, while the workload's device is not yet known.
+void expect_destination(Session& session, workload::Spec known, const gke::Cluster& gke);
+
 // Makes what the namespace lacks, as far as the user may, and a workload policy for nodes that GKE
 // is to make. Throws if the workload cannot do without something that the user may not make.
 plan::Plan plan_prerequisites(Session& session, const workload::Spec& spec,

@@ -1,11 +1,15 @@
 #include "app/submit/pipeline.hpp"
 
-#include "app/runs/history.hpp"
+#include <algorithm>
+#include <set>
+
+#include "app/runs/named_history.hpp"
 #include "app/runs/workloads.hpp"
 #include "app/session/permission.hpp"
 #include "base/parallel.hpp"
 #include "decide/history/keys.hpp"
 #include "decide/workload/runs/after.hpp"
+#include "io/kube/client.hpp"
 
 namespace slipway::app {
 
@@ -14,15 +18,20 @@ std::optional<workload::Run> find_keyed_run(kube::Client& kube, const std::strin
   const StringMap selector = {
       {"labelSelector", history::key_label + "=" + labels.at(history::key_label)}};
   std::vector<k8s::Object> job_sets;
-  std::vector<k8s::Object> records;
+  std::vector<k8s::ConfigMap> records;
   const auto read_records = [&] {
-    records = kube.list<k8s::Object>({k8s::kinds::config_map, name_space}, selector);
+    records = kube.list<k8s::ConfigMap>({k8s::kinds::config_map, name_space}, selector);
   };
   run_together(
       {[&] { job_sets = kube.list<k8s::Object>({k8s::kinds::job_set, name_space}, selector); },
        [&] { is_permitted(read_records); }});
-  if (job_sets.empty() && records.empty()) return std::nullopt;
-  const std::vector<history::Entry> entries = read_history(kube, name_space);
+  std::set<std::string> names;
+  for (const k8s::Object& it : job_sets) names.insert(it.name);
+  for (const k8s::ConfigMap& it : records)
+    names.insert(history::entry_of(&it, std::nullopt).submission.name);
+  std::vector<history::Entry> entries;
+  for (const std::string& name : names) append_all(entries, read_namesakes(kube, name_space, name));
+  std::ranges::stable_sort(entries, history::is_newer);
   const history::Entry* entry = history::made_with_key(entries, labels);
   if (entry == nullptr) return std::nullopt;
   return history::run_of(*entry);

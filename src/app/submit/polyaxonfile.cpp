@@ -7,6 +7,7 @@
 #include "app/session/permission.hpp"
 #include "app/submit/prepare.hpp"
 #include "base/console.hpp"
+#include "base/sharing/shared_reads.hpp"
 #include "base/text.hpp"
 #include "decide/queues/documents.hpp"
 #include "formats/polyaxon/operation.hpp"
@@ -103,6 +104,7 @@ Submitted submit(Session& session, const ChangeOptions& change_options, Polyaxon
   Change change(session, change_options);
   Submitted submitted;
   change.until_current([&] {
+    const SharedReads sharing;
     const QueueContext context = observe_queue(change, file.queue);
     file.identity.name_space = context.name_space;
     file.identity.created = format_time(now());

@@ -5,8 +5,11 @@
 #include "app/cluster/clusters.hpp"
 #include "app/session/permission.hpp"
 #include "app/storage/storage.hpp"
+#include "app/submit/destination.hpp"
 #include "base/console.hpp"
 #include "base/parallel.hpp"
+#include "base/sharing/shared_reads.hpp"
+#include "base/text.hpp"
 #include "decide/queues/documents.hpp"
 #include "decide/storage/mounts.hpp"
 #include "decide/storage/team_access.hpp"
@@ -50,14 +53,18 @@ QueueContext read_queue_context(Session& session, const std::string& queue, gke:
   QueueContext context{.name_space = name_space.empty() ? session.name_space() : name_space,
                        .cluster = std::move(cluster)};
   kube::Client& kube = session.kube();
+  const SharedReads sharing;
   const auto read = [&](const k8s::Ref& ref, k8s::ConfigMap& map) {
     is_permitted([&] { map = decode<k8s::ConfigMap>(kube.get_if_present(ref)); });
   };
+  // A team's namespace is most often called as its queue is.
+  const bool is_a_teams = is_lower_word(queue, "-", 63) && queue != k8s::local_queue_name;
+  const bool is_anywhere = !queue.empty() && session.target().name_space.empty();
+  kube.read_ahead(queues::connections_map(is_a_teams && is_anywhere ? queue : context.name_space));
   k8s::ConfigMap presets;
   k8s::ConfigMap connections;
   std::vector<storage::Record> storages;
   const auto read_queue = [&] {
-    const bool is_anywhere = !queue.empty() && session.target().name_space.empty();
     std::vector<k8s::ClusterQueue> all;
     is_permitted([&] { all = kube.list<k8s::ClusterQueue>({k8s::kinds::cluster_queue}); });
     context.queue = queue_among(all, queue, is_anywhere ? "" : context.name_space);
@@ -95,9 +102,12 @@ QueueContext read_queue_context(Session& session, const std::string& queue, gke:
   return context;
 }
 
-ImpliedHardware read_implied_hardware(Session& session, const std::string& queue,
+ImpliedHardware read_implied_hardware(Session& session, const workload::Spec& known,
                                       const std::vector<std::string>& presets) {
-  const QueueContext context = read_queue_context(session, queue, connect_to_cluster(session));
+  const gke::Cluster cluster = connect_to_cluster(session);
+  read_ahead([&session, cluster] { read_visible_holdings(session, cluster); });
+  if (known.queue.empty()) expect_destination(session, known, cluster);
+  const QueueContext context = read_queue_context(session, known.queue, cluster);
   workload::Spec spec;
   apply_platform(spec, context.platform, presets, {});
   if (spec.is_gpu()) return {spec.device.name, 1, spec.device.hosts};

@@ -3,6 +3,7 @@
 #include "app/session/session.hpp"
 #include "decide/queues/queue.hpp"
 #include "decide/storage/volumes.hpp"
+#include "decide/workload/spec.hpp"
 #include "formats/polyaxon/platform.hpp"
 
 namespace slipway::app {
@@ -38,7 +39,8 @@ struct ImpliedHardware {
   int nodes = 1;
   std::set<std::string> choices;
 };
-ImpliedHardware read_implied_hardware(Session& session, const std::string& queue,
+// `known` has the workload's name, kind, queue and priority, by which its other reads are started.
+ImpliedHardware read_implied_hardware(Session& session, const workload::Spec& known,
                                       const std::vector<std::string>& presets);
 
 }  // namespace slipway::app

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <future>
 
 #include "app/changes/progress.hpp"
 #include "app/notices/destinations.hpp"
@@ -18,6 +19,7 @@
 #include "app/submit/supervisor.hpp"
 #include "base/console.hpp"
 #include "base/encoding.hpp"
+#include "base/sharing/shared_reads.hpp"
 #include "base/text.hpp"
 #include "base/yaml/yaml.hpp"
 #include "decide/history/keys.hpp"
@@ -30,6 +32,7 @@
 #include "decide/workload/supervision.hpp"
 #include "decide/workload/team_priority.hpp"
 #include "io/http/url.hpp"
+#include "io/kube/observations.hpp"
 #include "model/k8s/job_set.hpp"
 #include "model/k8s/supervision.hpp"
 #include "model/plan/preconditions.hpp"
@@ -98,6 +101,15 @@ bool may_have_lost_to_twin(const submission::Plan& plan, const plan::Failure& fa
   return is_taken && !decode<k8s::Object>(plan.workload).label(history::key_label).empty();
 }
 
+// What is wrong with a JobSet is often wrong with its Jobs too, and is told once.
+void carry_out_checked(const std::vector<Task>& tasks) try {
+  run_together(tasks);
+} catch (const plan::Failure& failure) {
+  const auto check = failure.by_step().find("check");
+  if (check != failure.by_step().end()) std::rethrow_exception(check->second);
+  throw;
+}
+
 // Carries out all but the dependents. A dry run keeps the whole plan instead, and returns false.
 bool write_workload(Change& change, const submission::Plan& plan,
                     const std::optional<workload::Run>& namesake, Materials& materials) {
@@ -106,10 +118,23 @@ bool write_workload(Change& change, const submission::Plan& plan,
     return false;
   }
   kube::Client& kube = change.session().kube();
-  std::vector<history::Entry> replaced;
-  if (namesake && !plan.workload.is_null()) replaced = read_entries(kube, {*namesake});
+  // The earlier run is read beside the checks, and its end is written beside the new one's start.
+  std::packaged_task<std::vector<history::Entry>()> read_replaced([&] {
+    return namesake && !plan.workload.is_null() ? read_entries(kube, {*namesake})
+                                                : std::vector<history::Entry>();
+  });
+  const auto replaced = read_replaced.get_future().share();
+  const std::string replacing = has_step(plan.steps, "replace") ? "replace" : plan.workload_step;
+  std::vector<Task> tasks = {[&] { change.carry_out(plan.steps, materials); }};
+  if (namesake) {
+    materials.before[replacing] = [replaced] { replaced.get(); };
+    materials.after[replacing] = [&kube, replaced] {
+      write_outcomes(kube, replaced.get(), "Replaced");
+    };
+    tasks.emplace_back(std::ref(read_replaced));
+  }
   try {
-    change.carry_out(plan.steps, materials);
+    carry_out_checked(tasks);
   } catch (const Error& error) {
     const auto* failure = dynamic_cast<const plan::Failure*>(&error);
     if (failure != nullptr && failure->by_step().contains(plan.workload_step))
@@ -121,7 +146,6 @@ bool write_workload(Change& change, const submission::Plan& plan,
                 "check any patch; --dry-run -o json shows all that is sent", error.exit_code());
   }
   require_consent(change.result());
-  if (!replaced.empty()) write_outcomes(kube, std::move(replaced), "Replaced");
   withdraw_if_stranded(kube, plan, materials.created);
   if (delivers(plan)) prune_supervisors(kube, k8s::ref_of(plan.workload).name_space);
   return true;
@@ -143,6 +167,25 @@ void create_dependents(Session& session, const plan::Plan& steps, const std::str
   throw Error(error.code(), fmt::format("workload \"{}\" is submitted, but {}", name, error.what()),
               error.cause(),
               "fix that, and run the command again with --force to replace the workload");
+}
+
+// Applies what belongs to the Deployment, and meanwhile reads how the service is.
+workload::Run finish_serving(Change& change, const submission::Plan& plan,
+                             const submission::Request& request) {
+  kube::Client& kube = change.session().kube();
+  const workload::Spec& spec = request.spec;
+  const auto written =
+      kube.observations()->of({k8s::kinds::deployment, spec.name_space, spec.name});
+  std::string uid = written ? k8s::uid_of(written->object) : "";
+  // The Service of a replaced JobSet was deleted with it.
+  if (uid.empty() || has_step(plan.steps, "replace"))
+    uid = k8s::uid_of(observe_served(kube, spec.name_space, spec.name).deployment);
+  if (uid.empty()) throw plan::changed_meanwhile(plan.workload_step);
+  std::optional<workload::Run> run;
+  run_together({[&] { change.carry_out(dependents_of(plan, uid)); },
+                [&] { run = find_service(kube, spec.name_space, spec.name, true); }});
+  if (!run || run->id != uid) throw plan::changed_meanwhile(plan.workload_step);
+  return std::move(*run);
 }
 
 Error taken_away(const k8s::JobSet& earlier, const std::string& what) {
@@ -225,11 +268,7 @@ Submitted submit_prepared(Change& change, const SubmitOptions& options, Prepared
   if (write_workload(change, plan, request.situation.namesake, materials)) {
     kube::Client& kube = session.kube();
     if (request.serving) {
-      // The Service is read again too, since that of a replaced JobSet was deleted with it.
-      const Json deployment = observe_served(kube, spec.name_space, spec.name).deployment;
-      if (deployment.is_null()) throw plan::changed_meanwhile(plan.workload_step);
-      change.carry_out(dependents_of(plan, k8s::uid_of(deployment)));
-      submitted.run = require_run(kube, spec.name_space, spec.name);
+      submitted.run = finish_serving(change, plan, request);
       submitted.address =
           fmt::format("{}.{}.svc:{}", spec.name, spec.name_space, request.serving->port);
     } else {
@@ -250,9 +289,26 @@ Submitted submit(Session& session, const ChangeOptions& change_options,
                  const SubmitOptions& options) {
   Change change(session, change_options);
   Submitted submitted;
-  change.until_current(
-      [&] { submitted = submit_prepared(change, options, prepare(change, options, {})); });
+  change.until_current([&] {
+    const SharedReads sharing;
+    submitted = submit_prepared(change, options, prepare(change, options, {}));
+  });
   return submitted;
+}
+
+void expect_resubmission(Session& session, const history::Submission& earlier,
+                         const std::string& name) {
+  // A member wrote the record.
+  if (!is_lower_word(earlier.queue, "-.", 253) || !is_lower_word(name, "-", 63)) return;
+  kube::Client& kube = session.kube();
+  const std::string& space = earlier.name_space;
+  kube.read_ahead({k8s::kinds::local_queue, space, earlier.queue});
+  kube.read_ahead({k8s::kinds::priority_class, "", workload::team_priority_class});
+  read_ahead([&session, queue = earlier.queue] { read_queue_context(session, queue, {}); });
+  read_ahead([&kube, space] { lacks_supervisor(kube, space, carried_supervisor("amd64")); });
+  expect_run(kube, space, name);
+  if (name == earlier.name && is_lower_word(earlier.uuid, "", 63))
+    kube.read_ahead(history::record_ref(space, earlier.uuid));
 }
 
 Submitted resubmit(Change& change, const gke::Cluster& cluster, const std::string& queue,

@@ -77,6 +77,10 @@ struct Submitted {
 Submitted submit(Session& session, const ChangeOptions& change_options,
                  const SubmitOptions& options);
 
+// Starts the reads of `resubmit`, for a repeat of that name.
+void expect_resubmission(Session& session, const history::Submission& earlier,
+                         const std::string& name);
+
 // Submits the JobSet of an earlier run to `queue` again; call it inside `change.until_current`.
 // Throws if the queue has gone, or no longer has the run's buckets, claims or connections, or would
 // refuse it for its limits or its validation, and if the user declines.

@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <mutex>
+#include <utility>
 
 #include "app/cluster/clusters.hpp"
 #include "app/health/metrics.hpp"
 #include "app/readiness/readiness.hpp"
+#include "app/runs/hosts.hpp"
 #include "app/runs/ledgers.hpp"
 #include "app/runs/places.hpp"
 #include "app/runs/runs.hpp"
@@ -16,6 +18,7 @@
 #include "app/why/worker_logs.hpp"
 #include "base/lists.hpp"
 #include "base/parallel.hpp"
+#include "base/sharing/shared_reads.hpp"
 #include "decide/cluster/pool.hpp"
 #include "decide/why/trials.hpp"
 #include "decide/workload/runs/replicas.hpp"
@@ -57,10 +60,50 @@ void add_pool_evidence(std::vector<why::Pool>& pools, const cluster::Holding& ho
   }
 }
 
+// A node has no namespace, and its events go to the default one.
+const k8s::Ref events_of_nodes{k8s::kinds::event, k8s::default_namespace};
+const StringMap about_nodes = {{"fieldSelector", "involvedObject.kind=Node"}};
+
+void expect_about(kube::Client& kube, const k8s::JobSet& job_set, Depth depth) {
+  namespace kinds = k8s::kinds;
+  const workload::Run run = workload::run_of(job_set);
+  if (is_sweep_of_runs(run)) return;
+  if (job_set.is_suspended && !is_finished(run.state.status)) {
+    for (const k8s::Kind& kind :
+         {kinds::kueue_workload, kinds::local_queue, kinds::cluster_queue, kinds::resource_flavor})
+      kube.read_ahead({kind});
+  }
+  const bool has_no_story = run.state.status == Status::succeeded && run.restarts == 0;
+  if (depth == Depth::answer && (job_set.is_suspended || has_no_story)) return;
+  kube.read_ahead({kinds::event, run.name_space});
+  kube.read_ahead(events_of_nodes, about_nodes);
+  kube.read_ahead(k8s::ledger_ref(run.name_space, run.id));
+}
+
+// Whether telling it may take more nodes than those of the run's present pods.
+bool may_involve_other_nodes(const why::Failure& failure, const why::Evidence& evidence) {
+  const bool is_the_commands = failure.reason == why::Reason::command_failed ||
+                               failure.reason == why::Reason::out_of_memory ||
+                               failure.reason == why::Reason::stalled;
+  return !is_the_commands ||
+         (!failure.node.empty() && find_named<k8s::Node>(evidence.nodes, failure.node) == nullptr);
+}
+
 class Reader {
  public:
   Reader(Session& session, why::Evidence& evidence)
       : session_(session), kube_(session.kube()), evidence_(evidence) {}
+
+  // Starts what will most likely be read. Much of it does not depend on what the run is.
+  void expect(const std::string& name_space, const std::string& name, Depth depth) {
+    expect_hosts(kube_, name_space, name);
+    expect_ledger_if_gone(kube_, name_space, name);
+    kube_.read_ahead({k8s::kinds::job, name_space}, of_job_set(name));
+    kube_.read_ahead(k8s::controller_lease);
+    kube_.read_ahead(readiness::standings_map);
+    after_job_set(kube_, name_space, name,
+                  [&kube = kube_, depth](const k8s::JobSet& it) { expect_about(kube, it, depth); });
+  }
 
   // The status comes from the same objects as the evidence, so that the two agree.
   void read_run(const std::string& name_space, const std::string& name) {
@@ -68,7 +111,14 @@ class Reader {
     if (job_set.is_null()) return read_other_run(name_space, name);
     evidence_.job_set = decode<k8s::JobSet>(job_set);
     evidence_.secrets = k8s::secrets_in(field(job_set, {"spec"}));
-    const auto workloads = kueue_workloads_of_job_set(kube_, evidence_.job_set);
+    evidence_.run = workload::run_of(evidence_.job_set);
+    has_read_pods_ = !evidence_.job_set.is_suspended && !is_finished(evidence_.run.state.status) &&
+                     !is_sweep_of_runs(evidence_.run);
+    KueueWorkloads workloads;
+    run_together({[&] { workloads = kueue_workloads_of_job_set(kube_, evidence_.job_set); },
+                  [&] {
+                    if (has_read_pods_) read_pods();
+                  }});
     evidence_.run = run_with(evidence_.job_set, workloads);
     if (workloads) evidence_.kueue_workload = why::named(*workloads, evidence_.run.kueue_workload);
   }
@@ -86,7 +136,12 @@ class Reader {
     if (is_sweep_of_runs(evidence_.run)) return;
     std::vector<Task> tasks;
     if (why::waits_in_queue(evidence_)) add_queue(tasks);
-    if (needs_workers) add_workers(tasks);
+    if (needs_workers) {
+      add_workers(tasks);
+    } else if (has_read_pods_) {
+      evidence_.pods.clear();
+      evidence_.report.reset();
+    }
     if (needs_workers || state.reason == "Evicted")
       tasks.emplace_back(
           [&] { evidence_.events = list<k8s::Event>({k8s::kinds::event, name_space()}); });
@@ -100,6 +155,12 @@ class Reader {
       run_together(
           {[&] { evidence_.all_pods = list<k8s::Pod>({k8s::kinds::pod}, unfinished_pods); },
            [&] { read_pools(); }});
+  }
+
+  void read_all_nodes() {
+    if (!std::exchange(has_only_hosts_, false)) return;
+    evidence_.nodes = list<k8s::Node>({k8s::kinds::node});
+    mark_failed_hosts(evidence_.nodes, standings_);
   }
 
   // A sweep of runs has no pods, and one of its trials may explain it.
@@ -254,20 +315,32 @@ class Reader {
         [&] { evidence_.admission_checks = list<k8s::AdmissionCheck>({kinds::admission_check}); });
   }
 
+  void read_pods() {
+    evidence_.pods = list_own<k8s::Pod>(k8s::kinds::pod);
+    evidence_.report = read_report(kube_, evidence_.run, evidence_.pods);
+  }
+
+  // Where a pod has no node, any might have taken it.
+  void read_nodes() {
+    const auto is_placed = [](const k8s::Pod& it) { return !it.spec.node_name.empty(); };
+    if (std::ranges::all_of(evidence_.pods, is_placed)) {
+      has_only_hosts_ = is_permitted(
+          [&] { evidence_.nodes = {read_hosts(kube_, evidence_.pods), !evidence_.pods.empty()}; });
+    }
+    if (!has_only_hosts_) evidence_.nodes = list<k8s::Node>({k8s::kinds::node});
+  }
+
   void add_workers(std::vector<Task>& tasks) {
-    tasks.emplace_back([&] { evidence_.nodes = list<k8s::Node>({k8s::kinds::node}); });
+    tasks.emplace_back([&] {
+      if (evidence_.has_job_set() && !has_read_pods_) read_pods();
+      read_nodes();
+    });
     tasks.emplace_back([&] { standings_ = read_standings_if_allowed(kube_); });
     tasks.emplace_back([&] {
-      // A node has no namespace, and its events go to the default one.
-      evidence_.node_events = list<k8s::Event>({k8s::kinds::event, k8s::default_namespace},
-                                               {{"fieldSelector", "involvedObject.kind=Node"}});
+      evidence_.node_events = list<k8s::Event>(events_of_nodes, about_nodes);
       sort_by_time(evidence_.node_events);
     });
     if (!evidence_.has_job_set()) return;
-    tasks.emplace_back([&] {
-      evidence_.pods = list_own<k8s::Pod>(k8s::kinds::pod);
-      evidence_.report = read_report(kube_, evidence_.run, evidence_.pods);
-    });
     tasks.emplace_back([&] { evidence_.ledger = ledger_of(kube_, evidence_.run); });
     tasks.emplace_back([&] { evidence_.has_controller = has_controller(); });
     tasks.emplace_back([&] { evidence_.jobs = list_own<k8s::Job>(k8s::kinds::job); });
@@ -290,6 +363,9 @@ class Reader {
   kube::Client& kube_;
   why::Evidence& evidence_;
   readiness::Standings standings_;
+  bool has_read_pods_ = false;
+  // `nodes` has those of the pods, and not all.
+  bool has_only_hosts_ = false;
   std::mutex mutex_;
 };
 
@@ -297,6 +373,7 @@ class Reader {
 
 Inquiry inquire(Session& session, const std::string& name_space, const std::string& name,
                 const std::string& flags, Depth depth) {
+  const SharedReads sharing;
   Inquiry inquiry;
   why::Evidence& evidence = inquiry.evidence;
   evidence.flags = flags;
@@ -305,9 +382,12 @@ Inquiry inquire(Session& session, const std::string& name_space, const std::stri
     reader.read_run(place, name);
     return true;
   };
+  const auto expect = [&](const std::string& place) { reader.expect(place, name, depth); };
   if (name_space.empty()) {
-    locate_run(session, name, workload::Purpose::read, read_run);
+    locate_run(session, name, workload::Purpose::read, read_run, expect);
   } else {
+    expect_run(session.kube(), name_space, name);
+    expect(name_space);
     read_run(name_space);
   }
   reader.read_related_objects(depth);
@@ -322,6 +402,10 @@ Inquiry inquire(Session& session, const std::string& name_space, const std::stri
   if (!evidence.report || evidence.report->restarts == 0 || !evidence.report->end.empty())
     reader.read_logs_of_attempt();
   inquiry.answer = why::explain(evidence);
+  if (inquiry.answer.failure && may_involve_other_nodes(*inquiry.answer.failure, evidence)) {
+    reader.read_all_nodes();
+    inquiry.answer = why::explain(evidence);
+  }
   if (inquiry.answer.failure) {
     reader.read_about(*inquiry.answer.failure);
     inquiry.answer = why::explain(evidence);

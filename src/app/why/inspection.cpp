@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "app/cluster/clusters.hpp"
@@ -11,6 +12,7 @@
 #include "app/runs/runs.hpp"
 #include "base/console.hpp"
 #include "base/parallel.hpp"
+#include "base/sharing/shared_reads.hpp"
 #include "base/text.hpp"
 #include "decide/cluster/pool.hpp"
 #include "io/auth/gcloud_settings.hpp"
@@ -28,7 +30,7 @@ namespace {
 using k8s::Ref;
 
 // What a section holds, where `findings` looks for problems in it.
-enum class SectionKind { other, cluster_queues, controller, job_set };
+enum class SectionKind { other, cluster_queues, controller, job_set, needless };
 
 struct InspectedSection : ReportSection {
   SectionKind kind = SectionKind::other;
@@ -97,6 +99,7 @@ class Inspection {
         job_set_{k8s::kinds::job_set, session.name_space(), options.workload} {}
 
   InspectorReport run() {
+    const SharedReads sharing;
     if (!job_set_.name.empty()) locate_workload();
     if (gke_.exists) {
       add("GKE: Cluster Details", [&] { return cluster::summary_of(gke_); });
@@ -128,11 +131,12 @@ class Inspection {
       add("Cloud Console Links", [&] { return links(session_.target(), gke_, job_set_); });
     k8s::Secrets secrets;
     tasks_.emplace_back([&] { secrets = known_secrets(); });
-    run_together(tasks_);
+    run_together(tasks_, tasks_.size());
     // The workload's own section says so if it is missing, and a service has no JobSet.
     std::erase_if(sections_, [](const InspectedSection& it) {
-      return it.kind == SectionKind::job_set &&
-             value_of(it.error, "code") == to_string(ErrorCode::not_found);
+      return it.kind == SectionKind::needless ||
+             (it.kind == SectionKind::job_set &&
+              value_of(it.error, "code") == to_string(ErrorCode::not_found));
     });
     return {k8s::without_secrets(findings(), secrets).get<health::Findings>(),
             decode<std::vector<ReportSection>>(k8s::without_secrets(sections_, secrets))};
@@ -212,17 +216,18 @@ class Inspection {
     const Ref ref{k8s::kinds::deployment, name + "-system", name + "-controller-manager"};
     const auto read = [this, ref] { return one(ref); };
     add(title + ": Deployment Details", read, SectionKind::controller);
-    add(title + " Manager Logs", [this, read] { return logs_of(decode<k8s::Deployment>(read())); });
+    add(title + " Manager Logs", [this, read, ref] {
+      kube().read_ahead({k8s::kinds::pod, ref.name_space});
+      return logs_of(decode<k8s::Deployment>(read()));
+    });
   }
 
   std::string logs_of(const k8s::Deployment& deployment) {
-    std::string selector;
-    for (const auto& [key, value] : deployment.selector.match_labels)
-      selector += fmt::format("{}{}={}", selector.empty() ? "" : ",", key, value);
     const Ref pods{k8s::kinds::pod, deployment.name_space};
     std::string text;
-    for (const k8s::Pod& pod : all<k8s::Pod>(pods, {{"labelSelector", selector}})) {
-      if (!pod.is_running()) continue;
+    for (const k8s::Pod& pod : all<k8s::Pod>(pods)) {
+      if (!pod.is_running() || !std::ranges::includes(pod.labels, deployment.selector.match_labels))
+        continue;
       const std::string url = http::with_query(pods.path() + "/" + pod.name + "/log",
                                                {{"container", "manager"}, {"tailLines", "100"}});
       const http::Response log = kube().send({.url = url}, "show the log of " + pod.name);
@@ -237,15 +242,23 @@ class Inspection {
   void add_slicing() {
     const Ref topologies{{k8s::kinds::cluster_queue.api_version, "Topology"}};
     add("Kueue: Topology Details", [this, topologies] { return all(topologies); });
-    try {
-      const auto lacks = [&](const std::string& name) {
-        return kube().get_if_present({topologies.kind, "", name}).is_null();
-      };
-      if (lacks("super-slice-topology") && lacks(k8s::divided_cube_topology)) return;
-    } catch (const Error&) {
-      return;  // The section above reports it.
-    }
+    const auto is_sliced = [this, topologies] {
+      try {
+        return std::ranges::any_of(kube().list<k8s::Object>(topologies), [](const auto& it) {
+          return it.name == "super-slice-topology" || it.name == k8s::divided_cube_topology;
+        });
+      } catch (const Error&) {
+        return false;  // The section above reports it.
+      }
+    };
+    const std::size_t first = tasks_.size();
     add_controller("Slice Controller", "slice-controller");
+    for (std::size_t i = first; i < tasks_.size(); ++i) {
+      tasks_[i] = [this, i, is_sliced, read = std::move(tasks_[i])] {
+        if (is_sliced()) return read();
+        sections_.at(i).kind = SectionKind::needless;
+      };
+    }
   }
 
   void add_workloads() {

@@ -53,8 +53,8 @@ class SharedReads {
   std::unique_ptr<Replies> own_;
 };
 
-// Starts `read` on a thread, for the sake of its replies. It must print nothing, and may outlive
-// its caller's variables. Its failure is left for the real read to meet. It needs a SharedReads.
+// Within a SharedReads, starts `read` on a thread, for the sake of its replies. It may outlive its
+// caller's variables. Its warnings and its failure are left for the real read to meet.
 void read_ahead(Task read);
 
 }  // namespace slipway

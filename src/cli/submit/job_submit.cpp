@@ -4,6 +4,7 @@
 
 #include "base/console.hpp"
 #include "base/paths.hpp"
+#include "base/sharing/shared_reads.hpp"
 #include "base/text.hpp"
 #include "base/time.hpp"
 #include "cli/submit/job_flags.hpp"
@@ -315,8 +316,11 @@ ExitCode run_job_submit(const Arguments& typed) {
   const int timeout = arguments.has("timeout") ? arguments.seconds("timeout") : most_int;
   // Here --verbose is gcluster's, which is about the workload.
   app::Session session(cluster_target(arguments), false);
-  const app::SubmitOptions options = gcluster_options(arguments, session);
-  const app::Submitted submitted = app::submit(session, change_options(arguments), options);
+  const app::Submitted submitted = [&] {
+    const SharedReads sharing;
+    const app::SubmitOptions options = gcluster_options(arguments, session);
+    return app::submit(session, change_options(arguments), options);
+  }();
   if (!submitted.run || (!arguments.has("timeout") && !arguments.has("await-job-completion"))) {
     return report_submission(arguments, submitted);
   }

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "base/console.hpp"
+#include "base/sharing/shared_reads.hpp"
 #include "base/text.hpp"
 #include "cli/submit/hardware.hpp"
 #include "cli/submit/submit.hpp"
@@ -14,29 +15,45 @@
 namespace slipway::cli {
 namespace {
 
+// A mistake in the flags is told before a missing cluster, so the session is made at its first use.
+app::Session& opened(std::optional<app::Session>& session, const Arguments& arguments) {
+  if (!session) session.emplace(cluster_target(arguments), arguments.has("verbose"));
+  return *session;
+}
+
 // What the other flags mean depends on the device, so it is settled first.
-std::pair<Device, app::ImpliedHardware> hardware_of(const Arguments& arguments) {
+std::pair<Device, app::ImpliedHardware> hardware_of(const Arguments& arguments, workload::Kind kind,
+                                                    std::optional<app::Session>& session) {
   if (names_a_device(arguments)) return {workload_device(arguments), {}};
   if (is_offline(arguments))
     throw no_hardware("leave out --offline, or add one, such as --tpu-type v5p-16");
-  app::Session session = cluster_session(arguments);
+  workload::Spec known{.name = arguments.text("workload")};
+  known.kind = kind;
+  known.queue = arguments.text("queue");
+  known.priority = arguments.text("priority");
   const auto implied =
-      read_implied_hardware(session, arguments.text("queue"), arguments.items("preset"));
+      read_implied_hardware(opened(session, arguments), known, arguments.items("preset"));
   if (!implied.device.empty()) return {device_named(implied.device), implied};
   if (implied.choices.empty()) throw no_hardware("add one, such as --tpu-type v5p-16");
   throw no_hardware("add one; the cluster has " + joined(implied.choices, ", "));
 }
 
-ExitCode run_workload_create(const Arguments& arguments) {
-  const auto [device, implied] = hardware_of(arguments);
+app::Submitted submit_job(const Arguments& arguments, std::optional<app::Session>& session) {
+  const SharedReads sharing;
+  const auto [device, implied] = hardware_of(arguments, workload::Spec().kind, session);
   check_follow_flags(arguments);
   app::SubmitOptions options = job_options(arguments, device, implied.slices, implied.nodes);
   options.spec.sweep_of_runs = sweep_of(arguments);
-  app::Session session = cluster_session(arguments);
-  const app::Submitted submitted = app::submit(session, change_options(arguments), options);
+  app::Session& reached = opened(session, arguments);
+  return app::submit(reached, change_options(arguments), options);
+}
+
+ExitCode run_workload_create(const Arguments& arguments) {
+  std::optional<app::Session> session;
+  const app::Submitted submitted = submit_job(arguments, session);
   if (!arguments.has("follow") || !submitted.run) return report_submission(arguments, submitted);
   note_links(arguments, submitted);
-  return follow_to_end(arguments, session, *submitted.run);
+  return follow_to_end(arguments, opened(session, arguments), *submitted.run);
 }
 
 workload::Serving serving_of(const Arguments& arguments) {
@@ -53,12 +70,14 @@ workload::Serving serving_of(const Arguments& arguments) {
 
 ExitCode run_workload_serve(const Arguments& arguments) {
   const workload::Serving serving = serving_of(arguments);
+  std::optional<app::Session> unopened;
+  const SharedReads sharing;
   // A preset counts slices or nodes, which a service's --replicas overrides.
-  const Device device = hardware_of(arguments).first;
+  const Device device = hardware_of(arguments, workload::Kind::service, unopened).first;
   app::SubmitOptions options = service_options(arguments, device);
   options.serving = serving;
   options.collection = arguments.text_if_given("collection");
-  app::Session session = cluster_session(arguments);
+  app::Session& session = opened(unopened, arguments);
   if (device.kind == DeviceKind::tpu && device.hosts > 1) {
     console::warn(fmt::format("{} has {} hosts, and each replica takes one of them by itself",
                               device.name, device.hosts));

@@ -2,6 +2,7 @@
 #include "app/storage/storage.hpp"
 #include "base/console.hpp"
 #include "base/lists.hpp"
+#include "base/parallel.hpp"
 #include "cli/changes.hpp"
 #include "cli/commands.hpp"
 #include "cli/submit/job_flags.hpp"
@@ -40,8 +41,12 @@ ExitCode cancel_job(const Arguments& arguments) {
   options.filter.name = workload_name(arguments);
   app::Session session = cluster_session(located(arguments));
   const app::ChangeOptions how = change_options(arguments);
-  app::ChangeResult change = app::delete_workloads(session, how, options);
-  append_all(change.steps, app::clean_up_profiles(session, how, *options.filter.name).steps);
+  app::ChangeResult change;
+  bool has_claims = false;
+  run_together({[&] { change = app::delete_workloads(session, how, options); },
+                [&] { has_claims = !how.is_offline && app::has_profile_claims(session); }});
+  if (has_claims)
+    append_all(change.steps, app::clean_up_profiles(session, how, *options.filter.name).steps);
   return report_deletion(arguments, change);
 }
 

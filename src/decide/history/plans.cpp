@@ -134,17 +134,28 @@ plan::Plan plan_priority(Entry& entry, const std::string& level) {
 plan::Plan plan_delete(const Entry& entry, const std::string& user) {
   plan::Plan steps;
   if (entry.run) steps = workload::plan_delete({*entry.run}, true);
+  const plan::Ids ended = all_ids(steps);
   if (entry.ledger && !entry.is_ledger_hidden) {
     add(steps, {"ledger", "hide the ledger of \"" + entry.submission.name + '"',
                 "it is to leave the history, and only the controller deletes ledgers",
-                plan::CreateObject{build_hiding(*entry.ledger, user)}, all_ids(steps)});
+                plan::CreateObject{build_hiding(*entry.ledger, user)}, ended});
   }
   if (entry.record) {
     add(steps, {"record", "delete the record of \"" + entry.submission.name + '"',
                 "it is to leave the history",
-                plan::DeleteObject{entry.record_ref(), entry.record->uid}, all_ids(steps)});
+                plan::DeleteObject{entry.record_ref(), entry.record->uid}, ended});
   }
   return needing_consent(std::move(steps));
+}
+
+std::string next_name(const Submission& earlier, const std::string& uuid) {
+  // The name of a Polyaxonfile's run ends in this many digits of its uuid.
+  constexpr std::size_t suffix_size = 6;
+  std::string next = earlier.name;
+  if (earlier.uuid.size() >= suffix_size &&
+      next.ends_with("-" + earlier.uuid.substr(0, suffix_size)))
+    next.replace(next.size() - suffix_size, suffix_size, uuid.substr(0, suffix_size));
+  return next;
 }
 
 Repeat repeat_of(const Entry& entry, const Json& present, const std::string& uuid,
@@ -173,13 +184,8 @@ Repeat repeat_of(const Entry& entry, const Json& present, const std::string& uui
   if (compact_json(repeat.job_set).contains("\"resourceClaimTemplateName\":"))
     throw refuse("its pods claim devices through objects that its record does not hold");
 
-  // The name of a Polyaxonfile's run ends in this many digits of its uuid.
-  constexpr std::size_t suffix_size = 6;
   const std::string old = repeat.origin.uuid;
-  std::string next = name;
-  if (name.ends_with("-" + old.substr(0, suffix_size))) {
-    next.replace(next.size() - suffix_size, suffix_size, uuid.substr(0, suffix_size));
-  }
+  const std::string next = next_name(entry.submission, uuid);
   for (Json* part : {&repeat.job_set, &repeat.origin.operation}) {
     *part = parse_json(replace_all(replace_all(compact_json(*part), old, uuid), name, next),
                        "a record");

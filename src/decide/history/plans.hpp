@@ -30,4 +30,7 @@ struct Repeat {
 Repeat repeat_of(const Entry& entry, const Json& present, const std::string& uuid,
                  const std::string& submitter);
 
+// What the repeat with that uuid is called.
+std::string next_name(const Submission& earlier, const std::string& uuid);
+
 }  // namespace slipway::history

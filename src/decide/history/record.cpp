@@ -1,5 +1,6 @@
 #include "decide/history/record.hpp"
 
+#include "base/text.hpp"
 #include "decide/workload/runs/run.hpp"
 #include "decide/workload/team_priority.hpp"
 #include "model/k8s/conventions.hpp"
@@ -96,6 +97,10 @@ Json build_record(Json submission) {
   const auto stored = decode<Submission>(submission);
   Json record = k8s::make(record_ref(stored.name_space, stored.uuid), nullptr);
   record["metadata"]["labels"][k8s::label::record] = "run";
+  record["metadata"]["labels"][name_label] = stored.name;
+  // A dry run has no uuid.
+  if (is_lower_word(stored.uuid, "", 63))
+    record["metadata"]["labels"][uuid_label] = stored.uuid.substr(0, digits_in_label);
   Json& annotations = record["metadata"]["annotations"];
   annotations[k8s::annotation::submitter] = stored.submitter;
   annotations[submission_annotation] = compact_json(submission);
@@ -110,6 +115,7 @@ Json build_hiding(const k8s::Ledger& ledger, const std::string& user) {
   Json hiding = k8s::make(hiding_ref(ledger), nullptr);
   Json& metadata = hiding["metadata"];
   metadata["labels"][k8s::label::record] = "deleted";
+  metadata["labels"][name_label] = ledger.run.name;
   // A queue that needs approval takes only ConfigMaps that name who made them.
   metadata["annotations"][k8s::annotation::submitter] = user;
   metadata["ownerReferences"].push_back({{"apiVersion", k8s::kinds::ledger.api_version},

@@ -17,6 +17,12 @@ namespace slipway::history {
 inline const std::string submission_annotation = "slipway/submission";
 inline const std::string outcome_annotation = "slipway/outcome";
 
+// By these labels one run is found without reading all. A record that an earlier release wrote has
+// neither. The second has only the start of the uuid, as much as `ops ls` shows.
+inline const std::string name_label = "slipway/name";
+inline const std::string uuid_label = "slipway/uuid";
+inline constexpr std::size_t digits_in_label = 8;
+
 using Words = std::vector<std::string>;
 
 // What only the submitting command knows.

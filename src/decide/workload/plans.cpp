@@ -38,11 +38,9 @@ plan::Ids plan_checks(plan::Plan& steps, const Json& job_set) {
     Json job = k8s::make({k8s::kinds::job, ref.name_space, ref.name + "-" + name}, nullptr);
     job["spec"] = field(replicated, {"template", "spec"});
     job["spec"].emplace("completionMode", "Indexed");
-    checks.push_back(add(steps, {"check/" + name,
-                                 "check that the cluster accepts the pods of " + name,
-                                 reason,
-                                 plan::TryObject{.object = job, .if_allowed = true},
-                                 {"check"}}));
+    checks.push_back(
+        add(steps, {"check/" + name, "check that the cluster accepts the pods of " + name, reason,
+                    plan::TryObject{.object = job, .if_allowed = true}}));
   }
   return checks;
 }

@@ -5,6 +5,7 @@
 #include <future>
 #include <nlohmann/json.hpp>
 
+#include "base/sharing/shared_reads.hpp"
 #include "base/text.hpp"
 #include "io/http/retry.hpp"
 #include "io/http/url.hpp"
@@ -131,11 +132,49 @@ void Client::forget_early_replies(const ReadAhead* owner) {
                 [&](const auto& it) { return owner == nullptr || it.second.first == owner; });
 }
 
+http::Response Client::send_or_share(const http::Request& request) {
+  const bool is_read = request.method == "GET" || request.url.contains("/selfsubjectreviews?");
+  if (may_store(request)) {
+    // Even a write that failed may have taken effect.
+    const auto forget = [](Client*) { SharedReads::forget(); };
+    const std::unique_ptr<Client, decltype(forget)> afterwards(this);
+    return send_to_any(request);
+  }
+  if (!is_read || request.on_data || request.on_socket || SharedReads::manner().replies == nullptr)
+    return send_to_any(request);
+  const auto is_bulky = [](const std::any& reply) {
+    return std::any_cast<const http::Response&>(reply).body.size() > std::size_t{1} << 20;
+  };
+  const auto form = request.headers.find("Accept");
+  const std::string key =
+      fmt::format("{} {} {} {}", fmt::ptr(this), request.url,
+                  form == request.headers.end() ? "" : form->second, request.most_attempts);
+  return std::any_cast<http::Response>(
+      SharedReads::share(key, [&]() -> std::any { return send_to_any(request); }, is_bulky));
+}
+
+void Client::record_in(Observations* observations) {
+  if (observations_ != nullptr) SharedReads::forget();
+  observations_ = observations;
+}
+
+// No plan rests on a guess, unless a real read takes it up.
+bool Client::is_recording() const {
+  return !SharedReads::manner().is_ahead && observations_ != nullptr;
+}
+
+void Client::read_ahead(const k8s::Ref& ref, const StringMap& selectors) {
+  StringMap query = selectors;
+  if (ref.name.empty()) query["limit"] = std::to_string(ListVisitor().page_size);
+  slipway::read_ahead(
+      [this, url = http::with_query(ref.path(), query)] { send_or_share({.url = url}); });
+}
+
 http::Response Client::send(const http::Request& request, const std::string& attempt) {
   if (may_store(request)) forget_early_replies();
   const bool is_plain = request.method == "GET" && request.headers.empty() && !request.on_data;
   const EarlyReply early = is_plain ? early_reply(request.url) : EarlyReply();
-  auto response = early.valid() ? early.get() : send_to_any(request);
+  auto response = early.valid() ? early.get() : send_or_share(request);
   if (!response.ok()) throw explain_refusal(response, attempt);
   return response;
 }
@@ -147,7 +186,7 @@ Json Client::get_if_present(const k8s::Ref& ref) {
   } catch (const http::StatusError& error) {
     if (error.status() != 404) throw;
   }
-  if (observations_ != nullptr) observations_->record(ref, object);
+  if (is_recording()) observations_->record(ref, object);
   return object;
 }
 
@@ -178,7 +217,7 @@ std::string Client::read_pages(const k8s::Ref& ref, StringMap query, const JsonV
 
 std::optional<std::string> Client::visit_list(const k8s::Ref& ref, const StringMap& selectors,
                                               const ListVisitor& visitor) {
-  const bool is_recorded = observations_ != nullptr && !is_too_busy(ref.kind);
+  const bool is_recorded = is_recording() && !is_too_busy(ref.kind);
   const bool is_partial = !visitor.is_whole && is_bulky(ref.kind);
   const auto read = [&](const std::string& limit) {
     StringMap query = selectors;
@@ -250,17 +289,22 @@ void Client::patch(const k8s::Ref& ref, const Json& changes) {
   record_write(ref, send(request, "change " + ref.label()));
 }
 
-void Client::remove(const k8s::Ref& ref, const std::string& uid, bool dependents_first,
-                    const std::string& version) {
+std::string Client::remove(const k8s::Ref& ref, const std::string& uid, bool dependents_first,
+                           const std::string& version) {
   Json options = {{"propagationPolicy", dependents_first ? "Foreground" : "Background"},
                   {"preconditions", {{"uid", uid}}}};
   if (!version.empty()) options["preconditions"]["resourceVersion"] = version;
+  Json left;
   try {
-    send(with_body("DELETE", ref.path(), "application/json", options), "delete " + ref.label());
+    const auto request = with_body("DELETE", ref.path(), "application/json", options);
+    left = field(try_parse_json(send(request, "delete " + ref.label()).body), {"metadata"});
   } catch (const http::StatusError& error) {
     if (error.status() != 404 && (error.status() != 409 || !version.empty())) throw;
   }
   if (observations_ != nullptr) observations_->record_write(ref, nullptr);
+  const bool is_going =
+      !field(left, {"deletionTimestamp"}).is_null() && !field(left, {"finalizers"}).empty();
+  return is_going ? text_field(left, {"resourceVersion"}) : "";
 }
 
 }  // namespace slipway::kube

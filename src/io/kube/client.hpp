@@ -58,7 +58,10 @@ class Client {
       : client_(client), connection_(std::move(connection)), observations_(observations) {}
 
   Observations* observations() const { return observations_; }
-  void record_in(Observations* observations) { observations_ = observations; }
+  void record_in(Observations* observations);
+
+  // Within a SharedReads, starts the `get` of an object or the `list` of a collection.
+  void read_ahead(const k8s::Ref& ref, const StringMap& selectors = {});
 
   // Null if the object, or its kind, does not exist.
   Json get_if_present(const k8s::Ref& ref);
@@ -97,9 +100,10 @@ class Client {
   void patch(const k8s::Ref& ref, const Json& changes);
   // Deletes that very object, and not a later one of its name. Succeeds if it is gone already.
   // With `dependents_first`, the object stays until all that it owns has gone.
-  // With a `version`, any other is a conflict (409).
-  void remove(const k8s::Ref& ref, const std::string& uid, bool dependents_first,
-              const std::string& version = "");
+  // With a `version`, any other is a conflict (409). Returns the version of an object that is
+  // waiting for its finalizers, from which a watch sees it go, and otherwise nothing.
+  std::string remove(const k8s::Ref& ref, const std::string& uid, bool dependents_first,
+                     const std::string& version = "");
 
   // Sends any request, whose `url` is a path on the server. `attempt` words the error.
   http::Response send(const http::Request& request, const std::string& attempt);
@@ -117,6 +121,8 @@ class Client {
  private:
   http::Response send_to(std::size_t index, http::Request request, bool briefly);
   http::Response send_to_any(const http::Request& request);
+  http::Response send_or_share(const http::Request& request);
+  bool is_recording() const;
   std::string read_pages(const k8s::Ref& ref, StringMap query, const JsonView::Use& use);
   EarlyReply early_reply(const std::string& url) const;
   void settle_on(std::size_t index);

@@ -94,7 +94,7 @@ bool visit_watch(Client& client, const k8s::Ref& ref, const std::string& label_s
   const StringMap selectors = {
       {"labelSelector", label_selector},
       {"fieldSelector", ref.name.empty() ? "" : "metadata.name=" + ref.name}};
-  Watch watch{client, ref.collection(), selectors, visitor};
+  Watch watch{client, ref.collection(), selectors, visitor, visitor.since};
   const Stopwatch clock;
   const bool ended = poll_until(patience, [&] {
     try {

@@ -20,6 +20,8 @@ struct WatchVisitor {
   std::function<bool(bool are_whole)> flush;
   // If set, it hears of each failure after which the watch tries for a fresh list.
   std::function<void(const Error&)> failed;
+  // If set, the caller knows the objects as of this resourceVersion, and no list comes first.
+  std::string since;
 };
 
 bool visit_watch(Client& client, const k8s::Ref& ref, const std::string& label_selector,

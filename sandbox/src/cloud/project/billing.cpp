@@ -153,22 +153,6 @@ void add_compute_skus(SkuList& list) {
   list.add_whole_gpu("A4 Nvidia B200 (1 gpu slice)", 16);
 }
 
-// Copies into `into` what one path of a partial response selects.
-void copy_selected(const Json& from, std::string_view path, Json& into) {
-  if (from.is_array()) {
-    for (std::size_t i = 0; i < from.size(); ++i) copy_selected(from[i], path, into[i]);
-    return;
-  }
-  const std::string key(path.substr(0, path.find('/')));
-  if (into.is_null()) into = Json::object();
-  if (!from.contains(key)) return;
-  if (key.size() == path.size()) {
-    into[key] = from[key];
-  } else {
-    copy_selected(from[key], path.substr(key.size() + 1), into[key]);
-  }
-}
-
 Json list_skus(const RoutedCall& routed) {
   const std::map<std::string, double> conversions = {
       {"USD", 1}, {"EUR", 0.8}, {"GBP", 0.75}, {"JPY", 150}};
@@ -190,13 +174,7 @@ Json list_skus(const RoutedCall& routed) {
   Json page = page_of(routed, "skus", list.skus());
   // The last page has an empty token.
   page.emplace("nextPageToken", "");
-  const std::string fields = routed.parameter("fields");
-  if (fields.empty()) return page;
-  if (!slipway::is_alphanumeric(fields, ",/"))
-    throw Refusal(Code::unimplemented, "The sandbox knows only fields that are written as a/b,c.");
-  Json selected;
-  for (const std::string& path : split(fields, ',')) copy_selected(page, path, selected);
-  return selected;
+  return with_asked_fields(routed, std::move(page));
 }
 
 }  // namespace

@@ -11,10 +11,6 @@
 namespace slipway::workload {
 namespace {
 
-bool is_gated(const k8s::Pod& pod) {
-  return find_named(pod.spec.scheduling_gates, k8s::admission_gate) != nullptr;
-}
-
 State state_in_queue(const k8s::Pod& pod, const std::vector<k8s::KueueWorkload>& kueue_workloads) {
   // A pod that Kueue holds waits as a suspended JobSet does.
   k8s::JobSet suspended;
@@ -71,6 +67,10 @@ State state_of_service(const Run& run, const k8s::Deployment& deployment, State 
 }
 
 }  // namespace
+
+bool is_gated(const k8s::Pod& pod) {
+  return find_named(pod.spec.scheduling_gates, k8s::admission_gate) != nullptr;
+}
 
 Run run_of_service(const k8s::Deployment& deployment, const std::vector<k8s::Pod>& pods,
                    const std::vector<k8s::KueueWorkload>& kueue_workloads) {

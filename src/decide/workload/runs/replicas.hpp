@@ -14,4 +14,7 @@ inline const std::string service_label = "slipway/service";
 Run run_of_service(const k8s::Deployment& deployment, const std::vector<k8s::Pod>& pods,
                    const std::vector<k8s::KueueWorkload>& kueue_workloads);
 
+// Kueue has yet to admit it.
+bool is_gated(const k8s::Pod& pod);
+
 }  // namespace slipway::workload
