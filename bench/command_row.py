@@ -1,6 +1,6 @@
 """One row of every_command.py, and the aims that it is judged by."""
 
-import shlex
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -29,13 +29,24 @@ class Row:
     waits: bool = False
     expect: int = 0
     stdin: str | None = None
+    # For a command that goes on: what it prints once it is ready, which ends the measurement.
+    until: str = ""
     # The program, for xpk's own name.
     program: str = "slipway"
     # Shown in place of the line.
     label: str = ""
     # Why it cannot meet its aim safely. It is still marked as a miss.
     why_missed: str = ""
+    # Why it reads more in a larger cluster, though it is about one run. It is marked too.
+    why_it_grows: str = ""
 
     @property
-    def words(self):
-        return shlex.split(self.line)
+    def name(self):
+        return self.label or (self.line if self.program == "slipway" else f"xpk {self.line}")
+
+    @property
+    def is_a_route(self):
+        return self.line.startswith(("GET ", "POST "))
+
+    def is_of(self, command):
+        return re.match(rf"{re.escape(command)}($|[ ?])", self.line) is not None
