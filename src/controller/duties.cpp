@@ -9,6 +9,7 @@ namespace slipway::controller {
 
 std::vector<std::unique_ptr<Duty>> all_duties(const Means& means) {
   std::vector<std::unique_ptr<Duty>> duties;
+  duties.push_back(correcting_verdicts());
   duties.push_back(rescuing());
   duties.push_back(stopping_idle_runs(means));
   duties.push_back(ending_runs());

@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <memory>
 #include <ranges>
+#include <utility>
 
 #include "base/error.hpp"
 #include "controller/connecting.hpp"
@@ -24,6 +25,9 @@ constexpr std::size_t most_failures_heard = 8;
 // A leader is read no faster than this.
 constexpr std::size_t bytes_at_a_time = std::size_t{256} << 10;
 constexpr Duration reading_interval = 50ms;
+// A request for a restart comes just after other reports, and all the run's chips wait for it.
+constexpr std::size_t small_report = std::size_t{32} << 10;
+constexpr Duration interval_after_small = 10ms;
 constexpr Duration shortest_redial = 200ms;
 constexpr Duration longest_redial = 10s;
 
@@ -63,7 +67,7 @@ auto links_of(auto& links, const std::string& id) {
 
 }  // namespace
 
-Leaders::Leaders(std::function<void(const std::string&)> on_report, int port)
+Leaders::Leaders(std::function<void(const std::string&, bool)> on_report, int port)
     : on_report_(std::move(on_report)),
       port_(port),
       bell_(::eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)) {
@@ -132,8 +136,9 @@ void Leaders::call(Link& link) const {
 }
 
 bool Leaders::ask(const std::string& id, Link& link) {
-  const Json request = {
-      {"secret", id}, {"ask", "watch"}, {"restarts_used", link.connected.value().restarts_used}};
+  Json request = {{"secret", id}, {"ask", "watch"}};
+  if (const auto& grant = link.connected.value().grant)
+    request["grant"] = {{"restarts", grant->restarts}, {"left", grant->left}};
   const std::string line = compact_json(request) + "\n";
   link.has_asked = true;
   return ::send(link.socket.get(), line.data(), line.size(), MSG_NOSIGNAL) == std::ssize(line);
@@ -143,7 +148,8 @@ bool Leaders::listen(const std::string& id, Link& link) {
   std::string bytes(bytes_at_a_time, '\0');
   const ssize_t count = ::recv(link.socket.get(), bytes.data(), bytes.size(), 0);
   if (count <= 0) return count < 0 && (errno == EAGAIN || errno == EINTR);
-  link.rests_until = Clock::now() + reading_interval;
+  const bool is_small = std::cmp_less(count, small_report);
+  link.rests_until = Clock::now() + (is_small ? interval_after_small : reading_interval);
   link.lines.add(std::string_view(bytes).substr(0, static_cast<std::size_t>(count)));
   // Each report holds all that the ones before it did.
   std::optional<std::string_view> last;
@@ -156,8 +162,10 @@ bool Leaders::listen(const std::string& id, Link& link) {
   link.pause = {};
   if (std::exchange(link.last_hash, hash) == hash && !link.report.empty()) return true;
   report->pods = link.connected.value().pod;
+  const bool is_waiting =
+      report->asks_for > value_of(link.report, link.connected.value().pod).asks_for;
   link.report = {{link.connected.value().pod, std::move(*report)}};
-  on_report_(id);
+  on_report_(id, is_waiting);
   return true;
 }
 

@@ -17,8 +17,8 @@ namespace slipway::controller {
 struct Lead {
   std::string pod;
   std::string address;
-  // Negative tells it nothing.
-  std::int64_t restarts_used = 0;
+  // A sweep's trial needs none.
+  std::optional<k8s::Grant> grant;
 
   bool operator==(const Lead&) const = default;
 };
@@ -28,8 +28,9 @@ struct Lead {
 // take only so much time and memory. Safe from any thread.
 class Leaders {
  public:
-  // `on_report` gets the run's id, under this object's lock.
-  explicit Leaders(std::function<void(const std::string&)> on_report,
+  // `on_report` gets the run's id and whether its workers wait for an answer, under this object's
+  // lock.
+  explicit Leaders(std::function<void(const std::string&, bool)> on_report,
                    int port = k8s::supervisor_port);
 
   // With no `lead`, it hangs up but keeps the last report. The ledger has no more use for the
@@ -66,7 +67,7 @@ class Leaders {
   static void hang_up(Link& link);
   void rouse() const;
 
-  std::function<void(const std::string&)> on_report_;
+  std::function<void(const std::string&, bool)> on_report_;
   int port_;
   mutable std::mutex mutex_;
   // By the run's id, which for a trial is followed by a slash and its pod's name.

@@ -29,16 +29,17 @@ Json store_once(kube::Client& kube, const Json& object, Duration patience) {
   return http::object_in(kube.send(request, "write " + ref.label()).body, "the cluster's reply");
 }
 
-void patch_once(kube::Client& kube, const k8s::Ref& ref, const Json& changes) try {
-  kube.send({.method = "PATCH",
-             .url = ref.path(),
-             .headers = {{"Content-Type", "application/merge-patch+json"}},
-             .body = compact_json(changes),
-             .timeout = 20s,
-             .most_attempts = 1},
-            "change " + ref.label());
+Json patch_once(kube::Client& kube, const k8s::Ref& ref, const Json& changes) try {
+  const http::Request request{.method = "PATCH",
+                              .url = ref.path(),
+                              .headers = {{"Content-Type", "application/merge-patch+json"}},
+                              .body = compact_json(changes),
+                              .timeout = 20s,
+                              .most_attempts = 1};
+  return http::object_in(kube.send(request, "change " + ref.label()).body, "the cluster's reply");
 } catch (const http::StatusError& error) {
   if (error.status() != 404) throw;
+  return nullptr;
 }
 
 std::optional<queues::Queue> read_queue(kube::Client& kube, const std::string& name) try {

@@ -13,8 +13,8 @@ Json read_once(kube::Client& kube, const k8s::Ref& ref, Duration patience = 20s)
 // it was stored.
 Json store_once(kube::Client& kube, const Json& object, Duration patience = 20s);
 
-// A JSON merge patch. It does nothing if the object has gone.
-void patch_once(kube::Client& kube, const k8s::Ref& ref, const Json& changes);
+// A JSON merge patch. Returns the object as it was stored; null if it has gone.
+Json patch_once(kube::Client& kube, const k8s::Ref& ref, const Json& changes);
 
 // Nothing if slipway knows no such queue, or its settings are damaged.
 std::optional<queues::Queue> read_queue(kube::Client& kube, const std::string& name);

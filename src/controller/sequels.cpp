@@ -25,7 +25,7 @@ class StartingSequels : public Duty {
  public:
   void on_run(Turn& turn) override {
     if (workload::is_finished(workload::status_named(turn.ledger.outcome.status)) ||
-        turn.run.is_gone) {
+        turn.run.is_gone || (turn.run.job_set && k8s::supervision_of(*turn.run.job_set).kept)) {
       for (const std::string& id : take_waiters(turn.run.id)) turn.world.wake(id);
     }
     if (!turn.run.job_set || turn.run.is_gone) return;
@@ -72,7 +72,8 @@ class StartingSequels : public Duty {
     const RunObjects objects = turn.world.run(earlier.id);
     if (objects.job_set && !objects.is_gone) {
       const auto& queued = objects.kueue_workload;
-      return workload::state_of(*objects.job_set, queued ? &*queued : nullptr).status;
+      return workload::status_for_sequel(
+          workload::state_of(*objects.job_set, queued ? &*queued : nullptr));
     }
     const Json stored = read_once(turn.kube, k8s::ledger_ref(earlier.name_space, earlier.id));
     const auto ledger = decode<k8s::Ledger>(stored);

@@ -4,10 +4,12 @@
 
 #include "base/console.hpp"
 #include "base/parallel.hpp"
+#include "controller/job_sets.hpp"
 #include "controller/requests.hpp"
 #include "decide/ledger/facts.hpp"
 #include "decide/ledger/ledger.hpp"
 #include "decide/logs/cursor.hpp"
+#include "decide/recovery/restarts.hpp"
 #include "io/http/url.hpp"
 
 namespace slipway::controller {
@@ -134,6 +136,7 @@ void Turns::try_turn(const std::string& id, Memory& memory) {
     if (is_done) memory.unfinished.erase(log.first);
     return is_done;
   });
+  attempt([&] { pay_for_restart(seen, ledger); });
   follow_leader(seen, ledger);
 
   attempt([&] { annotate(seen, ledger); });
@@ -227,16 +230,27 @@ void Turns::store(k8s::Ledger& ledger) {
   }
 }
 
+// The leader hears of it only from a JobSet that holds it, so no restart in place goes uncounted.
+void Turns::pay_for_restart(ledger::Sighting& seen, const k8s::Ledger& ledger) {
+  const k8s::Pod* leader = ledger::running_leader(seen, ledger);
+  if (leader == nullptr || !seen.job_set || seen.is_gone) return;
+  const auto number =
+      recovery::restart_to_pay_for(*seen.job_set, *leader, value_of(seen.reports, leader->name));
+  if (!number) return;
+  const Json payment = payment_for(*seen.job_set, leader->name, *number, seen.now);
+  if (auto paid = change_if_current(kube_, *seen.job_set, payment)) seen.job_set = std::move(paid);
+}
+
 void Turns::follow_leader(const ledger::Sighting& seen, const k8s::Ledger& ledger) {
   if (!has_open_attempt(ledger)) return leaders_.forget(seen.id);
   if (ledger.run.kind == "sweep") {
-    const auto lead_of = [](const k8s::Pod* it) { return Lead{it->name, it->ip, -1}; };
+    const auto lead_of = [](const k8s::Pod* it) { return Lead{it->name, it->ip}; };
     return leaders_.follow_trials(seen.id, list_of(ledger::running_trials(seen, ledger), lead_of));
   }
   const k8s::Pod* pod = ledger::running_leader(seen, ledger);
   std::optional<Lead> lead;
-  if (pod != nullptr && !pod->ip.empty())
-    lead = {pod->name, pod->ip, ledger::restarts_used(ledger)};
+  if (pod != nullptr && !pod->ip.empty() && seen.job_set)
+    lead = {pod->name, pod->ip, recovery::grant_to(*seen.job_set, pod->name)};
   leaders_.follow(seen.id, lead, ledger.attempts.back().in_place);
 }
 

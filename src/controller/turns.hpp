@@ -19,7 +19,9 @@ class Turns {
         tenure_(tenure),
         books_(books),
         duties_(duties),
-        leaders_([&world](const std::string& id) { world.wake(id, 50ms); }) {}
+        leaders_([&world](const std::string& id, bool is_waiting) {
+          world.wake(id, is_waiting ? 0ms : 50ms);
+        }) {}
 
   // A turn that fails is logged, and taken again later.
   void take(const std::string& id);
@@ -43,6 +45,7 @@ class Turns {
   void read_logs(ledger::Sighting& seen, Memory& memory);
   // Throws if the ledger is no longer as it was read.
   void store(k8s::Ledger& ledger);
+  void pay_for_restart(ledger::Sighting& seen, const k8s::Ledger& ledger);
   void follow_leader(const ledger::Sighting& seen, const k8s::Ledger& ledger);
   void annotate(ledger::Sighting& seen, const k8s::Ledger& ledger);
   void drop(const std::string& id);

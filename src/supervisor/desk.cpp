@@ -57,7 +57,11 @@ void Desk::hand_out(const std::vector<TakenStacks>& stacks) {
 }
 
 void Desk::greet(Port::Caller caller, const Greeting& greeting, Time now) {
-  if (leader_ && greeting.restarts_used >= 0) leader_->set_restarts_used(*greeting.restarts_used);
+  if (leader_ && greeting.grant && greeting.ask == Greeting::Ask::watch) {
+    leader_->allowance().take(*greeting.grant, now);
+    controller_ = caller;
+    has_news_ = true;
+  }
   switch (greeting.ask) {
     case Greeting::Ask::join:
       if (!leader_) port_.drop(caller);
@@ -140,6 +144,7 @@ void Desk::forget(Port::Caller caller, std::optional<Time> heard) {
 
 void Desk::lead(Time now) {
   leader_->heard(0, now);
+  if (controller_ && watchers_.contains(*controller_)) leader_->allowance().heard(now);
   if (now >= next_roll_call_) {
     next_roll_call_ = now + options_.rules.moment();
     for (const auto& [caller, rank] : ranks_) {

@@ -54,6 +54,8 @@ class Desk {
   std::map<Port::Caller, std::size_t> ranks_;
   std::vector<Downward> for_own_worker_;
   std::set<Port::Caller> watchers_;
+  // The last of those that brought a grant.
+  std::optional<Port::Caller> controller_;
   std::set<Port::Caller> awaiting_stacks_;
   std::string last_told_;
   int told_revision_ = 0;

@@ -159,6 +159,7 @@ void read_environment(Options& options) {
   options.pod = variable("SLIPWAY_POD");
   options.node = variable("SLIPWAY_NODE");
   options.rules.generation = std::max(0, whole_number(variable("SLIPWAY_RESTARTS")).value_or(0));
+  options.rules.execution = whole_number(variable("SLIPWAY_EXECUTION"));
 }
 
 }  // namespace slipway::supervisor

@@ -62,11 +62,11 @@ def test_the_program_for_arm_restarts_a_command_in_place(tmp_path):
     arm = [qemu_for_arm64(), PROGRAMS["arm64"]]
     assert subprocess.run([*arm, "--check"], capture_output=True, check=True).stdout == b""
     flags = "--leader 127.0.0.1 --jobs 1 --pods 1 --containers 1 --job 0 --index 0 --container 0"
-    flags += " --max-restarts 1 --state . --termination-log report"
+    flags += " --max-restarts 1 --own-restarts 1 --state . --termination-log report"
     script = 'echo "attempt $SLIPWAY_RESTARTS"; [ "$SLIPWAY_RESTARTS" = 1 ] || exit 42'
     result = subprocess.run(
         [*arm, *flags.split(), "--", "/bin/sh", "-c", script],
-        env={"SLIPWAY_RESTARTS": "0"},
+        env={"SLIPWAY_RESTARTS": "0", "SLIPWAY_EXECUTION": "0"},
         cwd=tmp_path,
         capture_output=True,
         text=True,
@@ -189,12 +189,16 @@ def test_a_timeout_that_nothing_would_keep_is_refused(slipway):
         assert "--keep-alive" in slipway.error(*words, "--keep-alive=1h", *OFFLINE, expect=2)
 
 
-def test_without_a_controller_half_of_the_restarts_are_set_aside(slipway):
+@pytest.mark.parametrize(("has_gate", "share"), [(True, 2), (False, 0)])
+def test_without_a_controller_the_first_pods_get_half_if_they_can_be_told(slipway, has_gate, share):
+    settings = json.dumps({"featureGates": {"ExecutionAttemptsTracking": has_gate}})
+    config = {"kind": "ConfigMap", "metadata": {"name": "jobset-manager-config"}}
     with Cluster() as cluster:
+        cluster.objects.append(config | {"data": {"controller_manager_config.yaml": settings}})
         plan = submit(slipway, cluster, "--max-restarts=5", "--dry-run", "-o", "json").stdout
     steps = json.loads(plan)["steps"]
-    assert flags_in(steps) == "--own-restarts 2"
-    assert job_set_in(steps)["spec"]["failurePolicy"]["maxRestarts"] == 3
+    assert flags_in(steps) == f"--own-restarts {share}"
+    assert job_set_in(steps)["spec"]["failurePolicy"]["maxRestarts"] == 5 - share
 
 
 def test_a_preset_sets_the_timeout(slipway):

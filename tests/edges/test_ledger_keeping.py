@@ -1,5 +1,6 @@
 """The running controller, against a scripted API server and scripted leaders."""
 
+import contextlib
 import json
 import os
 import signal
@@ -156,7 +157,7 @@ def test_a_leader_is_heard_but_only_within_bounds(slipway, fleet):
             line.settimeout(90)
             with line.makefile() as lines:
                 asked = json.loads(lines.readline())
-            assert asked == {"secret": uid, "ask": "watch", "restarts_used": 2}
+            assert asked == {"secret": uid, "ask": "watch", "grant": {"restarts": 0, "left": 3}}
             return line
 
         with called() as line:
@@ -179,24 +180,74 @@ def test_a_leader_is_heard_but_only_within_bounds(slipway, fleet):
             eventually(lambda: "stall" not in fleet.note("train"))
 
 
-def test_a_run_that_job_set_restarts_past_its_limit_is_ended(slipway, fleet):
-    uid, leader = fleet.run("train", 2, ["np-0"], age=20), "train-slice-job-0-0-x"
+def test_a_restart_in_place_is_counted_once_and_before_it_is_granted(slipway, fleet):
+    fleet.run("train", 2, ["np-0"])
     fleet.supervise("train", 2)
-    fleet.patch("JobSet", "train", metadata={"labels": {"xpk.google.com/workload": "train"}})
-    fleet.patch("Pod", leader, status={"podIP": own_address()})
-    report = {"format": 1, "restarts": 2, "reruns": 1, "attempts": [{"index": 3, "reruns": 1}]}
-    with socket.create_server((own_address(), 18470)) as server, fleet.running(slipway):
-        server.settimeout(90)
-        with server.accept()[0] as line:
-            line.sendall(json.dumps(report).encode() + b"\n")
-            fleet.await_ledger(uid, lambda it: it["totals"]["restarts_counted"] == 2)
-            eventually(lambda: fleet.note("train").get("restarts_in_place") == 2)
-        assert "slipway/ended" not in fleet.item("JobSet", "train")["metadata"]["annotations"]
+    fleet.patch("Pod", "train-slice-job-0-0-x", status={"podIP": own_address()})
+    asking = json.dumps({"format": 1, "asks_for": 1, "attempts": [{"index": 0}]}).encode() + b"\n"
 
-        # The kernel kills a whole container, and JobSet has counted nothing so far.
-        ended = {"exitCode": 137, "reason": "OOMKilled", "startedAt": ago(20), "finishedAt": ago(0)}
-        statuses = [{"name": "main", "state": {"terminated": ended}}]
-        fleet.patch("Pod", leader, status={"phase": "Failed", "containerStatuses": statuses})
-        fleet.patch("JobSet", "train", status={"restarts": 1, "restartsCountTowardsMax": 1})
-        eventually(lambda: fleet.item("Workload", "jobset-train")["spec"].get("active") is False)
-        fleet.await_ledger(uid, lambda it: it["outcome"]["reason"] == "RestartsExhausted")
+    def count():
+        return fleet.item("JobSet", "train")["status"].get("restartsCountTowardsMax", 0)
+
+    def await_grant(server, wanted):
+        """Asks on each call, as the controller makes a new one for each thing that it says."""
+        while True:
+            with server.accept()[0] as line, line.makefile() as lines:
+                line.settimeout(90)
+                greeting = lines.readline()
+                if not greeting:
+                    continue
+                grant = json.loads(greeting)["grant"]
+                assert grant["restarts"] <= count()
+                line.sendall(asking)
+                if grant == wanted:
+                    return
+                with contextlib.suppress(ConnectionError):
+                    lines.read()
+
+    for _ in range(2):
+        with socket.create_server((own_address(), 18470)) as server, fleet.running(slipway):
+            server.settimeout(90)
+            await_grant(server, {"restarts": 1, "left": 1})
+    assert count() == 1
+
+
+def fail_two_slices(slipway, fleet, address):
+    """Of the pods, only the last is left."""
+    uid = fleet.run("train", 2, ["np-0", "np-1"])
+    fleet.patch("JobSet", "train", metadata={"labels": {"xpk.google.com/workload": "train"}})
+    fleet.patch("Workload", "jobset-train", spec={"maximumExecutionTimeSeconds": 9000})
+    with fleet.running(slipway):
+        eventually(lambda: uid in fleet.item("JobSet", "train")["metadata"]["annotations"].values())
+    fleet.patch("Pod", "train-slice-job-1-1-x", status={"podIP": address})
+    for pod in ("0-1", "1-0"):
+        fleet.remove("Pod", f"train-slice-job-{pod}-x", "default")
+    fleet.fail("train", "train-slice-job-0-0-x")
+    return uid
+
+
+def test_a_failure_that_a_dead_node_came_before_is_undone(slipway, fleet):
+    uid = fail_two_slices(slipway, fleet, "")
+    silent = {"type": "Ready", "status": "Unknown", "lastTransitionTime": ago(0)}
+    node = fleet.item("Node", "np-1-1", None)
+    fleet.record("MODIFIED", node | {"status": node["status"] | {"conditions": [silent]}})
+    with fleet.running(slipway):
+        ledger = fleet.await_ledger(uid, lambda it: it["outcome"]["status"] == "Queued")
+    assert ledger["attempts"][0]["cause"]["node"] == "np-1-1"
+    outcomes = [it["object"]["spec"]["outcome"] for kind, it in fleet.events if kind == "ledgers"]
+    assert "Failed" not in [it["status"] for it in outcomes]
+    job_set = fleet.item("JobSet", "train")
+    assert (job_set["status"]["restarts"], job_set["status"]["conditions"]) == (1, [])
+    assert (job_set["spec"]["suspend"], fleet.item("Workload", "jobset-train")) == (True, None)
+    assert 8000 < int(job_set["metadata"]["labels"]["kueue.x-k8s.io/max-exec-time-seconds"]) <= 8940
+
+
+def test_a_failure_is_final_as_soon_as_every_pod_has_answered(slipway, fleet):
+    fail_two_slices(slipway, fleet, own_address())
+    context = fleet.context(slipway.folder)
+    waiting = ("workload", "wait", "train", "--context=scripted")
+    assert "checking that no node" in slipway.error(
+        *waiting, "--timeout=1ms", expect=124, **context
+    )
+    with fleet.running(slipway):
+        slipway(*waiting, "--timeout=50", expect=125, **context)

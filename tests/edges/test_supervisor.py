@@ -195,22 +195,27 @@ def test_the_allowance_ends_the_run(make):
     assert (workers[1].message["end"], workers[1].message["restarts"]) == ("exhausted", 2)
 
 
-def test_later_pods_restart_in_place_once_they_know_the_count(make):
+def test_later_pods_restart_in_place_once_the_controller_has_granted_it(make):
     run = make(1)
     script = f"{gate('go')} echo try $SLIPWAY_RESTARTS; exit 42"
     (worker,) = run.start(script, "--max-restarts", "3", env={"SLIPWAY_RESTARTS": "7"})
-    worker.ask(restarts_used=2)
+    reports = worker.answers("watch", grant={"restarts": 0, "left": 1})
+    next(reports)
     run.signal("go")
+    assert next(it["asks_for"] for it in reports if "asks_for" in it) == 1
+    assert worker.text("out").count("try") == 1
+    worker.ask("watch", grant={"restarts": 1, "left": 0})
     assert worker.wait() == 249
     assert worker.text("out") == "try 7\nslipway: attempt 1 starts in place\ntry 8\n"
 
 
-def test_untold_pods_leave_the_rest_of_the_restarts_to_job_set(make):
+def test_only_pods_that_are_known_to_be_the_first_have_the_share(make):
     script = "echo try; exit 42"
     flags = ("--max-restarts", "5", "--own-restarts", "2")
     run = make(1)
-    for generation, tries in (("0", 3), ("1", 1)):
-        worker = run.add(0, script, *flags, env={"SLIPWAY_RESTARTS": generation})
+    for restarts, execution, tries in (("0", "0", 3), ("1", "0", 1), ("0", "1", 1), ("0", "", 1)):
+        env = {"SLIPWAY_RESTARTS": restarts, "SLIPWAY_EXECUTION": execution}
+        worker = run.add(0, script, *flags, env=env)
         assert (worker.wait(), worker.text("out").count("try")) == (42, tries)
 
 

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -192,12 +193,24 @@ def test_it_keeps_what_befell_a_workload_of_xpks_past_its_ttl(demo):
     assert hours * 3600 == pytest.approx(attempt["chip_seconds"])
 
 
+@contextmanager
+def controller_down(sandbox):
+    sandbox.kubectl("scale", *DEPLOYMENT, "--replicas=0")
+    try:
+        eventually(lambda: not sandbox.get("pods", *HOME)["items"])
+        yield
+    finally:
+        sandbox.kubectl("scale", *DEPLOYMENT, "--replicas=1")
+
+
 def test_a_new_controller_goes_on_where_the_last_was_stopped(demo):
     command = (
         "[ $SLIPWAY_RESTARTS = 2 ] && exit 0; echo began $SLIPWAY_RESTARTS; "
         "until [ -e /tmp/$SLIPWAY_RESTARTS ]; do sleep 0.1; done; echo CUDA out of memory; exit 42"
     )
-    demo.submit("night", command, "--max-restarts=2")
+    # No controller is there to count restarts in place, so the first pods get a share.
+    with controller_down(demo):
+        demo.submit("night", command, "--max-restarts=4")
 
     def crash(attempt):
         for worker in (0, 1):
@@ -206,13 +219,9 @@ def test_a_new_controller_goes_on_where_the_last_was_stopped(demo):
 
     crash(0)
     await_ledger(demo, "night", lambda it: len(it["attempts"]) == 2)
-    demo.kubectl("scale", *DEPLOYMENT, "--replicas=0")
-    try:
-        eventually(lambda: not demo.get("pods", *HOME)["items"])
+    with controller_down(demo):
         crash(1)
         demo("workload", "wait", "night")
-    finally:
-        demo.kubectl("scale", *DEPLOYMENT, "--replicas=1")
     ledger = await_ledger(demo, "night", lambda it: it["outcome"]["status"] == "Succeeded")
     attempts = ledger["attempts"]
     assert [it["ending"] for it in attempts] == ["Failed", "Failed", "Succeeded"]
@@ -220,6 +229,24 @@ def test_a_new_controller_goes_on_where_the_last_was_stopped(demo):
     assert [it["cause"]["worker"] for it in attempts[:2]] == ["0/1", "0/1"]
     assert (ledger["totals"]["restarts_counted"], ledger["totals"]["inexact"]) == (2, 0)
     assert demo.workload("night")["restarts"] == 2
+
+
+@pytest.mark.exhaustive
+def test_a_run_that_comes_back_from_the_queue_does_not_get_its_share_again(demo):
+    script = "echo began $SLIPWAY_EXECUTION/$SLIPWAY_RESTARTS; "
+    script += "[ $SLIPWAY_EXECUTION/$SLIPWAY_RESTARTS = 0/1 ] && sleep 600; exit 42"
+    with controller_down(demo):
+        demo.submit("halved", script, "--max-restarts=2", hardware=("--device-type=cpu",))
+        demo.await_log("halved", "began 0/1")
+        demo("workload", "suspend", "halved")
+        demo("workload", "resume", "halved")
+        run = demo.json("workload", "wait", "halved", "--timeout=90", expect=125)
+        (pod,) = demo.pods("halved")
+    assert (run["reason"], demo.get("jobset/halved")["status"]["restarts"]) == (
+        "RestartsExhausted",
+        1,
+    )
+    assert "in place" not in demo.kubectl("logs", pod["metadata"]["name"])
 
 
 def test_it_can_be_left_out_and_a_push_that_fails_leaves_a_cluster_that_works(demo):
@@ -463,6 +490,42 @@ def test_a_restart_that_jobset_counted_for_a_dead_node_is_given_back(demo):
         demo.kubectl("scale", *DEPLOYMENT, "--replicas=1")
         demo("sandbox", "inject", "node-down", "--clear")
     demo.await_workload("wide", status="Running", restarts=1, restarts_counted=0)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("submitter", ["slipway", "xpk"])
+def test_a_run_that_jobset_failed_for_a_dead_node_is_queued_again(demo, tmp_path, submitter):
+    abort = "until [ -e /tmp/abort ]; do sleep 0.1; done; exit 134"
+    words = ("workload", "create", "--workload=back", "--tpu-type=v5p-16", "--num-slices=2")
+    words += ("--docker-image=x", f"--command={abort}")
+    if submitter == "xpk":
+        live_xpk(demo, tmp_path)(*words)
+    else:
+        demo(*words, "--no-supervisor", "--max-run-seconds=9000")
+    demo.await_workload("back", status="Running")
+    eventually(
+        lambda: "slipway/review" in demo.get("jobset/back")["metadata"].get("annotations", {})
+    )
+    *healthy, _, victim = demo.pods("back")
+    dead = victim["spec"]["nodeName"]
+    with demo.start("workload", "wait", "back") as waiter:
+        try:
+            # The sandbox calls a node silent at once, so the controller must be away.
+            with controller_down(demo):
+                demo("sandbox", "inject", "node-down", "--node", dead)
+                touch = "(sleep 0.5; touch /tmp/abort) >/dev/null 2>&1 &"
+                demo.kubectl("exec", healthy[0]["metadata"]["name"], "--", "sh", "-c", touch)
+                eventually(lambda: demo.get("jobset/back")["status"].get("terminalState"))
+                next(line for line in waiter.stderr if "checking that no node" in line)
+            demo.await_workload("back", restarts=1, restarts_counted=0)
+            demo("sandbox", "inject", "node-down", "--clear")
+            demo.await_workload("back", status="Running", reason="PodsReady")
+            assert waiter.poll() is None
+        finally:
+            waiter.kill()
+            demo("sandbox", "inject", "node-down", "--clear")
+    first, _ = await_ledger(demo, "back", lambda it: len(it["attempts"]) > 1)["attempts"]
+    assert (first["cause"]["node"], first["counted"]) == (dead, False)
 
 
 @pytest.mark.exhaustive

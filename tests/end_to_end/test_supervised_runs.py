@@ -56,7 +56,9 @@ def test_a_crash_is_healed_in_the_same_pods(demo):
     run_in(demo, first[-1], "touch /tmp/crash")
     run = demo.json("workload", "wait", "healed", "--timeout=90")
     assert (run["restarts"], run["restarts_counted"]) == (1, 1)
-    assert demo.get("jobset/healed")["status"].get("restarts", 0) == 0
+    status = demo.get("jobset/healed")["status"]
+    assert (status.get("restarts", 0), status["restartsCountTowardsMax"]) == (0, 1)
+    assert status["conditions"][-1]["type"] == "Completed"
     for pod in first:
         log = log_of(demo, pod)
         assert f"attempt 1 in {pod['metadata']['name']}\n" in log
@@ -167,7 +169,8 @@ def test_reruns_change_the_code_in_the_same_pods_and_in_later_ones(demo, tmp_pat
     flags = ("--script-dir", tmp_path, "--include=wanted", "--keep-alive=1h")
     demo.submit("loop", f"{SHOW}; touch made; exit 3", *flags)
     pods = all_have_begun(demo, "loop", 2, "sees one in ./spare ./wanted ./word\n")
-    kept = demo.await_workload("loop", status="Running", reason="KeptAlive")
+    kept = demo.json("workload", "wait", "loop", "--timeout=90", expect=125)
+    assert (kept["status"], kept["reason"], kept["exit_code"]) == ("Running", "KeptAlive", 3)
     assert "ended with 3" in kept["message"]
     answer = demo.json("workload", "why", "loop")
     assert (answer["reason"], "workload rerun" in answer["next"]) == ("CommandFailed", True)
@@ -214,7 +217,8 @@ def test_reruns_change_the_code_in_the_same_pods_and_in_later_ones(demo, tmp_pat
     for pod in all_have_begun(demo, "loop", 2, "sees one in ./copy ./new ./out ./wanted ./word\n"):
         assert "./spare" not in log_of(demo, pod)
     assert rerun("--command=exit 5", "--keep-alive=1s") == (3, [], [])
-    run = demo.json("workload", "wait", "loop", "--timeout=90", expect=125)
+    assert demo.json("workload", "wait", "loop", "--timeout=90", expect=125)["exit_code"] == 5
+    run = demo.await_workload("loop", status="Failed")
     assert (run["reason"], run["restarts_counted"]) == ("CommandFailed", 0)
 
     noted = [
@@ -226,6 +230,34 @@ def test_reruns_change_the_code_in_the_same_pods_and_in_later_ones(demo, tmp_pat
     assert demo.json("ops", "get", "loop")["attempts"][1]["rerun"]
     assert "given its chips back" in demo.error("workload", "rerun", "loop")
     assert "only the old" in demo.error("ops", "restart", "loop")
+
+
+def test_a_kept_run_that_has_succeeded_holds_up_nobody_and_does_not_run_again(demo):
+    cpu = ("--device-type=cpu",)
+    demo.submit("done", "true", "--keep-alive=1h", "--cpu=100m", hardware=cpu)
+    demo.submit("next", "true", "--after=done", "--cpu=100m", hardware=cpu)
+    done, _ = demo.json("workload", "wait", "done", "next", "--timeout=90")
+    assert (done["reason"], done["exit_code"]) == ("KeptAlive", 0)
+    # Kueue stops it as it does for a preemption.
+    demo("workload", "suspend", "done")
+    assert demo.await_workload("done", status="Succeeded")["restarts"] == 0
+
+
+@pytest.mark.exhaustive
+def test_a_kept_run_that_has_succeeded_ends_when_it_is_drained_without_a_controller(demo):
+    controller = ("-n", "slipway-system", "deployment/slipway-controller")
+    demo.kubectl("scale", *controller, "--replicas=0")
+    try:
+        eventually(lambda: not demo.get("pods", *controller[:2])["items"])
+        demo.submit("drained", "true", "--keep-alive=1h")
+        assert demo.json("workload", "wait", "drained", "--timeout=90")["reason"] == "KeptAlive"
+        name = names(demo.pods("drained"))[1]
+        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}}
+        path = f"/api/v1/namespaces/default/pods/{name}/eviction"
+        demo.kubectl("create", "--raw", path, "-f", "-", stdin=json.dumps(eviction))
+        assert demo.await_workload("drained", status="Succeeded")["restarts"] == 0
+    finally:
+        demo.kubectl("scale", *controller, "--replicas=1")
 
 
 @pytest.mark.exhaustive

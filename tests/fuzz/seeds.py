@@ -100,7 +100,7 @@ SEEDS = {
     "duration": "1h30m",
     "findings": f'{{"format": 1, "episodes": {{"a": {{"since": {TIME}, "told": ["b"]}}}}}}',
     "gpu-state": "97, 40\n[N/A], 0\n",
-    "greeting": '{"secret": "s", "ask": "watch", "restarts_used": 1}',
+    "greeting": '{"secret": "s", "ask": "watch", "grant": {"restarts": 1, "left": 2}}',
     "leaders-report": REPORT,
     "ledger": '{"metadata": {"name": "i"}, "spec": {"format": 1, "run": {"name": "w", "chips": 8}, '
     '"outcome": {"status": "Failed"}, "totals": {"use": [{"chip_seconds": 8}]}, '

@@ -30,7 +30,9 @@ class Worker:
         self.address = (run.host(index), run.port)
         words = [PROGRAM, "--state", self.folder / "state", "--leader", run.host(0)]
         words += ["--listen", run.host(index), "--port", run.port, "--pods", run.size]
-        words += ["--index", index, "--termination-log", self.folder / "message", *flags]
+        words += ["--index", index, "--termination-log", self.folder / "message"]
+        # These are a run's first pods, and need no controller unless `flags` say otherwise.
+        words += ["--own-restarts", 1000, *flags]
         variables = {
             "PATH": "/usr/bin:/bin",
             "RANK": str(index),
@@ -38,6 +40,7 @@ class Worker:
             "SLIPWAY_POD": f"pod-{index}",
             "SLIPWAY_NODE": f"node-{index}",
             "SLIPWAY_RESTARTS": "0",
+            "SLIPWAY_EXECUTION": "0",
             **env,
         }
         command = ["bash", "-c", command] if isinstance(command, str) else command

@@ -258,11 +258,14 @@ TEST(Supervision, WithoutAControllerItAndJobSetShareTheRestarts) {
   for (const auto& [all, own] : {std::pair(1, 0), {2, 1}, {5, 2}}) {
     Spec spec = supervised_spec();
     spec.max_restarts = all;
-    spec.supervising.shares_restarts = true;
+    spec.supervising.counting = RestartCounting::by_share;
     Json job_set = build_job_set(spec);
     EXPECT_EQ(chosen_flags(job_set), fmt::format("--own-restarts {}", own));
     EXPECT_EQ(job_set["spec"]["failurePolicy"]["maxRestarts"], all - own);
     EXPECT_EQ(run_of(decode<k8s::JobSet>(job_set)).max_restarts, all);
+    EXPECT_EQ(compact_json(job_set).contains("jobset.sigs.k8s.io/execution-attempt"), own > 0);
+    supervise_again(job_set, spec.supervising);
+    EXPECT_EQ(job_set["spec"]["failurePolicy"]["maxRestarts"], all - own);
     supervise_again(job_set, {.is_off = true, .config_map = spec.supervising.config_map});
     EXPECT_EQ(job_set["spec"]["failurePolicy"]["maxRestarts"], all);
   }

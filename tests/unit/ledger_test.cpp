@@ -116,7 +116,10 @@ TEST(Ledger, AFailureWithNoSupervisorIsReadFromTheLogBeforeThePodGoes) {
 TEST(Ledger, CountsRestartsInPlaceWithJobSetsOwn) {
   Story story = running_story(supervised_run);
   story.restart_in_place();
-  EXPECT_EQ(restarts_used(story.look()), 0);
+  // The controller has added it to JobSet's count.
+  story.job_set.merge_patch(
+      payment_for(decode<k8s::JobSet>(story.job_set), story.name_of(0), 1, story.time));
+  EXPECT_EQ(story.look().totals.restarts_counted, 1);
   story.pass(10);
   story.end_pod(0, 42);
   story.restart();
@@ -130,7 +133,6 @@ TEST(Ledger, CountsRestartsInPlaceWithJobSetsOwn) {
   EXPECT_EQ(lines_in(ledger), (Strings{"Failed 30 counted", "Failed 10 in-place counted",
                                        "Failed 20", "Failed 0 counted", "open in-place"}));
   EXPECT_EQ(ledger.totals.restarts_counted, 3);
-  EXPECT_EQ(restarts_used(ledger), 2);
   EXPECT_EQ(ledger.attempts[0].last_step, 7);
   // The report named another.
   EXPECT_EQ(ledger.attempts[0].cause.value_or(k8s::LedgerCause()).node, "host-1");
@@ -149,12 +151,51 @@ TEST(Ledger, ARerunIsAnAttemptAndNoRestart) {
   EXPECT_EQ(list_of(ledger.attempts, &k8s::LedgerAttempt::ending),
             (Strings{"Failed", "Rerun", "Rerun", ""}));
   EXPECT_EQ(ledger.totals.restarts_counted, 1);
-  EXPECT_EQ(restarts_used(ledger), 0);
   const k8s::Supervision due =
       supervision_due(story.sighting(), ledger).value_or(k8s::Supervision());
   EXPECT_EQ(due.restarts_in_pods, 1);
   EXPECT_EQ(workload::supervised({workload::Status::running, "PodsReady"}, 1, due).reason,
             "KeptAlive");
+}
+
+TEST(Ledger, GoesOnWithARunWhoseFailureWasUndone) {
+  Story story = running_story();
+  story.end_pod(0, 134);
+  story.finish(false);
+  story.look();
+  story.pass(50);
+  story.node["status"]["conditions"][0]["status"] = "Unknown";
+  story.job_set.merge_patch(revival_of(decode<k8s::JobSet>(story.job_set)));
+  story.job_set["spec"]["suspend"] = true;
+  story.workload = {{"metadata", {{"name", "jobset-train"}}}};
+  EXPECT_EQ(story.look().outcome.status, "Queued");
+  story.pass(10);
+  story.admit();
+  const k8s::Ledger& ledger = story.look();
+  EXPECT_EQ(lines_in(ledger), (Strings{"Failed 30", "open"}));
+  EXPECT_EQ(ledger.attempts[0].cause.value_or(k8s::LedgerCause()).reason, "NodeFailed");
+  EXPECT_EQ(ledger.attempts[1].pods_attempt, 1);
+}
+
+TEST(Ledger, RemembersHowAKeptCommandEndedUntilARerunOrOtherPods) {
+  Story story = running_story(supervised_run);
+  const auto kept = [&] {
+    const auto due = supervision_due(story.sighting(), story.look()).value_or(k8s::Supervision());
+    story.job_set["metadata"]["annotations"][k8s::annotation::supervision] =
+        compact_json(to_json(due));
+    return due.kept.has_value();
+  };
+  story.report["kept"] = {{"since", story.stamp()}, {"seconds", 60}, {"revision", 0}};
+  EXPECT_TRUE(kept());
+  story.job_set["metadata"]["annotations"]["slipway/rerun"] = "1";
+  EXPECT_FALSE(kept());
+  story.report["kept"]["revision"] = 1;
+  EXPECT_TRUE(kept());
+  story.evict("Preempted");
+  EXPECT_TRUE(kept());
+  story.pass(10);
+  story.admit();
+  EXPECT_FALSE(kept());
 }
 
 TEST(Ledger, ARestartThatIsGivenBackIsNoLongerCounted) {
@@ -253,7 +294,7 @@ TEST(Ledger, AnAnnotationCannotRewriteWhyARunFailed) {
   story = running_story();
   story.job_set["metadata"]["annotations"]["slipway/ended"] = note;
   EXPECT_EQ(story.look().outcome.reason, "TooManyRestarts");
-  story.job_set["metadata"]["annotations"]["slipway/ended"] = R"({"reason": "RestartsExhausted"})";
+  story.job_set["metadata"]["annotations"]["slipway/ended"] = R"({"reason": "Idle"})";
   EXPECT_EQ(story.look().outcome.message, "enough");
 }
 

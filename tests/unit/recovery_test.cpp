@@ -1,7 +1,9 @@
 #include "decide/recovery/fleet.hpp"
 #include "decide/recovery/restarts.hpp"
 #include "decide/recovery/strikes.hpp"
+#include "decide/recovery/verdicts.hpp"
 #include "decide/recovery/vigil.hpp"
+#include "decide/workload/runs/after.hpp"
 #include "expect.hpp"
 #include "model/k8s/conventions.hpp"
 
@@ -356,6 +358,119 @@ TEST(Vigil, DoesNotCountADisruptionOfXpksWorkload) {
   }
 }
 
+TEST(Review, IsPromisedWhereAHealthyJobCouldFailTheRun) {
+  const RescueCase cases[] = {
+      {"two slices", [](auto&) {}, "yes"},
+      {"one", [](auto& it) { it.job_set.replicated_jobs[0].replicas = 1; }, "no"},
+      {"supervised", [](auto& it) { it.job_set.annotations["slipway/supervisor"] = "x"; }, "no"},
+      {"Pathways",
+       [](auto& it) {
+         make_pathways(it);
+         it.job_set.annotations["slipway/supervisor"] = "x";
+       },
+       "yes"},
+      {"a sweep", make_sweep, "no"},
+      {"a probe", [](auto& it) { it.job_set.labels["slipway/probe"] = "x"; }, "no"},
+      {"another tool's", [](auto& it) { it.job_set.labels.clear(); }, "no"},
+      {"queued", [](auto& it) { it.job_set.is_suspended = true; }, "no"},
+      {"marked", [](auto& it) { it.job_set.annotations["slipway/review"] = "id"; }, "no"},
+      {"a copy", [](auto& it) { it.job_set.annotations["slipway/review"] = "other"; }, "yes"}};
+  for (const auto& [name, arrange, act] : cases) {
+    StrandedRun run;
+    run.job_set.uid = "id";
+    run.job_set.replicated_jobs[0].replicas = 2;
+    arrange(run);
+    EXPECT_STREQ(needs_review_mark(run.job_set) ? "yes" : "no", act) << name;
+  }
+}
+
+void fail_with_mark(StrandedRun& run) {
+  run.job_set.uid = run.job_set.annotations["slipway/review"] = "id";
+  run.job_set.conditions = {
+      {.type = "Failed", .status = "True", .last_transition_time = format_time(midnight)}};
+  run.fail_peer(134);
+  run.nodes["a1"].conditions[0].last_transition_time = format_time(midnight + 50s);
+}
+
+TEST(Review, UndoesOnlyAFailureThatADeadNodeCameBefore) {
+  const RescueCase cases[] = {
+      {"it died", [](auto&) {}, "node died"},
+      {"it is not called silent yet", [](auto& it) { it.nodes["a1"] = slice_host("a", 1); },
+       "undecided"},
+      {"its pod answers", [](auto& it) { it.reach = Reach::answers; }, "confirmed"},
+      {"its pod has ended", [](auto& it) { it.pods[1].phase = "Failed"; }, "confirmed"},
+      {"an earlier attempt's pod", [](auto& it) { it.job_set.restarts = 1; }, "confirmed"},
+      {"it died later",
+       [](auto& it) {
+         it.nodes["a1"].conditions[0].last_transition_time = format_time(midnight + 61s);
+       },
+       "undecided"},
+      {"the time is over", [](auto& it) { it.time += 75s; }, "confirmed"},
+      {"it is being deleted", [](auto& it) { it.job_set.is_being_deleted = true; }, "confirmed"}};
+  for (const auto& [name, arrange, act] : cases) {
+    StrandedRun run;
+    fail_with_mark(run);
+    arrange(run);
+    const Review review = review_of(
+        {run.job_set, run.pods, run.departed, run.nodes}, nullptr,
+        [&](const k8s::Pod&) { return run.reach == Reach::answers; }, run.time);
+    const std::vector<std::string> names = {"undecided", "confirmed", "node died"};
+    EXPECT_EQ(names.at(std::to_underlying(review.finding)), act) << name;
+  }
+}
+
+TEST(Review, HoldsBackAFailureForLongerThanItCanBeUndone) {
+  StrandedRun run;
+  fail_with_mark(run);
+  const auto status = [&](Duration later) {
+    return to_string(
+        workload::unsupervised_state_of(run.job_set, nullptr, midnight + later).status);
+  };
+  EXPECT_EQ(status(k8s::time_for_review + 59s), "Running");
+  EXPECT_EQ(status(k8s::time_for_review + 60s), "Failed");
+  run.job_set.annotations.erase("slipway/review");
+  EXPECT_EQ(status(0s), "Failed");
+}
+
+TEST(Keeping, EndsARunThatLosesItsPodsBeforeNewOnesRun) {
+  const RescueCase cases[] = {
+      {"undisturbed", [](auto&) {}, "goes on"},
+      {"its time is over", [](auto& it) { it.pods[0].phase = "Succeeded"; }, "goes on"},
+      {"preempted", [](auto& it) { it.job_set.is_suspended = true; }, "ends"},
+      {"restarted", [](auto& it) { it.restart(); }, "ends"},
+      {"a new leader is on its way",
+       [](auto& it) {
+         it.pods[0].name = "new";
+         it.pods[0].phase = "Pending";
+       },
+       "ends"},
+      {"a new leader runs", [](auto& it) { it.pods[0].name = "new"; }, "goes on"},
+      {"preempted after a rerun",
+       [](auto& it) {
+         it.job_set.is_suspended = true;
+         it.job_set.annotations["slipway/rerun"] = "2";
+       },
+       "goes on"}};
+  for (const auto& [name, arrange, act] : cases) {
+    StrandedRun run;
+    run.pods[0].labels[k8s::label::global_job] = run.pods[0].labels[k8s::label::worker] = "0";
+    run.job_set.annotations[k8s::annotation::supervision] =
+        R"({"pods": "on-a0", "kept": {"exit_code": 0, "revision": 1}})";
+    arrange(run);
+    const bool ends = end_of_keeping({run.job_set, run.pods, run.departed, run.nodes}).has_value();
+    EXPECT_STREQ(ends ? "ends" : "goes on", act) << name;
+  }
+}
+
+TEST(Keeping, LetsLaterRunsStartOnlyAfterASuccess) {
+  using workload::Status;
+  for (const auto& [code, status] : {std::pair(0, Status::succeeded), {3, Status::running}}) {
+    const auto noted = decode<k8s::Supervision>(Json{{"kept", {{"exit_code", code}}}});
+    EXPECT_EQ(status_for_sequel(workload::supervised({Status::running, "PodsReady"}, 0, noted)),
+              status);
+  }
+}
+
 TEST(Room, NeedsWholeHealthySlicesThatNobodyElseHolds) {
   using Nodes = std::vector<k8s::Node>;
   const auto fits = [](const Nodes& nodes, int slices = 1, const std::string& held = "",
@@ -458,11 +573,9 @@ TEST(Restarts, SpareARunThatAsksForOneAfterEachPieceOfWork) {
   EXPECT_TRUE(is_ended(139, "code", 4min));
 }
 
-TEST(Restarts, EndARunThatHasPassedItsMost) {
+TEST(Restarts, EndOnlyARunThatHasStartedAgainAndIsNoSweep) {
   GrowingLedger run;
-  run.ledger.run.max_restarts = 3;
-  EXPECT_EQ(run.fail(3, 1h).verdict(), "");
-  EXPECT_SAYS(run.fail(1, 1h).verdict(), "RestartsExhausted: a worker failed, and the 3 restarts");
+  EXPECT_SAYS(run.fail(31, 1s).verdict(), "TooManyRestarts");
   EXPECT_FALSE(ending_for(run.ledger, run.time).has_value());
   run.ledger.run.kind = "sweep";
   EXPECT_EQ(run.verdict(), "");

@@ -82,7 +82,7 @@ class Run {
                .keep_alive = 10s * pick(2)},
         leader_(rules_, {.incarnation = "0"}, dawn),
         used_(rules_.generation * pick(2)) {
-    leader_.set_restarts_used(used_);
+    leader_.allowance().take({rules_.max_restarts - used_, 0}, dawn);
     hosts_.reserve(shape.size());
     for (std::size_t rank = 0; rank < shape.size(); ++rank) {
       const Millis skew = rank == 0 ? 0s : up_to(20s) - 10s;

@@ -81,6 +81,8 @@ class Trio {
  private:
   static Rules with_three(Rules rules) {
     rules.shape.pods = 3;
+    if (!rules.own_restarts) rules.own_restarts = rules.max_restarts;
+    if (!rules.execution) rules.execution = 0;
     return rules;
   }
 
@@ -118,7 +120,7 @@ TEST(SupervisorProtocol, HonoursTheAllowanceAndTheExitCodes) {
   struct Case {
     const char* name;
     Rules rules;
-    std::optional<int> used;
+    std::optional<Grant> grant;
     int code;
     int restarts;
     int exit_code;
@@ -132,15 +134,17 @@ TEST(SupervisorProtocol, HonoursTheAllowanceAndTheExitCodes) {
       {"any code", {.max_restarts = 1, .restarts_on_any_code = true}, {}, 1, 1, 249},
       {"not in place", {.max_restarts = 2, .restarts_in_place = false}, {}, 42, 0, 42},
       {"later pods", {.generation = 1, .max_restarts = 2}, {}, 42, 0, 42},
-      {"later pods, told", {.generation = 5, .max_restarts = 3}, 1, 42, 2, 249},
-      {"later pods, none left", {.generation = 1, .max_restarts = 2}, 2, 42, 0, 249},
-      {"requeued", {.max_restarts = 3}, 2, 42, 1, 249},
+      {"later pods, told", {.generation = 5, .max_restarts = 3}, Grant{2, 0}, 42, 2, 249},
+      {"later pods, none left", {.generation = 1, .max_restarts = 2}, Grant{0, 0}, 42, 0, 249},
+      {"a share", {.max_restarts = 5, .own_restarts = 2}, {}, 42, 2, 42},
+      {"requeued", {.max_restarts = 3, .execution = 1}, {}, 42, 0, 42},
+      {"requeued, told", {.max_restarts = 3, .execution = 1}, Grant{1, 0}, 42, 1, 249},
       {"a command's 251 is not free", {}, {}, 251, 0, 255},
       {"nor its 249 final", {.generation = 1, .max_restarts = 2}, {}, 249, 0, 255},
   };
   for (const Case& it : table) {
     Trio run(it.rules);
-    if (it.used) run.leader.set_restarts_used(*it.used);
+    if (it.grant) run.leader.allowance().take(*it.grant, run.now);
     for (int attempt = 0; attempt <= it.restarts; ++attempt) {
       run.end(1, it.code);
       run.pass(3s);
@@ -148,6 +152,32 @@ TEST(SupervisorProtocol, HonoursTheAllowanceAndTheExitCodes) {
     EXPECT_EQ(run.leader.report().restarts, it.restarts) << it.name;
     EXPECT_EQ(run.exit_codes(), all(it.exit_code)) << it.name;
     EXPECT_EQ(run.first_failure().exit_code, it.code) << it.name;
+  }
+}
+
+TEST(SupervisorProtocol, ARestartThatWasPaidForIsNotCountedAgain) {
+  Trio run({.max_restarts = 1, .own_restarts = 0});
+  run.leader.allowance().take({0, 1}, run.now);
+  run.end(1, 42);
+  run.pass(3s);
+  EXPECT_EQ(run.leader.report().asks_for, 1);
+  run.seats[2].member.signalled({}, run.now);
+  run.pass(1s);
+  run.leader.allowance().take({1, 0}, run.now);
+  run.pass(3s);
+  EXPECT_EQ(run.exit_codes(), (std::vector{251, 251, 143}));
+}
+
+TEST(SupervisorProtocol, KeptPodsThatAreStoppedSucceedIfTheCommandDid) {
+  for (const auto& [code, is_rerun, exit_code] :
+       {std::tuple(0, false, 0), {0, true, 143}, {3, false, 143}}) {
+    Trio run({.keep_alive = 1h});
+    for (int index = 0; index < 3; ++index) run.end(index, code);
+    run.pass(3s);
+    if (is_rerun) run.seats[0].member.staged(1);
+    run.seats[1].member.signalled({}, run.now);
+    run.pass(5s);
+    EXPECT_EQ(run.exit_codes(), exit_code == 0 ? all(0) : (std::vector{-1, 143, -1})) << code;
   }
 }
 

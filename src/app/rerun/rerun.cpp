@@ -88,6 +88,13 @@ void record_rerun(kube::Client& kube, const workload::Run& run, const history::R
   console::warn("this rerun will not be in the history: " + error.cause());
 }
 
+// The controller's note of how the command last ended must not be taken for this rerun's.
+void number_rerun(kube::Client& kube, const workload::Run& run, int revision) {
+  Json patch = {{"metadata", {{"uid", run.id}}}};
+  patch["metadata"]["annotations"][k8s::annotation::rerun] = std::to_string(revision);
+  kube.patch(run.ref(), patch);
+}
+
 history::Rerun noted_rerun(const RerunResult& result, const rerun::Bundle& next) {
   history::Rerun noted;
   noted.number = next.revision;
@@ -173,6 +180,7 @@ std::optional<RerunResult> try_rerun(Change& change, const RerunOptions& options
   noted.user = seen.user;
   noted.command = options.command;
   run_together({[&] { send_to_supervisors(kube, target, seats, packed); },
+                [&] { number_rerun(kube, target.run, next.revision); },
                 [&] { record_rerun(kube, target.run, noted); }});
   return result;
 }

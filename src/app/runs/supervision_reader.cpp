@@ -9,6 +9,7 @@
 #include "app/runs/supervision.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
+#include "decide/cluster/releases/job_set_gates.hpp"
 #include "io/http/url.hpp"
 #include "model/k8s/controller.hpp"
 #include "model/k8s/conventions.hpp"
@@ -112,7 +113,7 @@ bool take_last_report(kube::Client& kube, const Run& run, const std::vector<k8s:
   if (!failed) return false;
   const auto is_of_last_pods = [&](const k8s::Pod& pod) {
     return pod.label(k8s::label::job_set_uid) == run.id && !k8s::is_leader(pod) &&
-           pod.label(k8s::label::restart_attempt) == std::to_string(run.pod_restarts());
+           attempt_of(pod) == run.pod_restarts();
   };
   if (const auto left = k8s::report_left_by(those_of(failed->items, is_of_last_pods)))
     supervision.take_in(*left);
@@ -124,6 +125,16 @@ bool take_last_report(kube::Client& kube, const Run& run, const std::vector<k8s:
 bool is_controller_up(kube::Client& kube) {
   const auto lease = read_briefly<k8s::Lease>(kube, k8s::controller_lease, {});
   return lease && k8s::is_up(*lease, now());
+}
+
+workload::RestartCounting restart_counting(kube::Client& kube) {
+  using enum workload::RestartCounting;
+  bool has_controller = false;
+  std::optional<k8s::ConfigMap> config;
+  run_together({[&] { has_controller = is_controller_up(kube); },
+                [&] { config = read_briefly<k8s::ConfigMap>(kube, cluster::job_set_config, {}); }});
+  if (has_controller) return by_controller;
+  return config && cluster::numbers_executions(*config) ? by_share : not_at_all;
 }
 
 void SupervisionReader::look_for_controller() {

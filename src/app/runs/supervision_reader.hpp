@@ -5,12 +5,15 @@
 
 #include "base/time.hpp"
 #include "decide/workload/runs/run.hpp"
+#include "decide/workload/spec.hpp"
 #include "io/kube/client.hpp"
 
 namespace slipway::app {
 
 // False too if its Lease cannot be read at once.
 bool is_controller_up(kube::Client& kube);
+// For a run that is submitted now. What cannot be read is taken to be absent.
+workload::RestartCounting restart_counting(kube::Client& kube);
 
 // Learns from runs' pods what the controller has not put on their JobSets: stalls, restarts in
 // place, and whether those were used up. It takes some seconds at most, and leaves unknown what it

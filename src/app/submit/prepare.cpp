@@ -281,9 +281,9 @@ struct Preparer {
       reads.emplace_back([&] { warn_of_pathways_deadlock(session); });
     if (spec.sweep_of_runs)
       reads.emplace_back([&] { require_starter(session.kube(), "run this sweep", "its trials"); });
-    std::optional<bool> has_controller;
+    std::optional<workload::RestartCounting> counting;
     if (counts_restarts_itself(spec))
-      reads.emplace_back([&] { has_controller = is_controller_up(session.kube()); });
+      reads.emplace_back([&] { counting = restart_counting(session.kube()); });
     ObservedDestinations webhooks;
     if (!options.notify.empty())
       reads.emplace_back([&] { webhooks = observe_destinations(session, options.notify); });
@@ -298,8 +298,7 @@ struct Preparer {
     }
     take_entry_points(session, spec);
     if (counts_restarts_itself(spec))
-      spec.supervising.shares_restarts =
-          !(has_controller ? *has_controller : is_controller_up(session.kube()));
+      spec.supervising.counting = counting ? *counting : restart_counting(session.kube());
     take_requirements();
     for (auto* image : {&prepared.image, &prepared.with_packages}) {
       if (*image) (*image)->aim_at(cluster, session.target().project);

@@ -7,6 +7,8 @@ namespace slipway::controller {
 
 // Frees runs from dead nodes, and keeps new pods off the slices of those nodes.
 std::unique_ptr<Duty> rescuing();
+// Revives runs that a dead node failed, and ends those that lose the chips which they only kept.
+std::unique_ptr<Duty> correcting_verdicts();
 // Ends runs that restart too often.
 std::unique_ptr<Duty> ending_runs();
 // Keeps the chips that cannot run work out of the quota.

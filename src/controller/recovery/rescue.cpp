@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "controller/recovery/duties.hpp"
 #include "controller/recovery/knock.hpp"
+#include "controller/recovery/silence.hpp"
 #include "controller/requests.hpp"
 #include "decide/recovery/fleet.hpp"
 #include "decide/recovery/restarts.hpp"
@@ -66,12 +67,6 @@ Loads loads_of(const std::vector<k8s::Pod>& pods) {
   return loads;
 }
 
-recovery::Fleet fleet_of(const World& world) {
-  recovery::Fleet fleet;
-  world.for_each_node([&](const k8s::Node& node) { fleet.add(node); });
-  return fleet;
-}
-
 void fence(kube::Client& kube, const std::string& name, bool is_wanted) try {
   if (!app::set_taint(kube, {name, recovery::broken_slice.key, is_wanted})) return;
   console::note(
@@ -116,12 +111,6 @@ void release(kube::Client& kube, const k8s::Pod& pod, Time time) try {
             "delete " + ref.label());
 } catch (const http::StatusError& error) {
   if (error.status() != 404) throw;
-}
-
-// A watch can lag far behind without showing it.
-bool is_still_silent(kube::Client& kube, const k8s::Node& seen) {
-  const auto node = kube.get<k8s::Node>({k8s::kinds::node, "", seen.name});
-  return node && node->uid == seen.uid && recovery::is_silent(*node);
 }
 
 class Rescuing : public Duty {

@@ -4,6 +4,7 @@
 
 #include "base/console.hpp"
 #include "base/text.hpp"
+#include "controller/job_sets.hpp"
 #include "controller/requests.hpp"
 #include "controller/sweeps/duties.hpp"
 #include "decide/ledger/facts.hpp"
@@ -175,16 +176,9 @@ class SweepTurn {
 
   // JobSet then counts down its TTL, and Kueue lets go of its Workload.
   void finish(const workload::State& state) {
-    const std::string end = state.status == workload::Status::succeeded ? "Completed" : "Failed";
-    Json patch = {{"metadata", {{"resourceVersion", sweep_.resource_version}}}};
-    patch["status"]["terminalState"] = end;
-    patch["status"]["conditions"].push_back({{"type", end},
-                                             {"status", "True"},
-                                             {"reason", state.reason},
-                                             {"message", state.message},
-                                             {"lastTransitionTime", format_time(turn_.now)}});
-    patch_once(turn_.kube, {k8s::kinds::job_set, sweep_.name_space, sweep_.name + "/status"},
-               patch);
+    const bool has_succeeded = state.status == workload::Status::succeeded;
+    change_if_current(turn_.kube, sweep_,
+                      verdict_for(sweep_, has_succeeded, state.reason, state.message, turn_.now));
   }
 
   Turn& turn_;

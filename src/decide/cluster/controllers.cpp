@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "decide/cluster/releases/fair_sharing.hpp"
+#include "decide/cluster/releases/job_set_gates.hpp"
 #include "decide/cluster/releases/kueue_gates.hpp"
 #include "decide/cluster/releases/slice_controller.hpp"
 
@@ -173,6 +174,7 @@ std::vector<std::vector<Json>> install_rounds(std::vector<Json> manifest,
       }
     }
     if (install.controller.name == pinned_kueue.name) set_kueue_gates(object);
+    if (install.controller.name == pinned_jobset.name) set_job_set_gates(object);
     if (install.shares_fairly) turn_on_fair_sharing(object);
     if (install.controller.name == pinned_slice_controller.name) update_slice_controller(object);
     rounds[ref.kind.name == "Namespace" ? 0 : is_controller ? 2 : 1].push_back(std::move(object));

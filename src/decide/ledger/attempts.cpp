@@ -36,7 +36,12 @@ class Recorder {
         cursor_(ledger.cursor) {}
 
   bool record() {
-    if (has_ended_for_good()) return true;
+    if (was_revived()) {
+      blame_dead_node(last());
+      cursor_.restarts = last().pods_attempt + 1;
+    } else if (has_ended_for_good()) {
+      return true;
+    }
     follow_restarts_given_back();
     const std::string resumed = time_resumed();
     const bool is_readmitted = resumed > cursor_.resumed;
@@ -45,6 +50,8 @@ class Recorder {
       note_unseen_stays(resumed);
       if (is_readmitted) {
         begin_stay(resumed);
+      } else if (!resumed.empty() && was_revived() && job_set_.label(k8s::label::queue).empty()) {
+        begin_after_last(cursor_.restarts, 0);
       } else if (!resumed.empty()) {
         reopen();
       }
@@ -53,7 +60,7 @@ class Recorder {
     // A failure that came with the stop is no attempt of the next admission.
     if (job_set_.is_suspended) {
       cursor_.restarts = job_set_.restarts;
-      cursor_.counted = job_set_.restarts_count_towards_max;
+      cursor_.counted = job_set_.restarts_counted();
     }
     // The supervisors' last word comes only once the pods have stopped.
     if (is_last_of_stay()) take_progress(last(), seen_, reports().attempt(last().in_place));
@@ -71,6 +78,11 @@ class Recorder {
   }
   bool is_last_of_stay() {
     return !ledger_.attempts.empty() && last().key == key_of(last().pods_attempt, last().in_place);
+  }
+  // The controller has undone its failure.
+  bool was_revived() {
+    return !ledger_.attempts.empty() && last().ending == k8s::ending::failed &&
+           last().pods_attempt < job_set_.restarts;
   }
   bool has_ended_for_good() {
     if (ledger_.attempts.empty()) return false;
@@ -247,18 +259,21 @@ class Recorder {
     return true;
   }
 
+  void blame_dead_node(k8s::LedgerAttempt& attempt) {
+    TimedCause found = cause_of_pods(seen_, pods_of(seen_, ledger_, attempt.pods_attempt), nullptr);
+    if (found.cause.reason == to_string(why::Reason::node_failed))
+      attempt.cause = std::move(found.cause);
+  }
+
   // JobSet's count falls only when the controller finds that a dead node caused the last restarts.
   void follow_restarts_given_back() {
-    const std::int64_t counted = job_set_.restarts_count_towards_max;
+    const std::int64_t counted = job_set_.restarts_counted();
     for (auto next = ledger_.attempts.size(); next-- > 1 && cursor_.counted > counted;) {
       k8s::LedgerAttempt& attempt = ledger_.attempts[next - 1];
       if (!attempt.is_counted || ledger_.attempts[next].is_in_place()) continue;
       attempt.is_counted = false;
       --cursor_.counted;
-      TimedCause found =
-          cause_of_pods(seen_, pods_of(seen_, ledger_, attempt.pods_attempt), nullptr);
-      if (found.cause.reason == to_string(why::Reason::node_failed))
-        attempt.cause = std::move(found.cause);
+      blame_dead_node(attempt);
     }
     cursor_.counted = std::min(cursor_.counted, counted);
   }
@@ -267,7 +282,7 @@ class Recorder {
     for (follow_restarts_in_place(); last().pods_attempt < job_set_.restarts;
          follow_restarts_in_place()) {
       if (!end_failed_pods("")) return false;
-      last().is_counted = cursor_.counted < job_set_.restarts_count_towards_max;
+      last().is_counted = cursor_.counted < job_set_.restarts_counted();
       cursor_.counted += last().is_counted ? 1 : 0;
       cursor_.restarts = last().pods_attempt + 1;
       begin_after_last(cursor_.restarts, 0);

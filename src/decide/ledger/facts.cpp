@@ -150,8 +150,7 @@ Pods all_pods(const Sighting& seen) {
 }
 
 bool is_of(const k8s::Pod& pod, const k8s::Ledger& ledger, std::int64_t pods_attempt) {
-  return pod.creation_time >= ledger.cursor.pods_from &&
-         parse_integer(pod.label(k8s::label::restart_attempt)).value_or(0) == pods_attempt;
+  return pod.creation_time >= ledger.cursor.pods_from && attempt_of(pod) == pods_attempt;
 }
 
 Pods pods_of(const Sighting& seen, const k8s::Ledger& ledger, std::int64_t pods_attempt) {

@@ -79,6 +79,11 @@ bool is_over(const k8s::LedgerOutcome& outcome) {
          outcome.status == to_string(Status::stopped);
 }
 
+// It may have, and not be over, while the controller reviews that.
+bool has_failed_last(const k8s::Ledger& ledger) {
+  return !ledger.attempts.empty() && ledger.attempts.back().ending == k8s::ending::failed;
+}
+
 // A message may change with every pod that starts, and is not worth a write of its own.
 void take_state(k8s::LedgerOutcome& outcome, const workload::State& state) {
   if (outcome.status == to_string(state.status) && outcome.reason == state.reason) return;
@@ -175,7 +180,7 @@ std::optional<k8s::Ledger> brought_up_to_date(const Sighting& seen) {
     share_device(ledger);
     add_to_totals(totals, ledger.attempts, 1);
     totals.restarts = seen.job_set->restarts;
-    totals.restarts_counted = seen.job_set->restarts_count_towards_max + totals.restarts_in_place;
+    totals.restarts_counted = seen.job_set->restarts_counted() + totals.restarts_in_place;
     totals.preemptions = std::max(totals.preemptions, run.preemptions);
     take_outcome(ledger, seen, run);
   } else {
@@ -200,7 +205,7 @@ std::vector<why::WantedLog> logs_wanted(const Sighting& seen) {
     for (const k8s::Pod* pod : unrecorded_failures(seen, ledger)) failures.push_back({pod});
   } else if (!seen.job_set->is_suspended &&
              (!is_being_deleted(seen) || verdict_on(*seen.job_set) != nullptr) &&
-             !is_over(ledger.outcome)) {
+             !is_over(ledger.outcome) && !has_failed_last(ledger)) {
     // The pods of any earlier attempt have gone, or else there would be no later ones.
     const std::int64_t first = std::max(ledger.cursor.restarts, seen.job_set->restarts - 1);
     for (std::int64_t number = first; number <= seen.job_set->restarts; ++number) {
@@ -248,12 +253,6 @@ std::vector<const k8s::Pod*> running_trials(const Sighting& seen, const k8s::Led
   return pods;
 }
 
-std::int64_t restarts_used(const k8s::Ledger& ledger) {
-  const k8s::LedgerAttempt* attempt = last_attempt_in_pods(ledger);
-  return ledger.totals.restarts_counted -
-         (attempt == nullptr ? 0 : attempt->in_place - attempt->reruns);
-}
-
 std::optional<k8s::Supervision> supervision_due(const Sighting& seen, const k8s::Ledger& ledger) {
   if (!seen.job_set || !k8s::is_supervised(*seen.job_set)) return std::nullopt;
   k8s::Supervision due = k8s::supervision_of(*seen.job_set);
@@ -261,7 +260,10 @@ std::optional<k8s::Supervision> supervision_due(const Sighting& seen, const k8s:
   due.is_final = verdict_on(*seen.job_set) != nullptr;
   const k8s::Pod* leader = running_leader(seen, ledger);
   // A new controller leaves a stall as it is until the leader has answered.
+  const std::optional<k8s::Kept> kept = due.kept;
   if (leader == nullptr || leader->name != due.pods) due.forget_the_present();
+  // That the command has ended is not forgotten with its pods, or new ones would run it again.
+  if (leader == nullptr && !due.is_final) due.kept = kept;
   const k8s::LedgerAttempt* attempt = last_attempt_in_pods(ledger);
   if (attempt == nullptr) {
     due.stall = stall_among_trials(seen, ledger);
@@ -270,11 +272,15 @@ std::optional<k8s::Supervision> supervision_due(const Sighting& seen, const k8s:
   const Reports reports = reports_of(seen, pods_of(seen, ledger, attempt->pods_attempt));
   const k8s::SupervisorReport* report = reports.latest();
   if (report == nullptr) return due;
-  if (!report->pods.empty()) due.pods = clipped(report->pods, longest_name);
+  if (!report->pods.empty() && report->pods != due.pods) {
+    due.pods = clipped(report->pods, longest_name);
+    due.kept.reset();
+  }
   due.restarts_in_pods = attempt->in_place - attempt->reruns;
   due.is_exhausted = due.is_exhausted || report->end == "exhausted";
   due.stall = leader != nullptr ? stall_in(*report, seen) : std::nullopt;
-  due.kept = leader != nullptr && report->end.empty() ? report->kept : std::nullopt;
+  if (leader != nullptr && report->end.empty()) due.kept = report->kept;
+  due.forget_what_was_rerun(seen.job_set->annotations);
   if (due.kept) due.kept->since = clipped(due.kept->since, 40);
   return due;
 }

@@ -26,9 +26,6 @@ const k8s::Pod* running_leader(const Sighting& seen, const k8s::Ledger& ledger);
 // The pods of a sweep whose supervisors can be asked.
 std::vector<const k8s::Pod*> running_trials(const Sighting& seen, const k8s::Ledger& ledger);
 
-// The restarts that were counted before the present pods were made.
-std::int64_t restarts_used(const k8s::Ledger& ledger);
-
 // What the JobSet's annotation should hold; nothing if the run is not supervised.
 std::optional<k8s::Supervision> supervision_due(const Sighting& seen, const k8s::Ledger& ledger);
 

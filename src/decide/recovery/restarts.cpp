@@ -4,11 +4,13 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
+#include "decide/ledger/facts.hpp"
 #include "model/k8s/conventions.hpp"
 
 namespace slipway::recovery {
 namespace {
+
+using ledger::seconds_between;
 
 // An attempt that has lasted this long, as it may while the controller is down, could be healthy.
 constexpr Duration newest_attempt = 10min;
@@ -27,16 +29,10 @@ constexpr std::int64_t most_quick_failures = 30;
 // Kubernetes calls a node silent 50 s after its last word, and looks every 5 s.
 constexpr Duration time_to_be_called_silent = 1min;
 
-Duration time_between(const std::string& from, const std::string& to) {
-  const auto start = parse_time(from);
-  const auto end = parse_time(to);
-  return start && end ? std::chrono::duration_cast<Duration>(*end - *start) : 0ms;
-}
-
 bool has_worked_long(const k8s::LedgerAttempt& attempt) {
   const Duration worked =
-      time_between(attempt.running.empty() ? attempt.start : attempt.running,
-                   attempt.last_progress.empty() ? attempt.end : attempt.last_progress);
+      1s * seconds_between(attempt.running.empty() ? attempt.start : attempt.running,
+                           attempt.last_progress.empty() ? attempt.end : attempt.last_progress);
   if (attempt.last_step) return worked >= progress_with_steps;
   // Any other class comes from an error in its log, whatever a script made of the exit code.
   const bool has_asked = attempt.cause && attempt.cause->exit_code == exit_asking_for_restart &&
@@ -60,7 +56,7 @@ FailureRow last_row(const std::vector<k8s::LedgerAttempt>& attempts) {
       row = {.furthest_step = std::max(row.furthest_step, attempt.last_step)};
     } else if (attempt.is_counted) {
       ++row.count;
-      row.length += time_between(attempt.start, attempt.end);
+      row.length += 1s * seconds_between(attempt.start, attempt.end);
       row.last_cause = attempt.cause ? attempt.cause->message : "";
     }
   }
@@ -73,19 +69,11 @@ std::optional<k8s::Ending> ending_for(const k8s::Ledger& ledger, Time now) {
   // A sweep counts the restarts of each trial apart.
   if (ledger.run.kind == "sweep" || ledger.attempts.empty()) return std::nullopt;
   const k8s::LedgerAttempt& last = ledger.attempts.back();
-  if (!last.is_open() || time_between(last.start, format_time(now)) > newest_attempt)
+  if (!last.is_open() || 1s * seconds_between(last.start, format_time(now)) > newest_attempt)
     return std::nullopt;
   // Only a failure of its own ends a run, and not a return from the queue or from a lost node.
   if (ledger.attempts.size() < 2 || !ledger.attempts[ledger.attempts.size() - 2].is_counted)
     return std::nullopt;
-  if (ledger.totals.restarts_counted > ledger.run.max_restarts) {
-    return k8s::Ending{
-        .reason = "RestartsExhausted",
-        .message = fmt::format("a worker failed, and the {} that it was allowed had been used",
-                               count_of(ledger.run.max_restarts, "restart")),
-        .time = format_time(now),
-        .id = ledger.name};
-  }
   const FailureRow row = last_row(ledger.attempts);
   if (row.count <= (row.length >= shortest_slow_row ? most_slow_failures : most_quick_failures))
     return std::nullopt;
@@ -99,6 +87,28 @@ std::optional<k8s::Ending> ending_for(const k8s::Ledger& ledger, Time now) {
       .id = ledger.name};
 }
 
+std::optional<std::int64_t> restart_to_pay_for(const k8s::JobSet& job_set, const k8s::Pod& leader,
+                                               const k8s::SupervisorReport& report) {
+  const bool is_waiting = report.end.empty() && leader.is_running() && !leader.is_leaving() &&
+                          attempt_of(leader) == job_set.restarts && is_under_way(job_set);
+  if (!is_waiting || job_set.restarts_left() == 0 ||
+      report.asks_for <= grant_to(job_set, leader.name).restarts)
+    return std::nullopt;
+  return report.asks_for;
+}
+
+k8s::Grant grant_to(const k8s::JobSet& job_set, const std::string& leader) {
+  // Earlier pods may have used what was paid for them, though nobody saw it.
+  const k8s::Payments paid = job_set.payments();
+  return {paid.pod == leader ? paid.number : 0, job_set.restarts_left()};
+}
+
+bool had_died_by(const RunSight& run, const k8s::Pod& stranded, const std::string& failure) {
+  const k8s::Condition& ready = run.nodes.at(stranded.spec.node_name).condition("Ready");
+  return !stranded.has_ended() &&
+         1s * seconds_between(failure, ready.last_transition_time) <= time_to_be_called_silent;
+}
+
 std::int64_t restarts_to_give_back(const k8s::Ledger& ledger, const RunSight& run) {
   const k8s::JobSet& job_set = run.job_set;
   if (job_set.label(k8s::label::workload).empty() || ledger.run.kind == "sweep") return 0;
@@ -108,9 +118,7 @@ std::int64_t restarts_to_give_back(const k8s::Ledger& ledger, const RunSight& ru
     const std::int64_t pods_attempt = attempt_of(*pod);
     const auto own =
         std::ranges::find_last(ledger.attempts, pods_attempt, &k8s::LedgerAttempt::pods_attempt);
-    if (own.empty() || own.front().is_open() || pod->has_ended()) continue;
-    const k8s::Condition& ready = run.nodes.at(pod->spec.node_name).condition("Ready");
-    if (time_between(own.front().end, ready.last_transition_time) <= time_to_be_called_silent)
+    if (!own.empty() && !own.front().is_open() && had_died_by(run, *pod, own.front().end))
       first = std::min(first, pods_attempt);
   }
   std::int64_t count = 0;
@@ -119,7 +127,7 @@ std::int64_t restarts_to_give_back(const k8s::Ledger& ledger, const RunSight& ru
     count +=
         it.is_counted && it.pods_attempt >= first && !ledger.attempts[i + 1].is_in_place() ? 1 : 0;
   }
-  return std::min(count, job_set.restarts_count_towards_max);
+  return std::min(count, job_set.restarts_counted());
 }
 
 }  // namespace slipway::recovery

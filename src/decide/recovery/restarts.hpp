@@ -9,9 +9,19 @@
 
 namespace slipway::recovery {
 
-// Why a run that has just restarted is to be ended: it has passed its --max-restarts, or it fails
-// again and again without getting further. Nothing if it may go on.
+// Why a run that has just restarted is to be ended: it fails again and again without getting
+// further. Nothing if it may go on.
 std::optional<k8s::Ending> ending_for(const k8s::Ledger& ledger, Time now);
+
+// The number of the restart in place that the leader in that pod waits for, if JobSet has one left
+// and has not counted it yet.
+std::optional<std::int64_t> restart_to_pay_for(const k8s::JobSet& job_set, const k8s::Pod& leader,
+                                               const k8s::SupervisorReport& report);
+// What that leader is told.
+k8s::Grant grant_to(const k8s::JobSet& job_set, const std::string& leader);
+
+// Whether the pod's node was called silent so soon after `failure` that it had died by then.
+bool had_died_by(const RunSight& run, const k8s::Pod& stranded, const std::string& failure);
 
 // How many of the restarts that JobSet has counted were due to a node that had died, but that
 // Kubernetes did not yet call silent.

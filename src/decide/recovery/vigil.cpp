@@ -40,11 +40,6 @@ bool is_vital(const k8s::JobSet& job_set, const k8s::Pod& pod) {
          pod.label(k8s::label::replicated_job) == workload::pathways_head_job;
 }
 
-bool is_under_way(const k8s::JobSet& job_set) {
-  return !job_set.is_suspended && !job_set.is_being_deleted &&
-         !job_set.condition("Failed").holds() && !job_set.condition("Completed").holds();
-}
-
 // The first pod of the present attempt that the run cannot do without, and that passes the test.
 const k8s::Pod* vital_pod(const RunSight& run, const auto& test) {
   return first_passing(run.pods, [&](const k8s::Pod& pod) {
@@ -106,8 +101,9 @@ bool has_lasted(const std::optional<Time>& since, Duration length, Time now) {
 
 }  // namespace
 
-std::int64_t attempt_of(const k8s::Pod& pod) {
-  return parse_integer(pod.label(k8s::label::restart_attempt)).value_or(0);
+bool is_under_way(const k8s::JobSet& job_set) {
+  return !job_set.is_suspended && !job_set.is_being_deleted &&
+         !job_set.condition("Failed").holds() && !job_set.condition("Completed").holds();
 }
 
 std::vector<const k8s::Pod*> stranded_pods(const RunSight& run) {

@@ -23,8 +23,7 @@ struct RunSight {
   const std::map<std::string, k8s::Node>& nodes;
 };
 
-// How often JobSet had restarted the run when the pod was made.
-std::int64_t attempt_of(const k8s::Pod& pod);
+bool is_under_way(const k8s::JobSet& job_set);
 
 // The run's pods on silent nodes, apart from those that have ended and are in nobody's way.
 std::vector<const k8s::Pod*> stranded_pods(const RunSight& run);

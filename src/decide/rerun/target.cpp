@@ -129,7 +129,7 @@ std::vector<Seat> seats_of(const Json& job_set, const std::vector<k8s::Pod>& pod
   std::int64_t running = 0;
   for (const k8s::Pod& pod : pods) {
     if (pod.label(k8s::label::job_set_uid) != seen.uid || !pod.is_running() || pod.is_leaving() ||
-        pod.label(k8s::label::restart_attempt) != std::to_string(seen.restarts)) {
+        attempt_of(pod) != seen.restarts) {
       continue;
     }
     ++running;

@@ -34,7 +34,7 @@ void gather_pods(const Evidence& evidence, Attempt& attempt) {
   const auto number = evidence.run.pod_restarts() - (attempt.was_restarted ? 1 : 0);
   std::set<std::string> others;
   for (const k8s::Pod& pod : evidence.pods) {
-    if (parse_integer(pod.label(k8s::label::restart_attempt)).value_or(0) == number) {
+    if (attempt_of(pod) == number) {
       attempt.pods.push_back(&pod);
     } else {
       others.insert(pod.name);

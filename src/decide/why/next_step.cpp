@@ -36,7 +36,7 @@ std::string after_disruption(const Evidence& evidence) {
 
 std::string restart_outlook(const Evidence& evidence) {
   if (evidence.run.is_service()) return "its replica is then made anew";
-  return evidence.run.restarts_counted < evidence.job_set.max_restarts
+  return evidence.job_set.restarts_left() > 0
              ? "it can then start again, which may use one of its restarts"
              : "it has no restart left, so it fails unless its first worker to end counts as "
                "disrupted";

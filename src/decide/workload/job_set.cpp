@@ -149,7 +149,7 @@ Json workload_metadata(const Spec& spec) {
   labels[k8s::label::queue] = spec.queue.empty() ? k8s::local_queue_name : spec.queue;
   labels[k8s::label::workload] = spec.name;
   if (spec.most_seconds > 0 && !spec.sweep) {
-    labels["kueue.x-k8s.io/max-exec-time-seconds"] = std::to_string(spec.most_seconds);
+    labels[k8s::label::most_seconds] = std::to_string(spec.most_seconds);
   }
   StringMap annotations = spec.object_annotations;
   if (spec.torch) annotations[kind_annotation] = "pytorchjob";

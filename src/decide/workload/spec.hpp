@@ -178,6 +178,15 @@ struct Torch {
   std::optional<Additions> master;
 };
 
+// How restarts in place are taken from JobSet's allowance.
+enum class RestartCounting {
+  by_controller,
+  // A share is set aside for the first pods, which JobSet tells from later ones.
+  by_share,
+  // It cannot be done, so every restart is JobSet's.
+  not_at_all,
+};
+
 struct Supervising {
   bool is_off = false;
   bool restarts_in_place = true;
@@ -185,8 +194,7 @@ struct Supervising {
   std::string hang_timeout;
   // How long the pods stay unused once the command has ended for good.
   std::optional<std::int64_t> keep_seconds;
-  // No controller would carry the count of restarts in place over to new pods.
-  bool shares_restarts = false;
+  RestartCounting counting = RestartCounting::by_controller;
   // The one that holds the program. Without one, as for a probe, there is no supervisor.
   std::string config_map;
 };

@@ -26,10 +26,12 @@ const std::string state_volume = "slipway-state-";
 using k8s::state_folder;
 // The flags that `supervise_again` may change, which are therefore not in the script.
 const std::string flags_variable = "SLIPWAY_SUPERVISOR_FLAGS";
+const std::string execution_variable = "SLIPWAY_EXECUTION";
 
 // Whatever is wrong with the supervisor, the command runs, and only once. Where the image can
 // hash, bytes that somebody else stored under the ConfigMap's name never do. The supervisor's
 // two exit codes mean something to JobSet, so a command's own become another that restarts.
+// A pod that is stopped once all workers have finished has succeeded.
 // After a rerun, only the supervisor has the run's code, which is put in place before any setup.
 constexpr std::string_view supervising = R"sh(_own= _done= _rerun={reruns}/$SLIPWAY_RUN_ID
 without() {{ echo "slipway: the command runs without the supervisor, $1" >&2; false; }}
@@ -43,8 +45,10 @@ can_supervise() {{
 supervise() {{
   if can_supervise; then
     run {program} --state {state} --reruns "$_rerun" {arguments} ${flags} -- "$@"
-    [ -z "$_stopped" ] || return 0
-    if [ -s {state}/result ]; then
+    if [ -n "$_stopped" ]; then
+      {{ read -r _x _x <{state}/result; }} 2>/dev/null && [ "$_x" = 1 ] && _code=0
+      return 0
+    elif [ -s {state}/result ]; then
       read -r _own _done <{state}/result
       [ "$_code" != 0 ] || _own=
       [ "$_done" = 1 ] || _done=
@@ -203,9 +207,9 @@ bool counts_restarts_itself(const Spec& spec) {
   return spec.max_restarts > 0 && takes_reruns(spec);
 }
 
-// No pod can read JobSet's count, or tell JobSet its own, so each gets a fixed share.
+// JobSet needs some too, for the failures that take the supervisor with them.
 int own_restarts(const Spec& spec) {
-  return spec.supervising.shares_restarts ? spec.max_restarts / 2 : 0;
+  return spec.supervising.counting == RestartCounting::by_share ? spec.max_restarts / 2 : 0;
 }
 
 std::string supervising_script(const Spec& spec, const std::string& container, const Shell& shell) {
@@ -243,8 +247,10 @@ void add_supervisor(Json& pod, const Spec& spec, const Json& patch) {
                                           from_field("SLIPWAY_POD", "metadata.name"),
                                           from_field("SLIPWAY_NODE", "spec.nodeName")}));
     if (takes_reruns(spec)) mount(container, k8s::rerun_volume, k8s::rerun_folder, true);
-    if (chosen.shares_restarts)
+    if (chosen.counting != RestartCounting::by_controller)
       set_flag(container, "--own-restarts", std::to_string(own_restarts(spec)));
+    if (own_restarts(spec) > 0)
+      add_to(container["env"], one(from_annotation(execution_variable, "execution-attempt")));
     set_choices(container, chosen);
     if (share < 4096) set_flag(container, "--report-bytes", std::to_string(share));
   }

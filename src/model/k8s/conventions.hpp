@@ -16,6 +16,7 @@ inline const std::string admission_gate = "kueue.x-k8s.io/admission";
 
 namespace label {
 inline const std::string queue = "kueue.x-k8s.io/queue-name";
+inline const std::string most_seconds = "kueue.x-k8s.io/max-exec-time-seconds";
 inline const std::string owner_uid = "kueue.x-k8s.io/job-uid";
 inline const std::string workload = "xpk.google.com/workload";
 inline const std::string gcluster_workload = "gcluster.google.com/workload";

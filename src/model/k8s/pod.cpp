@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "model/k8s/conventions.hpp"
 
 namespace slipway::k8s {
 namespace {
@@ -70,6 +71,10 @@ bool PodSpec::has_affinity_for(const StringMap& node_labels) const {
   return node_affinity.empty() || std::ranges::any_of(node_affinity, [&](const Selector& term) {
            return term.matches(node_labels);
          });
+}
+
+std::int64_t attempt_of(const Pod& pod) {
+  return parse_integer(pod.label(label::restart_attempt)).value_or(0);
 }
 
 }  // namespace slipway::k8s

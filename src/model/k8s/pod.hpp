@@ -132,4 +132,7 @@ struct Pod : Object {
   bool is_unschedulable() const { return condition("PodScheduled").reason == "Unschedulable"; }
 };
 
+// How often JobSet had restarted the run when the pod was made.
+std::int64_t attempt_of(const Pod& pod);
+
 }  // namespace slipway::k8s

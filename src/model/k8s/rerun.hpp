@@ -8,7 +8,8 @@
 namespace slipway::k8s {
 
 namespace annotation {
-// On a JobSet whose image holds a shipped folder, and on one that has had a rerun.
+// On a JobSet whose image holds a shipped folder, and on one that has had a rerun. The second
+// has the number of the last that was sent.
 inline const std::string shipment = "slipway/shipment";
 inline const std::string rerun = "slipway/rerun";
 }  // namespace annotation

@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "model/k8s/conventions.hpp"
+#include "model/k8s/rerun.hpp"
 
 namespace slipway::k8s {
 namespace {
@@ -25,6 +26,11 @@ bool has_command_ended(const SupervisorReport& report) {
   if (report.end != "failed" || report.attempts.empty()) return false;
   const auto& failure = report.attempts.back().failure;
   return failure && (failure->kind == "exit" || failure->kind == "exception");
+}
+
+void Supervision::forget_what_was_rerun(const StringMap& annotations) {
+  if (kept && kept->revision < parse_integer(value_of(annotations, annotation::rerun)))
+    kept.reset();
 }
 
 void Supervision::take_in(const SupervisorReport& report) {
@@ -50,9 +56,11 @@ Json to_json(const Supervision& supervision) {
                {"is_exhausted", supervision.is_exhausted},
                {"is_final", supervision.is_final}};
   if (supervision.is_ending) json["is_ending"] = true;
-  if (const auto& kept = supervision.kept)
+  if (const auto& kept = supervision.kept) {
     json["kept"] = {
         {"since", kept->since}, {"seconds", kept->seconds}, {"exit_code", kept->exit_code}};
+    if (kept->revision > 0) json["kept"]["revision"] = kept->revision;
+  }
   if (const auto& stall = supervision.stall) {
     json["stall"] = {{"since", stall->since}, {"summary", stall->summary}};
     if (const auto& worker = stall->worker) {
@@ -75,14 +83,16 @@ bool is_supervised(const Object& job_set) {
 }
 
 Supervision supervision_of(const Object& job_set) {
-  return own_note<Supervision>(job_set, annotation::supervision);
+  auto noted = own_note<Supervision>(job_set, annotation::supervision);
+  noted.forget_what_was_rerun(job_set.annotations);
+  return noted;
 }
 
 std::optional<Ending> ending_of(const Object& job_set) {
   auto ending = own_note<Ending>(job_set, annotation::ended);
   // Members can write annotations too, and the reason goes into the ledger and into notices.
   const bool is_known = ending.reason == "EarlierRunFailed" || ending.reason == "TooManyRestarts" ||
-                        ending.reason == "RestartsExhausted" || ending.reason == "Idle";
+                        ending.reason == "Idle";
   return is_known ? std::optional(std::move(ending)) : std::nullopt;
 }
 
@@ -111,8 +121,8 @@ std::optional<SupervisorReport> report_left_by(const std::vector<Pod>& pods) {
   for (const Pod& pod : pods) {
     auto report = report_left_by(pod);
     if (!report) continue;
-    const std::tuple rank(parse_integer(pod.label(label::restart_attempt)).value_or(0),
-                          is_leader(pod), last_attempt_in(*report), report->end == "exhausted");
+    const std::tuple rank(attempt_of(pod), is_leader(pod), last_attempt_in(*report),
+                          report->end == "exhausted");
     if (best && rank <= best_rank) continue;
     best = std::move(report);
     best_rank = rank;

@@ -75,8 +75,20 @@ struct Kept : View {
   std::string since = at("since");
   std::int64_t seconds = at("seconds");
   std::int64_t exit_code = at("exit_code");
+  // The rerun whose code ended so.
+  std::int64_t revision = at("revision");
 
   bool operator==(const Kept&) const = default;
+};
+
+// What the controller tells a leader.
+struct Grant {
+  // Its pods may have restarted in place this often.
+  std::int64_t restarts = 0;
+  // How many JobSet has left after those.
+  std::int64_t left = 0;
+
+  bool operator==(const Grant&) const = default;
 };
 
 // About one set of a run's pods.
@@ -99,6 +111,8 @@ struct SupervisorReport : View {
   // For how long every worker had left its chips idle when the leader last said so; zero if not.
   std::int64_t idle_seconds = at("idle", "seconds");
   std::string idle_seen = at("idle", "seen");
+  // All have stopped, and wait to be granted the restart of this number; zero if not.
+  std::int64_t asks_for = at("asks_for");
 };
 
 // The index of the last attempt, of which anything that answers on the port may say anything.
@@ -134,6 +148,8 @@ struct Supervision : View {
     kept.reset();
     is_ending = false;
   }
+  // How the command ended is old news once a rerun has been sent.
+  void forget_what_was_rerun(const StringMap& annotations);
   // Takes in a report of the same pods, or of later ones. Doing so twice changes nothing.
   void take_in(const SupervisorReport& report);
   bool operator==(const Supervision&) const = default;
@@ -141,7 +157,7 @@ struct Supervision : View {
 
 // `annotation::ended`: why the controller ended the run.
 struct Ending : View {
-  // "TooManyRestarts", "RestartsExhausted" or "Idle".
+  // "TooManyRestarts", "EarlierRunFailed" or "Idle".
   std::string reason = at("reason");
   std::string message = at("message");
   std::string time = at("time");

@@ -78,6 +78,7 @@ void fields(Kept& it, auto& field) {
   field("since", it.since);
   field("seconds", it.seconds);
   field("exit_code", it.exit_code);
+  field("revision", it.revision);
 }
 
 void fields(Report& it, auto& field) {
@@ -87,6 +88,7 @@ void fields(Report& it, auto& field) {
   field("is_formed", it.is_formed);
   field("restarts", it.restarts);
   field("reruns", it.reruns, Sparse{});
+  field("asks_for", it.asks_for);
   field("stall", it.stall);
   field("idle", it.idle);
   field("kept", it.kept);
@@ -134,10 +136,15 @@ void fields(Order& it, auto& field) {
   it.report = std::make_shared<const Report>(std::move(report));
 }
 
+void fields(Grant& it, auto& field) {
+  field("restarts", it.restarts);
+  field("left", it.left);
+}
+
 void fields(Greeting& it, auto& field) {
   field("secret", it.secret);
   field("ask", it.ask, asks);
-  field("restarts_used", it.restarts_used);
+  field("grant", it.grant);
 }
 
 void fields(Pulse& it, auto& field) {

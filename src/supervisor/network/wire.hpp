@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "supervisor/progress/sample.hpp"
+#include "supervisor/protocol/allowance.hpp"
 #include "supervisor/protocol/messages.hpp"
 
 // Each message is one line of JSON. A line that is not a message is read as nothing.
@@ -19,7 +20,8 @@ struct Greeting {
 
   std::string secret;
   Ask ask = Ask::join;
-  std::optional<int> restarts_used;
+  // Only the controller's has one.
+  std::optional<Grant> grant;
 };
 
 struct Pulse {

@@ -34,7 +34,8 @@ Leader::Leader(Rules rules, const Identity& identity, Time now)
       order_{.group = identity.incarnation},
       ordered_(now),
       report_{.pods = identity.pod, .attempts = {{.start = now}}},
-      findings_(rules_.moment()) {
+      findings_(rules_.moment()),
+      allowance_(rules_, now) {
   order_.report = std::make_shared<const Report>(report_);
 }
 
@@ -150,6 +151,10 @@ void Leader::issue(Order::Verb verb, Time now) {
     report_.idle.reset();
   }
   if (verb != Order::Verb::rest || disrupted_) report_.kept.reset();
+  if (verb != Order::Verb::stop) {
+    report_.asks_for.reset();
+    asked_.reset();
+  }
   order_.verb = verb;
   report_.is_formed = verb != Order::Verb::alone;
   order_.report = std::make_shared<const Report>(report());
@@ -176,7 +181,7 @@ void Leader::finish(int code, Report::End how, bool can_stay, Time now) {
   kept_end_ = how;
   used_ = now;
   report_.attempts.back().end = now;
-  report_.kept = {now, rules_.keep_alive.count(), code};
+  report_.kept = {now, rules_.keep_alive.count(), code, order_.revision};
   if (const auto& fault = findings_.deciding())
     report_.kept->exit_code = fault->failure.exit_code.value_or(fault->code.value_or(code));
   issue(Order::Verb::rest, now);
@@ -250,24 +255,22 @@ Leader::Census Leader::take_census(Time now) {
   return census;
 }
 
-// Absent where only JobSet can count.
-std::optional<int> Leader::restarts_left() const {
-  if (!rules_.restarts_in_place) return std::nullopt;
-  // Untold, these pods keep to their own share, since the next ones will not know what they used.
-  const int share = rules_.generation > 0 ? 0 : rules_.own_restarts.value_or(rules_.max_restarts);
-  if (!restarts_used_ && share < rules_.max_restarts && report_.restarts >= share)
-    return std::nullopt;
-  return std::max(0, rules_.max_restarts - restarts_used_.value_or(0) - report_.restarts);
+Allowance::Verdict Leader::restart_after(int code, Time now) const {
+  if (!rules_.is_restartable(code) || rules_.max_restarts == 0)
+    return Allowance::Verdict::left_to_job_set;
+  return allowance_.on(report_.restarts, asked_.value_or(now), now);
 }
 
 // How long the others go on after a failure.
-Millis Leader::hold_for(int code) const {
+Millis Leader::hold_for(int code, Time now) const {
   // Workers that stop together exit together, though only one was signalled.
   if (code == exit_code::terminated && rules_.shape.jobs * rules_.shape.pods > 1) {
     return rules_.wait_for_signal();
   }
   // If the pods are to end, there is no hurry, and the others may have an error to print.
-  return rules_.is_restartable(code) && restarts_left() > 0 ? Millis{} : rules_.moment();
+  using enum Allowance::Verdict;
+  const Allowance::Verdict verdict = restart_after(code, now);
+  return verdict == restart || verdict == ask ? Millis{} : rules_.moment();
 }
 
 void Leader::go_on_running(const Census& census, Time now) {
@@ -292,7 +295,7 @@ void Leader::go_on_running(const Census& census, Time now) {
   } else if (fault) {
     if (!failed_) failed_ = now;
     const bool have_all_ended = census.finished + census.failed == peers_.size();
-    if (now >= *failed_ + hold_for(*fault->code) ||
+    if (now >= *failed_ + hold_for(*fault->code, now) ||
         (have_all_ended && fault->code != exit_code::terminated)) {
       issue(Order::Verb::stop, now);
     }
@@ -313,7 +316,10 @@ void Leader::go_on_stopping(const Census& census, Time now) {
 
 void Leader::go_on_resting(const Census& census, Time now) {
   const bool is_overdue = disrupted_ && now >= *disrupted_ + rules_.grace + 2 * rules_.fence;
-  if (census.lost > 0 || is_overdue) {
+  // New pods would run the command again, and might overwrite what it made.
+  if (disrupted_ && order_.code == 0 && peers_[0].staged <= order_.revision) {
+    end(0, kept_end_, now);
+  } else if (census.lost > 0 || is_overdue) {
     blame_infrastructure(now);
   } else if (!disrupted_ && is_rerun_due()) {
     if (census.stopped == peers_.size()) begin_attempt(now);
@@ -357,13 +363,21 @@ void Leader::conclude(bool can_restart, Time now) {
 
 void Leader::answer(const Fault& fault, bool can_restart, Time now) {
   const int code = fault.code.value_or(exit_code::infrastructure);
-  const auto left = rules_.is_restartable(code) ? restarts_left() : std::nullopt;
-  if (are_pods_suspect(fault)) {
+  using enum Allowance::Verdict;
+  const Allowance::Verdict verdict = restart_after(code, now);
+  // JobSet must not count the failure twice.
+  const bool is_counted = verdict == restart && allowance_.is_paid_beyond(report_.restarts);
+  if (are_pods_suspect(fault) || (is_counted && !can_restart)) {
     end(exit_code::infrastructure, Report::End::failed, now);
-  } else if (left == 0 && rules_.max_restarts > 0) {
+  } else if (verdict == none_left) {
     finish(exit_code::exhausted, Report::End::exhausted, can_restart, now);
-  } else if (left > 0 && can_restart) {
+  } else if (verdict == restart && can_restart) {
     begin_attempt(now);
+  } else if (verdict == ask && (can_restart || asked_)) {
+    if (asked_) return;
+    asked_ = now;
+    report_.asks_for = report_.restarts + 1;
+    ++revision_;
   } else {
     const bool is_for_job_set = rules_.is_restartable(code) && rules_.max_restarts > 0;
     finish(code_for_pod(code), Report::End::failed, can_restart && !is_for_job_set, now);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "supervisor/protocol/allowance.hpp"
 #include "supervisor/protocol/findings.hpp"
 #include "supervisor/protocol/messages.hpp"
 
@@ -38,8 +39,7 @@ class Leader {
   // The peer's host was within reach at this time.
   void heard(std::size_t rank, Time time);
   void disconnected(std::size_t rank);
-  // The counted restarts before these pods.
-  void set_restarts_used(int count) { restarts_used_ = count; }
+  Allowance& allowance() { return allowance_; }
   void set_stall(const std::optional<Stall>& stall);
   // Zero means that the chips are in use, or may be.
   void set_idle(std::int64_t seconds, Time now);
@@ -71,8 +71,8 @@ class Leader {
   void begin_attempt(Time now);
   void look_for_new_code();
   bool is_rerun_due() const { return next_revision_ > order_.revision; }
-  std::optional<int> restarts_left() const;
-  Millis hold_for(int code) const;
+  Allowance::Verdict restart_after(int code, Time now) const;
+  Millis hold_for(int code, Time now) const;
   void go_on_running(const Census& census, Time now);
   void go_on_stopping(const Census& census, Time now);
   void go_on_resting(const Census& census, Time now);
@@ -89,7 +89,9 @@ class Leader {
   Report report_;
   int revision_ = 0;
   Findings findings_;
-  std::optional<int> restarts_used_;
+  Allowance allowance_;
+  // Since when the report has asked for a restart.
+  std::optional<Time> asked_;
   std::optional<Time> disrupted_;
   // When the attempt was first known to have failed.
   std::optional<Time> failed_;

@@ -120,7 +120,10 @@ void Member::begin(const Order& order, Time now) {
 void Member::obey_exit(const Order& order, Time now) {
   leave(order.code, order.report->end, now);
   outcome_.have_all_finished = order.code == 0;
-  if (order.code == 0) return;
+  if (order.code == 0) {
+    outcome_.command_code = 0;
+    return;
+  }
   if (!is_signalled_) stop_by(now + rules_.haste(), now);
   // Kubernetes keeps the pod that fails first, with its log, and deletes those that still run.
   const auto& first = order.report->attempts.back().failure;
@@ -185,6 +188,7 @@ void Member::could_not_start(Time now) {
 void Member::signalled(const Evidence& evidence, Time now) {
   if (is_signalled_) return;
   is_signalled_ = true;
+  signalled_ = now;
   stop_at_.reset();
   if (exit_at_) {
     exit_at_ = now;
@@ -239,7 +243,9 @@ std::vector<Action> Member::step(Remains remains, Time now) {
 
   const bool is_busy = (kill_at_ && !is_stop_over_) ||
                        (awaits_group_ && (!has_command_ended_ || remains == Remains::group));
-  if (!exit_at_ && is_signalled_ && !is_busy) {
+  // Only the leader knows whether the run's success still stands.
+  const bool may_succeed = is_resting() && order_.code == 0 && now < signalled_ + rules_.haste();
+  if (!exit_at_ && is_signalled_ && !is_busy && !may_succeed) {
     leave(exit_code::terminated, Report::End::disrupted, now);
   } else if (!exit_at_ && !is_signalled_ && !is_in_group() && has_command_ended_ &&
              (!has_leader_ || now >= entered_ + rules_.wait_for_group())) {

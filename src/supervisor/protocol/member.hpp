@@ -110,6 +110,7 @@ class Member {
   Time heard_;
   std::optional<Time> disconnected_;
   bool is_signalled_ = false;
+  Time signalled_{};
   // The command was running when SIGTERM came, so its group may be saving.
   bool awaits_group_ = false;
   bool has_command_ended_ = false;

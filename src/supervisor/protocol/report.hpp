@@ -60,6 +60,8 @@ struct Kept {
   Time since{};
   std::int64_t seconds = 0;
   int exit_code = 0;
+  // The rerun whose code ended so.
+  int revision = 0;
 };
 
 // No worker has used its chips for at least `seconds`, which were counted up to the time `seen`.
@@ -78,6 +80,8 @@ struct Report {
   // Those after a failure. With the reruns, they add up to the last attempt's index.
   int restarts = 0;
   int reruns = 0;
+  // All have stopped, and wait for the controller to grant the restart of this number.
+  std::optional<int> asks_for;
   std::optional<Stall> stall;
   std::optional<Idle> idle;
   std::optional<Kept> kept;

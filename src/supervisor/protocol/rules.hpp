@@ -64,8 +64,10 @@ struct Rules {
   // How often JobSet had restarted the run when it made these pods.
   int generation = 0;
   int max_restarts = 0;
-  // How many of those JobSet does not count on, and the first pods may use untold. Unset is all.
+  // How many of those JobSet was never given, since there was no controller. Unset if there was.
   std::optional<int> own_restarts;
+  // How often the run had got pods before these, from the queue too. Unset if JobSet does not say.
+  std::optional<int> execution;
   bool restarts_in_place = true;
   bool restarts_on_any_code = false;
   std::set<int> restart_codes;
@@ -89,6 +91,10 @@ struct Rules {
   Millis wait_for_own_exit() const { return fence / 16; }
   // After this, a process that has had SIGKILL is taken to be stuck in the kernel.
   Millis wait_for_kill() const { return fence / 2; }
+  // The controller calls a leader that is not listening yet at least every 10 seconds.
+  Millis wait_for_controller() const { return fence * 3 / 8; }
+  // Long enough for another controller to take over from one that died before it could answer.
+  Millis wait_for_grant() const { return fence * 3 / 4; }
   // Between two lookups of the leader's name. The cluster's DNS, which the command needs too, gets
   // at most 500 a second from the whole run, and 50 if the group never forms.
   Millis wait_between_lookups(Millis tried_for) const {

@@ -19,10 +19,14 @@ std::string how_it_ended(Status status) {
 
 }  // namespace
 
+Status status_for_sequel(const State& state) {
+  return state.kept_exit_code == 0 ? Status::succeeded : state.status;
+}
+
 std::string after_runs(const std::vector<Run>& runs) {
   Json awaited;
   for (const Run& run : runs) {
-    if (run.state.status == Status::succeeded) continue;
+    if (status_for_sequel(run.state) == Status::succeeded) continue;
     if (run.is_service() || is_finished(run.state.status)) {
       throw Error(ErrorCode::failed_precondition, fmt::format("cannot run after \"{}\"", run.name),
                   run.is_service() ? "it serves until it is deleted"

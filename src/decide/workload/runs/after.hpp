@@ -19,6 +19,9 @@ struct EarlierRun : View {
   std::string id = at("id");
 };
 
+// A run that only keeps its chips has succeeded. If its command failed, a rerun may yet mend that.
+Status status_for_sequel(const State& state);
+
 // The annotation's value. Throws if one of them could never succeed. Empty if all have.
 std::string after_runs(const std::vector<Run>& runs);
 // Any member may write the annotation, so what is no run's name and id is left out.

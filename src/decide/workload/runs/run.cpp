@@ -75,7 +75,7 @@ Run run_named_by(const k8s::Object& object) {
 Run run_of(const k8s::JobSet& job_set, const k8s::KueueWorkload* kueue_workload) {
   Run run = run_named_by(job_set);
   run.restarts = job_set.restarts;
-  run.restarts_counted = job_set.restarts_count_towards_max;
+  run.restarts_counted = job_set.restarts_counted();
   run.max_restarts = parse_integer(job_set.annotation(k8s::annotation::max_restarts))
                          .value_or(job_set.max_restarts);
   run.unsupervised_state = unsupervised_state_of(job_set, kueue_workload);
@@ -133,7 +133,8 @@ void take_supervision(Run& run, const k8s::Supervision& supervision) {
   run.restarts += added;
   run.restarts_counted += added;
   run.supervision = supervision;
-  run.state = supervised(run.unsupervised_state, run.restarts, supervision);
+  run.supervision.forget_what_was_rerun(run.annotations);
+  run.state = supervised(run.unsupervised_state, run.restarts, run.supervision);
 }
 
 void take_report(Run& run, const k8s::SupervisorReport& report) {

@@ -197,7 +197,7 @@ State state_of(const JobSet& job_set, const KueueWorkload* kueue_workload) {
                     job_set.restarts + supervision.restarts_in_place, supervision);
 }
 
-State unsupervised_state_of(const JobSet& job_set, const KueueWorkload* kueue_workload) {
+State unsupervised_state_of(const JobSet& job_set, const KueueWorkload* kueue_workload, Time time) {
   if (job_set.label(k8s::label::queue) == k8s::sweep_queue_name && !k8s::ending_of(job_set)) {
     return state_of_sweep(job_set.annotations, progress_of_sweep(job_set.annotations, job_set.uid),
                           kueue_workload == nullptr || kueue_workload->is_active);
@@ -207,6 +207,12 @@ State unsupervised_state_of(const JobSet& job_set, const KueueWorkload* kueue_wo
   // The verdict stands while its pods are being stopped, whatever they do meanwhile.
   if (const auto end = k8s::ending_of(job_set))
     return {Status::failed, end->reason, end->message, end->time};
+  // The controller goes by another clock, so it is given a minute's leeway.
+  if (is_under_review(job_set, time, k8s::time_for_review + 1min)) {
+    return {Status::running, "Stopping",
+            "a worker failed, and slipway's controller is checking that no node had died first",
+            job_set.condition("Failed").last_transition_time};
+  }
   if (const Condition& end = job_set.condition("Failed"); end.holds()) return failed(end);
   if (kueue_workload == nullptr) return without_workload(job_set);
   if (const Condition& end = kueue_workload->condition("Finished");
@@ -234,6 +240,7 @@ State supervised(State state, std::int64_t restarts, const k8s::Supervision& sup
     if (const auto since = parse_time(stall->since)) state.since = format_time(*since);
   } else if (const auto& kept = supervision.kept; kept && state.status == Status::running) {
     state.reason = "KeptAlive";
+    state.kept_exit_code = kept->exit_code;
     state.message = fmt::format(
         "its command ended with {}, and its chips are kept until they have been unused for {}",
         kept->exit_code, format_duration(1s * std::clamp<std::int64_t>(kept->seconds, 0, 1 << 30)));

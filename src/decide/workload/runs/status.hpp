@@ -41,6 +41,8 @@ struct State {
   bool has_lost_quota = false;
   // Kueue marked its Workload finished by mistake, before it started, and will never admit it.
   bool is_abandoned = false;
+  // What its command ended with, while it only keeps its chips.
+  std::optional<std::int64_t> kept_exit_code;
 };
 
 // Whether the JobSet names the LocalQueue that holds runs until someone approves them.
@@ -51,7 +53,8 @@ State state_of(const k8s::JobSet& job_set, const k8s::KueueWorkload* kueue_workl
 
 // Its two halves, for a caller that may learn more from the supervisors than the JobSet says.
 // `restarts` are of both kinds.
-State unsupervised_state_of(const k8s::JobSet& job_set, const k8s::KueueWorkload* kueue_workload);
+State unsupervised_state_of(const k8s::JobSet& job_set, const k8s::KueueWorkload* kueue_workload,
+                            Time time = now());
 State supervised(State state, std::int64_t restarts, const k8s::Supervision& supervision);
 
 // `filter` is one of xpk's: EVERYTHING, RUNNING, QUEUED, FINISHED, FAILED or SUCCESSFUL.

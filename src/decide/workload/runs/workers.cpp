@@ -215,8 +215,7 @@ std::vector<WorkerPod> WorkerFinder::find(const std::vector<k8s::Pod>& pods) {
     if (!stage) continue;
     if (is_service) worker = replica_in(*pod);
     if (!worker || !choice_.takes(*worker, has_head)) continue;
-    found.push_back({*worker, pod->name, pod->uid, name, *stage,
-                     parse_integer(pod->label(k8s::label::restart_attempt)).value_or(0),
+    found.push_back({*worker, pod->name, pod->uid, name, *stage, attempt_of(*pod),
                      status->restart_count, current_start(*status),
                      start_before(status->last_terminated)});
   }
