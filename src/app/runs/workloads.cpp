@@ -166,7 +166,7 @@ Verdict await_verdict(Session& session, const Run& run, Duration timeout, const 
     return verdict_on(session, run, timeout);
   }
   RunTracker tracker(session.kube(), run);
-  while (!tracker.is_finished() && clock.elapsed() < timeout)
+  while (!tracker.is_finished() && !tracker.run().state.kept_exit_code && clock.elapsed() < timeout)
     tracker.await_change(timeout - clock.elapsed());
   return verdict_on(session, tracker.run(), timeout);
 }
@@ -338,8 +338,9 @@ std::vector<Verdict> wait_for_workloads(Session& session, const std::vector<std:
 
 Verdict verdict_on(Session& session, const Run& run, Duration timeout) {
   if (!run.is_gone) write_outcomes(session.kube(), read_entries(session.kube(), {run}));
-  if (run.state.status == workload::Status::succeeded) return {run, std::nullopt, 0};
-  if (run.state.status == workload::Status::failed) return verdict_on_failure(session, run);
+  const std::optional<std::int64_t>& kept = run.state.kept_exit_code;
+  if (run.state.status == workload::Status::succeeded || kept == 0) return {run, std::nullopt, 0};
+  if (run.state.status == workload::Status::failed || kept) return verdict_on_failure(session, run);
   return {run,
           Error(ErrorCode::timed_out,
                 fmt::format("workload \"{}\" did not finish within {}", run.name,

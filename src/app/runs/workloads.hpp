@@ -54,8 +54,8 @@ struct Verdict {
 // as its ledger tells. With an empty namespace, it is looked for.
 workload::Run run_named(Session& session, const std::string& name_space, const std::string& word);
 
-// Waits for a job's end, and tells the user of each change in its state. It finds the job as
-// `run_named` does.
+// Waits for a job's end, or its command's if it keeps its chips, and tells the user of each change
+// in its state. It finds the job as `run_named` does.
 Verdict wait_for_workload(Session& session, const std::string& name_space, const std::string& name,
                           Duration timeout);
 
