@@ -1,12 +1,14 @@
 """Prices from a billing catalog that the test scripts, and what happens when it cannot be read."""
 
 import json
+import threading
 from pathlib import Path
 
 import pytest
 
 from harness import discovery
 from harness.fleet import Fleet
+from harness.scripted import PLACE
 from harness.server import google_error
 
 API_OFF = (
@@ -149,6 +151,29 @@ def test_a_teams_rates_win_and_set_the_currency(slipway, catalog, fleet):
     assert {call["query"]["currencyCode"] for call in catalog.calls} == {"EUR"}
     # This catalog answers in dollars whatever it is asked, and those must not pass for euros.
     assert store("v6e")["cost"] is None
+
+
+@pytest.fixture
+def silent_catalog(slipway, serve):
+    """It answers only when the test is over, so a command that waited for it would never end."""
+    is_over = threading.Event()
+    server = serve(lambda _: is_over.wait() and {})
+    slipway.env["CLOUDSDK_API_ENDPOINT_OVERRIDES_CLOUDBILLING"] = server.url
+    slipway.env["SLIPWAY_PRICE_WAIT"] = "0s"
+    yield server
+    is_over.set()
+
+
+def test_a_slow_catalog_holds_up_neither_a_plan_nor_its_steps(slipway, gke, silent_catalog):
+    gke.cluster = None
+    gke.change = lambda _: google_error(400, "INVALID_ARGUMENT", "The step was taken.")
+    words = ("cluster", "create", *PLACE, "--tpu-type=v5p-16", "--spot", "--skip-preflight")
+    words += ("--no-controller",)
+    assert "its catalog is slow to answer" in slipway(*words, "--dry-run").stdout
+    said = slipway(*words, expect=1).stderr
+    assert "the cost follows at the end" in said
+    assert "The step was taken." in said
+    assert "not a duration" in slipway.error(*words, env={"SLIPWAY_PRICE_WAIT": "soon"}, expect=2)
 
 
 def test_a_context_without_a_project_does_not_call_google(slipway, catalog, fleet):

@@ -13,6 +13,7 @@ import yaml
 from harness.cli import eventually
 from harness.sandbox import TWO_SLICES, Sandbox, running
 from harness.server import HANG_UP, google_error
+from harness.trips import Counter
 
 CREATE = ("cluster", "create")
 
@@ -36,6 +37,29 @@ def test_a_second_run_changes_nothing(demo):
         len(demo.json(*CREATE, *TWO_SLICES, "--num-slices=3", "--spot", "--dry-run")["steps"]) > 1
     )
     assert (demo.google_changes(), versions(demo)) == before
+
+
+def test_commands_about_the_cluster_take_few_round_trips(demo):
+    def queues(count):
+        file = demo.folder / "user" / "queues.yaml"
+        teams = [{"name": f"q{number}", "borrow": "v5p-16=1"} for number in range(count)]
+        file.write_text(yaml.safe_dump({"tpu-type": "v5p-16", "queues": teams}))
+        return *CREATE, "-f", file, "--dry-run"
+
+    with Counter(demo) as count:
+        for words in [
+            ("cluster", "describe"),
+            ("cluster", "readiness"),
+            ("cluster", "update", "--maintenance-window=05:00", "--dry-run"),
+            (*CREATE, *TWO_SLICES, "--spot"),
+            ("queue", "create", "q", "--borrow=v5p-16=1", "--dry-run"),
+            ("connection", "list"),
+            ("doctor",),
+        ]:
+            tally = count(*words)
+            assert tally.trips <= 3, (words, tally)
+        few, many = count(*queues(30)), count(*queues(60))
+        assert many.requests == few.requests, many
 
 
 def test_growing_and_then_shrinking_spares_the_busy_slice(demo):

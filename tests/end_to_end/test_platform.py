@@ -8,6 +8,7 @@ import yaml
 
 from harness.cli import ROOT, eventually
 from harness.sandbox import Sandbox, google_calls, running
+from harness.trips import Counter
 
 pytestmark = [pytest.mark.exhaustive, pytest.mark.timeout(7200)]
 
@@ -130,3 +131,40 @@ def test_pruning_spares_what_is_in_use_and_converges_when_killed(site):
     assert kill_after_each_step(site, *prune)
     assert site.json(*prune, "--detailed-exit-code")["steps"] == []
     assert set(site.resources()) == {"demo", "default-pool", "l4-1-np-0", *DATA}
+
+
+def test_many_teams_and_presets_cost_requests_in_proportion(demo):
+    def apply(count, *flags):
+        file = demo.folder / "user" / "many.yaml"
+        names = [f"team{number}" for number in range(count)]
+        teams = [{"name": it, "borrow": "v5p-16=1", "member": f"{it}@example.com"} for it in names]
+        presets = {it: {"tags": [it]} for it in names}
+        file.write_text(yaml.safe_dump({"tpu-type": "v5p-16", "queues": teams, "presets": presets}))
+        return "cluster", "create", "-f", file, "--force", *flags
+
+    def writes_of_presets(tally):
+        return sum(it.is_a_change and "slipway-presets" in it.target for it in tally.calls)
+
+    teams = 30
+    with Counter(demo) as count:
+        # One makes the ConfigMap.
+        assert writes_of_presets(count(*apply(teams))) == 2
+        changed = count("queue", "update", "team0", "--description=First")
+        assert changed.trips <= 5, changed
+        assert changed.requests < 2 * teams, changed
+
+        bucket = ("data", "--type=gcsfuse", "--bucket=data", "--mount-point=/data")
+        attached = count("storage", "create", *bucket)
+        assert len(demo.get("pvc", "--all-namespaces")["items"]) == teams + 1
+        assert attached.requests < 10 * teams, attached
+        demo("storage", "detach", "data", "--force")
+
+        demo.submit("stays", "sleep 3000", "--queue=team1", "-tgps=1")
+        planned = count(*apply(0, "--prune", "--dry-run"))
+        assert planned.requests < 6 * teams, planned
+        pruned = count(*apply(0, "--prune"), expect=1)
+        assert 'queue "team1"; it stays, because it has 1 unfinished run' in pruned.result.stderr
+        assert writes_of_presets(pruned) == 1
+        assert pruned.requests < 25 * teams, pruned
+    assert [it["name"] for it in demo.json("queue", "list")] == ["multislice-queue", "team1"]
+    assert demo.json("preset", "list") == []

@@ -37,6 +37,14 @@ TEST(Executor, IndependentStepsRunTogetherAndDependentsWait) {
   EXPECT_EQ(recorder.events[4], "+c");
 }
 
+TEST(Executor, TheEarliestReadyStepGoesFirstAndALinkMayBeRepeated) {
+  Recorder recorder;
+  execute(
+      {step("a"), step("b", {"a", "a"}), step("c"), step("d", {"b", "c"})},
+      [](const Step& /*current*/) {}, recorder, 1);
+  EXPECT_EQ(recorder.events, (Strings{"+a", "-a", "+b", "-b", "+c", "-c", "+d", "-d"}));
+}
+
 TEST(Executor, AFailureStopsOnlyWhatDependsOnIt) {
   Recorder recorder;
   const auto perform = [](const Step& current) {

@@ -2,6 +2,7 @@
 
 #include "app/cluster/clusters.hpp"
 #include "app/cluster/description.hpp"
+#include "app/cluster/glance.hpp"
 #include "app/health/findings.hpp"
 #include "app/nodes/withholding.hpp"
 #include "app/preflight/preflight.hpp"
@@ -84,6 +85,8 @@ Replaced replace_node(Session& session, const std::string& name,
                       const std::function<void(cluster::Request&)>& complete,
                       const ProvisionOptions& options) {
   Change change(session, options.change);
+  Glance glance(session);
+  glance.at_all_of_a_cluster();
   std::string uid;
   cluster::Pool slice;
   change.until_current([&] {

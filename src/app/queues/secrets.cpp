@@ -10,6 +10,7 @@
 #include "base/parallel.hpp"
 #include "decide/queues/members.hpp"
 #include "io/kube/client.hpp"
+#include "io/kube/observations.hpp"
 #include "model/plan/preconditions.hpp"
 
 namespace slipway::app {
@@ -23,6 +24,19 @@ bool has_index(const k8s::Ref& ref) { return ref.name_space != k8s::default_name
 std::vector<queues::SecretSummary> read_index(kube::Client& kube, const std::string& name_space) {
   return queues::secrets_in_index(
       decode<k8s::ConfigMap>(kube.get_if_present(queues::secrets_index(name_space))));
+}
+
+// It is applied without data, so that it cannot wipe what somebody else has stored meanwhile.
+void make_index(kube::Client& kube, const std::string& name_space) {
+  kube.apply(k8s::make(queues::secrets_index(name_space), nullptr));
+}
+
+// So that the entry need not first find it missing. A failure shows when the entry is written.
+void make_index_if_seen_missing(kube::Client& kube, const std::string& name_space) try {
+  const auto seen = kube.observations()->of(queues::secrets_index(name_space));
+  if (seen && seen->object.is_null()) make_index(kube, name_space);
+} catch (const Error&) {
+  return;
 }
 
 SeenSecret observe_secret(kube::Client& kube, const k8s::Ref& ref, const Task& beside = [] {}) {
@@ -50,8 +64,7 @@ void write_index(kube::Client& kube, const k8s::Ref& secret, const Json& entry) 
     kube.patch(index, patch);
   } catch (const http::StatusError& error) {
     if (error.status() != 404) throw;
-    // It is applied without data, so that it cannot wipe what somebody else has stored meanwhile.
-    kube.apply(k8s::make(index, nullptr));
+    make_index(kube, secret.name_space);
     kube.patch(index, patch);
   }
 } catch (const Error& error) {
@@ -135,7 +148,10 @@ SecretChange set_secret(Session& session, const ChangeOptions& options, const k8
     result.secret = secret_after(seen, values, user);
     const plan::Plan steps = plan_secret(seen, values);
     result.change = carry_out_secretly(change, steps, [&] {
-      if (!steps.empty()) write_secret(kube, seen, values, result.secret.owner);
+      run_together({[&] {
+                      if (!steps.empty()) write_secret(kube, seen, values, result.secret.owner);
+                    },
+                    [&] { make_index_if_seen_missing(kube, ref.name_space); }});
       const std::string entry = index_entry(result.secret);
       if (has_index(ref) && (!seen.indexed || index_entry(*seen.indexed) != entry))
         write_index(kube, ref, entry);

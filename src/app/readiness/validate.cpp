@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 #include <ranges>
 #include <thread>
 #include <utility>
@@ -19,6 +20,7 @@
 #include "base/console.hpp"
 #include "base/encoding.hpp"
 #include "base/lists.hpp"
+#include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "decide/cluster/request.hpp"
 #include "decide/readiness/gate.hpp"
@@ -362,25 +364,30 @@ ValidateResult validate_cluster(Session& session, const ValidateOptions& options
   kube::Client& kube = session.kube();
   // A node that was repaired or uncordoned a moment ago may still lack its quota.
   if (!options.is_dry_run) mend_withholding(kube);
-  const QueueLists lists = read_queues(kube);
+  QueueLists lists;
+  std::string user;
+  Readiness at_start;
+  run_together({[&] { lists = read_queues(kube); }, [&] { user = current_user(kube); },
+                [&] {
+                  if (options.is_dry_run) at_start = read_readiness(kube, true);
+                }});
   const std::vector<queues::Queue>& all = lists.queues;
-  const std::string user = current_user(kube);
   const std::string& device = options.device;
 
   ValidateResult result;
-  bool has_classes = false;
+  std::atomic<bool> has_classes = false;
   const auto chosen = options.queue ? std::vector{require(all, *options.queue)} : all;
   readiness::ValidationRun run;
   for (const queues::Queue& queue : all) run.queues.insert(queue.name);
   for (const queues::Queue& queue : chosen) run.queues_ahead.insert(queue.name);
-  for (const queues::Queue& queue : chosen) {
-    run.queues_ahead.erase(queue.name);
+  const auto validate_queue = [&](const queues::Queue& queue) {
+    plan::Plan preview;
     Target target = session.target();
     target.name_space = queue.is_default() ? k8s::default_namespace : queue.name_space;
     Session in_queue(target, options.is_verbose);
     if (gke.exists) in_queue.connect_to(gke);
     const QueueContext context = read_queue_context(in_queue, queue.name, gke);
-    const Readiness found = read_readiness(kube, true);
+    const Readiness found = options.is_dry_run ? at_start : read_readiness(kube, true);
     for (const readiness::Class& capacity : found.classes) {
       if (!device.empty() && device != cluster::plain_name(capacity.device)) continue;
       if (options.unattended && options.unattended->class_name != capacity.name) continue;
@@ -396,7 +403,7 @@ ValidateResult validate_cluster(Session& session, const ValidateOptions& options
       const std::string why =
           readiness::reason_not_to_probe(queue, capacity, all, lists.cluster_queues);
       if (why.empty()) {
-        Validator(scope, validation).run(result.first_probes);
+        Validator(scope, validation).run(preview);
       } else {
         validation.findings.push_back({.check = "placement", .detail = why});
       }
@@ -410,6 +417,17 @@ ValidateResult validate_cluster(Session& session, const ValidateOptions& options
       store_validation(kube, update, labels_of_validation(options));
       result.records.push_back(update.record);
       run.validations.insert(validation.record.id);
+    }
+    return preview;
+  };
+  if (options.is_dry_run) {
+    for (plan::Plan& part : gather(chosen, validate_queue))
+      append_all(result.first_probes, std::move(part));
+  } else {
+    // The queues' probes would be in each other's way.
+    for (const queues::Queue& queue : chosen) {
+      run.queues_ahead.erase(queue.name);
+      validate_queue(queue);
     }
   }
   if (!has_classes) {
