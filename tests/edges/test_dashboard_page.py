@@ -117,7 +117,7 @@ def test_the_map_follows_the_watches_and_owns_up_to_an_outage(browser, start, fl
         ]
         assert len(lists) == 1
 
-        page.get_by_text("2 in trouble").click()
+        page.get_by_text("3 in trouble").click()
         expect(slices).to_have_count(2)
         slices.first.get_by_role("heading").click()
         expect(region(page, "Hosts").locator("tbody tr").first).to_contain_text("np-0-1")
@@ -312,7 +312,7 @@ def test_use_and_interruptions_are_plotted(browser, start, serve):
             page.get_by_role("button", name="1h", exact=True).click()
         assert any(it.query.get("step") == "150s" for it in server.requests)
         page.get_by_label("Filter").fill("np-0")
-        expect(interruptions).to_contain_text("no host was interrupted")
+        expect(interruptions).to_contain_text("The filter hides 1")
 
 
 def test_a_member_of_one_team_sees_that_team_and_is_told_what_is_hidden(browser, start, fleet):
@@ -320,7 +320,9 @@ def test_a_member_of_one_team_sees_that_team_and_is_told_what_is_hidden(browser,
     fleet.validation(4, slow=["np-2-1"])
     fleet.private = "research"
     with opened(browser, start()) as page:
-        expect(page.get_by_role("alert")).to_contain_text("nodes is forbidden to ana")
+        expect(page.locator("[data-absence=forbidden]")).to_contain_text(
+            "nodes is forbidden to ana"
+        )
         page.keyboard.press("3")
         expect(page.locator(".runs .name")).to_have_text(["ours"])
         expect(page.get_by_role("status")).to_have_text("Live")
@@ -350,8 +352,10 @@ def test_among_4096_hosts_and_2000_runs_a_change_sends_and_draws_only_itself(bro
         expect(page.locator(".slice:not(.old) h4")).to_have_text(["big-7"])
         news = json.loads(ask(f"{url}api/board?after={version}")[1])["sections"]
         assert {name: list(rows) for name, rows in news.items()} == {
-            "hosts": ["big-7-3"],
+            "hosts": sorted(f"big-7-{index}" for index in range(16)),
             "pools": ["big-7"],
+            "totals": ["cluster"],
+            "findings": ["NodeNotReady/big-7-3", "SliceIncomplete/big-7"],
         }
 
         page.keyboard.press("3")

@@ -6,6 +6,8 @@ import pytest
 
 from harness.browser import expect, opened, running_browser, running_dashboard
 from harness.cli import eventually
+from harness.page import check_map, check_runs, check_use
+from harness.sandbox import TWO_SLICES
 
 
 @pytest.fixture
@@ -90,3 +92,72 @@ def test_a_real_validation_marks_its_bad_host(demo, page, request):
     page.get_by_role("button", name="map").click()
     convicted = page.locator(".slice .convicted")
     expect(convicted).to_have_attribute("title", re.compile(f"^{name}.*the dns check", re.S))
+
+
+def first_slice(demo):
+    hosts = [it for it in demo.json("node", "list") if it["chips"]]
+    return hosts[0]["pool"], hosts[0]["name"]
+
+
+def await_whole_slices(demo):
+    def are_whole():
+        described = demo.json("cluster", "describe")
+        return described["chips"]["idle"] == 16 and not described["findings"]
+
+    eventually(are_whole)
+
+
+def test_a_slice_with_a_dead_host_and_one_that_cannot_come_back_are_broken(demo, page):
+    pool, host = first_slice(demo)
+    card = page.locator(".slice").filter(has=page.get_by_role("heading", name=pool))
+    expect(card.locator("footer")).to_have_text("idle")
+
+    demo("sandbox", "inject", "node-down", "--node", host)
+    try:
+        expect(card).to_contain_text("broken1 host missing4 chips stranded")
+        expect(page.get_by_role("group", name="Chips in use")).to_contain_text("4 stranded")
+        check_map(page, demo)
+    finally:
+        demo("sandbox", "inject", "node-down", "--clear")
+    await_whole_slices(demo)
+    expect(card.locator("footer")).to_have_text("idle")
+
+    demo("sandbox", "inject", "stockout")
+    try:
+        demo("sandbox", "inject", "preempt", "--node", first_slice(demo)[1])
+        expect(page.get_by_role("main")).to_contain_text("GCE_STOCKOUT")
+        expect(card).to_contain_text("broken2 hosts missing")
+        expect(page.get_by_role("group", name="Healthy hosts")).to_contain_text("2 in trouble")
+        expect(page.get_by_role("main").locator("h3").first).to_contain_text("2 slices, 4 hosts")
+        check_map(page, demo)
+    finally:
+        demo("sandbox", "inject", "stockout", "--clear")
+        demo("cluster", "create", *TWO_SLICES, "--spot", "--force")
+
+
+FAULTS = (
+    "stockout quota flaky-api preempt maintenance node-down slow-node missing-device dns iam "
+    "low-disk low-memory"
+)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("fault", FAULTS.split())
+def test_the_counts_are_those_of_the_commands_under_each_fault(demo, page, fault):
+    offered = re.search(r"FAULT \{(.*?)\}", demo("sandbox", "inject", "--help").stdout)[1]
+    assert offered.split(",") == FAULTS.split()
+    await_whole_slices(demo)
+    forever = "trap exit TERM; sleep 600 & wait"
+    demo.submit("busy", forever, "--max-restarts=9", "-tgps", "1")
+    demo.await_workload("busy", status="Running")
+    demo.submit("waits", forever, "--num-slices=2", "-tgps", "1")
+
+    demo("sandbox", "inject", fault, *["--notice=2"] * (fault == "maintenance"))
+    try:
+        for check in (check_map, check_runs, check_use):
+            check(page, demo)
+    finally:
+        if fault not in ("preempt", "maintenance"):
+            demo("sandbox", "inject", fault, "--clear")
+    demo.await_workload("busy", status="Running")
+    check_map(page, demo)

@@ -53,19 +53,26 @@ def running_browser():
 
 
 @contextmanager
-def running_dashboard(slipway, *flags, command=("dashboard",), **options):
-    """Gives its address."""
+def dashboard_process(slipway, *flags, command=("dashboard",), **options):
+    """Gives it, and its address."""
     with slipway.start(*command, *flags, "-o", "json", stderr=None, **options) as process:
         try:
             text = ""
             while not text.endswith("\n}\n") and (line := process.stdout.readline()):
                 text += line
             assert "url" in json.loads(text), text
-            yield json.loads(text)["url"]
+            yield process, json.loads(text)["url"]
             process.send_signal(signal.SIGINT)
             assert process.wait() == 130
         finally:
             process.kill()
+
+
+@contextmanager
+def running_dashboard(slipway, *flags, **options):
+    """Gives its address."""
+    with dashboard_process(slipway, *flags, **options) as (_, url):
+        yield url
 
 
 @contextmanager
