@@ -11,7 +11,8 @@
 namespace slipway::dashboard {
 namespace {
 
-constexpr Duration longest_poll = 20s;
+// The page takes twice this silence for a sign that slipway is paused.
+constexpr Duration longest_poll = 4s;
 
 // The whole record, as `cluster readiness ID` has it.
 Json read_validation(app::Session& session, Mirror& mirror, const std::string& id) {
@@ -42,9 +43,14 @@ void serve(Server& server, app::Session& session, const Options& options,
     return mirror.news(parse_integer(value_of(query, "after")).value_or(0),
                        query.contains("at_once") ? Duration() : longest_poll);
   };
+  // A report shares its reads with all who use its session, and the mirror's must be fresh.
+  app::Session report_session(target, options.is_verbose);
+  std::mutex report_mutex;
   routes["GET api/use"] = [&](const StringMap& query) -> Json {
+    const std::scoped_lock lock(report_mutex);
     return app::health_report(
-        session, {health::parse_window(value_of(query, "since"), "0s", now()), options.prometheus});
+        report_session,
+        {health::parse_window(value_of(query, "since"), "0s", now()), options.prometheus});
   };
   routes["GET api/validation"] = [&](const StringMap& query) {
     return read_validation(session, mirror, value_of(query, "id"));

@@ -214,8 +214,6 @@ std::vector<std::jthread> Mirror::take_scope(Scope scope) {
 }
 
 Json Mirror::news(std::int64_t version, Duration patience) {
-  // The page takes twice this silence for a sign that slipway is paused.
-  patience = std::min<Duration>(patience, 4s);
   const Stopwatch clock;
   std::unique_lock lock(mutex_);
   for (refresh(); feed_.version() == version && clock.elapsed() < patience; refresh()) {

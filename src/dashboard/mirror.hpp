@@ -19,7 +19,6 @@ class Mirror {
  public:
   // Throws if the user may read no runs.
   explicit Mirror(app::Session& session);
-  Mirror(app::Session& session, const NameSpaces& /*unused*/) : Mirror(session) {}
 
   // As Feed::since, once there is something new or `patience` has passed.
   Json news(std::int64_t version, Duration patience);

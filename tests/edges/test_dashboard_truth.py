@@ -14,13 +14,6 @@ from harness.fleet import DEFAULT_QUEUE, Fleet, ago
 LONG_USER = "a-researcher-with-a-long-name@a-project-1234.iam.gserviceaccount.com"
 
 
-class Namespaces(set):
-    """For `Fleet.private`, where the user sees several."""
-
-    def __eq__(self, name):
-        return name in self
-
-
 @pytest.fixture(scope="module")
 def browser():
     with running_browser() as running:

@@ -52,7 +52,8 @@ def merged(item, changes):
 class Fleet(ScriptedCluster):
     """It refuses every change.
 
-    With `private`, its user sees that one namespace, the `public` kinds, and ConfigMaps by name.
+    With `private`, its user sees that namespace and the `shared` ones, the `public` kinds, and
+    ConfigMaps by name.
     """
 
     def __init__(self):
@@ -61,7 +62,7 @@ class Fleet(ScriptedCluster):
         self.reports, self.refused = {}, {}
         self.changed = threading.Condition()
         self.is_down, self.log_time = False, ago(9)
-        self.private, self.public = None, {"clusterqueues"}
+        self.private, self.shared, self.public = None, set(), {"clusterqueues"}
         super().__init__([])
 
     def put(self, kind, metadata, **rest):
@@ -106,7 +107,7 @@ class Fleet(ScriptedCluster):
         if collection == "selfsubjectreviews":
             return {"status": {"userInfo": {"username": "ana"}}}
         is_public = collection in self.public or (collection == "configmaps" and name)
-        is_hidden = self.private not in (None, space) and not is_public
+        is_hidden = self.private not in (None, space) and space not in self.shared and not is_public
         if request.method != "GET" or is_hidden:
             return 403, {"kind": "Status", "message": f"{collection} is forbidden to ana"}
         if collection in self.refused:

@@ -82,7 +82,10 @@ def use_by_command(slipway):
     interruptions, repairs = health["interruptions"], health["repairs"]
     unknown = "\N{EN DASH}"
     hosts = unknown if interruptions is None else sum(it["nodes"] for it in interruptions)
-    return {"Interruptions": str(hosts), "Repairs": unknown if repairs is None else str(len(repairs))}
+    return {
+        "Interruptions": str(hosts),
+        "Repairs": unknown if repairs is None else str(len(repairs)),
+    }
 
 
 def await_agreement(shown, told):
