@@ -12,7 +12,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const memoryInterval = 250 * time.Millisecond
+// A look walks the page tables of every process, so an older container gets fewer.
+const (
+	shortestMemoryInterval = 250 * time.Millisecond
+	longestMemoryInterval  = 3 * time.Second
+)
 
 // LimitMemory kills the whole container once its processes hold more than limit bytes, as the
 // kernel does. Without root there is no cgroup, so their use is looked at now and then instead.
@@ -22,11 +26,11 @@ func (p *Process) LimitMemory(limit int64) {
 		return
 	}
 	go func() {
-		for memoryOf(p.main.Pid) <= limit {
+		for began := time.Now(); memoryOf(p.main.Pid) <= limit; {
 			select {
 			case <-p.done:
 				return
-			case <-time.After(memoryInterval):
+			case <-time.After(min(shortestMemoryInterval+time.Since(began)/4, longestMemoryInterval)):
 			}
 		}
 		p.outOfMemory.Store(true)
