@@ -143,7 +143,11 @@ class Supervisor {
   void report_end(Time now) {
     if (!ended_) return;
     const Ended ended = *std::exchange(ended_, std::nullopt);
-    member_.command_ended(ended.code, evidence(true, now), ended.time);
+    // Searching the last lines for secrets takes a moment, and nobody reads those of a success.
+    if (ended.code == 0) relay_.drain(now);
+    member_.command_ended(
+        ended.code, ended.code == 0 ? Evidence{.progress = own_progress()} : evidence(true, now),
+        ended.time);
     if (uplink_ && !member_.is_in_group()) uplink_->hurry(now);
   }
 

@@ -18,7 +18,9 @@ constexpr std::size_t flood_bytes = 1'048'576;
 // Waking for each write of the command, or each read of the log, would cost more than they do. The
 // pipes hold what comes meanwhile.
 constexpr Millis nap{1};
-constexpr Millis nap_in_flood{3};
+constexpr Millis nap_in_flood{2};
+// A flood is only sampled, since copying all of it would take time from the command.
+constexpr Millis between_samples{50};
 // Only `drain` and `say` add to what waits, so this is reached only if the log is never read.
 constexpr std::size_t most_pieces = 24;
 
@@ -54,7 +56,7 @@ std::array<OwnedFd, 2> Relay::open_pipes() {
     fcntl(pipe.reader.get(), F_SETFL, O_NONBLOCK);
     fcntl(pipe.reader.get(), F_SETPIPE_SZ, static_cast<int>(pipe_bytes));
     streams_[stream].pipe = std::move(pipe.reader);
-    streams_[stream].is_wide = false;
+    streams_[stream].is_wide = streams_[stream].is_backed_up = false;
     writers[stream] = std::move(pipe.writer);
   }
   if (is_one_log_) writers[1] = OwnedFd(fcntl(writers[0].get(), F_DUPFD_CLOEXEC, 0));
@@ -103,20 +105,34 @@ bool Relay::flush() {
   return has_moved;
 }
 
-// Moves all but the end of a flood to the log, without a copy. Returns how much.
-std::size_t Relay::pass_unread(std::size_t stream) {
-  const Stream& it = streams_[stream];
+// Moves all but the end of a flood to the log, without a copy. The end stays in the pipe, to be
+// heard if no more follows. Returns how much was moved, or nothing if there is no such flood.
+std::optional<std::size_t> Relay::pass_unread(std::size_t stream) {
+  Stream& it = streams_[stream];
+  it.is_backed_up = false;
   int held = 0;
   if (!it.is_wide || !it.reopened || !waiting_.empty() ||
       ioctl(it.pipe.get(), FIONREAD, &held) != 0 || std::cmp_less(held, 2 * heard_bytes)) {
-    return 0;
+    return std::nullopt;
   }
-  return std::max<ssize_t>(
-      0, splice(it.pipe.get(), nullptr, it.log, nullptr, held - heard_bytes, SPLICE_F_NONBLOCK));
+  const std::size_t wanted = held - heard_bytes;
+  const ssize_t size = splice(it.pipe.get(), nullptr, it.log, nullptr, wanted, SPLICE_F_NONBLOCK);
+  if (size < 0 && errno != EAGAIN) return std::nullopt;
+  it.is_backed_up = std::cmp_less(size, wanted);
+  it.is_mid_line |= size > 0;
+  return std::max<ssize_t>(0, size);
+}
+
+std::size_t Relay::move_on(std::size_t stream, Time now) {
+  const auto passed = pass_unread(stream);
+  if (!passed) return take(stream, buffer_.size(), now);
+  const bool is_sample_due = *passed > 0 && now >= streams_[stream].heard + between_samples;
+  return *passed + (is_sample_due ? take(stream, heard_bytes, now) : 0);
 }
 
 std::size_t Relay::take(std::size_t stream, std::size_t most, Time now) {
   OwnedFd& pipe = streams_[stream].pipe;
+  streams_[stream].is_backed_up = false;
   if (!pipe) return 0;
   const ssize_t size = read(pipe.get(), buffer_.data(), most);
   if (size == 0) pipe.reset();
@@ -124,6 +140,7 @@ std::size_t Relay::take(std::size_t stream, std::size_t most, Time now) {
   const std::string_view bytes(buffer_.data(), size);
   put(stream, bytes);
   listener_(bytes, stream == 1, now);
+  streams_[stream].heard = now;
   if (bytes.size() >= pipe_bytes / 4) widen(streams_[stream]);
   return size;
 }
@@ -137,13 +154,22 @@ void Relay::widen(Stream& stream) {
   }
 }
 
+const Relay::Stream* Relay::blocked() const {
+  if (!waiting_.empty()) return &streams_[waiting_.front().stream];
+  for (const Stream& stream : streams_) {
+    if (stream.is_backed_up) return &stream;
+  }
+  return nullptr;
+}
+
 void Relay::wake_for(Wakers& wakers, Time now) const {
   if (now < resumes_) {
     wakers.add(resumes_);
   } else if (!waiting_.empty()) {
     wakers.add(streams_[waiting_.front().stream].log, POLLOUT);
   } else {
-    for (const Stream& stream : streams_) wakers.add(stream.pipe.get(), POLLIN);
+    for (const Stream& it : streams_)
+      wakers.add(it.is_backed_up ? it.log : it.pipe.get(), it.is_backed_up ? POLLOUT : POLLIN);
   }
 }
 
@@ -151,15 +177,17 @@ void Relay::pump(const Wakers& wakers, Time now) {
   const bool has_moved = flush();
   std::size_t size = 0;
   for (std::size_t stream = 0; stream < streams_.size(); ++stream) {
-    if (!wakers.woke(streams_[stream].pipe.get())) continue;
-    const std::size_t passed = pass_unread(stream);
-    size += passed + take(stream, passed > 0 ? heard_bytes : buffer_.size(), now);
+    const Stream& it = streams_[stream];
+    const bool is_ready =
+        it.is_backed_up ? waiting_.empty() && wakers.woke(it.log) : wakers.woke(it.pipe.get());
+    if (is_ready) size += move_on(stream, now);
   }
   if (size == 0 && !has_moved) return;
   // A log that is small, or no pipe, would run dry during a nap.
-  const bool can_nap = waiting_.empty() ? size > 0 && size < buffer_.size() * 3 / 4
-                                        : fcntl(streams_[waiting_.front().stream].log,
-                                                F_GETPIPE_SZ) >= static_cast<int>(flood_bytes);
+  const Stream* full = blocked();
+  const bool can_nap = full == nullptr
+                           ? size > 0 && size < buffer_.size() * 3 / 4
+                           : fcntl(full->log, F_GETPIPE_SZ) >= static_cast<int>(flood_bytes);
   const Millis length = buffer_.size() == flood_bytes ? nap_in_flood : nap;
   if (can_nap && now - last_moved_ <= 2 * length) resumes_ = now + length;
   last_moved_ = now;

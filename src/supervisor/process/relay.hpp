@@ -3,6 +3,7 @@
 #include <array>
 #include <deque>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -46,6 +47,9 @@ class Relay {
     bool may_block = false;
     bool is_mid_line = false;
     bool is_wide = false;
+    // A flood waits in the pipe, as the log is full.
+    bool is_backed_up = false;
+    Time heard{};
   };
   struct Piece {
     std::size_t stream;
@@ -54,13 +58,16 @@ class Relay {
   };
 
   void open_log(std::size_t stream);
-  std::size_t pass_unread(std::size_t stream);
+  std::optional<std::size_t> pass_unread(std::size_t stream);
+  std::size_t move_on(std::size_t stream, Time now);
   std::size_t take(std::size_t stream, std::size_t most, Time now);
   void widen(Stream& stream);
   void put(std::size_t stream, std::string_view bytes);
   // How many of the bytes are done with.
   std::size_t write_some(std::size_t stream, std::string_view bytes) const;
   bool flush();
+  // The stream whose log must take something before more can be read; null if there is none.
+  const Stream* blocked() const;
 
   Listener listener_;
   std::array<Stream, 2> streams_;
