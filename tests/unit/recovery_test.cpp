@@ -358,6 +358,26 @@ TEST(Vigil, DoesNotCountADisruptionOfXpksWorkload) {
   }
 }
 
+TEST(Vigil, DoesNotCountACrashBesideAPodThatIsBeingTakenAway) {
+  const RescueCase cases[] = {
+      {"no supervisor", [](auto&) {}, "restart 0"},
+      {"supervised", [](auto& it) { it.job_set.annotations["slipway/supervisor"] = "x"; },
+       "nothing"},
+      {"that pod has ended", [](auto& it) { it.pods[1].phase = "Failed"; }, "nothing"},
+      {"its Job stopped the other", [](auto& it) { it.pods[0].is_being_deleted = true; },
+       "nothing"}};
+  for (const auto& [name, arrange, act] : cases) {
+    StrandedRun run;
+    run.nodes["a1"] = slice_host("a", 1);
+    run.pods[1].is_being_deleted = true;
+    run.pods[1].conditions = {
+        {.type = "DisruptionTarget", .status = "True", .reason = "EvictionByEvictionAPI"}};
+    run.fail_peer(1);
+    arrange(run);
+    EXPECT_EQ(run.next_act(), act) << name;
+  }
+}
+
 TEST(Review, IsPromisedWhereAHealthyJobCouldFailTheRun) {
   const RescueCase cases[] = {
       {"two slices", [](auto&) {}, "yes"},

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "decide/recovery/fleet.hpp"
+#include "decide/workload/barrier.hpp"
 #include "decide/workload/pathways/pods.hpp"
 #include "decide/workload/runs/status.hpp"
 #include "model/k8s/conventions.hpp"
@@ -71,12 +72,21 @@ std::string failure_for_want_of_hosts(const RunSight& run) {
   return fmt::format("pod {} failed while other workers had no node", failed->name);
 }
 
-// xpk's failure policy counts a disruption as a failure. slipway's own needs no help.
-std::string disruption_of_xpks(const RunSight& run) {
-  if (run.job_set.annotations.contains(k8s::annotation::format)) return "";
+// xpk's failure policy counts a disruption as a failure. slipway's own needs help only without the
+// supervisor, where a worker may crash for the loss of a peer that has yet to end.
+std::string disruption_that_would_count(const RunSight& run) {
+  const bool is_ours = run.job_set.annotations.contains(k8s::annotation::format);
+  const auto has_crashed = [](const k8s::Pod& pod) {
+    return pod.has_failed() && !pod.is_being_deleted && !pod.condition("DisruptionTarget").holds();
+  };
+  const bool is_probe = run.job_set.labels.contains(workload::probe_label);
+  if (is_ours &&
+      (is_probe || k8s::is_supervised(run.job_set) || vital_pod(run, has_crashed) == nullptr))
+    return "";
   const k8s::Pod* taken = vital_pod(run, [&](const k8s::Pod& pod) {
     const k8s::Condition& target = pod.condition("DisruptionTarget");
     if (!target.holds() || pod.has_succeeded() || is_on_silent_node(run, pod)) return false;
+    if (is_ours && pod.has_ended()) return false;
     // The kubelet also marks a pod that has filled its node's disk or memory.
     return target.reason == "TerminationByKubelet" ? target.message.contains("node shutdown")
                                                    : pod.is_being_deleted;
@@ -218,7 +228,7 @@ Rescue Vigil::judge(const RunSight& run, const std::function<bool(const k8s::Pod
     }
   }
   if (may_restart && rescue.restart.empty()) rescue.restart = failure_for_want_of_hosts(run);
-  if (may_restart && rescue.restart.empty()) rescue.restart = disruption_of_xpks(run);
+  if (may_restart && rescue.restart.empty()) rescue.restart = disruption_that_would_count(run);
   return rescue;
 }
 
