@@ -11,6 +11,8 @@ slipway_conda_prefix(crc32c_prefix tools/crc32c.yml)
 find_package(Crc32c REQUIRED PATHS ${crc32c_prefix})
 find_package(CURL REQUIRED)
 find_package(fmt REQUIRED)
+# It comes with libcurl, and has no package file.
+find_library(NGHTTP2_LIBRARY nghttp2 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(simdjson REQUIRED)

@@ -59,7 +59,7 @@ slipway_layer(formats/polyaxon slipway_workload slipway_image)
 slipway_layer(formats/gcloud slipway_base)
 slipway_layer(formats/terraform slipway_plan)
 
-slipway_layer(io/http slipway_base CURL::libcurl)
+slipway_layer(io/http slipway_base CURL::libcurl OpenSSL::SSL ${NGHTTP2_LIBRARY})
 slipway_layer(io/auth slipway_http)
 slipway_layer(io/gcp slipway_auth slipway_gke)
 slipway_layer(io/kube slipway_http slipway_k8s)

@@ -65,8 +65,17 @@ def test_logs_wait_out_cloud_loggings_limit(slipway, replies):
     assert "60 reads a minute" in result.stderr
 
 
-def stamp(minute):
-    return f"2026-01-01T00:{minute:02}:00.5Z"
+def test_lines_are_read_without_their_labels(slipway, replies):
+    entry = {"timestamp": "2026-01-01T00:00:00Z", "textPayload": "kept"}
+    entry["resource"], asked = {"labels": {"pod_name": "gone-abcde"}}, []
+    replies["entries:list"] = lambda request: asked.append(request) or {"entries": [entry]}
+    assert slipway("workload", "logs", "gone", *PLACE).stdout == "kept\n"
+    assert asked[-1].query["fields"].endswith("sourceLocation,resource/labels/pod_name)")
+
+
+def stamp(number):
+    """A line's number is its minute. Those from 100 on all share the third."""
+    return f"2026-01-01T00:{number if number < 100 else 3:02}:00.5Z"
 
 
 def on_node(*minutes):
@@ -110,6 +119,18 @@ def test_a_log_that_starts_late_is_compared_with_cloud_logging(slipway, replies)
     for kept in ([], [1]):
         lines, remarks = read_log(slipway, replies, kept, on_node(3, 4))
         assert (lines, "may be cut short" in remarks) == ([*kept, 3, 4], True)
+
+
+@pytest.mark.parametrize("count", [300, 3000])
+def test_no_line_is_doubled_when_many_share_the_time_of_the_seam(slipway, replies, count):
+    lines = [1, *range(100, 100 + count)]
+    assert read_log(slipway, replies, lines, on_node(*lines[5:]))[0] == lines
+
+
+def test_no_line_is_doubled_when_a_log_is_out_of_order_at_a_seam(slipway, replies):
+    from_node = (on_node(0, 2, 1), on_node(4, 5))
+    lines, _ = read_log(slipway, replies, range(5), *from_node, flags=["--follow"])
+    assert lines == [0, 2, 1, 3, 4, 5]
 
 
 def test_a_follower_gets_what_was_rotated_while_it_was_away(slipway, replies):

@@ -257,6 +257,48 @@ TEST(LogSeam, TellsTheLinesThatOnlyCloudLoggingHas) {
   EXPECT_TRUE(parsed.is_before({at - 2ms, "I0101 00:59:59.998000       7 a.py:1] step 9"}));
 }
 
+TEST(LogSeam, WaitsForTheLinesThatCloudLoggingMayFileBeforeTheFirst) {
+  const Time at = Time() + 1h;
+  const std::string glog = "I0101 00:59:59.999000 7 a.py:1] step 9";
+  std::vector<logs::LogLine> head = {{at, "first"}};
+  EXPECT_FALSE(logs::Seam::is_enough(head));
+  head.insert(head.end(), {{at + 1ms, glog}, {at - 1ms, "stderr"}, {at + 2s, "later"}});
+  EXPECT_TRUE(logs::Seam::is_enough(head));
+  logs::Seam seam(head, Time());
+  EXPECT_FALSE(seam.lets_through({at - 1ms, glog}));
+  EXPECT_FALSE(seam.lets_through({at - 1ms, "stderr"}));
+  EXPECT_TRUE(seam.lets_through({at - 1ms, "rotated away"}));
+}
+
+TEST(LogSeam, KnowsEachOfTheLastLinesOnce) {
+  const Time at = Time() + 1h;
+  const std::string glog = "I0101 00:59:59.999000 7 a.py:1] step 9";
+  logs::LastLines shown;
+  shown.add({{at, glog}, {at, "x"}, {at, "x"}, {at, "a note", logs::LogLine::Kind::note}});
+  EXPECT_EQ(shown.last().text, "x");
+  EXPECT_TRUE(shown.has_kept({at + 1ms, glog}));
+  for (const bool is_known : {true, true, false}) EXPECT_EQ(shown.cross_off({at, "x"}), is_known);
+  shown.add({{at, std::string(100'000, 'y')}});
+  EXPECT_FALSE(shown.has_kept({at, glog}));
+  EXPECT_EQ(shown.last().text.size(), 100'000U);
+}
+
+TEST(LogMerger, FoldsThousandsOfWorkersInBoundedMemory) {
+  constexpr int count = 1536;
+  LogMerger merger(0s);
+  const auto worker = [](int number) { return Worker{"", 0, number}; };
+  // Each but the first lags behind the line that all print.
+  for (int i = 0; i < count; ++i) {
+    if (i > 0) merger.add(worker(i), {{Time(1s), std::to_string(i)}}, 0s);
+    merger.add(worker(i), {{Time(i * 1ms), "all"}}, 0s);
+  }
+  const Strings shown = drain(merger);
+  ASSERT_EQ(std::ssize(shown), count);
+  EXPECT_EQ(shown.back(), "0/0-1535 all");
+  merger.add(worker(0), {{Time(9s), std::string(20'000, 'x')}}, 0s);
+  EXPECT_TRUE(merger.is_full(worker(0)));
+}
+
 TEST(LogQuery, NamesStayTextAndTheLongestFilterFits) {
   const std::string filter = run_filter("r", "c", {.name = "a\" OR \"b"}, {}, {"main"});
   EXPECT_TRUE(filter.contains(R"(labels."k8s-pod/jobset_sigs_k8s_io/jobset-name"="a\" OR \"b")"));

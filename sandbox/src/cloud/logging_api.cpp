@@ -112,7 +112,7 @@ Json list_entries(const RoutedCall& routed) {
 
 }  // namespace
 
-std::vector<Route> logging_routes() { return {{"POST", "entries:list", list_entries}}; }
+std::vector<Route> logging_routes() { return {{"POST", "entries:list", list_entries, {"fields"}}}; }
 
 void LogReadCounter::count(const Cloud& cloud, Time time) {
   while (!reads_.empty() && reads_.front() <= time - 1min) reads_.pop_front();

@@ -6,6 +6,7 @@
 
 #include "base/console.hpp"
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/stored.hpp"
 #include "base/text.hpp"
 #include "cloud/nodes.hpp"
@@ -15,6 +16,7 @@
 #include "daemon/chip_meter.hpp"
 #include "daemon/in_cluster.hpp"
 #include "daemon/log_archive.hpp"
+#include "daemon/objects/fields.hpp"
 #include "system/namespaces.hpp"
 
 namespace slipway::sandbox {
@@ -90,7 +92,11 @@ GoogleReply Project::answer(const GoogleCall& call) {
   clusters.reserve(cloud_.clusters.size());
   for (const Cluster& cluster : cloud_.clusters) clusters.push_back(setup_of(cluster));
   lock.unlock();
-  reply.body = list_log_entries(clusters, call.body);
+  try {
+    reply.body = with_only(list_log_entries(clusters, call.body), value_of(call.query, "fields"));
+  } catch (const Refusal& refusal) {
+    return refusal_reply(call, refusal);
+  }
   return reply;
 }
 

@@ -6,10 +6,10 @@
 #include <ranges>
 #include <thread>
 
+#include "app/logs/log_stream.hpp"
 #include "base/lists.hpp"
 #include "decide/logs/cursor.hpp"
 #include "decide/logs/query.hpp"
-#include "io/http/url.hpp"
 #include "io/kube/client.hpp"
 
 namespace slipway::app {
@@ -65,13 +65,9 @@ std::string LogBackfill::try_cloud(const std::function<void()>& read) {
 
 // A reply that is narrowed by time or length does not show where the node's file starts.
 bool LogBackfill::starts_within_file(const WorkerPod& pod, const Opening& opening) {
-  const StringMap query = {{"container", pod.container},
-                           {"previous", opening.previous ? "true" : ""},
-                           {"timestamps", "true"},
-                           {"limitBytes", "1024"}};
-  const std::string path = k8s::Ref{k8s::kinds::pod, run_.name_space, pod.name}.path() + "/log";
-  const http::Response reply = session_.kube().send(
-      {.url = http::with_query(path, query), .most_attempts = 3}, "show the log of " + pod.name);
+  const LogQuestion start{.previous = opening.previous, .most_bytes = 1024};
+  const http::Response reply = session_.kube().send(request_for_log(run_.name_space, pod, start),
+                                                    "show the log of " + pod.name);
   logs::LogCursor cursor;
   std::vector<LogLine> first = cursor.add(reply.body);
   cursor.finish();
@@ -131,14 +127,16 @@ void LogBackfill::copy(const WorkerPod& pod, Hole hole, const Emit& emit) {
   }
   logs::AttemptPicker picker(attempt, hole.tail);
   bool has_begun = false;
-  bool skips = hole.after.has_value();
+  bool skips = !hole.shown.empty();
+  const LogLine last = skips ? hole.shown.last() : LogLine();
   const auto take = [&](const std::vector<LogLine>& kept) {
     std::vector<LogLine> lines;
     for (const LogLine& line : kept) {
       if (line.pod != pod.name) continue;
-      if (skips && line.time <= hole.after->time) {
-        skips = !is_same_line(line, *hole.after);
-      } else if (hole.seam.is_before(line)) {
+      const bool was_shown = hole.shown.cross_off(line);
+      if (skips && line.time <= last.time) {
+        skips = !is_same_line(line, last);
+      } else if (!was_shown && hole.seam.lets_through(line)) {
         lines.push_back(line);
       }
     }
@@ -213,9 +211,11 @@ void LogBackfill::fill_start(const WorkerPod& pod, const Opening& opening, const
   }
 }
 
-void LogBackfill::fill_between(const WorkerPod& pod, const LogLine& last,
+void LogBackfill::fill_between(const WorkerPod& pod, logs::LastLines shown,
                                const std::vector<LogLine>& next, const Emit& emit) {
-  const Hole hole{.seam = logs::Seam(next, now()), .from = last.time - 1s, .after = last};
+  const LogLine last = shown.last();
+  const Hole hole{
+      .seam = logs::Seam(next, now()), .from = last.time - 1s, .shown = std::move(shown)};
   const std::string trouble = try_cloud([&] { copy(pod, hole, emit); });
   if (trouble.empty()) return;
   emit({{last.time, fmt::format("{}; {}", logs::dropped_lines, trouble), LogLine::Kind::gap}});

@@ -17,7 +17,7 @@ class LogBackfill {
 
   // What was asked of a node, and how its reply began.
   struct Opening {
-    // Unless it is all of the reply, it is at least one line, or `tail` lines.
+    // Unless it is all of the reply, it is enough for a seam, or `tail` lines.
     std::vector<logs::LogLine> head;
     bool previous = false;
     std::optional<Time> since;
@@ -38,15 +38,15 @@ class LogBackfill {
   CloudLogs& cloud();
 
   void fill_start(const workload::WorkerPod& pod, const Opening& opening, const Emit& emit);
-  void fill_between(const workload::WorkerPod& pod, const logs::LogLine& last,
+  void fill_between(const workload::WorkerPod& pod, logs::LastLines shown,
                     const std::vector<logs::LogLine>& next, const Emit& emit);
 
  private:
   struct Hole {
     logs::Seam seam;
     Time from;
-    // The last line that was shown.
-    std::optional<logs::LogLine> after;
+    // What was shown before it, if anything.
+    logs::LastLines shown;
     std::optional<int> tail;
     // It begins with the wrapper's first line.
     bool has_opening = false;

@@ -12,6 +12,8 @@
 #include "base/lists.hpp"
 #include "decide/logs/query.hpp"
 #include "io/gcp/api.hpp"
+#include "io/http/retry.hpp"
+#include "io/http/url.hpp"
 #include "io/kube/client.hpp"
 
 namespace slipway::app {
@@ -23,6 +25,17 @@ using workload::WorkerPod;
 constexpr std::int64_t largest_page = 1000;
 // As long as a project keeps its logs unless it is told otherwise.
 constexpr Duration usual_retention = 24h * 30;
+
+gke::LogEntryPage log_page_in(std::string_view reply) try {
+  std::optional<gke::LogEntryPage> page;
+  view_json(reply, "Google's reply", [&](JsonView json) {
+    if (json.is_object()) page.emplace(decode<gke::LogEntryPage>(json));
+  });
+  if (page) return std::move(*page);
+  throw Error(ErrorCode::invalid_input, "cannot use Google's reply", "it is not a JSON object");
+} catch (const Error& error) {
+  throw http::garbled(error);
+}
 
 // Terms that leave out no line of any of the pods' spans.
 std::string terms_for(const std::vector<std::string>& pods, const CloudLogs::Spans& spans,
@@ -58,10 +71,17 @@ CloudLogs::CloudLogs(Session& session, const workload::Run& run,
   if (run.created.empty()) filter_ += logs::not_before(now() - usual_retention);
 }
 
-gke::LogEntryPage CloudLogs::read_page(const Json& request) {
+gke::LogEntryPage CloudLogs::read_page(const Json& request, Parts parts) {
+  const std::string path = http::with_query(
+      "logging/v2/entries:list",
+      {{"prettyPrint", "false"}, {"fields", parts == Parts::line ? gke::log_line_fields : ""}});
+  const http::Request post{.method = "POST",
+                           .headers = {{"Content-Type", "application/json"}},
+                           .body = compact_json(request),
+                           .repeatable = true};
   for (const Stopwatch clock;; std::this_thread::sleep_for(1s)) {
     try {
-      return decode<gke::LogEntryPage>(session_.google().ask("logging/v2/entries:list", request));
+      return log_page_in(session_.google().exchange(post, path).body);
     } catch (const http::StatusError& error) {
       const bool is_limited = error.status() == 429;
       if (!is_limited || clock.elapsed() >= patience_) {
@@ -80,6 +100,7 @@ gke::LogEntryPage CloudLogs::read_page(const Json& request) {
 }
 
 void CloudLogs::search(const std::string& terms, bool newest_first, std::int64_t page_size,
+                       Parts parts,
                        const std::function<bool(const std::vector<gke::LogEntry>&)>& take) {
   Json request = StringMap{{"filter", filter_ + terms},
                            {"orderBy", newest_first ? "timestamp desc" : "timestamp asc"}};
@@ -87,7 +108,7 @@ void CloudLogs::search(const std::string& terms, bool newest_first, std::int64_t
   request["pageSize"] = std::min(page_size, largest_page);
   // An empty page with a token is a search that has not finished.
   while (true) {
-    const gke::LogEntryPage page = read_page(request);
+    const gke::LogEntryPage page = read_page(request, parts);
     if ((!page.entries.empty() && !take(page.entries)) || page.next_page_token.empty()) return;
     request["pageToken"] = page.next_page_token;
   }
@@ -95,13 +116,13 @@ void CloudLogs::search(const std::string& terms, bool newest_first, std::int64_t
 
 void CloudLogs::scan(const std::string& terms,
                      const std::function<bool(const std::vector<LogLine>&)>& take) {
-  search(terms, false, largest_page,
+  search(terms, false, largest_page, Parts::line,
          [&](const auto& entries) { return take(list_of(entries, logs::line_of_entry)); });
 }
 
 std::optional<gke::LogEntry> CloudLogs::newest_entry(const std::string& terms) {
   std::optional<gke::LogEntry> newest;
-  search(terms, true, 1, [&](const auto& entries) {
+  search(terms, true, 1, Parts::all, [&](const auto& entries) {
     newest = entries.front();
     return false;
   });
@@ -121,7 +142,7 @@ std::vector<WorkerPod> CloudLogs::pods(
                   "choose fewer workers with --slice or --worker");
     }
     has_grown = false;
-    search(logs::except_pods(known), true, largest_page, [&](const auto& entries) {
+    search(logs::except_pods(known), true, largest_page, Parts::all, [&](const auto& entries) {
       for (const gke::LogEntry& entry : entries) {
         WorkerPod pod = logs::pod_of_entry(entry);
         if (!seen.insert(pod.name).second) continue;
@@ -156,21 +177,23 @@ std::vector<LogLine> CloudLogs::tails(std::vector<std::string> pods, const std::
       found[pod].clear();
       counts[pod] = 0;
     }
-    search(logs::among_pods(pods) + terms, true, count * std::ssize(pods), [&](const auto& page) {
-      std::size_t wasted = 0;
-      for (const gke::LogEntry& entry : page) {
-        if (is_full(entry.pod)) {
-          ++wasted;
-        } else {
-          const LogLine& line = found[entry.pod].emplace_back(logs::line_of_entry(entry));
-          const auto& until = value_of(spans, entry.pod).until;
-          if (!until || line.time < until->time) ++counts[entry.pod];
-        }
-      }
-      // Pods that log much would hide a quiet one for many pages, so search again without them.
-      starts_anew = wasted > page.size() / 2 && std::ranges::any_of(pods, is_full);
-      return !starts_anew && !std::ranges::all_of(pods, is_full);
-    });
+    search(logs::among_pods(pods) + terms, true, count * std::ssize(pods), Parts::line,
+           [&](const auto& page) {
+             std::size_t wasted = 0;
+             for (const gke::LogEntry& entry : page) {
+               if (is_full(entry.pod)) {
+                 ++wasted;
+               } else {
+                 const LogLine& line = found[entry.pod].emplace_back(logs::line_of_entry(entry));
+                 const auto& until = value_of(spans, entry.pod).until;
+                 if (!until || line.time < until->time) ++counts[entry.pod];
+               }
+             }
+             // Pods that log much would hide a quiet one for many pages, so search again without
+             // them.
+             starts_anew = wasted > page.size() / 2 && std::ranges::any_of(pods, is_full);
+             return !starts_anew && !std::ranges::all_of(pods, is_full);
+           });
     std::erase_if(pods, is_full);
   }
   std::vector<LogLine> lines;
@@ -194,8 +217,9 @@ void CloudLogs::read(const std::vector<WorkerPod>& pods, const std::optional<Tim
   std::map<std::string, workload::Worker> workers;
   for (const WorkerPod& pod : pods) workers[pod.name] = pod.worker;
   std::vector<logs::MergedLine> batch;
-  const auto add = [&](const LogLine& line) {
-    if (workers.contains(line.pod)) batch.push_back({line, {workers[line.pod]}});
+  const auto add = [&](LogLine& line) {
+    const auto worker = workers.find(line.pod);
+    if (worker != workers.end()) batch.push_back({std::move(line), {worker->second}});
   };
   const std::string recent = terms_for(names, spans, since);
   if (tail) {
@@ -208,7 +232,8 @@ void CloudLogs::read(const std::vector<WorkerPod>& pods, const std::optional<Tim
     pickers.try_emplace(name, value_of(spans, name), std::nullopt);
   scan(logs::among_pods(names) + recent, [&](const std::vector<LogLine>& lines) {
     for (const LogLine& line : lines) {
-      if (pickers.contains(line.pod)) std::ranges::for_each(pickers.at(line.pod).add({line}), add);
+      const auto picker = pickers.find(line.pod);
+      if (picker != pickers.end()) std::ranges::for_each(picker->second.add({line}), add);
     }
     return sink(std::exchange(batch, {}));
   });

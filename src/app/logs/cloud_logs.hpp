@@ -52,11 +52,14 @@ class CloudLogs {
             const std::optional<int>& tail, const LineSink& sink, const Spans& spans = {});
 
  private:
+  // An entry's labels are most of its bytes, and the same for every line of a pod.
+  enum class Parts { all, line };
+
   // Shows `take` the entries of each page that has any, until it says that it wants no more.
-  void search(const std::string& terms, bool newest_first, std::int64_t page_size,
+  void search(const std::string& terms, bool newest_first, std::int64_t page_size, Parts parts,
               const std::function<bool(const std::vector<gke::LogEntry>&)>& take);
 
-  gke::LogEntryPage read_page(const Json& request);
+  gke::LogEntryPage read_page(const Json& request, Parts parts);
 
   Session& session_;
   std::string filter_;

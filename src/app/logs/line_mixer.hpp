@@ -2,9 +2,11 @@
 
 #include <condition_variable>
 #include <exception>
+#include <map>
 #include <mutex>
 #include <thread>
 
+#include "app/logs/crew.hpp"
 #include "decide/logs/merger.hpp"
 
 namespace slipway::app {
@@ -22,6 +24,9 @@ class LineMixer {
   void set_pace(const workload::Worker& worker, Pace pace);
   // Waits while the worker is far ahead of the others, or of the sink.
   void add(const workload::Worker& worker, std::vector<logs::LogLine> lines);
+  // For a reader that does not wait: it asks before it reads, and is woken once there is room.
+  bool has_room(const workload::Worker& worker, const Crew::Wake& wake);
+  void put(const workload::Worker& worker, std::vector<logs::LogLine> lines);
 
   // For one reader of several workers, whose lines are in order of time. Set the horizon to
   // Time::min() before its first batch, and to Time::max() after its last.
@@ -35,11 +40,15 @@ class LineMixer {
   // Calls `read`. If that throws, all readers stop, and the first failure is kept for `finish`.
   void guard(const std::function<void()>& read);
 
+  // Gives each job turns until it returns true, or the readers are to stop.
+  void run(const std::vector<std::function<bool(const Crew::Wake&)>>& jobs);
+
   // Call once the readers have ended. Passes on what is left, and throws any failure.
   void finish();
 
  private:
   void deliver(const std::stop_token& ending);
+  void wake_those_with_room(const std::vector<logs::MergedLine>& batch);
   void change(const std::function<void()>& action);
 
   LineSink sink_;
@@ -49,6 +58,7 @@ class LineMixer {
   std::condition_variable_any has_room_;
   std::condition_variable_any has_news_;
   logs::LogMerger merger_;
+  std::map<workload::Worker, Crew::Wake> lacking_room_;
   bool changed_ = false;
   std::exception_ptr failure_;
   std::jthread thread_;

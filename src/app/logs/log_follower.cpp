@@ -6,14 +6,13 @@
 #include <set>
 
 #include "app/logs/logs.hpp"
-#include "app/logs/pod_log.hpp"
+#include "app/logs/pod_follower.hpp"
 #include "base/console.hpp"
 #include "base/text.hpp"
-#include "io/http/retry.hpp"
 #include "io/kube/client.hpp"
 #include "io/kube/watch.hpp"
 
-// One thread watches the run, and another its pods. Each worker has a thread to read its pods.
+// One thread watches the run, and another its pods. A crew takes turns at the workers.
 namespace slipway::app {
 namespace {
 
@@ -21,107 +20,11 @@ using workload::Run;
 using workload::Worker;
 using workload::WorkerPod;
 using Pace = LineMixer::Pace;
-using Stage = WorkerPod::Stage;
 
 // How long a line waits for other workers to print it too.
 constexpr Duration fold_hold = 1s;
-
-const std::string cloud_hint = "; Cloud Logging may have it, for `workload logs --previous`";
-
-struct Source {
-  WorkerPod pod;
-  // It was there when following began, so it has lines to catch up on.
-  bool has_backlog = false;
-  bool has_gone = false;
-  // The worker has a newer pod, or the run is over.
-  bool is_superseded = false;
-
-  bool operator==(const Source&) const = default;
-};
-
-// The kubelet has removed the container, and its log with it. The endings are from its messages.
-bool is_container_gone(const http::StatusError& error) {
-  return error.status() == 404 || error.cause().ends_with("is terminated") ||
-         error.cause().ends_with("is not available");
-}
-
-// Reads one pod to its end. A stream can end for many reasons, so the pod is done only once it has
-// been read after its container's end.
-class PodFollower {
- public:
-  PodFollower(PodLog& log, const Source& source, const std::optional<int>& tail)
-      : log_(log),
-        restarts_(source.pod.restarts),
-        in_backlog_(source.has_backlog),
-        tail_(source.has_backlog ? tail : std::nullopt) {}
-
-  // How long to wait for a change before the next step; nothing when there is none to take.
-  std::optional<Duration> step(const Source& source) {
-    if (source.has_gone) return std::nullopt;
-    const bool runs = source.pod.stage == Stage::running;
-    const bool will_not_restart = source.pod.stage == Stage::ended || source.is_superseded;
-    try {
-      catch_up_with_restarts(source.pod.restarts);
-      const bool follows = runs && !in_backlog_;
-      log_.fetch({.follow = follows, .tail = tail_, .may_grow = runs});
-      is_whole_ = follows || !runs;
-      tail_.reset();
-      trouble_.clear();
-      failures_ = 0;
-      if (!runs && will_not_restart) return std::nullopt;
-      if (std::exchange(in_backlog_, false)) return 0s;
-      return runs ? Duration(1s) : Duration(1h);
-    } catch (const http::StatusError& error) {
-      if (is_forbidden(error)) throw;
-      if (!is_container_gone(error)) {
-        if (trouble_.empty()) log_.note("--- the log is out of reach: " + error.cause() + " ---");
-        is_whole_ = false;
-        trouble_ = error.cause();
-      }
-    } catch (const http::TransportError& error) {
-      if (!http::is_transient(error)) throw;
-      is_whole_ = false;
-      // A quiet log times out too, but its node has answered.
-      if (log_.has_answered()) return 100ms;
-      trouble_ = error.cause();
-    }
-    // A dead node's pod never ends, and never answers.
-    if (will_not_restart && ++failures_ >= (runs || is_whole_ ? 1 : 3)) return std::nullopt;
-    return 1s;
-  }
-
-  void finish() {
-    log_.close();
-    if (is_whole_) return;
-    log_.gap(trouble_.empty() ? "the pod went before its end was read" + cloud_hint : trouble_);
-  }
-
- private:
-  // A node keeps a container's last two logs.
-  void catch_up_with_restarts(std::int64_t restarts) {
-    const std::int64_t missed = restarts - std::exchange(restarts_, restarts);
-    if (missed <= 0) return;
-    const std::int64_t unread = missed - (std::exchange(is_whole_, false) ? 1 : 0);
-    if (missed > 1) log_.close();
-    if (unread > 1) log_.gap("the container started again before its log was read");
-    try {
-      if (unread > 0) log_.fetch({.previous = true});
-    } catch (const Error& error) {
-      log_.gap(error.cause());
-    }
-    log_.close();
-    log_.note("--- the container started again ---");
-  }
-
-  PodLog& log_;
-  std::int64_t restarts_;
-  bool in_backlog_;
-  std::optional<int> tail_;
-  // All has been read up to the container's latest end.
-  bool is_whole_ = false;
-  int failures_ = 0;
-  std::string trouble_;
-};
+// An update looks at every pod, so changes gather for a time that grows with their number.
+constexpr std::int64_t pods_in_a_millisecond = 8;
 
 class Follower {
  public:
@@ -132,6 +35,7 @@ class Follower {
         finder_(run, request.workers),
         backfill_(session, run, request.workers),
         mixer_(request.workers.all ? fold_hold : 0s, sink) {}
+  ~Follower() { stop(); }
 
   Run follow(Duration patience) {
     Run last = run_;
@@ -144,9 +48,7 @@ class Follower {
       failure = std::current_exception();
     }
     if (clock.elapsed() < patience) drain(patience - clock.elapsed());
-    mixer_.stop();
-    watcher_ = {};
-    for (auto& entry : lanes_) entry.second.reader = {};
+    stop();
     mixer_.finish();
     if (failure) std::rethrow_exception(failure);
     return last;
@@ -157,25 +59,39 @@ class Follower {
  private:
   struct Lane {
     // Oldest first; the first is being read.
-    std::deque<Source> sources;
+    std::deque<FollowedPod> sources;
     std::set<std::string> seen;
+    bool is_busy = false;
+    Crew::Wake wake;
+
+    // The rest is for its turns alone.
+    std::unique_ptr<PodLog> log;
+    std::unique_ptr<PodFollower> follower;
     // The attempt of the last pod that was read.
     std::optional<std::int64_t> attempt;
-    bool is_busy = false;
-    std::jthread reader;
   };
+
+  void stop() {
+    mixer_.stop();
+    watcher_ = {};
+    crew_.stop();
+  }
 
   void watch_pods() {
     watcher_ = std::jthread([this](const std::stop_token& stop) {
-      // In order of name. Only those that change are replaced, since there may be thousands.
-      std::vector<k8s::Pod> pods;
       const auto take = [&](kube::Changes<k8s::Pod> changes, bool are_whole) {
-        std::erase_if(pods, [&](const auto& it) { return are_whole || changes.contains(it.name); });
-        for (auto& [name, pod] : changes) {
-          const auto place = std::ranges::lower_bound(pods, name, {}, &k8s::Pod::name);
-          if (pod) pods.insert(place, std::move(*pod));
+        const std::scoped_lock lock(pods_mutex_);
+        // A pod that came and went since the last update must still be seen.
+        const auto is_removal = [](const auto& change) { return !change.second; };
+        if (has_new_pods_ && (are_whole || std::ranges::any_of(changes, is_removal)))
+          update_lanes();
+        if (are_whole) pods_.clear();
+        for (auto& [name, pod] : changes) replace_pod(name, std::move(pod));
+        if (are_whole) {
+          update_lanes(true);
+        } else {
+          update_later_(std::ssize(pods_) / pods_in_a_millisecond * 1ms);
         }
-        update_lanes(finder_.find(pods));
         return false;
       };
       mixer_.guard([&] {
@@ -185,74 +101,100 @@ class Follower {
     });
   }
 
+  void replace_pod(const std::string& name, std::optional<k8s::Pod> pod) {
+    const auto place = std::ranges::lower_bound(pods_, name, {}, &k8s::Pod::name);
+    const bool is_known = place != pods_.end() && place->name == name;
+    if (!pod) {
+      if (is_known) pods_.erase(place);
+      return;
+    }
+    has_new_pods_ = has_new_pods_ || !pod->is_leaving();
+    if (is_known) {
+      *place = std::move(*pod);
+    } else {
+      pods_.insert(place, std::move(*pod));
+    }
+  }
+
   // The pods are listed afresh after the run's end, so that its last lines are not missed.
   void drain(Duration patience) {
     if (mixer_.stopping().stop_requested()) return;
     watcher_ = {};
     std::unique_lock lock(mutex_);
-    is_over_ = true;
-    const std::int64_t updates = updates_;
+    has_ended_ = true;
+    const std::int64_t listings = listings_;
     watch_pods();
     changed_.wait_for(lock, mixer_.stopping(), patience, [&] {
-      return updates_ > updates &&
+      return listings_ > listings &&
              std::ranges::none_of(lanes_, [](const auto& entry) { return entry.second.is_busy; });
     });
   }
 
-  void update_lanes(const std::vector<WorkerPod>& pods) {
+  // The caller holds `pods_mutex_`.
+  void update_lanes(bool is_listing = false) {
+    const std::vector<WorkerPod> pods = finder_.find(pods_);
+    has_new_pods_ = false;
     const std::scoped_lock lock(mutex_);
-    for (auto& entry : lanes_) {
-      for (Source& source : entry.second.sources) source.has_gone = true;
-    }
+    const bool is_first = listings_ == 0;
+    if (is_listing) is_over_ = has_ended_;
+    std::map<Worker, std::vector<const WorkerPod*>> by_worker;
     for (const WorkerPod& pod : pods) {
-      Lane& lane = lanes_[pod.worker];
-      if (lane.seen.insert(pod.uid).second) {
-        if (updates_ == 0 && request_.tail) lane.sources.clear();
-        lane.sources.push_back({pod, updates_ == 0});
-      }
-      for (Source& source : lane.sources) {
-        if (source.pod.uid == pod.uid) source = {pod, source.has_backlog};
-      }
+      by_worker[pod.worker].push_back(&pod);
+      lanes_.try_emplace(pod.worker);
     }
-    // The merger must know every worker before any reader starts.
+    // The merger must know every worker before any is read.
     std::vector<Lane*> waking;
     for (auto& [worker, lane] : lanes_) {
-      for (Source& source : lane.sources)
-        source.is_superseded = is_over_ || &source != &lane.sources.back();
-      if (lane.is_busy || lane.sources.empty()) continue;
-      mixer_.set_pace(worker, updates_ == 0 ? Pace::backlog : Pace::live);
+      if (!update_sources(lane, by_worker[worker], is_first)) continue;
+      if (!std::exchange(lane.is_busy, true))
+        mixer_.set_pace(worker, is_first ? Pace::backlog : Pace::live);
       waking.push_back(&lane);
     }
     for (Lane* lane : waking) {
-      lane->reader = std::jthread(&Follower::read_lane, this, lane);
-      lane->is_busy = true;
+      if (!lane->wake) lane->wake = crew_.add(std::bind_front(&Follower::take_turn, this, lane));
+      lane->wake(0s);
     }
-    ++updates_;
+    if (is_listing) ++listings_;
     changed_.notify_all();
   }
 
-  void read_lane(Lane* lane) {
+  // True if the lane has anything new.
+  bool update_sources(Lane& lane, const std::vector<const WorkerPod*>& pods, bool is_first) const {
+    bool has_changed = false;
+    for (const WorkerPod* pod : pods) {
+      if (!lane.seen.insert(pod->uid).second) continue;
+      if (is_first && request_.tail) lane.sources.clear();
+      lane.sources.push_back({*pod, is_first});
+      has_changed = true;
+    }
+    for (FollowedPod& source : lane.sources) {
+      const auto found = std::ranges::find(pods, source.pod.uid, &WorkerPod::uid);
+      FollowedPod current{found == pods.end() ? source.pod : **found, source.has_backlog,
+                          found == pods.end(), is_over_ || &source != &lane.sources.back()};
+      has_changed = has_changed || current != source;
+      source = std::move(current);
+    }
+    return has_changed;
+  }
+
+  void take_turn(Lane* lane, const Crew::Wake& wake) {
     std::unique_lock lock(mutex_);
-    const Worker worker = lane->sources.front().pod.worker;
-    for (; !lane->sources.empty(); lane->sources.pop_front()) {
+    while (!lane->sources.empty() && !mixer_.stopping().stop_requested()) {
+      const FollowedPod source = lane->sources.front();
       lock.unlock();
-      mixer_.guard([&] { read_pod(*lane); });
+      bool is_done = false;
+      mixer_.guard([&] { is_done = read_pod(*lane, source, wake); });
+      if (!is_done) return;
       lock.lock();
+      lane->sources.pop_front();
+      if (!lane->sources.empty()) continue;
+      mixer_.set_pace(source.pod.worker, Pace::closed);
+      lane->is_busy = false;
+      changed_.notify_all();
     }
-    mixer_.set_pace(worker, Pace::closed);
-    lane->is_busy = false;
-    changed_.notify_all();
   }
 
-  // The lane's first source, once that differs from `known` or after `patience`.
-  Source look(const Lane& lane, const Source& known, Duration patience) {
-    std::unique_lock lock(mutex_);
-    changed_.wait_for(lock, mixer_.stopping(), patience,
-                      [&] { return lane.sources.front() != known; });
-    return lane.sources.front();
-  }
-
-  void announce(Lane& lane, const Source& source, PodLog& log) const {
+  void announce(Lane& lane, const FollowedPod& source, PodLog& log) const {
     const WorkerPod& pod = source.pod;
     const std::int64_t expected = lane.attempt ? *lane.attempt + 1 : run_.pod_restarts();
     if (!source.has_backlog && pod.attempt > expected) {
@@ -265,22 +207,29 @@ class Follower {
     lane.attempt = pod.attempt;
   }
 
-  void read_pod(Lane& lane) {
-    const std::stop_token stop = mixer_.stopping();
-    Source source = look(lane, {}, 0s);
-    PodLog log(kube_, run_.name_space, source.pod, request_.since, mixer_, &backfill_);
-    if (run_.may_restart_in_place()) {
-      if (source.has_backlog && !request_.has_all_attempts) log.begin_with_last_attempt();
-      log.announce_attempts();
+  // True once the pod is done.
+  bool read_pod(Lane& lane, const FollowedPod& source, const Crew::Wake& wake) {
+    if (!lane.log) {
+      LogStream stream(kube_, run_.name_space, source.pod, request_.workers.count_in(run_), wake);
+      lane.log = std::make_unique<PodLog>(std::move(stream), request_.since, mixer_, &backfill_);
+      if (run_.may_restart_in_place()) {
+        if (source.has_backlog && !request_.has_all_attempts) lane.log->begin_with_last_attempt();
+        lane.log->announce_attempts();
+      }
+      announce(lane, source, *lane.log);
+      // A pod that is followed at once may stay silent.
+      if (!source.has_backlog) mixer_.set_pace(source.pod.worker, Pace::live);
+      lane.follower = std::make_unique<PodFollower>(*lane.log, source, request_.tail, wake);
     }
-    announce(lane, source, log);
-    PodFollower follower(log, source, request_.tail);
-    while (!stop.stop_requested()) {
-      const auto pause = follower.step(source);
-      if (!pause) return follower.finish();
-      mixer_.set_pace(source.pod.worker, Pace::live);
-      source = look(lane, source, *pause);
+    const bool had_caught_up = lane.follower->has_caught_up();
+    if (!lane.follower->advance(source)) {
+      if (!had_caught_up && lane.follower->has_caught_up())
+        mixer_.set_pace(source.pod.worker, Pace::live);
+      return false;
     }
+    lane.follower.reset();
+    lane.log.reset();
+    return true;
   }
 
   kube::Client& kube_;
@@ -290,11 +239,24 @@ class Follower {
   LogBackfill backfill_;
   LineMixer mixer_;
 
+  std::mutex pods_mutex_;
+  // In order of name. Only those that change are replaced, since there may be thousands.
+  std::vector<k8s::Pod> pods_;
+  // Since the last update of the lanes.
+  bool has_new_pods_ = false;
+
   std::mutex mutex_;
   std::condition_variable_any changed_;
-  std::int64_t updates_ = 0;
+  std::int64_t listings_ = 0;
+  bool has_ended_ = false;
+  // The pods have been listed since the run's end.
   bool is_over_ = false;
   std::map<Worker, Lane> lanes_;
+  Crew crew_;
+  Crew::Wake update_later_ = crew_.add([this](const Crew::Wake&) {
+    const std::scoped_lock lock(pods_mutex_);
+    mixer_.guard([this] { update_lanes(); });
+  });
   std::jthread watcher_;
 };
 

@@ -118,23 +118,26 @@ bool LogReader::deliver(const LineSink& sink) {
                                                    : count_of(std::ssize(in_cloud), "pod")));
   }
   LineMixer mixer(0s, sink);
-  std::vector<Task> tasks;
+  std::vector<std::function<bool(const Crew::Wake&)>> jobs;
   for (const auto& entry : on_nodes_) {
     mixer.set_pace(entry.first, Pace::backlog);
-    tasks.emplace_back([&] {
-      mixer.guard([&] { read_node(entry.second, mixer); });
+    jobs.emplace_back([&, log = std::shared_ptr<PodLog>()](const Crew::Wake& wake) mutable {
+      if (!log) log = open_node(entry.second, mixer, wake);
+      if (!read_node(entry.second, *log, mixer)) return false;
+      log.reset();
       mixer.set_pace(entry.first, Pace::closed);
+      return true;
     });
   }
   if (!in_cloud.empty()) {
     mixer.set_horizon(Time::min());
-    tasks.emplace_back([&] {
-      const LineSink take = std::bind_front(&LineMixer::add_from_stream, &mixer);
-      mixer.guard([&] { read_cloud(in_cloud, take); });
+    jobs.emplace_back([&](const Crew::Wake&) {
+      read_cloud(in_cloud, std::bind_front(&LineMixer::add_from_stream, &mixer));
       mixer.set_horizon(Time::max());
+      return true;
     });
   }
-  run_together(tasks, tasks.size());
+  mixer.run(jobs);
   mixer.finish();
   return true;
 }
@@ -169,28 +172,35 @@ void LogReader::read_cloud(const std::vector<Source>& sources, const LineSink& s
   cloud().read(list_of(sources, &Source::pod), request_.since, request_.tail, sink, spans);
 }
 
-// The node may be dead, or the pod may have gone a moment ago.
-void LogReader::read_node(const Source& source, LineMixer& mixer) {
-  PodLog log(session_.kube(), run_.name_space, source.pod, request_.since, mixer, &backfill_);
+std::unique_ptr<PodLog> LogReader::open_node(const Source& source, LineMixer& mixer,
+                                             const Crew::Wake& wake) {
+  LogStream stream(session_.kube(), run_.name_space, source.pod, std::ssize(on_nodes_), wake);
+  auto log = std::make_unique<PodLog>(std::move(stream), request_.since, mixer, &backfill_);
   if (source.earlier) {
-    log.keep_to(*source.earlier);
+    log->keep_to(*source.earlier);
   } else if (has_attempts_in_place() && !source.previous) {
-    log.begin_with_last_attempt();
+    log->begin_with_last_attempt();
   }
-  try {
-    log.fetch({.previous = source.previous, .tail = request_.tail});
-  } catch (const Error& error) {
-    if (is_forbidden(error)) throw;
-    if (!log.has_read() && CloudLogs::covers(session_, run_)) {
-      log.note("--- from Cloud Logging, since the node does not give the log ---");
-      return read_cloud({source}, [&](const auto& batch) {
-        for (const auto& merged : batch) mixer.add(source.pod.worker, {merged.line});
-        return !mixer.stopping().stop_requested();
-      });
-    }
-    if (!request_.workers.all) throw;
-    log.gap(error.cause());
+  log->start({.previous = source.previous, .tail = request_.tail});
+  return log;
+}
+
+// The node may be dead, or the pod may have gone a moment ago.
+bool LogReader::read_node(const Source& source, PodLog& log, LineMixer& mixer) try {
+  return log.advance();
+} catch (const Error& error) {
+  if (is_forbidden(error)) throw;
+  if (!log.has_read() && CloudLogs::covers(session_, run_)) {
+    log.note("--- from Cloud Logging, since the node does not give the log ---");
+    read_cloud({source}, [&](const auto& batch) {
+      for (const auto& merged : batch) mixer.add(source.pod.worker, {merged.line});
+      return !mixer.stopping().stop_requested();
+    });
+    return true;
   }
+  if (!request_.workers.all) throw;
+  log.gap(error.cause());
+  return true;
 }
 
 void try_cloud(const Task& look) {

@@ -8,6 +8,8 @@
 
 namespace slipway::app {
 
+class PodLog;
+
 // Finds where each chosen worker's log of the wanted attempt is, and reads them together.
 class LogReader {
  public:
@@ -36,7 +38,9 @@ class LogReader {
   CloudLogs& cloud() { return backfill_.cloud(); }
   const logs::AttemptStarts& starts_in_cloud(const workload::WorkerPod& pod);
   void read_cloud(const std::vector<Source>& sources, const LineSink& sink);
-  void read_node(const Source& source, LineMixer& mixer);
+  std::unique_ptr<PodLog> open_node(const Source& source, LineMixer& mixer, const Crew::Wake& wake);
+  // True once it is done.
+  bool read_node(const Source& source, PodLog& log, LineMixer& mixer);
 
   Session& session_;
   const workload::Run& run_;

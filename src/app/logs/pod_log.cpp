@@ -4,44 +4,26 @@
 #include <utility>
 
 #include "base/lists.hpp"
-#include "io/http/url.hpp"
 
 namespace slipway::app {
 namespace {
 
 using logs::LogLine;
 
-void stream_log(kube::Client& kube, const std::string& name_space, const workload::WorkerPod& pod,
-                const PodLog::Fetch& what, const std::optional<Time>& since,
-                const std::stop_token& stop, const std::function<bool(std::string_view)>& on_data) {
-  const StringMap query = {{"container", pod.container},
-                           {"follow", what.follow ? "true" : ""},
-                           {"previous", what.previous ? "true" : ""},
-                           {"timestamps", "true"},
-                           {"tailLines", what.tail ? std::to_string(std::max(*what.tail, 1)) : ""},
-                           {"sinceTime", since ? format_time(*since) : ""}};
-  const std::string path = k8s::Ref{k8s::kinds::pod, name_space, pod.name}.path() + "/log";
-  kube.send({.url = http::with_query(path, query),
-             .timeout = 0s,
-             // A dead node leaves the stream open, so silence leads to a fresh look.
-             .stall_timeout = 30s,
-             .most_attempts = what.follow ? 1 : 3,
-             .on_data = on_data,
-             .stop = stop,
-             .own_connection = true},
-            "show the log of " + pod.name);
-}
+// How long a followed log's first lines wait for those that the seam needs too.
+constexpr Duration seam_hold = 500ms;
 
 }  // namespace
 
 AttemptsOnNode find_attempts(kube::Client& kube, const std::string& name_space,
-                             const workload::WorkerPod& pod, const std::optional<Time>& since,
-                             const std::stop_token& stop) {
+                             const workload::WorkerPod& pod) {
   constexpr std::size_t opening_lines = 3;
   AttemptsOnNode found;
   std::vector<LogLine> head;
   logs::LogCursor cursor;
-  stream_log(kube, name_space, pod, {}, since, stop, [&](std::string_view bytes) {
+  http::Request request = request_for_log(name_space, pod, {});
+  request.own_connection = true;
+  request.on_data = [&](std::string_view bytes) {
     for (LogLine& line : cursor.add(bytes)) {
       if (line.kind != LogLine::Kind::output) continue;
       if (attempt_begun_by(line)) found.has_earlier_lines = !head.empty();
@@ -49,114 +31,154 @@ AttemptsOnNode find_attempts(kube::Client& kube, const std::string& name_space,
       if (head.size() < opening_lines) head.push_back(std::move(line));
     }
     return true;
-  });
+  };
+  kube.send(request, "show the log of " + pod.name);
   found.is_whole = logs::opens_log(head) ||
                    !logs::may_be_later_file(pod.started, logs::Seam(head, now()).time());
   return found;
 }
 
-std::optional<Time> PodLog::begin(const Fetch& what) {
-  if (!span_) return since_;
-  // A tail shows by itself where its attempt starts.
-  if (!span_->until && !what.tail) {
-    span_ = logs::last_attempt(
-        find_attempts(kube_, name_space_, pod_, since_, mixer_.stopping()).starts);
-  }
-  picker_.emplace(*span_, what.tail == 0 ? std::nullopt : what.tail);
-  return span_->since(since_);
+void PodLog::start(const Fetch& what) {
+  what_ = what;
+  has_answered_ = false;
+  starts_.reset();
 }
 
-void PodLog::fetch(const Fetch& what) {
+void PodLog::ask() {
+  is_open_ = true;
   std::optional<Time> since = cursor_.resume();
-  const std::optional<int> tail = since ? std::nullopt : what.tail;
-  has_answered_ = false;
-  if (!since) since = begin(what);
-  // With `--tail 0`, one line is still read but not shown, so that the cursor can go on from it.
-  const auto show = [&](std::vector<LogLine> lines) {
-    if (tail != 0) return take(picker_ ? picker_->add(std::move(lines)) : std::move(lines));
-    if (!lines.empty()) last_line_ = lines.back();
-  };
-  if (!std::exchange(has_asked_, true) && backfill_ != nullptr && tail != 0)
-    opening_ = {{}, what.previous, since, tail, now(), what.follow, span_.has_value()};
-  const auto on_data = [&](std::string_view bytes) {
-    has_answered_ = true;
-    show(cursor_.add(bytes));
-    return !picker_ || !picker_->has_ended();
-  };
-  Fetch asked = what;
-  // The node's tail is of the last attempt.
-  asked.tail = span_ && span_->until && tail != 0 ? std::nullopt : tail;
-  try {
-    stream_log(kube_, name_space_, pod_, asked, since, mixer_.stopping(), on_data);
-  } catch (const Error&) {
-    if (picker_) take(picker_->flush());
-    if (opening_ && !opening_->head.empty()) end_opening();
-    throw;
+  const std::optional<int> tail = since ? std::nullopt : what_.tail;
+  if (!since && span_) {
+    // A tail shows by itself where its attempt starts.
+    if (!span_->until && !tail) {
+      if (!starts_) {
+        scan_.emplace();
+        starts_.emplace();
+        return stream_.open({.since = since_});
+      }
+      span_ = logs::last_attempt(*starts_);
+    }
+    picker_.emplace(*span_, tail == 0 ? std::nullopt : tail);
+    since = span_->since(since_);
   }
-  if (mixer_.stopping().stop_requested()) return;
-  show(cursor_.finish());
-  if (!what.may_grow) show(cursor_.close());
+  if (!since) since = since_;
+  hides_ = tail == 0;
+  if (!std::exchange(has_asked_, true) && backfill_ != nullptr && !hides_)
+    opening_ = {{}, what_.previous, since, tail, now(), what_.follow, span_.has_value()};
+  // The node's tail is of the last attempt.
+  const bool wants_all = span_ && span_->until && !hides_;
+  stream_.open({what_.follow, what_.previous, wants_all ? std::nullopt : tail, since});
+}
+
+bool PodLog::advance(bool expects_end) try {
+  while (!mixer_.stopping().stop_requested()) {
+    if (!is_open_) ask();
+    if (expects_end) stream_.expect_end();
+    if (!scan_ && !mixer_.has_room(pod().worker, stream_.wake())) return false;
+    const auto bytes = stream_.read(cursor_.last_time());
+    if (bytes && bytes->empty()) break;
+    if (bytes && scan_ && starts_) {
+      for (const LogLine& line : scan_->add(*bytes)) note_start(*starts_, line);
+    } else if (bytes) {
+      has_answered_ = true;
+      show(cursor_.add(*bytes));
+    }
+    if (bytes && (scan_ || !picker_ || !picker_->has_ended())) continue;
+    stream_.hang_up();
+    is_open_ = false;
+    if (std::exchange(scan_, std::nullopt)) continue;
+    end_reply();
+    return true;
+  }
+  if (what_.follow && !held().empty()) {
+    const Duration left = seam_hold - hold_clock_.elapsed();
+    left > 0s ? stream_.wake()(left) : release_held();
+  }
+  return false;
+} catch (const Error&) {
+  stream_.hang_up();
+  is_open_ = false;
+  scan_.reset();
   if (picker_) take(picker_->flush());
-  end_opening();
+  if (!held().empty()) release_held();
+  throw;
+}
+
+void PodLog::show(std::vector<LogLine> lines) {
+  if (hides_) return shown_.add(lines);
+  take(picker_ ? picker_->add(std::move(lines)) : std::move(lines));
+}
+
+void PodLog::end_reply() {
+  show(cursor_.finish());
+  if (!what_.may_grow) show(cursor_.close());
+  if (picker_) take(picker_->flush());
+  release_held();
+}
+
+void PodLog::close() {
+  take(cursor_.close());
+  if (!held().empty()) release_held();
 }
 
 void PodLog::take(std::vector<LogLine> lines) {
   if (lines.empty()) return;
-  if (!opening_) {
-    if (backfill_ != nullptr) fill_before(lines);
-    return pass_on(std::move(lines));
-  }
-  append_all(opening_->head, std::move(lines));
+  if (!opening_ && after_hole_.empty() && !follows_hole(lines)) return pass_on(std::move(lines));
+  if (held().empty()) hold_clock_ = {};
+  append_all(held(), std::move(lines));
+  if (opening_ && !opening_->is_in_doubt(pod())) return release_held();
   // Only the reply's end shows that a tail is short.
-  if (!opening_->tail || !opening_->is_in_doubt(pod_)) end_opening();
+  if (!(opening_ && opening_->tail) && logs::Seam::is_enough(held())) release_held();
 }
 
-void PodLog::end_opening() {
-  auto opening = std::exchange(opening_, std::nullopt);
-  if (!opening) return;
-  if (opening->is_in_doubt(pod_)) backfill_->fill_start(pod_, *opening, emitter());
-  is_ahead_of_node_ = opening->head.empty() && last_line_.has_value();
-  pass_on(std::move(opening->head));
+void PodLog::release_held() {
+  std::vector<LogLine> lines = std::exchange(after_hole_, {});
+  if (auto opening = std::exchange(opening_, std::nullopt)) {
+    if (opening->is_in_doubt(pod())) backfill_->fill_start(pod(), *opening, emitter());
+    is_ahead_of_node_ = opening->head.empty() && !shown_.empty();
+    lines = std::move(opening->head);
+  } else if (!lines.empty()) {
+    backfill_->fill_between(pod(), shown_, lines, emitter());
+  }
+  pass_on(std::move(lines));
 }
 
-void PodLog::fill_before(std::vector<LogLine>& lines) {
-  if (!last_line_) return;
-  const LogLine last = *last_line_;
+bool PodLog::follows_hole(std::vector<LogLine>& lines) {
+  if (backfill_ == nullptr || shown_.empty()) return false;
   if (is_ahead_of_node_) {
     const auto is_shown = [&](const LogLine& it) {
-      return it.kind == Kind::output && (it.time <= last.time || is_same_line(last, it));
+      return it.kind == Kind::output && (it.time <= shown_.last().time || shown_.has_kept(it));
     };
     if (std::erase_if(lines, is_shown) > 0) has_met_node_ = true;
     is_ahead_of_node_ = lines.empty();
-    if (has_met_node_ || lines.empty()) return;
-  } else if (lines.size() > 1 && lines[0].kind == Kind::gap &&
-             lines[0].text == logs::dropped_lines) {
-    lines.erase(lines.begin());
-  } else {
-    return;
+    return !has_met_node_ && !lines.empty();
   }
-  backfill_->fill_between(pod_, last, lines, emitter());
+  if (lines.size() < 2 || lines[0].kind != Kind::gap || lines[0].text != logs::dropped_lines)
+    return false;
+  lines.erase(lines.begin());
+  return true;
 }
 
 LogBackfill::Emit PodLog::emitter() {
   return [this](std::vector<LogLine> lines) {
-    pass_on(std::move(lines));
+    pass_on(std::move(lines), true);
     return !mixer_.stopping().stop_requested();
   };
 }
 
-void PodLog::pass_on(std::vector<LogLine> lines) {
-  for (std::size_t i = last_line_ ? 0 : 1; announces_ && i < lines.size(); ++i) {
+void PodLog::pass_on(std::vector<LogLine> lines, bool waits) {
+  for (std::size_t i = shown_.empty() ? 1 : 0; announces_ && i < lines.size(); ++i) {
     if (!attempt_begun_by(lines[i])) continue;
     const LogLine remark{lines[i].time, "--- a new attempt, in place ---", Kind::note};
     lines.insert(lines.begin() + static_cast<std::ptrdiff_t>(i++), remark);
   }
   for (LogLine& line : lines) {
-    line.pod = pod_.name;
+    line.pod = pod().name;
     if (line.time == Time()) line.time = now();
   }
-  if (!lines.empty() && lines.back().kind == Kind::output) last_line_ = lines.back();
-  mixer_.add(pod_.worker, std::move(lines));
+  shown_.add(lines);
+  if (waits) return mixer_.add(pod().worker, std::move(lines));
+  mixer_.put(pod().worker, std::move(lines));
 }
 
 bool is_forbidden(const Error& error) {

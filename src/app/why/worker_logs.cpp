@@ -28,8 +28,14 @@ std::vector<why::PrintedLine> tail_on_node(kube::Client& kube, const why::Eviden
       }
       return true;
     });
-    PodLog(kube, evidence.run.name_space, source, std::nullopt, mixer)
-        .fetch({.tail = why::lines_examined});
+    std::optional<PodLog> log;
+    mixer.run({[&](const Crew::Wake& wake) {
+      if (!log) {
+        log.emplace(LogStream(kube, evidence.run.name_space, source, 1, wake), std::nullopt, mixer);
+        log->start({.tail = why::lines_examined});
+      }
+      return log->advance();
+    }});
     mixer.finish();
   } catch (const Error&) {
     lines.clear();

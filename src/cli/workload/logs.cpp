@@ -7,6 +7,8 @@
 
 #include "base/console.hpp"
 #include "base/files.hpp"
+#include "base/masking.hpp"
+#include "base/text.hpp"
 #include "cli/target.hpp"
 #include "cli/workload/flags.hpp"
 #include "cli/workload/wait.hpp"
@@ -28,6 +30,38 @@ bool print_remark(const MergedLine& merged, bool labelled) {
   if (line.kind != Kind::gap) return line.kind == Kind::note;
   console::warn(prefix_of(merged, labelled) + "the log may be cut short here: " + line.text);
   return true;
+}
+
+// Prints an array as console::print_json would, in pieces. A short one is held until its end, so
+// that a failure can still have stdout for its own document.
+class ArrayPrinter {
+ public:
+  bool has_begun() const { return has_begun_; }
+
+  bool add(const Json& entry) {
+    constexpr std::size_t most_held = std::size_t{1} << 20;
+    held_ += held_.empty() && !has_begun_ ? "[\n  " : ",\n  ";
+    held_ += replace_all(pretty_json(entry), "\n", "\n  ");
+    if (held_.size() < most_held) return true;
+    has_begun_ = true;
+    return console::print_raw(std::exchange(held_, {}));
+  }
+
+  void end() { console::print_raw(held_.empty() && !has_begun_ ? "[]\n" : held_ + "\n]\n"); }
+
+ private:
+  std::string held_;
+  bool has_begun_ = false;
+};
+
+// Stdout must stay one document, so a failure after the array has begun is its last entry.
+ExitCode end_with_failure(ArrayPrinter& array, const MergedLine& last, const Error& error) {
+  console::report(error);
+  const std::string why = with_secrets_masked(error.sentence());
+  array.add(
+      to_json(MergedLine{{last.line.time, why, Kind::gap, false, last.line.pod}, last.workers}));
+  array.end();
+  return error.exit_code();
 }
 
 Duration follow_timeout_of(const Arguments& arguments) {
@@ -93,17 +127,23 @@ ExitCode print_logs(const Arguments& arguments,
                     const std::function<void(const app::LineSink&)>& read) {
   const bool follows = arguments.has("follow");
   const bool labelled = arguments.has("all");
-  Json entries = Json::array();
+  ArrayPrinter array;
+  MergedLine last;
   const app::LineSink json_printer = [&](const std::vector<MergedLine>& batch) {
+    if (!batch.empty()) last = batch.back();
     return std::ranges::all_of(batch, [&](const MergedLine& merged) {
       print_remark(merged, labelled);
       if (merged.line.kind == Kind::note) return true;
-      if (!follows) entries.push_back(to_json(merged));
-      return !follows || console::print_json_line(to_json(merged));
+      return follows ? console::print_json_line(to_json(merged)) : array.add(to_json(merged));
     });
   };
-  read(arguments.wants_json() ? json_printer : text_printer({labelled}));
-  if (arguments.wants_json() && !follows) console::print_json(entries);
+  try {
+    read(arguments.wants_json() ? json_printer : text_printer({labelled}));
+  } catch (const Error& error) {
+    if (!array.has_begun()) throw;
+    return end_with_failure(array, last, error);
+  }
+  if (arguments.wants_json() && !follows) array.end();
   return ExitCode::success;
 }
 

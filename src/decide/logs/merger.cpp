@@ -8,7 +8,10 @@
 namespace slipway::logs {
 namespace {
 
+// Many lanes share the second, but each has room to look ahead.
 constexpr std::size_t most_lane_bytes = std::size_t{64} << 10;
+constexpr std::size_t most_held_bytes = std::size_t{24} << 20;
+constexpr std::size_t least_lane_bytes = std::size_t{8} << 10;
 // What holding a line costs beside its text.
 constexpr std::size_t line_overhead = 200;
 // How many lines of its own a worker may print between two lines that all workers print.
@@ -28,11 +31,15 @@ LogMerger::Lane& LogMerger::lane_of(const Worker& worker) {
   return lanes_[entry->second];
 }
 
-void LogMerger::count(const Lane& lane, int sign) {
-  const bool full = lane.bytes >= most_lane_bytes;
-  if (full) full_ += sign;
+void LogMerger::count(Lane& lane, int sign) {
+  if (sign > 0) {
+    const std::size_t share = most_held_bytes / lanes_.size();
+    lane.is_full = lane.bytes >= std::clamp(share, least_lane_bytes, most_lane_bytes);
+  }
+  if (lane.is_full) full_ += sign;
   if (lane.pace == Pace::live) live_ += sign;
-  if (lane.pace == Pace::backlog && !full && lane.lines.size() <= look_ahead) awaited_ += sign;
+  if (lane.pace == Pace::backlog && !lane.is_full && lane.lines.size() <= look_ahead)
+    awaited_ += sign;
   if (lane.lines.empty()) return;
   const std::pair front(lane.lines.front().line.time, lane.number);
   if (sign > 0) {
@@ -63,41 +70,69 @@ void LogMerger::add(const Worker& worker, std::vector<LogLine> lines, Duration n
   count(lane, -1);
   for (LogLine& line : lines) {
     const std::size_t hash = line.hash();
-    ++copies_[hash];
+    if (lane.lines.size() <= look_ahead) near_.emplace(hash, lane.number);
     lane.bytes += line.text.size() + line_overhead;
     lane.lines.push_back({std::move(line), hash, now});
   }
   count(lane, 1);
 }
 
-bool LogMerger::is_full(const Worker& worker) { return lane_of(worker).bytes >= most_lane_bytes; }
+bool LogMerger::is_full(const Worker& worker) { return lane_of(worker).is_full; }
 
 LogLine LogMerger::pop(Lane& lane) {
   count(lane, -1);
   Held held = std::move(lane.lines.front());
   lane.lines.pop_front();
   lane.bytes -= held.line.text.size() + line_overhead;
-  if (--copies_[held.hash] == 0) copies_.erase(held.hash);
+  auto entry = near_.extract(near_.find({held.hash, lane.number}));
+  if (lane.lines.size() > look_ahead) {
+    entry.value().first = lane.lines[look_ahead].hash;
+    near_.insert(std::move(entry));
+  }
+  if (lane.number == lagged_) laggards_.clear();
   count(lane, 1);
   return std::move(held.line);
 }
 
-// The lane in which a copy of the oldest line is furthest from the front; or else `oldest`.
+std::vector<std::size_t> LogMerger::lanes_near(std::size_t hash) const {
+  std::vector<std::size_t> numbers;
+  for (auto it = near_.lower_bound({hash, 0}); it != near_.end() && it->first == hash; ++it) {
+    if (numbers.empty() || numbers.back() != it->second) numbers.push_back(it->second);
+  }
+  return numbers;
+}
+
+// How many lines come before the lane's first copy of the line. Zero if none is near.
+std::ptrdiff_t LogMerger::lag_of(const Lane& lane, const Held& wanted) {
+  for (std::size_t i = 0; i < std::min(lane.lines.size(), look_ahead + 1); ++i) {
+    if (lane.lines[i].hash == wanted.hash && are_alike(lane.lines[i].line, wanted.line))
+      return static_cast<std::ptrdiff_t>(i);
+  }
+  return 0;
+}
+
+// The lane in which a copy of the oldest line is furthest from the front; or else `oldest`. All may
+// lag behind one line, so they are not looked for anew until those that were found have caught up.
 LogMerger::Lane& LogMerger::lane_that_lags(Lane& oldest) {
   const Held& wanted = oldest.lines.front();
-  if (copies_[wanted.hash] == 1) return oldest;
-  Lane* lagging = &oldest;
-  std::size_t longest_lag = 0;
-  for (Lane& lane : lanes_) {
-    for (std::size_t i = 0; i < std::min(lane.lines.size(), look_ahead + 1); ++i) {
-      if (lane.lines[i].hash != wanted.hash || !are_alike(lane.lines[i].line, wanted.line))
-        continue;
-      if (i > longest_lag) lagging = &lane;
-      longest_lag = std::max(longest_lag, i);
-      break;
+  if (std::exchange(lagged_, oldest.number) != oldest.number) laggards_.clear();
+  const auto enter = [&](std::size_t number, std::ptrdiff_t lag) {
+    if (lag > 0) laggards_.emplace(-lag, number);
+  };
+  for (bool has_looked = false; !laggards_.empty() || !has_looked;) {
+    if (laggards_.empty()) {
+      for (const std::size_t number : lanes_near(wanted.hash))
+        enter(number, lag_of(lanes_[number], wanted));
+      has_looked = true;
+      continue;
     }
+    const auto [negated, number] = *laggards_.begin();
+    const std::ptrdiff_t lag = lag_of(lanes_[number], wanted);
+    if (lag == -negated) return lanes_[number];
+    laggards_.erase(laggards_.begin());
+    enter(number, lag);
   }
-  return *lagging;
+  return oldest;
 }
 
 std::optional<MergedLine> LogMerger::next(Duration now) {
@@ -108,9 +143,9 @@ std::optional<MergedLine> LogMerger::next(Duration now) {
   Lane& first = lane_that_lags(oldest);
   const std::size_t hash = first.lines.front().hash;
   MergedLine merged{pop(first), {first.worker}};
-  if (!copies_.contains(hash)) return merged;
-  for (Lane& lane : lanes_) {
-    if (&lane == &first || lane.lines.empty() || lane.lines.front().hash != hash) continue;
+  for (const std::size_t number : lanes_near(hash)) {
+    Lane& lane = lanes_[number];
+    if (&lane == &first || lane.lines.front().hash != hash) continue;
     if (!are_alike(lane.lines.front().line, merged.line)) continue;
     pop(lane);
     merged.workers.push_back(lane.worker);

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <set>
-#include <unordered_map>
 
 #include "decide/logs/lines.hpp"
 #include "decide/workload/runs/workers.hpp"
@@ -63,12 +63,16 @@ class LogMerger {
     Pace pace = Pace::closed;
     std::deque<Held> lines;
     std::size_t bytes = 0;
+    bool is_full = false;
   };
 
   Lane& lane_of(const Worker& worker);
   // Takes the lane out of the sums below with -1, and puts it back with 1.
-  void count(const Lane& lane, int sign);
+  void count(Lane& lane, int sign);
   LogLine pop(Lane& lane);
+  // Those that have a line with this hash near their fronts.
+  std::vector<std::size_t> lanes_near(std::size_t hash) const;
+  static std::ptrdiff_t lag_of(const Lane& lane, const Held& wanted);
   Lane& lane_that_lags(Lane& oldest);
 
   Duration hold_;
@@ -77,8 +81,12 @@ class LogMerger {
   std::map<Worker, std::size_t> numbers_;
   // The time of each lane's first line, with the lane's number.
   std::set<std::pair<Time, std::size_t>> fronts_;
-  // How many held lines have each hash.
-  std::unordered_map<std::size_t, int> copies_;
+  // The hash of each line that is near a lane's front, with the lane's number.
+  std::multiset<std::pair<std::size_t, std::size_t>> near_;
+  // The lanes that lag behind the first line of lane `lagged_`: how far, negated, and their
+  // numbers.
+  std::set<std::pair<std::ptrdiff_t, std::size_t>> laggards_;
+  std::size_t lagged_ = 0;
   int awaited_ = 0;
   int live_ = 0;
   int full_ = 0;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+#include <map>
 #include <vector>
 
 #include "decide/logs/lines.hpp"
@@ -25,6 +27,9 @@ bool is_same_line(const LogLine& kept, const LogLine& printed);
 // Where Cloud Logging's copy of a log meets the lines that the node gives.
 class Seam {
  public:
+  // Whether so many of the node's first lines show all that Cloud Logging may file before them.
+  static bool is_enough(const std::vector<LogLine>& head);
+
   // `head` is the node's first lines. If there are none, the seam is at `otherwise`.
   Seam(const std::vector<LogLine>& head, Time otherwise);
 
@@ -34,10 +39,36 @@ class Seam {
   int overlap() const { return static_cast<int>(head_.size()); }
   // Whether only Cloud Logging has the line.
   bool is_before(const LogLine& kept) const;
+  // The same, for each of Cloud Logging's lines in its order. That also tells the node's lines that
+  // share the seam's time and did not fit in `head`.
+  bool lets_through(const LogLine& kept);
 
  private:
-  std::vector<LogLine> head_;
+  std::multimap<Time, LogLine> head_;
+  // Those in glog's format again, by the time in their text.
+  std::multimap<std::string, LogLine> glog_head_;
   Time time_;
+  bool is_cut_short_ = false;
+  bool has_met_node_ = false;
+};
+
+// The last few lines that were shown of a log. Cloud Logging sorts a log by time, and a node does
+// not, so the last line alone does not tell where either is to go on from the other.
+class LastLines {
+ public:
+  // Notes and gaps are left out.
+  void add(const std::vector<LogLine>& lines);
+  bool empty() const { return lines_.empty(); }
+  const LogLine& last() const { return lines_.back(); }
+
+  // Whether one of them is Cloud Logging's copy of the node's line.
+  bool has_kept(const LogLine& printed) const;
+  // Forgets the one of which Cloud Logging's line is the copy. False if there is none.
+  bool cross_off(const LogLine& kept);
+
+ private:
+  std::deque<LogLine> lines_;
+  std::size_t bytes_ = 0;
 };
 
 }  // namespace slipway::logs

@@ -4,117 +4,20 @@
 #include <sys/resource.h>
 
 #include <algorithm>
-#include <atomic>
 #include <future>
-#include <list>
-#include <random>
-#include <set>
 #include <thread>
 #include <utility>
 
 #include "base/console.hpp"
 #include "base/secrets.hpp"
 #include "base/text.hpp"
+#include "io/http/driver.hpp"
+#include "io/http/multiplexer.hpp"
 #include "io/http/retry.hpp"
-#include "io/http/transfer.hpp"
 #include "io/http/url.hpp"
 #include "io/http/websocket.hpp"
 
 namespace slipway::http {
-
-// The one thread that touches libcurl's connections. Others hand it tasks.
-class Client::Driver {
- public:
-  ~Driver() {
-    stopping_ = true;
-    curl_multi_wakeup(multi_);
-    thread_.join();
-    for (Handshake& handshake : handshakes_) release(handshake.transfer);
-    handshakes_.clear();
-    curl_multi_cleanup(multi_);
-  }
-
-  void start(Transfer& transfer) {
-    post([&] {
-      active_.insert(&transfer);
-      curl_multi_add_handle(multi_, transfer.handle());
-    });
-  }
-
-  void shake_hands(Request request) {
-    post([this, request = std::move(request)] {
-      Transfer& transfer = handshakes_.emplace_back(request).transfer;
-      // This ends the transfer just before its request, and an HTTP/2 connection stays open.
-      const auto stop = +[](void*, char*, char*, int, int) { return int{CURL_PREREQFUNC_ABORT}; };
-      curl_easy_setopt(transfer.handle(), CURLOPT_PREREQFUNCTION, stop);
-      active_.insert(&transfer);
-      curl_multi_add_handle(multi_, transfer.handle());
-    });
-  }
-
-  void resume(Transfer& transfer) {
-    post([this, resumed = &transfer] {
-      if (active_.contains(resumed)) curl_easy_pause(resumed->handle(), CURLPAUSE_CONT);
-    });
-  }
-
-  // On the driver's thread, since even a finished handle shares non-atomic reference counts with
-  // the connection that it used.
-  void destroy(Transfer* transfer) {
-    const auto done = std::make_shared<std::promise<void>>();
-    const auto destroyed = done->get_future();
-    post([this, transfer, done] {
-      release(*transfer);
-      std::default_delete<Transfer>()(transfer);
-      done->set_value();
-    });
-    destroyed.wait();
-  }
-
- private:
-  struct Handshake {
-    Request request;
-    Transfer transfer{request};
-  };
-
-  void post(std::function<void()> task) {
-    const std::scoped_lock lock(mutex_);
-    tasks_.push_back(std::move(task));
-    curl_multi_wakeup(multi_);
-  }
-
-  void release(Transfer& transfer) {
-    if (active_.erase(&transfer) > 0) curl_multi_remove_handle(multi_, transfer.handle());
-  }
-
-  void run() {
-    while (!stopping_) {
-      std::unique_lock lock(mutex_);
-      const auto tasks = std::exchange(tasks_, {});
-      lock.unlock();
-      for (const auto& task : tasks) task();
-
-      int count = 0;
-      curl_multi_perform(multi_, &count);
-      while (const CURLMsg* message = curl_multi_info_read(multi_, &count)) {
-        Transfer* transfer = nullptr;
-        curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &transfer);
-        const CURLcode code = message->data.result;
-        release(*transfer);
-        transfer->finish(code);
-      }
-      curl_multi_poll(multi_, nullptr, 0, 1000, nullptr);
-    }
-  }
-
-  CURLM* multi_ = (curl_global_init(CURL_GLOBAL_DEFAULT), curl_multi_init());
-  std::set<Transfer*> active_;
-  std::list<Handshake> handshakes_;
-  std::mutex mutex_;
-  std::vector<std::function<void()>> tasks_;
-  std::atomic<bool> stopping_ = false;
-  std::thread thread_{[this] { run(); }};
-};
 
 namespace {
 
@@ -138,22 +41,31 @@ void mask_credential(const Request& request, Response& response) {
   if (credential.size() >= shortest) response.body = replace_all(response.body, credential, masked);
 }
 
-double random_jitter() {
-  thread_local std::minstd_rand generator{std::random_device{}()};
-  return std::uniform_real_distribution()(generator);
-}
-
 }  // namespace
 
-Client::Client(bool trace) : trace_(trace), driver_(std::make_unique<Driver>()) {
-  // A connection to each worker of a large run is more than the usual limit of 1,024 files.
+Client::Client(bool trace)
+    : trace_(trace),
+      driver_(std::make_unique<Driver>()),
+      multiplexer_(std::make_unique<Multiplexer>()) {
+  // Without HTTP/2, as behind some proxies, each worker's log needs a connection. That is more than
+  // the usual limit of 1,024 files, or 256 on macOS, which may refuse more than 10,240.
   rlimit files{};
-  if (::getrlimit(RLIMIT_NOFILE, &files) == 0) {
-    files.rlim_cur = std::max(files.rlim_cur, std::min<rlim_t>(files.rlim_max, 65536));
-    ::setrlimit(RLIMIT_NOFILE, &files);
+  if (::getrlimit(RLIMIT_NOFILE, &files) != 0) return;
+  for (const rlim_t wanted : {rlim_t{65536}, rlim_t{10240}}) {
+    const rlimit raised{std::min(files.rlim_max, wanted), files.rlim_max};
+    if (raised.rlim_cur <= files.rlim_cur || ::setrlimit(RLIMIT_NOFILE, &raised) == 0) return;
   }
 }
 Client::~Client() = default;
+
+void Client::report(const Request& request, Response& response, Duration took) const {
+  mask_credential(request, response);
+  if (trace_) trace(request, std::to_string(response.status), took);
+}
+
+void Client::report(const Request& request, const TransportError& error, Duration took) const {
+  if (trace_) trace(request, error.cause(), took);
+}
 
 void Client::connect_ahead(const std::string& url, const Route& route) {
   driver_->shake_hands({.url = url, .route = route});
@@ -183,7 +95,16 @@ Response Client::upgrade(const Request& request) {
 
 Response Client::send_once(const Request& request) {
   if (request.on_socket) return upgrade(request);
-  const auto destroy = [this](Transfer* it) { driver_->destroy(it); };
+  // The transfer must end before its request does.
+  const auto destroy = [this](Transfer* it) {
+    const auto done = std::make_shared<std::promise<void>>();
+    const auto destroyed = done->get_future();
+    driver_->end(*it, [it, done] {
+      std::default_delete<Transfer>()(it);
+      done->set_value();
+    });
+    destroyed.wait();
+  };
   const std::unique_ptr<Transfer, decltype(destroy)> transfer(new Transfer(request), destroy);
   driver_->start(*transfer);
   while (!request.stop.stop_requested()) {
@@ -202,12 +123,11 @@ Response Client::send(const Request& request) {
     std::string retry_after;
     try {
       Response response = send_once(request);
-      mask_credential(request, response);
-      if (trace_) trace(request, std::to_string(response.status), watch.elapsed());
+      report(request, response, watch.elapsed());
       if (last || !should_retry(request, response)) return response;
       retry_after = response.header("retry-after");
     } catch (const TransportError& error) {
-      if (trace_) trace(request, error.cause(), watch.elapsed());
+      report(request, error, watch.elapsed());
       if (last || !should_retry(request, error)) throw;
       if (watch.elapsed() > 5s) {
         console::note(

@@ -6,6 +6,9 @@
 
 namespace slipway::http {
 
+class Driver;
+class Multiplexer;
+
 // All of slipway's HTTP. Any number of threads may send at once; they share connections.
 class Client {
  public:
@@ -22,12 +25,17 @@ class Client {
   void connect_ahead(const std::string& url, const Route& route);
 
  private:
-  class Driver;
+  friend class Stream;
+
   Response send_once(const Request& request);
   Response upgrade(const Request& request);
+  // Traces an exchange, and masks any credential that a refusal quotes.
+  void report(const Request& request, Response& response, Duration took) const;
+  void report(const Request& request, const TransportError& error, Duration took) const;
 
   bool trace_;
   std::unique_ptr<Driver> driver_;
+  std::unique_ptr<Multiplexer> multiplexer_;
 };
 
 // Gives a bearer token. `rejected` is one that a server has just refused, or empty.

@@ -30,6 +30,8 @@ struct Route {
   // Unset follows the usual proxy variables; empty is a direct connection.
   std::optional<std::string> proxy;
   Duration connect_timeout = 10s;
+
+  bool operator==(const Route&) const = default;
 };
 
 // A body that is read from an open file as it is sent.
@@ -60,6 +62,11 @@ struct Request {
   std::stop_token stop;
   // On a shared HTTP/2 connection, a server may send megabytes of each stream ahead of its reader.
   bool own_connection = false;
+  // For a Stream that is one of many, or lasts long: about how many bytes the server may send ahead
+  // of the reader, and at least 8 KiB. It grows for the busiest streams, by a few MiB in all.
+  std::size_t window = 0;
+  // The reply's body takes over this text's memory, which spares a large one the cost of fresh.
+  std::string* spare = nullptr;
   // Makes this a WebSocket, which lasts until the function returns.
   std::function<void(WebSocket&)> on_socket;
 };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <random>
 
 #include "base/text.hpp"
 
@@ -65,6 +66,11 @@ Duration backoff(int attempt, double jitter, const std::string& retry_after) {
   const std::chrono::seconds asked(
       std::clamp<std::int64_t>(parse_integer(retry_after).value_or(0), 0, 60));
   return asked + std::chrono::duration_cast<Duration>(ceiling * (1 + jitter) / 2);
+}
+
+double random_jitter() {
+  thread_local std::minstd_rand generator{std::random_device{}()};
+  return std::uniform_real_distribution()(generator);
 }
 
 }  // namespace slipway::http

@@ -20,5 +20,6 @@ Json object_in(std::string_view body, std::string_view source);
 // The pause after `attempt` tries. `jitter`, from 0 to 1, spreads clients apart.
 // `retry_after` is the reply's header of that name, if any.
 Duration backoff(int attempt, double jitter, const std::string& retry_after);
+double random_jitter();
 
 }  // namespace slipway::http

@@ -1,6 +1,7 @@
 #include "io/http/transfer.hpp"
 
 #include <fmt/format.h>
+#include <openssl/ssl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -63,7 +64,13 @@ Stage stage_of(CURLcode code, bool sent) {
 
 }  // namespace
 
-Transfer::Transfer(const Request& request) : request_(request), url_(request.url) {
+Transfer::Transfer(const Request& request, std::function<void()> on_news)
+    : request_(request),
+      is_streamed_(request.on_data || on_news),
+      url_(request.url),
+      on_news_(std::move(on_news)) {
+  if (request.spare != nullptr) response_.body.swap(*request.spare);
+  response_.body.clear();
   if (!request.route.server_name.empty()) set_server_name();
   set(CURLOPT_URL, url_.c_str());
   set(CURLOPT_PROTOCOLS_STR, "http,https");
@@ -79,7 +86,7 @@ Transfer::Transfer(const Request& request) : request_(request), url_(request.url
   if (request.url.starts_with("https:")) set(CURLOPT_REDIR_PROTOCOLS_STR, "https");
   set(CURLOPT_MAXREDIRS, 5L);
   // A caller that names an encoding itself gets the bytes as they come.
-  if (!request.on_data && !request.headers.contains("Accept-Encoding"))
+  if (!is_streamed_ && !request.headers.contains("Accept-Encoding"))
     set(CURLOPT_ACCEPT_ENCODING, "gzip");
   if (request.headers.contains("Range")) set(CURLOPT_BUFFERSIZE, bulk_buffer_bytes);
   set(CURLOPT_WRITEDATA, this);
@@ -90,6 +97,12 @@ Transfer::Transfer(const Request& request) : request_(request), url_(request.url
   set_route();
   set_body();
   if (request.on_socket) set_upgrade();
+  if (request.window > 0) {
+    // A connection that has died is found out in half a minute, however quiet its stream is.
+    set(CURLOPT_TCP_KEEPIDLE, 15L);
+    set(CURLOPT_TCP_KEEPINTVL, 5L);
+    set(CURLOPT_TCP_KEEPCNT, 3L);
+  }
 
   for (const auto& [name, value] : request.headers) add_header(name, value);
   for (const auto& [name, value] : request.route.headers) add_header(name, value);
@@ -191,14 +204,56 @@ void Transfer::set_upgrade() {
   set(CURLOPT_NOPROGRESS, 0L);
 }
 
+// libcurl would speak HTTP/2 itself if it had made the offer, so that is made through OpenSSL.
+bool Transfer::connect_for_http2() {
+  static constexpr auto note_choice = +[](const SSL* tls, int event, int) {
+    if ((event & SSL_CB_HANDSHAKE_DONE) == 0) return;
+    const unsigned char* chosen = nullptr;
+    unsigned int size = 0;
+    SSL_get0_alpn_selected(tls, &chosen, &size);
+    static_cast<Transfer*>(SSL_CTX_get_app_data(SSL_get_SSL_CTX(tls)))->speaks_http2_ =
+        std::string_view(reinterpret_cast<const char*>(chosen), size) == "h2";
+  };
+  const auto offer = +[](CURL*, void* settings, void* self) {
+    constexpr std::string_view protocols = "\x02h2\x08http/1.1";
+    auto* context = static_cast<SSL_CTX*>(settings);
+    SSL_CTX_set_alpn_protos(context, reinterpret_cast<const unsigned char*>(protocols.data()),
+                            protocols.size());
+    SSL_CTX_set_app_data(context, self);
+    SSL_CTX_set_info_callback(context, note_choice);
+    return CURLE_OK;
+  };
+  const auto is_stopped = +[](void* data, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
+    return static_cast<int>(static_cast<Transfer*>(data)->request_.stop.stop_requested());
+  };
+  const char* library = curl_version_info(CURLVERSION_NOW)->ssl_version;
+  if (library == nullptr || !std::string_view(library).starts_with("OpenSSL")) return false;
+  set(CURLOPT_SSL_CTX_FUNCTION, offer);
+  set(CURLOPT_SSL_CTX_DATA, this);
+  set(CURLOPT_SSL_ENABLE_ALPN, 0L);
+  set(CURLOPT_CONNECT_ONLY, 1L);
+  set(CURLOPT_XFERINFOFUNCTION, is_stopped);
+  set(CURLOPT_XFERINFODATA, this);
+  set(CURLOPT_NOPROGRESS, 0L);
+  finish(curl_easy_perform(handle()));
+  result();
+  return speaks_http2_;
+}
+
 int Transfer::status() const {
   long status = 0;
   curl_easy_getinfo(handle(), CURLINFO_RESPONSE_CODE, &status);
   return static_cast<int>(status);
 }
 
+bool Transfer::has_used_proxy() const {
+  long used = 0;
+  curl_easy_getinfo(handle(), CURLINFO_USED_PROXY, &used);
+  return used != 0;
+}
+
 std::size_t Transfer::receive(std::string_view bytes) {
-  if (!request_.on_data || status() / 100 != 2) {
+  if (!is_streamed_ || status() / 100 != 2) {
     if (response_.body.size() + bytes.size() > most_reply_bytes) return CURL_WRITEFUNC_ERROR;
     if (response_.body.empty()) {
       curl_off_t whole = 0;
@@ -211,15 +266,31 @@ std::size_t Transfer::receive(std::string_view bytes) {
   const std::scoped_lock lock(mutex_);
   const auto most = request_.own_connection ? most_unread_bytes_alone : most_unread_bytes;
   if (unread_.size() > most) return CURL_WRITEFUNC_PAUSE;
+  if (unread_.empty()) tell_reader();
   unread_ += bytes;
-  changed_.notify_one();
   return bytes.size();
+}
+
+void Transfer::tell_reader() {
+  changed_.notify_one();
+  if (on_news_) on_news_();
 }
 
 void Transfer::finish(CURLcode code) {
   const std::scoped_lock lock(mutex_);
   outcome_ = code;
-  changed_.notify_one();
+  tell_reader();
+}
+
+Exchange::News Transfer::take_news() {
+  using enum Exchange::State;
+  const std::scoped_lock lock(mutex_);
+  return {std::exchange(unread_, {}), outcome_ ? ended : going_on};
+}
+
+void Transfer::mute() {
+  const std::scoped_lock lock(mutex_);
+  on_news_ = nullptr;
 }
 
 std::optional<std::string> Transfer::next_piece() {
@@ -239,9 +310,7 @@ Response Transfer::result() {
     }
     if (outcome_ == CURLE_ABORTED_BY_CALLBACK && request_.on_socket)
       cause = "it opened no WebSocket in " + format_duration(request_.timeout);
-    throw TransportError({ErrorCode::unavailable, "no answer from " + origin_of(request_.url),
-                          cause, "check the network, and any proxy or certificate settings"},
-                         stage_of(*outcome_, sent_bytes > 0));
+    throw no_answer(origin_of(request_.url), cause, stage_of(*outcome_, sent_bytes > 0));
   }
   response_.status = status();
   curl_header* header = nullptr;

@@ -179,6 +179,17 @@ http::Response Client::send(const http::Request& request, const std::string& att
   return response;
 }
 
+std::unique_ptr<http::Stream> Client::open(http::Request request, std::string attempt,
+                                           http::Stream::Wake wake) {
+  request.url = endpoint().url + request.url;
+  request.route = endpoint().route;
+  auto explain = [attempt = std::move(attempt)](const http::Response& response) {
+    return explain_refusal(response, attempt);
+  };
+  return std::make_unique<http::Stream>(client_, std::move(request), connection_.tokens,
+                                        std::move(explain), std::move(wake));
+}
+
 Json Client::get_if_present(const k8s::Ref& ref) {
   Json object;
   try {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/view.hpp"
-#include "io/http/client.hpp"
+#include "io/http/stream.hpp"
 #include "model/k8s/object.hpp"
 
 namespace slipway::kube {
@@ -107,6 +107,11 @@ class Client {
 
   // Sends any request, whose `url` is a path on the server. `attempt` words the error.
   http::Response send(const http::Request& request, const std::string& attempt);
+
+  // The same for a reply that is read without waiting. It goes to `endpoint()`, so something else
+  // must have been asked first.
+  std::unique_ptr<http::Stream> open(http::Request request, std::string attempt,
+                                     http::Stream::Wake wake);
 
   // The endpoint that answered, or else the first.
   const Endpoint& endpoint() const { return connection_.endpoints.at(current_); }

@@ -19,6 +19,11 @@ struct LogEntry : View {
   StringMap labels = at("labels");
 };
 
+// The partial response that has only what is needed of each entry for its line.
+inline constexpr const char* log_line_fields =
+    "nextPageToken,entries(timestamp,textPayload,jsonPayload,severity,sourceLocation,"
+    "resource/labels/pod_name)";
+
 struct LogEntryPage : View {
   std::vector<LogEntry> entries = at("entries");
   std::string next_page_token = at("nextPageToken");
