@@ -60,10 +60,11 @@ gke::ObjectPage Objects::list(StringMap query) {
   return decode<gke::ObjectPage>(api_.get(http::with_query(path_of(""), query)));
 }
 
-std::string Objects::read(const gke::BucketObject& object, std::int64_t offset, std::int64_t size) {
+std::string Objects::read(const gke::BucketObject& object, std::int64_t offset, std::int64_t size,
+                          std::string spare) {
   if (size == 0) return "";
   // Otherwise Google would unpack an object that is stored as gzip, and ignore the range.
-  http::Request request{.headers = {{"Accept-Encoding", "gzip"}}, .timeout = 0s};
+  http::Request request{.headers = {{"Accept-Encoding", "gzip"}}, .timeout = 0s, .spare = &spare};
   if (size < object.size)
     request.headers["Range"] = fmt::format("bytes={}-{}", offset, offset + size - 1);
   // One connection would be the limit of all the pieces together.

@@ -21,8 +21,9 @@ class Objects {
   std::optional<gke::BucketObject> find(const std::string& name);
   // `query` has the prefix, and any delimiter, limit and page token.
   gke::ObjectPage list(StringMap query);
-  // The bytes as they are stored, of that very generation.
-  std::string read(const gke::BucketObject& object, std::int64_t offset, std::int64_t size);
+  // The bytes as they are stored, of that very generation. They get the memory of `spare`.
+  std::string read(const gke::BucketObject& object, std::int64_t offset, std::int64_t size,
+                   std::string spare = "");
 
   // In one request.
   void write(const Outgoing& object, std::string_view content);

@@ -1,9 +1,8 @@
-#include <malloc.h>
-
 #include <condition_variable>
 #include <semaphore>
 
 #include "app/storage/files/store.hpp"
+#include "app/storage/files/write_behind.hpp"
 #include "base/crc32c.hpp"
 #include "base/paths.hpp"
 #include "base/text.hpp"
@@ -28,6 +27,31 @@ storage::File file_of_object(const gke::BucketObject& object, std::string name) 
           object.generation, object.crc32c};
 }
 
+// Room for one piece, of which a copy has few. Its memory is kept for the next piece, since fresh
+// memory costs a third of the time.
+class PieceRooms {
+ public:
+  std::string take() {
+    free_.acquire();
+    const std::scoped_lock lock(mutex_);
+    if (spare_.empty()) return "";
+    std::string room = std::move(spare_.back());
+    spare_.pop_back();
+    return room;
+  }
+
+  void give_back(std::string room) {
+    const std::scoped_lock lock(mutex_);
+    spare_.push_back(std::move(room));
+    free_.release();
+  }
+
+ private:
+  std::counting_semaphore<pieces_at_once> free_{pieces_at_once};
+  std::mutex mutex_;
+  std::vector<std::string> spare_;
+};
+
 class BucketStore : public Store {
  public:
   BucketStore(Session& session, const std::string& bucket, std::string folder)
@@ -47,9 +71,6 @@ class BucketStore : public Store {
 
   void download(const std::vector<storage::Transfer>& transfers, const Path& root,
                 Tally& tally) override {
-    // glibc would hand each piece's memory back to the kernel, which costs a third of the time.
-    ::mallopt(M_MMAP_THRESHOLD, 2 * download_piece);
-    ::mallopt(M_TRIM_THRESHOLD, download_piece * 2 * pieces_at_once);
     copy_each(transfers, objects_at_once, tally,
               [&](const storage::Transfer& it) { fetch(it, root, tally); });
   }
@@ -110,11 +131,15 @@ class BucketStore : public Store {
         read_pieces(arrival.partial(), arrival.path(), [&](std::string_view it) { crc.add(it); });
       }
       tally.pass_over(had);
-      read_in_order(object, had, [&](std::string_view bytes) {
-        arrival.add(bytes);
-        crc.add(bytes);
-        tally.add_bytes(std::ssize(bytes));
-      });
+      {
+        WriteBehind behind(arrival.partial(), had, object.size);
+        read_in_order(object, had, [&](std::string_view bytes) {
+          arrival.add(bytes);
+          behind.add(std::ssize(bytes));
+          crc.add(bytes);
+          tally.add_bytes(std::ssize(bytes));
+        });
+      }
       if (crc.text() == wanted) break;
       arrival.discard();
       if (had == 0 || !is_first) throw damaged_copy(transfer.remote);
@@ -135,11 +160,11 @@ class BucketStore : public Store {
     std::condition_variable turned;
     std::int64_t due = start;
     bool has_failed = false;
-    const auto move_piece = [&] {
+    const auto move_piece = [&](std::string& bytes) {
       const std::int64_t offset = next.fetch_add(download_piece);
       if (offset >= object.size) return false;
-      const std::string bytes =
-          objects_.read(object, offset, std::min(download_piece, object.size - offset));
+      bytes = objects_.read(object, offset, std::min(download_piece, object.size - offset),
+                            std::move(bytes));
       std::unique_lock lock(mutex);
       turned.wait(lock, [&] { return due == offset || has_failed; });
       if (due != offset) return false;
@@ -150,12 +175,13 @@ class BucketStore : public Store {
     };
     // A piece is chosen only once there is room for it, so the one that is due always has room.
     const Task lane = [&] {
-      for (bool goes_on = true; goes_on; room_.release()) {
-        room_.acquire();
+      for (bool goes_on = true; goes_on;) {
+        std::string room = rooms_.take();
         try {
-          goes_on = move_piece();
+          goes_on = move_piece(room);
+          rooms_.give_back(std::move(room));
         } catch (...) {
-          room_.release();
+          rooms_.give_back("");
           const std::scoped_lock lock(mutex);
           has_failed = true;
           turned.notify_all();
@@ -198,7 +224,7 @@ class BucketStore : public Store {
 
   gcp::Objects objects_;
   std::string folder_;
-  std::counting_semaphore<pieces_at_once> room_{pieces_at_once};
+  PieceRooms rooms_;
 };
 
 }  // namespace
