@@ -91,9 +91,13 @@ std::string format_duration(Duration duration) {
   const auto s = duration.count() / 1000;
   if (s < 10) return fmt::format("{:.1f}s", static_cast<double>(duration.count()) / 1000);
   if (s < 60) return fmt::format("{}s", s);
-  if (s < 3600) return fmt::format("{}m{:02}s", s / 60, s % 60);
-  if (s < 86400) return fmt::format("{}h{:02}m", s / 3600, s / 60 % 60);
-  return fmt::format("{}d{:02}h", s / 86400, s / 3600 % 24);
+  const auto in = [](auto large, char unit, auto small, char smaller_unit) {
+    return small == 0 ? fmt::format("{}{}", large, unit)
+                      : fmt::format("{}{}{:02}{}", large, unit, small, smaller_unit);
+  };
+  if (s < 3600) return in(s / 60, 'm', s % 60, 's');
+  if (s < 86400) return in(s / 3600, 'h', s / 60 % 60, 'm');
+  return in(s / 86400, 'd', s / 3600 % 24, 'h');
 }
 
 }  // namespace slipway

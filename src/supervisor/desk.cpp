@@ -24,8 +24,9 @@ Desk::Desk(const Options& options, const Member& member,
   callers_.resize(options.rules.shape.size());
   leader_.emplace(options.rules, member.status().identity, now);
   const auto request = [this](std::size_t rank, const Request& it) { send(callers_[rank], it); };
-  vigil_.emplace(options, *leader_,
-                 Vigil::Effects{request, std::move(log), [this](auto& all) { hand_out(all); }});
+  hang_watch_.emplace(
+      options, *leader_,
+      HangWatch::Effects{request, std::move(log), [this](auto& all) { hand_out(all); }});
 }
 
 Report Desk::report() const {
@@ -75,8 +76,8 @@ void Desk::greet(Port::Caller caller, const Greeting& greeting, Time now) {
       break;
     case Greeting::Ask::stacks:
       awaiting_stacks_.insert(caller);
-      if (vigil_) {
-        vigil_->gather(now);
+      if (hang_watch_) {
+        hang_watch_->gather(now);
       } else {
         send(own_worker, Request{.kind = Request::Kind::stacks, .most_bytes = 65'536});
       }
@@ -114,9 +115,9 @@ void Desk::hear(Port::Caller caller, const Upward& message, Time now) {
   const auto rank = ranks_.find(caller);
   if (rank == ranks_.end()) return;
   if (const auto* pulse = std::get_if<Pulse>(&message)) {
-    vigil_->take(rank->second, *pulse, now);
+    hang_watch_->take(rank->second, *pulse, now);
   } else {
-    vigil_->take(rank->second, std::get<StacksReply>(message));
+    hang_watch_->take(rank->second, std::get<StacksReply>(message));
     has_news_ = true;
   }
 }
@@ -153,7 +154,7 @@ void Desk::lead(Time now) {
       if (const auto heard = port_.last_heard(caller, now)) leader_->heard(rank, *heard);
     }
   }
-  vigil_->step(now);
+  hang_watch_->step(now);
   // One order may make the next one due, as where a worker failed before the group had formed.
   while (leader_->step(now)) {
     const auto line = ranks_.size() > 1 ? shared_line(Downward(leader_->order())) : nullptr;

@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
+#include "supervisor/hang_watch.hpp"
 #include "supervisor/network/port.hpp"
 #include "supervisor/protocol/leader.hpp"
 #include "supervisor/protocol/member.hpp"
-#include "supervisor/vigil.hpp"
 
 namespace slipway::supervisor {
 
@@ -48,7 +48,7 @@ class Desk {
   const Member& member_;
   Port port_;
   std::optional<Leader> leader_;
-  std::optional<Vigil> vigil_;
+  std::optional<HangWatch> hang_watch_;
   // By rank, and 0 for none.
   std::vector<Port::Caller> callers_;
   std::map<Port::Caller, std::size_t> ranks_;

@@ -166,7 +166,7 @@ def test_only_a_fresh_report_of_enough_idleness_stops_a_run(slipway, fleet):
     words = ("workload", "why", "nap", "--namespace=vision", "--context=scripted")
     answer = slipway.json(*words, **fleet.context(slipway.folder))
     assert (answer["status"], answer["reason"]) == ("Failed", "Idle")
-    assert 'for 10m00s, and queue "vision" allows 10m' in answer["summary"]
+    assert 'for 10m, and queue "vision" allows 10m' in answer["summary"]
     assert fleet.item("AuditRecord", f"stop-{uid}", "vision")["spec"]["name"] == "nap"
 
 

@@ -292,11 +292,10 @@ TEST(Cause, AStallSaysWhatWasSeenAndWhatToDo) {
                      {{"since", when(700)}, {"summary", "idle"}, {"worker", worker}}));
   EXPECT_EQ(answer.reason, Reason::stalled);
   EXPECT_EQ(answer.summary, "idle");
-  EXPECT_EQ(answer.evidence,
-            (std::vector<std::string>{
-                "it has made no progress since " + when(700) + ", which is 5m00s ago",
-                "the last step that it logged was 12",
-                "worker 0 of slice 1, on node node-2, stands out"}));
+  EXPECT_EQ(answer.evidence, (std::vector<std::string>{
+                                 "it has made no progress since " + when(700) + ", which is 5m ago",
+                                 "the last step that it logged was 12",
+                                 "worker 0 of slice 1, on node node-2, stands out"}));
   EXPECT_TRUE(answer.next.contains("workload stacks w") && answer.next.contains("--hang-timeout"));
   EXPECT_TRUE(answer.is_failure_earlier);
 }

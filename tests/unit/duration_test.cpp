@@ -29,6 +29,12 @@ TEST(Durations, AreGosWithDays) {
     EXPECT_EQ(parse_duration(text), std::nullopt) << text;
 }
 
+TEST(Durations, AreShownWithoutAPartThatIsZero) {
+  const std::pair<Duration, std::string> cases[] = {
+      {30min, "30m"}, {185s, "3m05s"}, {2h + 59s, "2h"}, {130min, "2h10m"}, {72h, "3d"}};
+  for (const auto& [duration, text] : cases) EXPECT_EQ(format_duration(duration), text);
+}
+
 TEST(Windows, TakeAgesAndTimesWithinReach) {
   const Time noon = parse_time("2030-01-01T12:00:00Z").value();
   EXPECT_EQ(health::parse_window("90m", "1d", noon).since, noon - 24h - 90min);

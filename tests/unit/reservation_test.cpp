@@ -115,7 +115,7 @@ TEST_F(Rooms, ACalendarOneSaysWhenItStarts) {
   futures = json(R"([{"name": "f", "reservationName": "r", "zone": "zones/us-east5-a",
     "timeWindow": {"startTime": "2027-01-04T00:00:00Z", "endTime": "2027-02-01T00:00:00Z"}}])");
   const char* early =
-      "has not started: it runs from 2027-01-04 until 2027-02-01; run the command again in 3d00h";
+      "has not started: it runs from 2027-01-04 until 2027-02-01; run the command again in 3d";
   EXPECT_SAYS(found({"r"}), early);
   reserve(R"({"reservationMode": "CALENDAR"})");
   EXPECT_SAYS(found({"r"}), early);

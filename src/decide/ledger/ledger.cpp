@@ -278,6 +278,7 @@ std::optional<k8s::Supervision> supervision_due(const Sighting& seen, const k8s:
   }
   due.restarts_in_pods = attempt->in_place - attempt->reruns;
   due.is_exhausted = due.is_exhausted || report->end == "exhausted";
+  due.is_ending = attempt->is_open() && has_command_ended(*report);
   due.stall = leader != nullptr ? stall_in(*report, seen) : std::nullopt;
   if (leader != nullptr && report->end.empty()) due.kept = report->kept;
   due.forget_what_was_rerun(seen.job_set->annotations);

@@ -143,7 +143,7 @@ std::vector<std::string> find_keys(const Path& folder, const image::Entries& ent
     const Descriptor file = open_listed(path);
     const auto count = ::read(file.get(), start.data(), start.size());
     if (count < 0) throw unreadable_path(path);
-    if (image::looks_like_private_key(entry.path, std::string_view(start).substr(0, count))) {
+    if (image::holds_credentials(entry.path, std::string_view(start).substr(0, count))) {
       keys.push_back(entry.path);
     }
   }

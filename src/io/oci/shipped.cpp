@@ -11,6 +11,7 @@
 
 #include "base/parallel.hpp"
 #include "base/paths.hpp"
+#include "base/pieces.hpp"
 #include "base/stored.hpp"
 #include "base/view.hpp"
 #include "io/oci/folder.hpp"
@@ -70,12 +71,7 @@ void read_entry(const Path& folder, const image::Entry& entry,
     if (target.empty()) throw system_error("cannot read " + path.string(), "try again");
     return take(target);
   }
-  const Descriptor file = open_listed(path);
-  Piece piece;
-  for (ssize_t size = 0; (size = ::read(file.get(), piece.data(), piece.size())) != 0;) {
-    if (size < 0) throw system_error("cannot read " + path.string(), "try again");
-    take({piece.data(), static_cast<std::size_t>(size)});
-  }
+  read_pieces(open_listed(path).get(), path, take);
 }
 
 Path memory_of(const std::string& kind, const std::string& key) {

@@ -8,6 +8,7 @@
 
 #include "base/encoding.hpp"
 #include "base/error.hpp"
+#include "base/pieces.hpp"
 
 namespace slipway::sandbox {
 
@@ -30,11 +31,7 @@ Json Hashes::fields() {
 void read_content(const Path& file, const std::function<void(std::string_view)>& take) {
   if (!std::filesystem::is_regular_file(std::filesystem::symlink_status(file))) return;
   const Descriptor opened(::open(file.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
-  std::array<char, 65536> buffer{};
-  while (const auto count = ::read(opened.get(), buffer.data(), buffer.size())) {
-    if (count < 0) throw system_error("cannot read " + file.string());
-    take({buffer.data(), static_cast<std::size_t>(count)});
-  }
+  read_pieces(opened.get(), file, take);
 }
 
 Arriving::Arriving(const Path& folder, bool has_md5)

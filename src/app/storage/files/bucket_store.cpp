@@ -5,6 +5,7 @@
 #include "app/storage/files/write_behind.hpp"
 #include "base/crc32c.hpp"
 #include "base/paths.hpp"
+#include "base/pieces.hpp"
 #include "base/text.hpp"
 #include "io/gcp/objects.hpp"
 

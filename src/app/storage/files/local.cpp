@@ -11,6 +11,7 @@
 #include "base/crc32c.hpp"
 #include "base/encoding.hpp"
 #include "base/error.hpp"
+#include "base/pieces.hpp"
 #include "base/system.hpp"
 #include "base/text.hpp"
 
@@ -49,17 +50,6 @@ Descriptor open_to_read(const Path& path) {
   Descriptor file(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   if (!file) throw cannot_read_source(path);
   return file;
-}
-
-void read_pieces(int file, const Path& path, const std::function<void(std::string_view)>& take) {
-  std::array<char, 65536> buffer;
-  for (off_t offset = 0;;) {
-    const auto count = ::pread(file, buffer.data(), buffer.size(), offset);
-    if (count < 0) throw cannot_read_source(path);
-    if (count == 0) return;
-    take({buffer.data(), static_cast<std::size_t>(count)});
-    offset += count;
-  }
 }
 
 std::string crc32c_of(int file, const Path& path) {

@@ -13,7 +13,6 @@ std::vector<storage::File> files_under(const Path& folder);
 Descriptor open_to_read(const Path& path);
 
 // Each of these reads the whole of an open file. `path` words the error.
-void read_pieces(int file, const Path& path, const std::function<void(std::string_view)>& take);
 std::string crc32c_of(int file, const Path& path);
 std::string sha256_of(int file, const Path& path);
 

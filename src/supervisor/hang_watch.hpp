@@ -12,7 +12,7 @@
 namespace slipway::supervisor {
 
 // The leader's watch for hangs. It keeps each worker's last sample, and gathers their stacks.
-class Vigil {
+class HangWatch {
  public:
   struct Effects {
     std::function<void(std::size_t rank, const Request&)> request;
@@ -21,7 +21,7 @@ class Vigil {
     std::function<void(const std::vector<TakenStacks>&)> gathered;
   };
 
-  Vigil(const Options& options, Leader& leader, Effects effects);
+  HangWatch(const Options& options, Leader& leader, Effects effects);
 
   void take(std::size_t rank, const Pulse& pulse, Time now);
   void take(std::size_t rank, const StacksReply& reply);

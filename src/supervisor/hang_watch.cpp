@@ -1,4 +1,4 @@
-#include "supervisor/vigil.hpp"
+#include "supervisor/hang_watch.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -21,26 +21,26 @@ std::string name_of(const Identity& it, const Shape& shape) {
 
 }  // namespace
 
-Vigil::Vigil(const Options& options, Leader& leader, Effects effects)
+HangWatch::HangWatch(const Options& options, Leader& leader, Effects effects)
     : options_(options),
       leader_(leader),
       effects_(std::move(effects)),
       heard_(options.rules.shape.size()) {}
 
-void Vigil::take(std::size_t rank, const Pulse& pulse, Time now) {
+void HangWatch::take(std::size_t rank, const Pulse& pulse, Time now) {
   if (pulse.wants_reply) effects_.request(rank, {});
   if (pulse.attempt != leader_.order().attempt) return;
   heard_[rank] = {pulse.sample, pulse.attempt, now};
   leader_.take_progress(rank, pulse.progress, pulse.sent, now);
 }
 
-void Vigil::take(std::size_t rank, const StacksReply& reply) {
+void HangWatch::take(std::size_t rank, const StacksReply& reply) {
   if (replies_.empty() || replies_[rank]) return;
   replies_[rank] = reply;
   --replies_owed_;
 }
 
-void Vigil::gather(Time now) {
+void HangWatch::gather(Time now) {
   if (!replies_.empty()) return;
   const auto& peers = leader_.peers();
   replies_.resize(peers.size());
@@ -57,7 +57,7 @@ void Vigil::gather(Time now) {
   }
 }
 
-std::vector<progress::Standing> Vigil::standings_at(Time now) const {
+std::vector<progress::Standing> HangWatch::standings_at(Time now) const {
   if (!leader_.is_at_work()) return {};
   const int attempt = leader_.order().attempt;
   std::vector<progress::Standing> standings(heard_.size());
@@ -71,7 +71,7 @@ std::vector<progress::Standing> Vigil::standings_at(Time now) const {
   return standings;
 }
 
-void Vigil::look(Time now) {
+void HangWatch::look(Time now) {
   using enum progress::Verdict::Kind;
   next_look_ = now + options_.patience.tick / 2;
   const std::vector<progress::Standing> standings = standings_at(now);
@@ -97,8 +97,8 @@ void Vigil::look(Time now) {
   gather(now);
 }
 
-void Vigil::fail_attempt(const progress::Verdict& verdict, const std::vector<TakenStacks>& all,
-                         Time now) {
+void HangWatch::fail_attempt(const progress::Verdict& verdict, const std::vector<TakenStacks>& all,
+                             Time now) {
   const Shape& shape = options_.rules.shape;
   std::vector<progress::WorkerStacks> named;
   named.reserve(all.size());
@@ -118,7 +118,7 @@ void Vigil::fail_attempt(const progress::Verdict& verdict, const std::vector<Tak
                progress::grouped_text(named, stacks_in_report));
 }
 
-void Vigil::finish_gathering(Time now) {
+void HangWatch::finish_gathering(Time now) {
   std::vector<TakenStacks> all;
   all.reserve(replies_.size());
   for (std::size_t rank = 0; rank < replies_.size(); ++rank) {
@@ -133,7 +133,7 @@ void Vigil::finish_gathering(Time now) {
   hang_.reset();
 }
 
-void Vigil::step(Time now) {
+void HangWatch::step(Time now) {
   if (now >= next_look_) look(now);
   if (!replies_.empty() && (replies_owed_ == 0 || now >= gathering_ends_)) finish_gathering(now);
 }
