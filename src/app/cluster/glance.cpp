@@ -19,7 +19,7 @@ Glance::Glance(Session& session) : session_(session) {
   }
   const gke::Cluster cluster = session.cluster();
   is_outermost_ = !session.remembers_cluster();
-  session.remember(cluster);
+  if (is_outermost_) session.remember(cluster);
   if (!serves_kubernetes(cluster)) return;
   try {
     session.connect_to(cluster);

@@ -120,7 +120,8 @@ void add_catalog(prices::Rates& rates, Session& session, const PriceOptions& opt
       const bool is_late =
           options.stop.stop_requested() || (patience && clock.elapsed() + 10ms >= *patience);
       failure = {{"problem", is_late ? too_slow : catalog_problem(error, is_aside)}};
-      write_price_cache(failure_file, failure);
+      // A command that merely ended early has learnt nothing of the catalog.
+      if (!options.stop.stop_requested()) write_price_cache(failure_file, failure);
     }
   }
   rates.problems.push_back(text_field(failure, {"problem"}));
