@@ -238,10 +238,9 @@ export function costView(root, signal) {
     );
     shares.hidden = rows.length === 0;
     const lacking = { shown: rows.length, hidden: all.length - rows.length, failure };
+    // Why a report is empty is said once, at the top.
     show(lacks, [lacking, !usage], () =>
-      usage || failure
-        ? absence({ ...lacking, none: "No use is on record." })
-        : [quiet("Adding up…")],
+      all.length || failure ? absence({ ...lacking, none: "" }) : [!usage && quiet("Adding up…")],
     );
   }
 

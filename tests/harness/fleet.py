@@ -251,9 +251,10 @@ class Fleet(ScriptedCluster):
         return latest["id"]
 
     def run(self, name, hosts, pools=(), queue=DEFAULT_QUEUE, parked=False, **more):
-        """It runs on `pools`, or else waits. `more` may have user, priority, age and command."""
+        """It runs on `pools`, or else waits. `more` has any user, priority, age, command or uid."""
         space = "default" if queue == DEFAULT_QUEUE else queue
-        uid, created = f"id-{space}-{name.encode().hex()}", ago(more.get("age", 60))
+        uid = more.get("uid", f"id-{space}-{name.encode().hex()}")
+        created = ago(more.get("age", 60))
         slices, label = max(1, len(pools)), "awaiting-approval" if parked else queue
         chips = {"limits": {TPU: 4}, "requests": {TPU: 4}}
         container = {"name": "main", "image": "jax:1", "resources": chips}

@@ -32,7 +32,7 @@ class Keeper(Fleet):
 
     def answer(self, request):
         parts = request.path.split("/")[3 if request.path.startswith("/api/") else 4 :]
-        space, parts = (parts[1], parts[2:]) if parts[0] == "namespaces" else (None, parts)
+        space, parts = (parts[1], parts[2:]) if parts[:1] == ["namespaces"] else (None, parts)
         if request.method != "GET" and not self.is_down and parts != ["selfsubjectreviews"]:
             with self.changed:
                 return self.spoil(request) or self.write(request, space, *parts)
