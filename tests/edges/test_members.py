@@ -49,7 +49,7 @@ def test_the_inspector_finds_a_teams_run(slipway, fleet):
     ) as process:
         report, said = process.communicate()
     assert 'Workload "train" is in namespace "vision"' in said
-    assert "namespace: vision" in report
+    assert 'name: "jobset-train"' in report
 
 
 def test_a_right_that_no_queue_records_is_found_too(slipway, fleet):

@@ -219,6 +219,8 @@ def test_a_project_and_its_lock(project, slipway):
     described = project.folder / "pyproject.toml"
     described.write_text(described.read_text().replace("['tool']", "['tool', 'extra']"))
     assert "run `uv lock`" in slipway.error(*project.words(file="uv.lock[big]"))
+    described.write_text("[tool.ruff]\n")
+    assert "no [project] table" in slipway.error(*project.words(file="pyproject.toml"))
 
 
 def test_a_private_indexs_login_reaches_no_layer_and_no_object(project, serve, slipway):
@@ -233,11 +235,13 @@ def test_a_private_indexs_login_reaches_no_layer_and_no_object(project, serve, s
     (project.folder / "set-up.sh").write_text(f"pip install -i {address} secret")
     digest = project.submit()
     assert project.packages(digest) == ["direct-1", "mine-1", "secret-1"]
-    assert "indexes.txt, indexes.txt~, lib/pyproject.toml, lib/" in project.told
-    assert "and 1 more (credentials)" in project.told
-    # The test's build backend repeats the requirement, which a real one would not.
-    files = {k: v for k, v in project.files(digest).items() if not k.endswith("backend.py")}
-    sent = [*files.values(), json.dumps([project.config(digest), project.job_set]).encode()]
+    # The test's build backend repeats the requirement.
+    named = "indexes.txt, indexes.txt~, lib/backend.py, lib/pyproject.toml"
+    assert f"{named} and 2 more (credentials)" in project.told
+    sent = [
+        *project.files(digest).values(),
+        json.dumps([project.config(digest), project.job_set]).encode(),
+    ]
     assert not [it for it in sent if b"hunter2" in it]
 
     project.require(f"-i {address.replace('hunter2@', 'wrong@')}simple", "other")

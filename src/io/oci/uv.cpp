@@ -38,6 +38,11 @@ Error uv_failure(const Path& file, const image::Python& python, const std::strin
         "to a requirements.txt, and it is built here. Otherwise take it out, and add --setup 'pip "
         "install NAME' to build it in each pod";
   }
+  // uv then tries to build the folder, to learn what it needs.
+  if (lacks_wheel && file.filename() == "pyproject.toml" && !read_file(file).contains("[project")) {
+    told = "it has no [project] table that lists its dependencies";
+    next = "add one, or give --requirements a requirements.txt";
+  }
   return {ErrorCode::invalid_input,
           fmt::format("cannot install {} for Python {} on {}", file.filename().string(),
                       python.version, python.platform),
