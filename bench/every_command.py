@@ -2,7 +2,7 @@
 
 Each row runs twice at each size. Once, relays hold the replies in step, which counts its requests
 and its round trips in sequence. Once, it is timed over a link with a round trip of 50 ms. It exits
-with 1 if a command has neither a row nor a reason, or if a row fails or misses with no reason given.
+with 1 if a command has neither a row nor a reason, or if a row fails or misses without a reason.
 """
 
 import argparse

@@ -134,7 +134,8 @@ def rows(sandbox, size):
             why_missed=REPLACING,
         ),
         previews(
-            f"workload create-pathways --workload timed {JOB} --dry-run",
+            f"workload create-pathways --workload timed {JOB} --dry-run"
+            " --pathways-head-pool default-pool",
             label="workload create-pathways --dry-run",
         ),
         submits(serve, label="workload serve", waits=True),
@@ -176,7 +177,7 @@ def rows(sandbox, size):
         Row("job config show"),
         submits("run -f file.yaml", after=partial(remove, "file")),
         submits("run -f file.yaml -q team0", after=partial(remove, "file")),
-        previews("check -f file.yaml"),
+        previews("check -f file.yaml -q team0"),
         Row("ops ls", before=lambda: sandbox("ops", "ls"), why_missed=RECORDING),
         reads("ops get train", **again),
         reads("ops get done"),
@@ -200,7 +201,7 @@ def rows(sandbox, size):
         Row("config get project-id"),
         Row("config set zone us-east5-a"),
         Row("devices"),
-        Row("auth token"),
+        Row("auth token --project local"),
         Row("completion bash"),
         Row("version"),
         Row("dashboard", until="127.0.0.1"),

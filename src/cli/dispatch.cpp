@@ -207,7 +207,7 @@ void point_kubectl_as_xpk_does(const Arguments& arguments) {
   }
   try {
     app::Session session = cluster_session(arguments);
-    app::write_kubeconfig(session, session.existing_cluster(), true);
+    app::point_kubectl_at(session);
   } catch (const std::exception& exception) {
     console::warn(fmt::format("kubectl still points where it did: {}", as_error(exception).what()));
   }

@@ -9,6 +9,7 @@
 #include "app/preflight/preflight.hpp"
 #include "app/project/setup.hpp"
 #include "app/readiness/readiness.hpp"
+#include "app/session/known_endpoint.hpp"
 #include "app/session/permission.hpp"
 #include "base/console.hpp"
 #include "base/parallel.hpp"
@@ -150,6 +151,20 @@ std::vector<Task> reads_for_new_pools(Session& session, const cluster::Request& 
   return reads;
 }
 
+std::string save_gke_context(const Target& target, const Reached& reached, bool resets_namespace) {
+  Json exec = {{"apiVersion", "client.authentication.k8s.io/v1"},
+               {"command", program_path().string()},
+               {"args", Json::array({"auth", "token", "--project", target.project, "-o", "json"})},
+               {"interactiveMode", "Never"}};
+  if (!environment("SLIPWAY_HOME").empty()) {
+    exec["env"].push_back(
+        {{"name", "SLIPWAY_HOME"}, {"value", config_dir().parent_path().string()}});
+  }
+  std::string name = fmt::format("gke_{}_{}_{}", target.project, reached.location, target.cluster);
+  kube::save_context(name, reached.endpoint, exec, resets_namespace ? k8s::default_namespace : "");
+  return name;
+}
+
 }  // namespace
 
 void warn_if_unreadable(const std::string& what, const std::function<void()>& read) {
@@ -285,19 +300,15 @@ std::string write_kubeconfig(Session& session, const gke::Cluster& cluster, bool
   // kubectl gets the endpoint that is seen to answer.
   session.connect_to(cluster);
   if (!session.kube().has_answered()) session.kube().send({.url = "/version"}, "tell its version");
+  return save_gke_context(target, {cluster.location, session.kube().endpoint()}, resets_namespace);
+}
 
-  Json exec = {{"apiVersion", "client.authentication.k8s.io/v1"},
-               {"command", program_path().string()},
-               {"args", Json::array({"auth", "token", "--project", target.project, "-o", "json"})},
-               {"interactiveMode", "Never"}};
-  if (!environment("SLIPWAY_HOME").empty()) {
-    exec["env"].push_back(
-        {{"name", "SLIPWAY_HOME"}, {"value", config_dir().parent_path().string()}});
+void point_kubectl_at(Session& session) {
+  if (const auto reached = reached_before(session.target())) {
+    save_gke_context(session.target(), *reached, true);
+  } else {
+    write_kubeconfig(session, session.existing_cluster(), true);
   }
-  std::string name = fmt::format("gke_{}_{}_{}", target.project, cluster.location, target.cluster);
-  kube::save_context(name, session.kube().endpoint(), exec,
-                     resets_namespace ? k8s::default_namespace : "");
-  return name;
 }
 
 std::string namespace_in_kubeconfig(const Target& target) {

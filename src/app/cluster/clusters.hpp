@@ -55,6 +55,8 @@ void observe_nodes(Session& session, cluster::Observed& observed);
 // The context keeps its namespace, unless that is reset to the default one, as xpk does.
 std::string write_kubeconfig(Session& session, const gke::Cluster& cluster,
                              bool resets_namespace = false);
+// The same with the namespace reset, and with no request if the cluster has just answered.
+void point_kubectl_at(Session& session);
 
 // The namespace of the kubeconfig's context for a GKE cluster; empty if there is none. It makes no
 // call.

@@ -65,34 +65,41 @@ void prune(kube::Client& kube, const Entry& entry) {
   if (entry.record) kube.remove(entry.record_ref(), entry.record->uid, false);
 }
 
-// Whose pods are read: of one job only its own.
-StringMap pods_among(const std::vector<Entry>& entries) {
-  if (entries.size() > 1) return {};
-  const history::Submission& only = entries.front().submission;
-  if (only.kind != "service") return of_job_set(only.name);
-  return {{"labelSelector", workload::service_label + "=" + only.name}};
+StringMap pods_of_entry(const Entry& entry) {
+  const history::Submission& run = entry.submission;
+  if (run.kind != "service") return of_job_set(run.name);
+  return {{"labelSelector", workload::service_label + "=" + run.name}};
 }
 
-}  // namespace
-
-void read_placements(kube::Client& kube, std::vector<Entry>& entries) {
+// From all the pods of their namespace, and all nodes.
+void read_all_placements(kube::Client& kube, std::vector<Entry>& entries) {
   const auto first = std::ranges::find_if(entries, history::lacks_placement);
   if (first == entries.end()) return;
   std::vector<k8s::Pod> pods;
   std::vector<k8s::Object> nodes;
   const k8s::Ref all_pods{k8s::kinds::pod, first->submission.name_space};
-  const auto read_pods = [&] {
-    pods = kube.list<k8s::Pod>(all_pods, pods_among(entries));
-    if (entries.size() > 1) return;
-    for (const k8s::Node& host : read_hosts(kube, pods)) nodes.push_back(host);
-  };
-  const auto read_nodes = [&] {
-    if (entries.size() > 1) nodes = kube.list<k8s::Object>({k8s::kinds::node});
-  };
+  const auto read_pods = [&] { pods = kube.list<k8s::Pod>(all_pods); };
+  const auto read_nodes = [&] { nodes = kube.list<k8s::Object>({k8s::kinds::node}); };
   run_together({[&] { if_possible(read_pods); }, [&] { if_possible(read_nodes); }});
   for (Entry& entry : entries) {
     if (lacks_placement(entry)) take_placement(entry, pods, nodes);
   }
+}
+
+}  // namespace
+
+void read_placements(kube::Client& kube, std::vector<Entry>& entries) {
+  if (entries.size() != 1) return read_all_placements(kube, entries);
+  Entry& entry = entries.front();
+  if (!lacks_placement(entry)) return;
+  std::vector<k8s::Pod> pods;
+  std::vector<k8s::Object> nodes;
+  if_possible([&] {
+    pods =
+        kube.list<k8s::Pod>({k8s::kinds::pod, entry.submission.name_space}, pods_of_entry(entry));
+    for (const k8s::Node& host : read_hosts(kube, pods)) nodes.push_back(host);
+  });
+  take_placement(entry, pods, nodes);
 }
 
 std::vector<k8s::ConfigMap> records_labelled(kube::Client& kube, const std::string& name_space,
@@ -149,7 +156,7 @@ std::vector<Entry> read_history(kube::Client& kube, const std::string& name_spac
 }
 
 void tend_history(kube::Client& kube, std::vector<Entry>& entries) {
-  read_placements(kube, entries);
+  read_all_placements(kube, entries);
   note_outcomes(kube, entries);
   const std::vector<Entry> surplus = history::surplus(entries, now());
   for (const Entry& entry : surplus) {

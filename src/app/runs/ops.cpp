@@ -41,9 +41,21 @@ std::optional<std::vector<Entry>> read_history_at_once(kube::Client& kube, const
   return entries;
 }
 
+// Those lists, beside what tells whether they may be used.
+Places places_for_history(Session& session) {
+  if (kube::Client& kube = session.kube(); session.target().name_space.empty()) {
+    expect_all_runs(kube);
+    kube.read_ahead({k8s::kinds::config_map}, {{"labelSelector", k8s::label::record}});
+    kube.read_ahead(k8s::ledger_ref(""));
+    for (const k8s::Kind& kind : {k8s::kinds::config_map, k8s::kinds::ledger})
+      read_ahead([&kube, kind] { may_list(kube, {kind}); });
+  }
+  return read_places(session);
+}
+
 // The runs of the usual namespace and the teams', as they are stored.
 std::vector<Entry> read_all_history(kube::Client& kube, const Places& places, bool is_thorough) {
-  if (places.sees_all && !places.teams.empty()) {
+  if (places.sees_all) {
     if (auto entries = read_history_at_once(kube, places)) return std::move(*entries);
   }
   return read_all(namespaces_to_read(kube, places, is_thorough || places.sees_all),
@@ -80,7 +92,7 @@ Entry chosen_among(const std::vector<Entry>& all, const RunChoice& choice,
 // A member's own queues are read first.
 Entry find_among_all(Session& session, const RunChoice& choice) {
   kube::Client& kube = session.kube();
-  const Places places = read_places(session);
+  const Places places = places_for_history(session);
   const std::string user = choice.word || !places.user.empty() ? places.user : current_user(kube);
   const bool has_read_all = places.sees_all || places.own.empty() || places.own == places.teams;
   try {
@@ -176,7 +188,8 @@ std::optional<queues::Queue> team_called(kube::Client& kube, const std::string& 
 std::vector<Entry> list_history(Session& session, const std::optional<std::string>& project,
                                 const history::Query& query, std::size_t limit) {
   kube::Client& kube = session.kube();
-  auto parts = by_namespace(read_all_history(kube, read_places(session), true));
+  const SharedReads sharing;
+  auto parts = by_namespace(read_all_history(kube, places_for_history(session), true));
   for_all(parts, [&](auto& part) { tend_history(kube, part.second); });
   std::vector<Entry> entries;
   for (auto& [space, part] : parts) append_all(entries, std::move(part));

@@ -76,6 +76,13 @@ void expect_run(kube::Client& kube, const std::string& name_space, const std::st
   expect_service(kube, name_space, name);
 }
 
+void expect_all_runs(kube::Client& kube) {
+  kube.read_ahead({k8s::kinds::job_set});
+  kube.read_ahead({k8s::kinds::kueue_workload});
+  expect_service(kube, "", "");
+  expect_controller(kube);
+}
+
 void expect_controller(kube::Client& kube) {
   read_ahead([&kube] { is_controller_up(kube); });
 }

@@ -19,6 +19,8 @@ std::vector<workload::Run> list_current_runs(kube::Client& kube, const std::stri
 // Within a SharedReads, these start the first reads of `find_run` and of a SupervisionReader.
 void expect_run(kube::Client& kube, const std::string& name_space, const std::string& name);
 void expect_controller(kube::Client& kube);
+// And this those of `list_current_runs`, for all namespaces.
+void expect_all_runs(kube::Client& kube);
 // Calls `expect` as a read ahead if there is such a JobSet, for what can go beside its Workload.
 void after_job_set(kube::Client& kube, const std::string& name_space, const std::string& name,
                    const std::function<void(const k8s::JobSet&)>& expect);

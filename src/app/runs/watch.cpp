@@ -11,6 +11,7 @@
 #include "app/runs/supervision_reader.hpp"
 #include "app/runs/workloads.hpp"
 #include "app/submit/services.hpp"
+#include "base/sharing/shared_reads.hpp"
 #include "decide/workload/runs/replicas.hpp"
 #include "io/http/retry.hpp"
 #include "io/kube/watch.hpp"
@@ -129,6 +130,11 @@ struct VisibleRuns {
 VisibleRuns visible_runs(Session& session, bool everywhere, decltype(&list_runs) list) {
   kube::Client& kube = session.kube();
   std::exception_ptr refusal;
+  std::optional<SharedReads> sharing;
+  if (everywhere) {
+    sharing.emplace();
+    expect_all_runs(kube);
+  }
   try {
     if (!everywhere) {
       auto runs = list(kube, session.name_space());

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <map>
+#include <mutex>
 #include <nlohmann/json.hpp>
 
 #include "base/encoding.hpp"
@@ -11,9 +13,15 @@
 namespace slipway::app {
 namespace {
 
+std::mutex reached_mutex;
+std::map<std::string, Reached> reached_by_target;
+
+std::string key_of_target(const Target& target) {
+  return fmt::format("{}/{}/{}", target.project, target.zone, target.cluster);
+}
+
 Path endpoint_file(const Target& target) {
-  const std::string place = fmt::format("{}/{}/{}", target.project, target.zone, target.cluster);
-  return cache_dir() / "endpoints" / (base64_url(place) + ".json");
+  return cache_dir() / "endpoints" / (base64_url(key_of_target(target)) + ".json");
 }
 
 }  // namespace
@@ -37,6 +45,17 @@ void remember_endpoint(const Target& target, const kube::Endpoint& endpoint) try
                {{"url", endpoint.url}, {"authority", endpoint.route.authority}});
 } catch (const std::exception&) {
   return;
+}
+
+void note_reached(const Target& target, Reached reached) {
+  const std::scoped_lock lock(reached_mutex);
+  reached_by_target[key_of_target(target)] = std::move(reached);
+}
+
+std::optional<Reached> reached_before(const Target& target) {
+  const std::scoped_lock lock(reached_mutex);
+  const auto found = reached_by_target.find(key_of_target(target));
+  return found == reached_by_target.end() ? std::nullopt : std::optional(found->second);
 }
 
 void forget_endpoint(const Target& target) {

@@ -13,4 +13,12 @@ std::optional<kube::Endpoint> known_endpoint(const Target& target);
 void remember_endpoint(const Target& target, const kube::Endpoint& endpoint);
 void forget_endpoint(const Target& target);
 
+// Where a cluster has answered this process, so that a later session need not ask again.
+struct Reached {
+  std::string location;
+  kube::Endpoint endpoint;
+};
+void note_reached(const Target& target, Reached reached);
+std::optional<Reached> reached_before(const Target& target);
+
 }  // namespace slipway::app

@@ -57,7 +57,14 @@ Session::Session(Target target, bool verbose)
       credentials_(std::make_unique<auth::Credentials>([this] { return find_login(); })),
       sandbox_(std::make_unique<SandboxLink>()) {}
 
-Session::~Session() = default;
+Session::~Session() {
+  if (location_.empty() || !kube_ || !kube_->has_answered()) return;
+  try {
+    note_reached(target_, {location_, kube_->endpoint()});
+  } catch (const std::exception&) {
+    return;  // It only saves time.
+  }
+}
 
 void Session::record_reads() {
   const std::scoped_lock lock(kube_mutex_);
@@ -111,6 +118,7 @@ void Session::connect_to(const gke::Cluster& cluster) {
   if (kube_) return;
   auto endpoints = endpoints_of(cluster, target_.project == sandbox_project);
   remember_endpoint(target_, endpoints.front());
+  if (cluster.name == target_.cluster) location_ = cluster.location;
   kube_ = std::make_unique<kube::Client>(
       *http_, kube::Connection{std::move(endpoints), credentials_->source()}, observations());
 }

@@ -104,6 +104,8 @@ class Session {
   std::unique_ptr<kube::Observations> observations_;
   std::unique_ptr<kube::Client> kube_;
   std::string context_namespace_;
+  // Of the GKE cluster that `kube_` reaches.
+  std::string location_;
   mutable std::mutex remembered_mutex_;
   std::unique_ptr<const gke::Cluster> remembered_;
 };
