@@ -34,6 +34,8 @@ NO_NAME = "No index has each user's latest run, so the queues and then the whole
 FAILED = "Which logs tell the cause depends on the pods, the events and Kueue's Workload."
 IN_LINE = "Its place depends on all the Workloads, and the few that are shown are then named."
 RECORDING = "Where it finds news of a run, it then writes that to the run's record."
+STATUS_FIRST = "It records the run's status, which takes Kueue's Workload, before it reads the log."
+STARTING = "It learns what the user may see before it watches that, once for all its requests."
 FIT = "The fit is checked against the node pools and the queues that lend quota."
 EVENTS = "Events cannot be selected by a run, and one list costs the server less than many."
 QUEUE_LIST = "Only the list of queues tells which of them a namespace belongs to."
@@ -83,6 +85,7 @@ def rows(sandbox, size):
 
     def submitted(*flags, status):
         def submit():
+            eventually(lambda: not sandbox.pods("timed"))
             sandbox.submit("timed", "sleep 3600", *flags)
             sandbox.await_workload("timed", status=status)
             if status == "Running":
@@ -99,7 +102,10 @@ def rows(sandbox, size):
         """With its record, so that no row finds the earlier rows' runs under its name."""
         for run in sandbox.json("ops", "ls", "--query", f"name:{name}"):
             sandbox("ops", "delete", run["uuid"] or run["id"], "-y")
-        eventually(lambda: name not in sandbox.kubectl("get", "pods", "-A", "-o", "name"))
+
+    def rerun_once():
+        running()
+        sandbox("workload", "rerun", "timed")
 
     running = submitted(status="Running")
     parked = submitted("--preset=gated", status="AwaitingApproval")
@@ -163,7 +169,9 @@ def rows(sandbox, size):
         reads("workload cp file.yaml train:/tmp/file.yaml", aim=CHANGES),
         reads("workload port-forward train 0:6006", until="127.0.0.1"),
         changes(
-            "workload rerun timed --command 'sleep 3599'", before=running, why_it_grows=QUEUE_LIST
+            "workload rerun timed --command 'sleep 3599'",
+            before=rerun_once,
+            why_it_grows=QUEUE_LIST,
         ),
         changes("workload suspend timed", before=running, waits=True),
         changes("workload resume timed", before=suspended),
@@ -186,7 +194,7 @@ def rows(sandbox, size):
         reads("ops get {uuid}", **again, why_missed=BY_UUID),
         reads("ops get", why_missed=NO_NAME, why_it_grows=NO_NAME),
         reads("ops statuses train", **again),
-        reads("ops logs train --no-follow", **again),
+        reads("ops logs train --no-follow", **again, why_missed=STATUS_FIRST),
         changes("ops approve timed", before=parked),
         changes("ops reject timed --reason no", before=parked, why_missed=REJECTING),
         changes("ops prioritize timed --priority low", before=queued),
@@ -204,8 +212,8 @@ def rows(sandbox, size):
         Row("auth token --project local"),
         Row("completion bash"),
         Row("version"),
-        Row("dashboard", until="127.0.0.1"),
-        Row("ops dashboard", until="127.0.0.1"),
+        Row("dashboard", until="127.0.0.1", why_missed=STARTING),
+        Row("ops dashboard", until="127.0.0.1", why_missed=STARTING),
         Row("GET api/about"),
         Row("GET api/board?at_once=1"),
         Row("GET api/use?since=1h"),

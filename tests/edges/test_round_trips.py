@@ -5,10 +5,14 @@ The cluster is reached by its context, so each count is one less than with GKE's
 
 import hashlib
 import json
+import os
 import shlex
+import subprocess
+import sys
 
 import pytest
 
+from harness.cli import ROOT
 from harness.fleet import DEFAULT_QUEUE, Fleet, ago, merged
 from harness.trips import Lockstep
 from harness.workloads import plural
@@ -230,3 +234,11 @@ def test_a_replacement_checks_deletes_waits_and_creates_in_turn(count, fleet, li
     assert kinds[3:] == [{"DELETE"}, {"GET"}, {"POST", "PATCH"}], tally
     earlier = json.loads(count("ops get {uuid}").result.stdout)
     assert (earlier["reason"], earlier["pools"]) == ("Replaced", ["a"])
+
+
+def test_the_benchmark_has_a_row_or_a_reason_for_each_command():
+    """It checks that before it looks at its filter, and before it starts a sandbox."""
+    words = [sys.executable, ROOT / "bench" / "every_command.py", "^$"]
+    env = os.environ | {"PYTHONPATH": str(ROOT / "tests")}
+    result = subprocess.run(words, env=env, capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (1, "No row matches ^$\n")

@@ -1,18 +1,21 @@
 """Workloads on real Kueue and JobSet, with pods as real processes."""
 
 import base64
+import copy
 import json
 import random
 import re
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 import yaml
 
-from harness.cli import eventually
+from harness.cli import BIN, eventually
 from harness.peers import go_module, live_xpk
 from harness.sandbox import TWO_SLICES
+from harness.trips import Counter
 from harness.workloads import CASES, job_set_in, our_plans, random_text
 
 AWKWARD = 'a  "b" \'c\' \\n $$ $HOME ${x} `id` $(a b) {"k": [1]} # é\t☃\nenv: -\n'
@@ -150,6 +153,25 @@ def test_a_name_is_reused_only_with_consent(demo):
 
     assert demo.json(*again, stdin="y\n")["id"] != first["id"]
     assert "second" in demo("workload", "logs", "same", "--follow").stdout
+
+
+def test_round_trips_with_finding_the_cluster(demo):
+    demo.submit("counted", "true", hardware=("--device-type", "cpu"))
+    demo("workload", "wait", "counted")
+    new = ("workload", "create", "--workload=new", "--docker-image=x", "--command=true")
+    with Counter(demo) as count:
+        for hardware in ((), ("--tpu-type=v5p-16",)):
+            tally = count(*new, *hardware, "--dry-run")
+            assert tally.trips == 2, tally
+        tally = count("ops", "stop", "counted", "--dry-run")
+        assert tally.trips == 3, tally
+        # GKE is not asked for the node pools.
+        assert max(call.size for call in tally.waves[0]) < 4000, tally
+        xpk = copy.copy(count.client)
+        xpk.program = [BIN / "xpk"]
+        tally = count.count(xpk, "workload", "list")
+        assert tally.trips == 2, tally
+        assert demo.context in Path(xpk.env["KUBECONFIG"]).read_text()
 
 
 def test_deleting_by_name_never_asks_and_by_filter_always_does(demo):
