@@ -91,7 +91,7 @@ function hostRow(host, noStrikes) {
       {},
       ...occupants.map(nameTag),
       occupants.length === 0 &&
-        host.state === "Unknown" &&
+        board.gaps.has("occupants") &&
         h("span", { class: "quiet" }, "unknown"),
     ),
     h(
@@ -133,7 +133,12 @@ export function poolPanel(root) {
         ...findings.map(adviceFor),
         section(
           "Hosts",
-          rows.length > 0 && table(["", "Host", "Occupant", "Health", "Strikes"], rows),
+          rows.length > 0 &&
+            h(
+              "div",
+              { class: "members" },
+              table(["", "Host", "Occupant", "Health", "Strikes"], rows),
+            ),
           ...absence({ shown: rows.length, failure: noHosts, none: "It has no hosts now." }),
           rows.length > 0 && !!noPods && gap(noPods),
         ),

@@ -108,7 +108,7 @@ def test_the_map_follows_the_watches_and_owns_up_to_an_outage(browser, start, fl
         fleet.node("np-1", 0, 4, cordoned=True)
         fleet.remove("Node", "np-1-3")
         fleet.run("early", 4, ["np-2"])
-        expect(slices.locator("footer")).to_have_text(["train", "train", "early"])
+        expect(slices.locator("footer")).to_have_text(["brokentrain", "brokentrain", "early"])
         expect(slices.nth(0).locator(".down")).to_have_attribute("title", re.compile("went quiet"))
         expect(slices.nth(1).locator(".ailing")).to_have_attribute("title", re.compile("cordoned"))
         expect(slices.nth(1).locator(".down")).to_have_attribute("title", "missing")

@@ -227,7 +227,7 @@ def test_an_outage_has_one_banner_and_leaves_no_error_behind(show, fleet):
     expect(absences(panel, "unknown")).to_be_visible()
     expect(page.get_by_role("status")).to_have_text("Out of date")
     said = page.locator("[data-failure]").filter(visible=True)
-    expect(said).to_have_text([re.compile("cannot reach the cluster: .+; .+")])
+    expect(said).to_have_text([re.compile("no answer from .+; check the network")])
     fleet.is_down = False
     expect(region(panel, "Checks")).to_be_visible()
     expect(page.locator("[data-failure]")).to_have_count(0)
