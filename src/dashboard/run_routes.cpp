@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <deque>
 #include <limits>
 
 #include "app/logs/trial_logs.hpp"
@@ -114,11 +115,12 @@ Json logs_of(app::Session& session, const workload::Run& run, const StringMap& q
                           .tail = lines_shown,
                           .trial = index_in(query, "trial")};
   request.workers.check_within(run);
-  Json lines = Json::array();
+  // Of many workers' lines few are kept, so only those become JSON.
+  std::deque<logs::MergedLine> last;
   const app::LineSink keep = [&](const std::vector<logs::MergedLine>& batch) {
     for (const logs::MergedLine& merged : batch) {
-      if (merged.line.kind != logs::LogLine::Kind::note) lines.push_back(to_json(merged));
-      if (lines.size() > lines_shown) lines.erase(0);
+      if (merged.line.kind != logs::LogLine::Kind::note) last.push_back(merged);
+      if (last.size() > lines_shown) last.pop_front();
     }
     return true;
   };
@@ -130,6 +132,8 @@ Json logs_of(app::Session& session, const workload::Run& run, const StringMap& q
   } else {
     has_log = app::read_logs(session, run, app::for_trial_of_pods(run, request), keep);
   }
+  Json lines = Json::array();
+  for (const logs::MergedLine& merged : last) lines.push_back(to_json(merged));
   return {{"has_log", has_log}, {"most", lines_shown}, {"lines", std::move(lines)}};
 }
 
