@@ -34,6 +34,7 @@
 #include "decide/image/selection.hpp"
 #include "decide/logs/cursor.hpp"
 #include "decide/logs/lines.hpp"
+#include "decide/logs/query.hpp"
 #include "decide/preflight/room.hpp"
 #include "decide/prices/own_rates.hpp"
 #include "decide/prices/skus.hpp"
@@ -100,6 +101,13 @@ void json_fields(const std::string& text) {
       view_json(clean, "f", [&](JsonView view) { require(view.whole() == whole); });
   }
   JsonPage(text, "f").view_items("items", [](JsonView item) { decode<k8s::Pod>(item); });
+}
+
+void log_entries(const std::string& text) {
+  view_json(text, "f", [](JsonView reply) {
+    const auto page = decode<gke::LogEntryPage>(reply);
+    for (const gke::LogEntry& entry : page.entries) logs::line_of_entry(entry);
+  });
 }
 
 // Each NUL breaks the stream.
@@ -293,6 +301,7 @@ const Parsers input_parsers = {
     {"listing",
      [](const auto& text) { transfers_of(storage::helper::listing_in(text, "a").files, "a"); }},
     {"log", log},
+    {"log-entries", log_entries},
     {"log-stream", log_stream},
     {"storage-path", [](const auto& text) { storage::parse_address(text); }},
     {"member", [](const auto& text) { queues::parse_subject(text); }},

@@ -50,6 +50,7 @@ SEEDS = {
     "storage-path": "gs://bucket/a/./b/",
     "after": '[{"namespace": "a", "name": "b", "id": "c"}]',
     "log": "a\x1b[1;31mb\x1b]0;c\x07\r50%\xc2\x9b\n",
+    "log-entries": '{"entries": [{"jsonPayload": {"pid": "7", "message": "a"}}]}',
     "log-stream": "2026-01-01T00:00:01.5Z a\n2026-01-01T00:00:02Z b.\x002026-01-01T00:00:02Z bc\n",
     "member": "group:g@b.example",
     "month": "2026-01",
