@@ -133,7 +133,8 @@ function detailsOf(attempt, span) {
   return [
     h("dl", {}, ...rows),
     !attempt.exact && quiet("The controller did not see all of it, so its times are estimates."),
-    ...quoted("Lines", cause?.lines.join("\n")),
+    // A hang that printed nothing has the start of its stacks for lines.
+    ...quoted("Lines", cause?.stacks?.startsWith(cause.lines[0]) ? "" : cause?.lines.join("\n")),
     ...quoted("Stacks", cause?.stacks),
     cause?.next ? h("p", {}, h("b", {}, "Next"), ": ", prose(cause.next)) : null,
   ];

@@ -93,6 +93,7 @@ def troubled_attempts():
     crash = {"class": "numerics", "reason": "CommandFailed", "message": "worker 1 met a NaN"}
     crash |= {"worker": "0/1", "exit_code": 1, "lines": ["\\x1b[31mloss is nan\\x1b[0m"]}
     hang = {"class": "hang", "reason": "Stalled", "message": "no step for 1h", "stacks": STACKS}
+    hang["lines"] = STACKS.splitlines()
     silence = {"last_progress": ago(4 * HOUR), "last_step": 900}
     return [
         attempt(0, 8 * HOUR, 6 * HOUR, "Failed", cause=crash, queued_seconds=HOUR, counted=True),

@@ -31,7 +31,7 @@ def test_a_run_is_approved_watched_and_stopped_from_the_page(demo, page, request
     demo.submit("seen", command, "--preset=ask-first", "--num-slices=2", "-tgps", "1")
     page.get_by_text("Awaiting approval").click()
     page.locator(".runs").get_by_text("seen").click()
-    expect(region(page, "It would run")).to_contain_text("<b>hello</b>")
+    expect(region(page, "It would run").locator("pre").first).to_have_text(command)
     page.get_by_role("button", name="Approve").click()
     page.get_by_role("dialog").get_by_role("button", name="Cancel").click()
     assert demo.workload("seen")["status"] == "AwaitingApproval"
@@ -62,6 +62,10 @@ def test_a_run_is_approved_watched_and_stopped_from_the_page(demo, page, request
     expect(page.get_by_role("alert")).to_be_empty()
     assert demo.json("ops", "get", "seen")["reason"] == "Stopped"
     eventually(lambda: demo.json("ops", "get", "seen")["attempts"][-1]["end"])
+    page.get_by_role("button", name="history").click()
+    expect(page.locator(".past tr", has_text="seen").locator(".badge")).to_have_text("Stopped")
+    expect(region(page, "Attempts").locator("summary .badge")).to_have_text("Deleted")
+    expect(page.locator(".log")).to_contain_text("<b>hello</b> from 0")
     demo("ops", "delete", "seen", "--force")
     assert demo.json("ops", "ls", "-q", "name:seen") == []
     assert demo.json("workload", "describe", "seen")["status"] == "Stopped"
