@@ -94,6 +94,11 @@ def has_child(pid):
     return False
 
 
+def length_in(head):
+    found = re.search(rb"(?im)^content-length: *(\d+)", head)
+    return found and int(found[1])
+
+
 def without_headers(head, *names):
     return re.sub(rb"(?im)^(%b):.*\n" % b"|".join(names), b"", head)
 
@@ -202,8 +207,7 @@ class Lockstep:
         is_stream = is_upgrade or re.search(r"[?&](watch|follow)=(true|1)", call.target)
         if re.search(rb"(?im)^expect:", head):
             writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-        length = re.search(rb"(?im)^content-length: *(\d+)", head)
-        body = await reader.readexactly(int(length[1])) if length else b""
+        body = await reader.readexactly(length_in(head) or 0)
         if not is_upgrade:
             head = without_headers(head, b"accept-encoding", b"expect")
             head = with_header(head, b"Connection: close")
@@ -217,7 +221,9 @@ class Lockstep:
             far_writer.write(head + body)
             reply = await far_reader.readuntil(b"\r\n\r\n")
             if not is_stream:
-                content = await far_reader.read()
+                length = 0 if call.method == "HEAD" else length_in(reply)
+                whole = far_reader.read() if length is None else far_reader.readexactly(length)
+                content = await whole
                 call.size = len(content)
                 reply = with_header(without_headers(reply, b"connection"), b"Connection: close")
                 reply = await self.with_relayed_clusters(reply, content)
