@@ -36,6 +36,8 @@ def test_more_queues_cost_no_more_requests(slipway, fleet, private, words):
         return len(fleet.requests)
 
     fleet.private = private
+    # The first search leaves a guess for the later ones.
+    requests()
     few = requests()
     for number in range(18):
         fleet.queue(f"team{number}", 8, 0, members=["user:ben"])
