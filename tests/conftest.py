@@ -1,14 +1,21 @@
+from contextlib import ExitStack
+
 import pytest
 
 from harness.cli import SANITIZER_LOG, Slipway
 from harness.sandbox import TWO_SLICES, Sandbox, running
+from harness.schedule import ChainScheduling, chain_of, name_of, rank_of
 from harness.scripted import Gke, Shipment
 from harness.server import Server
 
 
 def pytest_collection_modifyitems(items):
-    """The longest files with a sandbox start first, so that none is left running alone."""
-    items.sort(key=lambda it: (it.path.parent.name != "end_to_end", -it.path.stat().st_size))
+    ranks = {path: rank_of(name_of(path)) for path in {item.path for item in items}}
+    items.sort(key=lambda item: ranks[item.path])
+
+
+def pytest_xdist_make_scheduler(config, log):
+    return ChainScheduling(config, log)
 
 
 @pytest.fixture(autouse=True)
@@ -40,12 +47,37 @@ def serve():
         server.close()
 
 
+@pytest.fixture(scope="session")
+def open_chains():
+    """By a chain's first file: its sandbox, and what stops that."""
+    chains = {}
+    yield chains
+    for _, stack in chains.values():
+        stack.close()
+
+
 @pytest.fixture(scope="module")
-def shared_sandbox(tmp_path_factory):
-    """One for each file, since files run in no fixed order and leave things behind."""
-    with running(Sandbox(tmp_path_factory.mktemp("shared"))) as sandbox:
-        sandbox("cluster", "create", *TWO_SLICES, "--spot")
-        yield sandbox
+def sandbox_of_chain(request, open_chains, tmp_path_factory):
+    """Gives the sandbox of the file's chain. `prepare` is called for one that is new."""
+    chain = chain_of(name_of(request.path))
+
+    def give(prepare):
+        if chain[0] not in open_chains:
+            with ExitStack() as stack:
+                sandbox = stack.enter_context(running(Sandbox(tmp_path_factory.mktemp("shared"))))
+                prepare(sandbox)
+                open_chains[chain[0]] = sandbox, stack.pop_all()
+        return open_chains[chain[0]][0]
+
+    yield give
+    last = [it.path for it in request.session.items if name_of(it.path) in chain][-1]
+    if request.path == last and chain[0] in open_chains:
+        open_chains.pop(chain[0])[1].close()
+
+
+@pytest.fixture(scope="module")
+def shared_sandbox(sandbox_of_chain):
+    return sandbox_of_chain(lambda sandbox: sandbox("cluster", "create", *TWO_SLICES, "--spot"))
 
 
 @pytest.fixture

@@ -9,8 +9,10 @@ from pathlib import Path
 
 from harness import discovery
 from harness.cli import ROOT, Slipway, eventually
+from harness.listing import listed
 
 TWO_SLICES = ("--tpu-type", "v5p-16", "--num-slices", "2")
+NODE_TOOLS = Path(__file__).parent / "node-tools"
 
 
 class Sandbox(Slipway):
@@ -45,7 +47,7 @@ class Sandbox(Slipway):
         return self.tool("kubectl", "--context", self.context, *words, **options)
 
     def get(self, *words):
-        return json.loads(self.kubectl("get", *words, "-o", "json"))
+        return listed(self, *words) or json.loads(self.kubectl("get", *words, "-o", "json"))
 
     def pods(self, workload):
         return self.get("pods", "-l", f"jobset.sigs.k8s.io/jobset-name={workload}")["items"]
@@ -108,13 +110,15 @@ def check_google_calls(state):
 @contextmanager
 def running(sandbox):
     """Stops the sandbox afterwards, and checks all that it and slipway said to each other."""
+    sandbox.env["PATH"] = f"{NODE_TOOLS}:{sandbox.env['PATH']}"
     try:
         yield sandbox
     finally:
         sandbox("sandbox", "down")
-        # Each sandbox holds the controller's image twice, and pytest keeps its folders.
+        # These are nearly all of its size, and pytest keeps its folders until the end.
         for folder in (
             "registry/blobs",
+            "clusters/*/etcd",
             "clusters/*/node/images",
             "clusters/*/node/pods/*/disk",
         ):
