@@ -115,8 +115,8 @@ def test_neither_a_broken_cache_nor_a_cleaned_registry_stops_a_push(demo, ship, 
     assert registry.blobs == pushed
 
     caches = list((demo.state.parent / "cache" / "layers").iterdir())
-    assert {json.loads(cache.read_text())["version"] for cache in caches} == {2}
-    for broken in ('{"version": 99}', '{"version": 2, "layers": [7'):
+    assert {json.loads(cache.read_text())["version"] for cache in caches} == {3}
+    for broken in ('{"version": 99}', '{"version": 3, "layers": [7'):
         for cache in caches:
             cache.write_text(broken)
         assert "push the image" not in ship(registry.add_base(), registry, DRY_RUN).stdout
