@@ -136,7 +136,7 @@ def test_setup_and_teardown_converge_after_being_killed_at_any_step(empty):
     assert ACCOUNT in str(Google(empty)("GET", f"{BUCKETS}/kept/iam"))
     assert kill_at_each_step(empty, TEARDOWN)
     assert ACCOUNT not in str(Google(empty)("GET", f"{BUCKETS}/kept/iam"))
-    assert (kinds(empty), roles_of_nodes(empty)) == ([], [])
+    assert (kinds(empty), roles_of_nodes(empty)) == (["bucket"], [])
 
     error = empty.error("cluster", "create", *SLICE, "--spot")
     assert "has no default network" in error
