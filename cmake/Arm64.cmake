@@ -8,7 +8,8 @@ slipway_conda_prefix(SLIPWAY_LIBRARIES tools/arm64-libraries.yml)
 
 set(CMAKE_CXX_COMPILER ${arm64_compiler}/bin/aarch64-conda-linux-gnu-g++)
 set(CMAKE_CXX_FLAGS_INIT -Wno-psabi)
-set(CMAKE_EXE_LINKER_FLAGS_INIT -Wl,-rpath-link,${SLIPWAY_LIBRARIES}/lib)
+# mold links for any processor. This folder has it under the name ld.
+set(CMAKE_EXE_LINKER_FLAGS_INIT -B$ENV{SLIPWAY_TOOLCHAIN}/libexec/mold)
 set(CMAKE_PREFIX_PATH ${SLIPWAY_LIBRARIES})
 set(CMAKE_BUILD_RPATH ${SLIPWAY_LIBRARIES}/lib)
 # The PATH leads to x86-64 libraries of the same names.

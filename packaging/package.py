@@ -41,24 +41,24 @@ def flatten_links(folder: Path) -> None:
         library.rename(link)
 
 
-def forget_environment(file: Path, environment: Path) -> None:
+def forget_toolchain(file: Path) -> None:
     """conda writes its folder into libraries, and OpenSSL would load settings and code from it.
 
     On another machine, anyone might own that path. Nothing can be made under /dev/null.
     """
-    path, content = bytes(environment), file.read_bytes()
+    path, content = os.environb[b"SLIPWAY_DEV_CACHE"], file.read_bytes()
     if path in content:
         file.write_bytes(content.replace(path, b"/dev/null".ljust(len(path), b"/")))
 
 
-def stage_programs(build: Path, prefix: Path, environment: Path) -> list[str]:
-    """Returns the names of the environment's libraries that were taken along."""
+def stage_programs(build: Path, prefix: Path) -> list[str]:
+    """Returns the names of the libraries that were taken along."""
     install = ["cmake", "--install", str(build), "--strip", "--prefix", str(prefix)]
     subprocess.run(install, check=True, stdout=subprocess.DEVNULL)
     flatten_links(prefix / PRIVATE)
     libraries = list((prefix / PRIVATE).iterdir())
     for file in [*libraries, *prefix.glob("bin/slipway*")]:
-        forget_environment(file, environment)
+        forget_toolchain(file)
     return [library.name for library in libraries]
 
 
@@ -96,7 +96,7 @@ def carry_controller(x86_64: Path, prefix: Path) -> None:
 def stage_arm64(build: Path, x86_64: Path, prefix: Path) -> list[notices.Notice]:
     """The client, with the documents of the other package. Returns the notices of what is new."""
     environment = notices.prefix_of("tools/arm64-libraries.yml")
-    libraries = stage_programs(build, prefix, environment)
+    libraries = stage_programs(build, prefix)
     carry_controller(x86_64, prefix)
     shutil.copytree(x86_64 / "share", prefix / "share")
     uv = prefix.with_name("uv")
@@ -133,7 +133,7 @@ def pack(prefix: Path, version: str, machine: str, out: Path) -> None:
 def main(build: Path, out: Path, arm64_build: Path | None) -> None:
     with tempfile.TemporaryDirectory(dir=out) as scratch:
         prefix = Path(scratch, "x86_64", "slipway")
-        libraries = stage_programs(build, prefix, TOOLCHAIN)
+        libraries = stage_programs(build, prefix)
         shutil.copy(build / PRIVATE / "uv", prefix / PRIVATE)
         version = stage_documents(prefix)
         client = list(notices.client_notices(build, libraries, TOOLCHAIN))

@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 #include <openssl/evp.h>
-#include <unistd.h>
+#include <sys/random.h>
 
 #include <array>
 #include <vector>

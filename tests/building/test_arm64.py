@@ -1,6 +1,7 @@
 """The packages for Arm64 Linux, with their client under QEMU and the oldest C library allowed."""
 
 import os
+import shlex
 import shutil
 import sys
 from pathlib import Path
@@ -79,8 +80,16 @@ def test_it_says_that_it_has_no_sandbox(unpacked, slipway):
     assert "only on x86-64 Linux" in slipway.error("cluster", "list", *place)
 
 
-def test_its_own_uv_installs_packages_for_the_nodes(unpacked, slipway, serve):
-    on_arm(slipway, unpacked).env |= uv_settings(slipway.folder, Index(serve, wheel("dep")))
+def test_its_own_uv_installs_packages_for_the_nodes(unpacked, slipway, serve, tmp_path):
+    # This kernel cannot start a program for Arm, so a script in uv's place asks QEMU to.
+    prefix = shutil.copytree(unpacked, tmp_path / "prefix", copy_function=os.link)
+    uv = Path("libexec/slipway/uv")
+    (prefix / uv).unlink()
+    # A real system has libgcc_s, which the compiler's copy of the C library comes without.
+    qemu = [qemu_for_arm64(), "-E", f"LD_LIBRARY_PATH={unpacked / uv.parent}", unpacked / uv]
+    (prefix / uv).write_text(f'#!/bin/sh\nexec {shlex.join(map(str, qemu))} "$@"\n')
+    (prefix / uv).chmod(0o755)
+    on_arm(slipway, prefix).env |= uv_settings(slipway.folder, Index(serve, wheel("dep")))
     with Shipment(slipway, serve) as shipment:
         (shipment.folder / "r.txt").write_text("dep")
         flags = (f"--requirements={shipment.folder}/r.txt", "--python-version=3.12")
@@ -103,7 +112,7 @@ def test_it_runs_a_job_in_the_sandbox_with_supervisor_and_controller(unpacked, t
         eventually(lambda: arm.json("cluster", "describe")["controller"]["state"] == "up")
 
         (tmp_path / "code").mkdir()
-        script = 'echo "attempt $SLIPWAY_RESTARTS é"; [ "$SLIPWAY_RESTARTS" = 1 ] || exit 3'
+        script = 'echo "attempt $SLIPWAY_RESTARTS é"; [ "$SLIPWAY_RESTARTS" = 1 ] || exit 42'
         (tmp_path / "code" / "main.sh").write_text(script)
         arm.submit("job", "sh main.sh", "--script-dir", tmp_path / "code", "--max-restarts", 1)
         arm("workload", "wait", "job", timeout=600)

@@ -139,7 +139,6 @@ def conda_prefix(name, *packages, **variables):
 
 
 def qemu_for_arm64():
-    """It also runs the programs for Arm that its program starts."""
     return conda_prefix("qemu-10.2.2", "qemu-execve-aarch64=10.2.2") / "bin" / "qemu-execve-aarch64"
 
 

@@ -342,6 +342,17 @@ std::string new_validation_id(Time time) {
   return fmt::format("{}-{:03}{}", replace_all(id, "T", "-"), milliseconds.count(), random_hex(1));
 }
 
+readiness::Validation new_validation(const std::string& user, const ValidateOptions& options,
+                                     const queues::Queue& queue) {
+  readiness::Validation validation;
+  validation.record = {.id = new_validation_id(now()),
+                       .time = format_time(now()),
+                       .user = user,
+                       .level = options.probes.is_thorough ? "thorough" : "quick",
+                       .queue = queue.name};
+  return validation;
+}
+
 // Returns those that are still there. Each gets a note of what it failed.
 std::vector<std::string> cordon_bad_nodes(Session& session,
                                           const std::vector<readiness::Record>& records) {
@@ -394,12 +405,7 @@ ValidateResult validate_cluster(Session& session, const ValidateOptions& options
       if (!context.queue || !readiness::reaches(queue, capacity, all)) continue;
       has_classes = true;
       const ValidationScope scope{in_queue, context, capacity, options};
-      readiness::Validation validation;
-      validation.record = {.id = new_validation_id(now()),
-                           .time = format_time(now()),
-                           .user = user,
-                           .level = options.probes.is_thorough ? "thorough" : "quick",
-                           .queue = queue.name};
+      readiness::Validation validation = new_validation(user, options, queue);
       const std::string why =
           readiness::reason_not_to_probe(queue, capacity, all, lists.cluster_queues);
       if (why.empty()) {

@@ -40,9 +40,13 @@ std::string item_type(const std::string& type) {
   return is_hint ? type.substr(5, type.size() - 6) : "";
 }
 
-// Without backtracking, so that no pattern takes exponential time.
+// No pattern takes exponential time: libstdc++ is told not to backtrack, and libc++ gives up.
 bool starts_like(const std::string& text, const std::string& pattern) {
+#ifdef __GLIBCXX__
   const std::regex compiled(pattern, std::regex::ECMAScript | std::regex_constants::__polynomial);
+#else
+  const std::regex compiled(pattern);
+#endif
   return std::regex_search(text, compiled, std::regex_constants::match_continuous);
 }
 

@@ -152,7 +152,8 @@ bool add_file(Archive& tar, const Path& path, const std::string& name, const ima
   std::int64_t remaining = status.st_size;
   const auto read_more = [&] {
     if (remaining == 0) return std::string_view();
-    const auto count = ::read(file.get(), buffer.data(), std::min(remaining, std::ssize(buffer)));
+    const auto count =
+        ::read(file.get(), buffer.data(), std::min<std::int64_t>(remaining, std::ssize(buffer)));
     if (count <= 0) {
       throw Error(ErrorCode::local_system, "cannot read " + path.string(),
                   "it changed while it was being packed",
