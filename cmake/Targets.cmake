@@ -8,7 +8,10 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 # Designated initialisers leave out the fields that keep their defaults, hence the one exception.
 add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers)
-if(NOT APPLE)
+if(APPLE)
+  # A Mac's own headers may bring warnings that no test has seen.
+  add_compile_options(-Wno-error)
+else()
   add_link_options(LINKER:--as-needed)
 endif()
 # Characters and rounding are as on x86-64, where the tests run.

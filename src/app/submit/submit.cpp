@@ -304,7 +304,9 @@ void expect_resubmission(Session& session, const history::Submission& earlier,
   const std::string& space = earlier.name_space;
   kube.read_ahead({k8s::kinds::local_queue, space, earlier.queue});
   kube.read_ahead({k8s::kinds::priority_class, "", workload::team_priority_class});
-  read_ahead([&session, queue = earlier.queue] { read_queue_context(session, queue, {}); });
+  const gke::Cluster unread;
+  read_ahead(
+      [&session, queue = earlier.queue, unread] { read_queue_context(session, queue, unread); });
   read_ahead([&kube, space] { lacks_supervisor(kube, space, carried_supervisor("amd64")); });
   expect_run(kube, space, name);
   if (name == earlier.name && is_lower_word(earlier.uuid, "", 63))
