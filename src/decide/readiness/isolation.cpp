@@ -71,7 +71,7 @@ Isolation isolate(int hosts, const TryPairs& try_pairs) {
     for (const auto& [host, peer] : std::views::zip(open, good)) pairs.emplace_back(host, peer);
     const auto results = try_pairs(pairs);
     ++rounds;
-    if (std::ranges::none_of(results, &std::optional<bool>::has_value)) break;
+    if (std::ranges::none_of(results, [](const auto& it) { return it.has_value(); })) break;
     for (std::size_t i = 0; i < pairs.size(); ++i) {
       if (!results[i].has_value()) continue;
       const Known failed = good.empty() ? Known::suspect : Known::bad;
