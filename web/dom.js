@@ -187,9 +187,10 @@ export const count = (amount, noun) => `${number(amount)} ${noun}${amount === 1 
 /** In two units from an hour on, as the commands print it. @param {number} seconds */
 export function duration(seconds) {
   const [minutes, hours, days] = [60, 3600, 86400].map((unit) => Math.floor(seconds / unit));
-  const padded = (/** @type {number} */ amount) => `${amount}`.padStart(2, "0");
-  if (days > 0) return `${days}d${padded(hours % 24)}h`;
-  if (hours > 0) return `${hours}h${padded(minutes % 60)}m`;
+  /** @param {number} amount @param {string} unit */
+  const rest = (amount, unit) => (amount ? `${amount}`.padStart(2, "0") + unit : "");
+  if (days > 0) return `${days}d${rest(hours % 24, "h")}`;
+  if (hours > 0) return `${hours}h${rest(minutes % 60, "m")}`;
   return minutes > 0 ? `${minutes}m` : `${Math.max(0, Math.floor(seconds))}s`;
 }
 

@@ -304,7 +304,7 @@ def test_names_submitters_and_ages_are_whole_in_a_narrow_window(show, fleet):
     expect(page.get_by_role("complementary")).to_be_visible()
     check_whole(name)
     durations = "async all => all.map((await import('./dom.js')).duration)"
-    assert page.evaluate(durations, [59, 3599, 7140, 169200]) == ["59s", "59m", "1h59m", "1d23h"]
+    assert page.evaluate(durations, [3599, 7140, 7200, 169200]) == ["59m", "1h59m", "2h", "1d23h"]
 
 
 def test_the_keyboard_keeps_its_place(show, fleet):
