@@ -222,7 +222,7 @@ def test_attempts_have_their_causes_stalls_and_stacks_after_the_run_has_gone(vis
     attempts = region(page, "Attempts")
     expect(attempts.locator("summary .badge")).to_have_text(["Running", "Stalled", "Failed"])
     expect(attempts.locator(".lane i[data-attempt='1']").last).to_have_attribute(
-        "title", re.compile(r"^Attempt 1 \(in place\): stalled, (59m|1h00m)$")
+        "title", re.compile(r"^Attempt 1 \(in place\): stalled, (59m|1h)$")
     )
     kinds = attempts.locator(".lane i").evaluate_all("all => all.map(it => it.dataset.phase)")
     assert " ".join(kinds) == "queued working startup working restarts stalls working restarts"
