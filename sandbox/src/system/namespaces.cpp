@@ -65,7 +65,7 @@ void close_inherited_files_on_exec() {
 std::vector<std::string> daemon_environment() {
   std::vector<std::string> entries;
   for (const std::string name : {"HOME", "PATH", "LANG", "LD_LIBRARY_PATH", "ASAN_OPTIONS",
-                                 "UBSAN_OPTIONS", "TSAN_OPTIONS", "GOGC", "GOMAXPROCS"}) {
+                                 "UBSAN_OPTIONS", "TSAN_OPTIONS"}) {
     if (!environment(name).empty()) entries.push_back(name + "=" + environment(name));
   }
   return entries;
