@@ -23,6 +23,8 @@ DEPARTURE = (
     "A queue is closed, seen to be empty, and rid of its members before its policy goes. Its quota "
     "goes back once Kueue has let its ClusterQueue go."
 )
+TEAMS_LAST = "The teams' objects are read once the cluster's own plan, and its trial, are known."
+PROBES = "A probe is prepared in each queue as a run is: its presets, its storage, and its fit."
 CHECKS = "Preflight's questions follow from the plan, and some from the answers to others."
 STORING = "A claim needs its volume, and each team's claims and roles follow the cluster's own."
 IN_USE = "The claims are read before their users, so that a run which starts meanwhile is seen."
@@ -106,7 +108,7 @@ def rows(sandbox, size):
         Row("cluster export --format yaml"),
         changes(f"cluster create {same}", label="cluster create, no change"),
         changes("cluster create -f cluster.yaml", label="cluster create -f, no change"),
-        Row("cluster create -f cluster.yaml --dry-run"),
+        Row("cluster create -f cluster.yaml --dry-run", why_missed=TEAMS_LAST),
         previews(f"cluster create {other}", label="cluster create --dry-run, new"),
         previews(f"cluster create-pathways {other}", label="cluster create-pathways --dry-run"),
         previews(
@@ -130,7 +132,7 @@ def rows(sandbox, size):
         ),
         previews("cluster upgrade --dry-run"),
         Row("cluster delete --dry-run", why_missed=IN_USE),
-        Row("cluster validate --dry-run"),
+        Row("cluster validate --dry-run", why_missed=PROBES),
         Row("cluster cacheimage --tpu-type v5p-16 --docker-image python:3.10 --dry-run --offline"),
         changes(
             "cluster create -f more.yaml",

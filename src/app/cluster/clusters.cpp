@@ -77,24 +77,15 @@ std::map<std::string, Json> read_objects(kube::Client& kube, const std::vector<k
   return found;
 }
 
-// A refusal is not an error: the plan will wait for the controllers and try again.
-bool accepts(kube::Client& kube, const Json& job_set) {
-  try {
-    kube.create(job_set, kube::Mode::dry_run);
-    return true;
-  } catch (const http::StatusError&) {
-    return false;
-  }
-}
-
 // What the API server tells, which is all that `cluster adapt --context` can know.
 void observe_kubernetes(Session& session, const std::string& name, cluster::Observed& observed) {
   rely_on(session.kube(), {k8s::kinds::cluster_queue});
   run_together(
       {[&] { observed.objects = read_objects(session.kube(), cluster::objects_to_observe(name)); },
-       [&] { observed.accepts_trial = accepts(session.kube(), cluster::trial_job_set()); },
        [&] { observe_nodes(session, observed); }});
   observed.is_reachable = true;
+  // Only a plan with nothing else to do needs to know, so its caller finds out then.
+  observed.accepts_trial = true;
 }
 
 cluster::Observed observe_cluster(Session& session, const gke::Cluster& found,

@@ -30,6 +30,16 @@ bool is_lack_of_capacity(const std::exception_ptr& thrown) {
   }
 }
 
+// A refusal is not an error: the plan will wait for the controllers and try again.
+bool accepts_trial(kube::Client& kube) {
+  try {
+    kube.create(cluster::trial_job_set(), kube::Mode::dry_run);
+    return true;
+  } catch (const http::StatusError&) {
+    return false;
+  }
+}
+
 // One attempt at a request. It takes one round for each source that it tries.
 class Provisioner {
  public:
@@ -86,6 +96,11 @@ class Provisioner {
 
   cluster::Draft drafted(const cluster::Observed& observed, const cluster::Fallback& fallback) {
     cluster::Draft draft = plan_create(request_, observed, fallback);
+    if (draft.steps.empty() && observed.is_reachable && !accepts_trial(session_.kube())) {
+      cluster::Observed refusing = observed;
+      refusing.accepts_trial = false;
+      draft = plan_create(request_, refusing, fallback);
+    }
     const Readable readable = observed.offline        ? Readable::nothing
                               : observed.is_reachable ? Readable::all
                                                       : Readable::google;

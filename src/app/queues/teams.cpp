@@ -94,8 +94,9 @@ std::vector<TeamAndStorage> observe_teams(Session& session, const std::vector<qu
   const Task read_number = [&] { number = session.project_number(); };
   std::vector<Task> reads;
   if (readable == Readable::all) {
-    reads.emplace_back(
-        [&] { inventory = read_inventory(session, teams.size() == 1 ? teams[0].name_space : ""); });
+    reads.emplace_back([&] {
+      inventory = read_inventory(session, teams.size() == 1 ? teams[0].name_space : "", true);
+    });
     reads.emplace_back([&] { objects = kube::get_all(session.kube(), refs); });
   }
   for (auto& entry : policies) {

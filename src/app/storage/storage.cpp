@@ -43,13 +43,14 @@ std::vector<k8s::Ref> inventory_refs(const std::string& name_space) {
   return {{storage::claim_kind, name_space}, {storage::storage_kind}, {storage::volume_kind}};
 }
 
-storage::Inventory read_inventory(Session& session, const std::string& name_space) {
+storage::Inventory read_inventory(Session& session, const std::string& name_space,
+                                  bool is_for_teams) {
   kube::Client& kube = session.kube();
   storage::Inventory all;
   const auto read_users = [&] {
     // Claims are read first. A workload that the later lists miss will see their marks and stop.
     all.claims = kube.list<k8s::PersistentVolumeClaim>({storage::claim_kind, name_space});
-    if (all.claims.empty() && !name_space.empty()) return;
+    if (all.claims.empty() && (is_for_teams || !name_space.empty())) return;
     run_together(
         {[&] { all.pods = kube.list<k8s::Pod>({k8s::kinds::pod, name_space}); },
          [&] { all.job_sets = kube.list<k8s::JobSet>({k8s::kinds::job_set, name_space}); }});

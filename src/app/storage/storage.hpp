@@ -32,7 +32,9 @@ storage::Observed observe_for_attach(Session& session, const storage::Request& r
 storage::Observed observe_source(Session& session, const storage::Request& request);
 
 // With a team's namespace, it has only that one's claims and their users, and no classes.
-storage::Inventory read_inventory(Session& session, const std::string& name_space = "");
+// For teams, whose plans ask only who uses a claim, it has no users if there is no claim.
+storage::Inventory read_inventory(Session& session, const std::string& name_space = "",
+                                  bool is_for_teams = false);
 // The collections that it reads first.
 std::vector<k8s::Ref> inventory_refs(const std::string& name_space = "");
 // Null if there is no such bucket.
