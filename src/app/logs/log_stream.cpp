@@ -13,11 +13,10 @@ constexpr Duration longest_log_patience = 8min;
 // How long a line that the node has shown may take to come by the stream too.
 constexpr Duration log_line_delay = 5s;
 // Little is cut into lines at a time, since each costs much more memory than its bytes.
-constexpr std::size_t log_piece_bytes = 4 << 10;
+constexpr std::size_t log_piece_bytes = 2 << 10;
 
 std::size_t window_among(std::int64_t readers) {
-  return std::clamp<std::int64_t>((16 << 20) / std::max<std::int64_t>(readers, 1), 8 << 10,
-                                  1 << 20);
+  return std::clamp<std::int64_t>((8 << 20) / std::max<std::int64_t>(readers, 1), 8 << 10, 1 << 20);
 }
 
 }  // namespace

@@ -10,7 +10,7 @@ namespace {
 
 // Many lanes share the second, but each has room to look ahead.
 constexpr std::size_t most_lane_bytes = std::size_t{64} << 10;
-constexpr std::size_t most_held_bytes = std::size_t{24} << 20;
+constexpr std::size_t most_held_bytes = std::size_t{16} << 20;
 constexpr std::size_t least_lane_bytes = std::size_t{8} << 10;
 // What holding a line costs beside its text.
 constexpr std::size_t line_overhead = 200;
