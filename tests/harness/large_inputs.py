@@ -125,7 +125,7 @@ def connections_of_queues(count):
 
 
 def settings(count):
-    stored = {"format": 1, **{f"key-{number}": "value" for number in range(count)}}
+    stored = {"version": 1, **{f"key-{number}": "value" for number in range(count)}}
     return ("config", "get", "zone"), {"../slipway/config/config.json": json.dumps(stored)}
 
 
