@@ -97,6 +97,7 @@ bench: parts
 	$(PYTHON_TOOLS) env PYTHONPATH=tests python bench/against_xpk.py
 	$(PYTHON_TOOLS) env PYTHONPATH=tests python bench/latency.py
 	$(PYTHON_TOOLS) env PYTHONPATH=tests python bench/every_command.py
+	$(PYTHON_TOOLS) env PYTHONPATH=tests python bench/large_inputs.py
 	$(PYTHON_TOOLS) env PYTHONPATH=tests python bench/many_slices.py
 	$(PYTHON_TOOLS) env PYTHONPATH=tests python bench/many_nodes.py
 	$(PYTHON_TOOLS) env PYTHONPATH=tests python bench/many_logs.py
