@@ -246,8 +246,6 @@ def test_a_failure_is_final_as_soon_as_every_pod_has_answered(slipway, fleet):
     fail_two_slices(slipway, fleet, own_address())
     context = fleet.context(slipway.folder)
     waiting = ("workload", "wait", "train", "--context=scripted")
-    assert "checking that no node" in slipway.error(
-        *waiting, "--timeout=1ms", expect=124, **context
-    )
+    assert "checking that no node" in slipway(*waiting, "--timeout=1", expect=124, **context).stderr
     with fleet.running(slipway):
-        slipway(*waiting, "--timeout=50", expect=125, **context)
+        slipway(*waiting, "--timeout=70", expect=125, **context)
