@@ -1,6 +1,7 @@
 """The rows of every_command.py that are about runs, and the cluster that all its rows share."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 
 from command_row import CHANGES, Row
@@ -36,6 +37,8 @@ IN_LINE = "Its place depends on all the Workloads, and the few that are shown ar
 RECORDING = "Where it finds news of a run, it then writes that to the run's record."
 STATUS_FIRST = "It records the run's status, which takes Kueue's Workload, before it reads the log."
 STARTING = "It learns what the user may see before it watches that, once for all its requests."
+PRICES = "Until it is cached, Google's price catalog is read page by page."
+FIRST_SEARCH = "The first search learns which namespaces are teams'. The next one guesses."
 FIT = "The fit is checked against the node pools and the queues that lend quota."
 EVENTS = "Events cannot be selected by a run, and one list costs the server less than many."
 QUEUE_LIST = "Only the list of queues tells which of them a namespace belongs to."
@@ -80,32 +83,35 @@ def rows(sandbox, size):
     written(sandbox, "file.yaml", FILE)
     written(sandbox, "code/train.py", "print(1)")
 
+    # A name keeps its ledgers, which would count as growth at the next size.
+    timed = f"timed{size}"
+
     def identity(name):
         return lambda: sandbox.json("ops", "get", name)
 
     def submitted(*flags, status):
         def submit():
-            eventually(lambda: not sandbox.pods("timed"))
-            sandbox.submit("timed", "sleep 3600", *flags)
-            sandbox.await_workload("timed", status=status)
+            eventually(lambda: not sandbox.pods(timed))
+            sandbox.submit(timed, "sleep 3600", *flags)
+            sandbox.await_workload(timed, status=status)
             if status == "Running":
-                eventually(lambda: sandbox.json("ops", "get", "timed")["attempts"])
-            return sandbox.json("ops", "get", "timed")
+                eventually(lambda: sandbox.json("ops", "get", timed)["attempts"])
+            return sandbox.json("ops", "get", timed)
 
         return submit
 
     def suspended():
         submitted(status="Running")()
-        sandbox("workload", "suspend", "timed")
+        sandbox("workload", "suspend", timed)
 
-    def remove(name="timed"):
+    def remove(name=timed):
         """With its record, so that no row finds the earlier rows' runs under its name."""
         for run in sandbox.json("ops", "ls", "--query", f"name:{name}"):
             sandbox("ops", "delete", run["uuid"] or run["id"], "-y")
 
     def rerun_once():
         running()
-        sandbox("workload", "rerun", "timed")
+        sandbox("workload", "rerun", timed)
 
     running = submitted(status="Running")
     parked = submitted("--preset=gated", status="AwaitingApproval")
@@ -119,13 +125,17 @@ def rows(sandbox, size):
     create = "workload create --workload timed"
     serve = "workload serve timed --device-type cpu " + READY
     again = {"before": identity("train")}
-    return [
+    listed = [
         submits(f"{create} {JOB}", label="workload create"),
         submits(f"{create} {JOB}", label="xpk workload create", program="xpk"),
         previews(f"{create} {JOB} --dry-run", label="workload create --dry-run"),
         submits(f"{create} {READY}", label="workload create, no device"),
         previews(f"{create} {READY} --dry-run", label="workload create --dry-run, no device"),
-        submits(f"{create} {JOB} --queue team0", label="workload create --queue"),
+        submits(
+            f"{create}-team {JOB} --queue team0",
+            label="workload create --queue",
+            after=partial(remove, f"{timed}-team"),
+        ),
         submits(f"{create} {JOB} --after train", label="workload create --after"),
         submits(f"{create} {JOB} --idempotency-key k", label="workload create --idempotency-key"),
         submits(f"{create} {JOB} -HP lr=choice:[1,2]", label="workload create, a sweep"),
@@ -159,7 +169,7 @@ def rows(sandbox, size):
             why_missed=IN_LINE,
             why_it_grows=IN_LINE,
         ),
-        reads("workload describe train", why_it_grows=EVENTS),
+        reads("workload describe train", why_missed=PRICES, why_it_grows=EVENTS),
         reads("workload describe web", why_it_grows=EVENTS),
         reads("workload logs train"),
         reads("workload logs train --all"),
@@ -190,7 +200,12 @@ def rows(sandbox, size):
         reads("ops get train", **again),
         reads("ops get done"),
         reads("ops get web", before=identity("web")),
-        reads("ops get teams", before=identity("teams"), why_it_grows=QUEUE_LIST),
+        reads(
+            "ops get teams",
+            before=identity("teams"),
+            why_missed=FIRST_SEARCH,
+            why_it_grows=QUEUE_LIST,
+        ),
         reads("ops get {uuid}", **again, why_missed=BY_UUID),
         reads("ops get", why_missed=NO_NAME, why_it_grows=NO_NAME),
         reads("ops statuses train", **again),
@@ -226,3 +241,4 @@ def rows(sandbox, size):
         changes("POST api/approve?id={id}", before=parked),
         changes("POST api/stop?id={id}", before=parked),
     ]
+    return [replace(it, label=it.name, line=it.line.replace("timed", timed)) for it in listed]

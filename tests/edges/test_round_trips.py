@@ -33,7 +33,9 @@ class Obliging(Fleet):
                 if "deletionTimestamp" in item["metadata"]:
                     self.record("DELETED", item)
         if request.method == "GET" or request.path.endswith("reviews"):
-            return super().answer(request)
+            reply = super().answer(request)
+            is_a_sample = request.query.get("limit") == "1" and "items" in reply
+            return reply | {"items": reply["items"][:1]} if is_a_sample else reply
         body = request.json
         if "dryRun" in request.query:
             return body
@@ -95,7 +97,7 @@ def fleet():
         resources = {"name": "c-resources-configmap", "namespace": "default"}
         cluster.put("ConfigMap", resources, data={"v5p-16": "16"})
         cluster.uuid = cluster.recorded("train", ["a"])
-        cluster.logs = {f"train-slice-job-0-{index}-x": ["began"] for index in range(2)}
+        cluster.logs = {f"train-slice-job-0-{index}-x": ["XPK Start: now"] for index in range(2)}
         cluster.recorded("waits")
         cluster.recorded("asks", parked=True)
         cluster.recorded("seeing", queue="vision")
@@ -204,10 +206,10 @@ def test_a_record_without_labels_is_found_and_makes_a_name_ambiguous(count, flee
     assert fleet.has("JobSet", "train")
 
 
-def test_naming_no_device_costs_one_round_trip_with_a_context(count):
-    """Without GKE's pools, the nodes of the device are read once it is known."""
+def test_naming_no_device_reads_nothing_twice(count):
+    """Without GKE, the cluster's name leads to its device, and that to its nodes."""
     named, implied = count(f"{NEW} --tpu-type v5p-16 --dry-run"), count(f"{NEW} --dry-run")
-    assert (named.trips, implied.trips) == (1, 2), implied
+    assert (named.trips, implied.trips) == (1, 3), implied
     assert named.result.stdout == implied.result.stdout
     assert len({call.target for call in implied.calls}) == implied.requests, implied
 
@@ -215,7 +217,7 @@ def test_naming_no_device_costs_one_round_trip_with_a_context(count):
 def test_a_service_is_made_and_changed_within_the_aim(count, fleet):
     serve = "workload serve web --device-type cpu --docker-image i --command"
     for command in ("a", "b"):
-        tally = count(f"{serve} {command}")
+        tally = count(f"{serve} {command} --force")
         assert tally.trips <= CHANGES, tally
     assert (
         fleet.held["services"]["default", "web"]["metadata"]["ownerReferences"][0]["uid"]

@@ -97,6 +97,7 @@ std::vector<Entry> read_traced(kube::Client& kube, const Traces& traces, const s
   std::vector<workload::Run> runs;
   if (traces.job_set) runs.push_back(workload::run_of(*traces.job_set));
   if (glimpse) {
+    if (traces.has_service) kube.read_ahead({k8s::kinds::deployment, traces.name_space, name});
     const std::vector<Entry> early = entries_in_traces(traces, runs, name);
     if (!early.empty()) glimpse(early.front());
   }

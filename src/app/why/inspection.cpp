@@ -10,6 +10,7 @@
 #include "app/health/usage.hpp"
 #include "app/runs/places.hpp"
 #include "app/runs/runs.hpp"
+#include "app/submit/services.hpp"
 #include "base/console.hpp"
 #include "base/parallel.hpp"
 #include "base/sharing/shared_reads.hpp"
@@ -90,6 +91,10 @@ std::string links(const Target& target, const gke::Cluster& gke, const Ref& job_
   return console::format_table(rows);
 }
 
+Ref manager_of(const std::string& name) {
+  return {k8s::kinds::deployment, name + "-system", name + "-controller-manager"};
+}
+
 class Inspection {
  public:
   Inspection(Session& session, const InspectorOptions& options)
@@ -150,8 +155,18 @@ class Inspection {
 
   // If that fails, the sections that cannot be read say why.
   void locate_workload() try {
-    kube();
-    job_set_.name_space = run_called(session_, job_set_.name, workload::Purpose::read).name_space;
+    kube::Client& client = kube();
+    // What takes two round trips starts meanwhile.
+    read_ahead([&session = session_, window = window_] { read_chip_hours(session, window); });
+    expect_service(client, job_set_.name_space, "");
+    for (const std::string name : {"kueue", "jobset"}) {
+      client.read_ahead(manager_of(name));
+      client.read_ahead({k8s::kinds::pod, manager_of(name).name_space});
+    }
+    const auto look = [&](const std::string& it) {
+      return find_run_without_kueue(client, it, job_set_.name).has_value();
+    };
+    job_set_.name_space = locate_run(session_, job_set_.name, workload::Purpose::read, look);
   } catch (const Error&) {
     return;
   }
@@ -213,7 +228,7 @@ class Inspection {
   }
 
   void add_controller(const std::string& title, const std::string& name) {
-    const Ref ref{k8s::kinds::deployment, name + "-system", name + "-controller-manager"};
+    const Ref ref = manager_of(name);
     const auto read = [this, ref] { return one(ref); };
     add(title + ": Deployment Details", read, SectionKind::controller);
     add(title + " Manager Logs", [this, read, ref] {
@@ -299,6 +314,7 @@ class Inspection {
     k8s::Secrets secrets;
     for (const k8s::Kind& kind : {k8s::kinds::job_set, k8s::kinds::deployment}) {
       try {
+        kube().read_ahead({k8s::kinds::deployment, job_set_.name_space});
         secrets.merge(k8s::secrets_in(kube().list<Json>({kind, job_set_.name_space})));
       } catch (const Error&) {
         continue;  // The lists of workloads report it.
