@@ -27,6 +27,8 @@ struct Pods {
   bool is_called = false;
   std::int64_t asks_for = 0;
   std::int64_t paid = 0;
+  // How often the command has really started again.
+  int restarts = 0;
   // For how long the controller has been away since it last paid.
   Millis away{};
 };
@@ -88,7 +90,7 @@ class Life {
   }
 
   void lose_pods() {
-    if (pods().paid > pods().leader.report().restarts) ++count_.unused;
+    if (pods().paid > pods().restarts) ++count_.unused;
   }
 
   // As pkg/controllers/failure_policy.go.
@@ -163,7 +165,7 @@ class Life {
     pods().is_running = true;
     ++count_.in_place;
     count_.in_place_in_later_pods += made_ > 1 ? 1 : 0;
-    share_used_ += pods().leader.report().restarts > pods().paid ? 1 : 0;
+    share_used_ += ++pods().restarts > pods().paid ? 1 : 0;
   }
 
   void end_pods(int code) {
@@ -172,7 +174,7 @@ class Life {
       return;
     }
     const bool is_counted = code != exit_code::infrastructure;
-    if (is_counted && pods().paid > pods().leader.report().restarts && pods().away == Millis{})
+    if (is_counted && pods().paid > pods().restarts && pods().away == Millis{})
       violate("a failure was counted twice, though the controller was up");
     restart(is_counted);
   }

@@ -78,11 +78,13 @@ class Run {
         rules_{.shape = shape,
                .generation = pick(2),
                .max_restarts = 1 + pick(4),
+               .own_restarts = 4,
+               .execution = 0,
                .grace = 3s,
                .keep_alive = 10s * pick(2)},
         leader_(rules_, {.incarnation = "0"}, dawn),
         used_(rules_.generation * pick(2)) {
-    leader_.allowance().take({rules_.max_restarts - used_, 0}, dawn);
+    if (rules_.generation > 0) leader_.allowance().take({rules_.max_restarts - used_, 0}, dawn);
     hosts_.reserve(shape.size());
     for (std::size_t rank = 0; rank < shape.size(); ++rank) {
       const Millis skew = rank == 0 ? 0s : up_to(20s) - 10s;
