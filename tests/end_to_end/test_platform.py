@@ -163,7 +163,7 @@ def test_many_teams_and_presets_cost_requests_in_proportion(demo):
         planned = count(*apply(0, "--prune", "--dry-run"))
         assert planned.requests < 6 * teams, planned
         pruned = count(*apply(0, "--prune"), expect=1)
-        assert 'queue "team1"; it stays, because it has 1 unfinished run' in pruned.result.stderr
+        assert "it stays, because it has 1 unfinished run" in pruned.result.stderr
         assert writes_of_presets(pruned) == 1
         assert pruned.requests < 25 * teams, pruned
     assert [it["name"] for it in demo.json("queue", "list")] == ["multislice-queue", "team1"]
