@@ -111,8 +111,10 @@ void carry_out_checked(const std::vector<Task>& tasks) try {
 }
 
 // Carries out all but the dependents. A dry run keeps the whole plan instead, and returns false.
+// Where a service rolls out, `end_rollout` is set to record the end of its earlier run.
 bool write_workload(Change& change, const submission::Plan& plan,
-                    const std::optional<workload::Run>& namesake, Materials& materials) {
+                    const std::optional<workload::Run>& namesake, Materials& materials,
+                    Task* end_rollout = nullptr) {
   if (change.is_dry_run()) {
     change.carry_out(preview_of(plan));
     return false;
@@ -128,9 +130,9 @@ bool write_workload(Change& change, const submission::Plan& plan,
   std::vector<Task> tasks = {[&] { change.carry_out(plan.steps, materials); }};
   if (namesake) {
     materials.before[replacing] = [replaced] { replaced.get(); };
-    materials.after[replacing] = [&kube, replaced] {
-      write_outcomes(kube, replaced.get(), "Replaced");
-    };
+    const bool is_rollout = end_rollout != nullptr && replacing != "replace";
+    Task& record_end = is_rollout ? *end_rollout : materials.after[replacing];
+    record_end = [&kube, replaced] { write_outcomes(kube, replaced.get(), "Replaced"); };
     tasks.emplace_back(std::ref(read_replaced));
   }
   try {
@@ -171,7 +173,7 @@ void create_dependents(Session& session, const plan::Plan& steps, const std::str
 
 // Applies what belongs to the Deployment, and meanwhile reads how the service is.
 workload::Run finish_serving(Change& change, const submission::Plan& plan,
-                             const submission::Request& request) {
+                             const submission::Request& request, const Task& end_rollout) {
   kube::Client& kube = change.session().kube();
   const workload::Spec& spec = request.spec;
   const auto written =
@@ -183,7 +185,7 @@ workload::Run finish_serving(Change& change, const submission::Plan& plan,
   if (uid.empty()) throw plan::changed_meanwhile(plan.workload_step);
   std::optional<workload::Run> run;
   run_together({[&] { change.carry_out(dependents_of(plan, uid)); },
-                [&] { run = find_service(kube, spec.name_space, spec.name, true); }});
+                [&] { run = find_service(kube, spec.name_space, spec.name, true); }, end_rollout});
   if (!run || run->id != uid) throw plan::changed_meanwhile(plan.workload_step);
   return std::move(*run);
 }
@@ -265,10 +267,12 @@ Submitted submit_prepared(Change& change, const SubmitOptions& options, Prepared
   if (prepared.image) submitted.shipped = prepared.image->list_files();
   Materials materials = prepared.image ? prepared.image->materials() : Materials{};
   if (prepared.with_packages) materials.other_image = prepared.with_packages->materials().image;
-  if (write_workload(change, plan, request.situation.namesake, materials)) {
+  Task end_rollout = [] {};
+  if (write_workload(change, plan, request.situation.namesake, materials,
+                     request.serving ? &end_rollout : nullptr)) {
     kube::Client& kube = session.kube();
     if (request.serving) {
-      submitted.run = finish_serving(change, plan, request);
+      submitted.run = finish_serving(change, plan, request, end_rollout);
       submitted.address =
           fmt::format("{}.{}.svc:{}", spec.name, spec.name_space, request.serving->port);
     } else {
