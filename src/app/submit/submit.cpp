@@ -106,8 +106,13 @@ void carry_out_checked(const std::vector<Task>& tasks) try {
   run_together(tasks);
 } catch (const plan::Failure& failure) {
   const auto check = failure.by_step().find("check");
-  if (check != failure.by_step().end()) std::rethrow_exception(check->second);
-  throw;
+  if (check == failure.by_step().end()) throw;
+  try {
+    std::rethrow_exception(check->second);
+  } catch (const std::exception& refusal) {
+    // It stays a Failure, since the check too can find that a twin has taken the name.
+    throw plan::Failure(as_error(refusal), failure.by_step());
+  }
 }
 
 // Carries out all but the dependents. A dry run keeps the whole plan instead, and returns false.
