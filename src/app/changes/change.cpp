@@ -12,6 +12,7 @@
 #include "base/console.hpp"
 #include "base/lists.hpp"
 #include "base/parallel.hpp"
+#include "base/sharing/shared_reads.hpp"
 #include "decide/queues/audit.hpp"
 #include "io/kube/observations.hpp"
 #include "model/plan/preconditions.hpp"
@@ -112,6 +113,8 @@ ChangeStatus Change::carry_out(const plan::Plan& plan, Materials& materials) {
   };
   const auto note_progress = [&] {
     session_.observations()->begin_next_plan();
+    // A write to Google does not end the sharing by itself, and GKE's cluster is shared too.
+    if (!plan.empty()) SharedReads::forget();
     has_begun_ |= !plan.empty();
     for (const plan::Step& step : plan) {
       if (progress.has_succeeded(step)) result_.steps.push_back(step);
