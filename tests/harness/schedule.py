@@ -13,6 +13,7 @@ CHAINS = [
         "queues/test_sharing queues/test_approval queues/test_limits queues/test_access",
         "test_serving test_registries test_images test_scripts test_export",
         "test_supervised_runs test_watching test_sandbox_storage test_faults",
+        "test_health test_storage",
     )
 ]
 # These take far longer than their size suggests.
