@@ -226,11 +226,15 @@ def fail_two_slices(slipway, fleet, address):
     return uid
 
 
-def test_a_failure_that_a_dead_node_came_before_is_undone(slipway, fleet):
-    uid = fail_two_slices(slipway, fleet, "")
+def silence_last_node(fleet):
     silent = {"type": "Ready", "status": "Unknown", "lastTransitionTime": ago(0)}
     node = fleet.item("Node", "np-1-1", None)
     fleet.record("MODIFIED", node | {"status": node["status"] | {"conditions": [silent]}})
+
+
+def test_a_failure_that_a_dead_node_came_before_is_undone(slipway, fleet):
+    uid = fail_two_slices(slipway, fleet, "")
+    silence_last_node(fleet)
     with fleet.running(slipway):
         ledger = fleet.await_ledger(uid, lambda it: it["outcome"]["status"] == "Queued")
     assert ledger["attempts"][0]["cause"]["node"] == "np-1-1"
@@ -240,6 +244,20 @@ def test_a_failure_that_a_dead_node_came_before_is_undone(slipway, fleet):
     assert (job_set["status"]["restarts"], job_set["status"]["conditions"]) == (1, [])
     assert (job_set["spec"]["suspend"], fleet.item("Workload", "jobset-train")) == (True, None)
     assert 8000 < int(job_set["metadata"]["labels"]["kueue.x-k8s.io/max-exec-time-seconds"]) <= 8940
+
+
+def test_a_suspended_run_is_not_queued_again_though_the_watch_lags(slipway, fleet):
+    uid = fail_two_slices(slipway, fleet, "")
+    with fleet.running(slipway) as process:
+        eventually(lambda: "read the cluster" in process.said())
+        queued = fleet.item("Workload", "jobset-train")
+        stopped = queued | {"spec": queued["spec"] | {"active": False}}
+        fleet.held["workloads"]["default", "jobset-train"] = stopped
+        silence_last_node(fleet)
+        eventually(lambda: any(it.path.endswith("/jobset-train") for it in fleet.requests))
+        fleet.record("MODIFIED", stopped)
+        fleet.await_ledger(uid, lambda it: it["outcome"]["status"] == "Failed")
+    assert "DELETE" not in [it.method for it in fleet.requests if "/workloads/" in it.path]
 
 
 def test_a_failure_is_final_as_soon_as_every_pod_has_answered(slipway, fleet):

@@ -7,6 +7,7 @@
 #include "controller/recovery/duties.hpp"
 #include "controller/recovery/knock.hpp"
 #include "controller/recovery/silence.hpp"
+#include "controller/requests.hpp"
 #include "model/k8s/conventions.hpp"
 
 namespace slipway::controller {
@@ -50,12 +51,19 @@ Json review_mark(const Json& value) {
   return patch;
 }
 
+// The watch may not show yet that its user has suspended the run.
+bool is_stopped_by_now(kube::Client& kube, const k8s::KueueWorkload& seen) {
+  const Json current = read_once(kube, {k8s::kinds::kueue_workload, seen.name_space, seen.name});
+  return !current.is_null() && !decode<k8s::KueueWorkload>(current).is_active;
+}
+
 // Kueue has given the run's quota away, and makes a new Workload for a JobSet that has none. It
 // stays failed until the last write, so a controller that is killed sooner leaves nothing stuck.
 bool revive(kube::Client& kube, const k8s::JobSet& failed,
             const std::optional<k8s::KueueWorkload>& queued) {
   std::optional<k8s::JobSet> job_set = failed;
-  if (!failed.label(k8s::label::queue).empty() && !failed.is_suspended)
+  // Even if it is suspended, since a JobSet that is out of date must not cost a new Workload.
+  if (!failed.label(k8s::label::queue).empty())
     job_set = change_if_current(kube, failed, {{"spec", {{"suspend", true}}}});
   const std::int64_t seconds = queued ? recovery::seconds_left(failed, *queued) : 0;
   if (job_set && seconds > 0) {
@@ -104,6 +112,7 @@ class CorrectingVerdicts : public Duty {
     const std::string& node = pod->spec.node_name;
     if (fleet_of(glance.world).is_in_outage() || !is_still_silent(glance.kube, run.nodes.at(node)))
       return;
+    if (queued && is_stopped_by_now(glance.kube, *queued)) return;
     // The reads may have taken long, and commands do not wait for ever.
     if (!is_under_review(run.job_set, now(), k8s::time_for_review)) return;
     if (!revive(glance.kube, run.job_set, queued)) return;

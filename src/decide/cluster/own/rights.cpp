@@ -41,7 +41,7 @@ constexpr Right rights_of_controller[] = {
     // To restart a run without using one of its restarts, and to count those in place.
     {whole_cluster, {"jobset.x-k8s.io", "jobsets/status", "patch"}},
     // To queue again a run that a dead node failed, since Kueue never reopens a Workload.
-    {whole_cluster, {"kueue.x-k8s.io", "workloads", "delete"}},
+    {whole_cluster, {"kueue.x-k8s.io", "workloads", "get delete"}},
     // To end a run that restarts without end.
     {whole_cluster, {"kueue.x-k8s.io", "workloads", "patch"}},
     // To start a sweep's trials, which go when it does, and to stop those that it gives up.
