@@ -83,6 +83,24 @@ def test_a_job_and_a_service_of_the_name_are_sought_at_once(slipway):
     assert (both.broken, cluster.named("JobSet")) == (False, ["w"])
 
 
+def test_a_twin_that_takes_the_name_before_the_check_is_the_keys_run(slipway):
+    # A patch is what calls for the check.
+    words = (*TPU, "--context=scripted", "--idempotency-key=k", "--pod-patch=spec: {hostname: h}")
+    with Cluster() as first:
+        slipway(*words, **first.context(slipway.folder))
+    twin = [each for each in first.objects if each["kind"] == "JobSet"]
+
+    def lose(request, reply):
+        if request.method != "POST" or not request.path.endswith("/jobsets"):
+            return reply
+        cluster.objects.extend(each for each in twin if each not in cluster.objects)
+        return 409, {"kind": "Status", "reason": "AlreadyExists", "message": "taken"}
+
+    with Cluster(lose) as cluster:
+        assert slipway.json(*words, **cluster.context(slipway.folder))["existing"]
+    assert cluster.named("JobSet") == ["w"]
+
+
 def test_what_people_patch_xpk_for(slipway, tmp_path):
     patch = {
         "metadata": {"annotations": {"a": "b"}},
