@@ -529,6 +529,29 @@ def test_a_run_that_jobset_failed_for_a_dead_node_is_queued_again(demo, tmp_path
 
 
 @pytest.mark.exhaustive
+@pytest.mark.parametrize("restarts", [0, 1])
+def test_a_crash_beside_a_drained_pod_is_free_even_if_jobset_saw_it_first(demo, restarts):
+    name = f"drained-{restarts}"
+    command = "trap '' TERM; until [ -e /tmp/abort ]; do sleep 0.1; done; exit 134"
+    flags = ("--num-slices=2", "--no-supervisor", f"--max-restarts={restarts}")
+    demo.submit(name, command, *flags, "--termination-grace-period-seconds=60")
+    demo.await_workload(name, status="Running")
+    job_set = f"jobset/{name}"
+    eventually(lambda: "slipway/review" in demo.get(job_set)["metadata"].get("annotations", {}))
+    healthy, *_, victim = (pod["metadata"]["name"] for pod in demo.pods(name))
+    eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": victim}}
+    with controller_down(demo):
+        path = f"/api/v1/namespaces/default/pods/{victim}/eviction"
+        demo.kubectl("create", "--raw", path, "-f", "-", stdin=json.dumps(eviction))
+        touch = "(sleep 2; touch /tmp/abort) >/dev/null 2>&1 &"
+        demo.kubectl("exec", healthy, "--", "sh", "-c", touch)
+        judged = "restartsCountTowardsMax" if restarts else "terminalState"
+        eventually(lambda: demo.get(job_set)["status"].get(judged))
+    demo.await_workload(name, restarts=1, restarts_counted=0)
+    demo.await_workload(name, status="Running", reason="PodsReady")
+
+
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("submitter", ["slipway", "xpk"])
 @pytest.mark.parametrize("worker", [0, 1])
 def test_a_run_leaves_a_dead_node_for_a_free_slice(demo, tmp_path, submitter, worker):

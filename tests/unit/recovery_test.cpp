@@ -439,6 +439,43 @@ TEST(Review, UndoesOnlyAFailureThatADeadNodeCameBefore) {
   }
 }
 
+void drain(StrandedRun& run, Time time) {
+  run.nodes["a1"] = slice_host("a", 1);
+  run.pods[1].is_being_deleted = true;
+  run.pods[1].conditions = {{.type = "DisruptionTarget",
+                             .status = "True",
+                             .reason = "EvictionByEvictionAPI",
+                             .last_transition_time = format_time(time)}};
+}
+
+TEST(Review, UndoesAFailureBesideAPodThatWasBeingTakenAway) {
+  const RescueCase cases[] = {
+      {"drained just before", [](auto&) {}, "undone"},
+      {"and gone since",
+       [](auto& it) {
+         it.departed.push_back(it.pods[1]);
+         it.pods.erase(it.pods.begin() + 1);
+       },
+       "undone"},
+      {"drained afterwards", [](auto& it) { drain(it, midnight + 1s); }, "stands"},
+      {"drained long before", [](auto& it) { drain(it, midnight - 11min); }, "stands"},
+      {"in an earlier attempt", [](auto& it) { it.job_set.restarts = 1; }, "stands"},
+      {"it filled its node's disk",
+       [](auto& it) { it.pods[1].conditions[0].reason = "TerminationByKubelet"; }, "stands"}};
+  for (const auto& [name, arrange, act] : cases) {
+    StrandedRun run;
+    fail_with_mark(run);
+    drain(run, midnight - 5s);
+    arrange(run);
+    const Review review = review_of(
+        {run.job_set, run.pods, run.departed, run.nodes}, nullptr,
+        [](const k8s::Pod&) { return true; }, run.time);
+    EXPECT_EQ(review.finding, std::string_view(act) == "undone" ? Review::Finding::node_taken
+                                                                : Review::Finding::confirmed)
+        << name;
+  }
+}
+
 TEST(Review, HoldsBackAFailureForLongerThanItCanBeUndone) {
   StrandedRun run;
   fail_with_mark(run);
@@ -615,6 +652,24 @@ TEST(Restarts, AreGivenBackIfANodeHadDiedBeforeKubernetesSaidSo) {
     const RunSight sight{run.job_set, run.pods, run.departed, run.nodes};
     EXPECT_EQ(restarts_to_give_back(grown.ledger, sight), count) << delay.count();
     attempts[0].is_counted = attempts[1].is_counted = false;
+    EXPECT_EQ(restarts_to_give_back(grown.ledger, sight), 0);
+  }
+}
+
+TEST(Restarts, AreGivenBackIfAPodWasBeingTakenAway) {
+  // How long after the failure the pod is drained, and the restarts to give back.
+  for (const auto& [delay, count] : std::map<Duration, int>{{-5s, 1}, {0s, 1}, {5s, 0}}) {
+    StrandedRun run;
+    run.job_set.restarts = run.job_set.restarts_count_towards_max = 1;
+    drain(run, midnight + 10s + delay);
+    GrowingLedger grown;
+    std::vector<k8s::LedgerAttempt>& attempts = grown.fail(2, 10s).ledger.attempts;
+    for (int i = 0; i < 2; ++i) attempts[i].pods_attempt = i;
+    attempts[1].end.clear();
+    attempts[1].is_counted = false;
+    const RunSight sight{run.job_set, run.pods, run.departed, run.nodes};
+    EXPECT_EQ(restarts_to_give_back(grown.ledger, sight), count) << delay.count();
+    attempts[0].is_counted = false;
     EXPECT_EQ(restarts_to_give_back(grown.ledger, sight), 0);
   }
 }

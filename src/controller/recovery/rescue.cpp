@@ -151,7 +151,7 @@ class Rescuing : public Duty {
     if (count == 0) return;
     set_count(turn.kube, job_set, "restartsCountTowardsMax",
               job_set.restarts_count_towards_max - count);
-    console::note(fmt::format("{}/{}: gave back {} that a dead node had used", job_set.name_space,
+    console::note(fmt::format("{}/{}: gave back {} that a lost node had used", job_set.name_space,
                               job_set.name, count_of(count, "restart")));
   }
 

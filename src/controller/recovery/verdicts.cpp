@@ -108,15 +108,17 @@ class CorrectingVerdicts : public Duty {
       return;
     }
     glance.world.wake(glance.run.id, between_reviews);
-    if (finding == undecided || inquest.since_last_knock.elapsed() < time_to_answer) return;
+    if (finding == undecided) return;
     const std::string& node = pod->spec.node_name;
-    if (fleet_of(glance.world).is_in_outage() || !is_still_silent(glance.kube, run.nodes.at(node)))
+    if (finding == node_died && (inquest.since_last_knock.elapsed() < time_to_answer ||
+                                 fleet_of(glance.world).is_in_outage() ||
+                                 !is_still_silent(glance.kube, run.nodes.at(node))))
       return;
     if (queued && is_stopped_by_now(glance.kube, *queued)) return;
     // The reads may have taken long, and commands do not wait for ever.
     if (!is_under_review(run.job_set, now(), k8s::time_for_review)) return;
     if (!revive(glance.kube, run.job_set, queued)) return;
-    console::note(fmt::format("{}/{}: queued again for free, as node {} had died before it failed",
+    console::note(fmt::format("{}/{}: queued again for free, as it had lost node {} when it failed",
                               run.job_set.name_space, run.job_set.name, node));
   }
 

@@ -121,6 +121,12 @@ std::int64_t restarts_to_give_back(const k8s::Ledger& ledger, const RunSight& ru
     if (!own.empty() && !own.front().is_open() && had_died_by(run, *pod, own.front().end))
       first = std::min(first, pods_attempt);
   }
+  // A supervisor uses no restart for a peer that is taken away.
+  const auto last = std::ranges::find_last(ledger.attempts, job_set.restarts - 1,
+                                           &k8s::LedgerAttempt::pods_attempt);
+  if (!k8s::is_supervised(job_set) && !last.empty() &&
+      pod_taken_before(run, job_set.restarts - 1, last.front().end) != nullptr)
+    first = std::min(first, job_set.restarts - 1);
   std::int64_t count = 0;
   for (std::size_t i = 0; i + 1 < ledger.attempts.size(); ++i) {
     const k8s::LedgerAttempt& it = ledger.attempts[i];

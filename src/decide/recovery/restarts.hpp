@@ -24,7 +24,7 @@ k8s::Grant grant_to(const k8s::JobSet& job_set, const std::string& leader);
 bool had_died_by(const RunSight& run, const k8s::Pod& stranded, const std::string& failure);
 
 // How many of the restarts that JobSet has counted were due to a node that had died, but that
-// Kubernetes did not yet call silent.
+// Kubernetes did not yet call silent, or to one that was being taken away.
 std::int64_t restarts_to_give_back(const k8s::Ledger& ledger, const RunSight& run);
 
 }  // namespace slipway::recovery

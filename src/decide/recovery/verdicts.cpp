@@ -39,10 +39,12 @@ Review review_of(const RunSight& run, const k8s::KueueWorkload* queued,
   const k8s::JobSet& job_set = run.job_set;
   const bool was_stopped = k8s::ending_of(job_set) || (queued != nullptr && !queued->is_active);
   if (was_stopped || !is_under_review(job_set, now, k8s::time_for_review)) return {confirmed};
+  const std::string& failure = job_set.condition("Failed").last_transition_time;
+  if (const k8s::Pod* taken = pod_taken_before(run, job_set.restarts, failure))
+    return {node_taken, taken};
   // A node that has only lost its kubelet brought nobody down.
   const auto suspects =
       those_of(lingering_pods(run), [&](const k8s::Pod* pod) { return !has_answered(*pod); });
-  const std::string& failure = job_set.condition("Failed").last_transition_time;
   for (const k8s::Pod* pod : stranded_pods(run)) {
     if (std::ranges::contains(suspects, pod) && had_died_by(run, *pod, failure))
       return {node_died, pod};

@@ -15,10 +15,10 @@ namespace slipway::recovery {
 bool needs_review_mark(const k8s::JobSet& job_set);
 
 struct Review {
-  enum class Finding { undecided, confirmed, node_died };
+  enum class Finding { undecided, confirmed, node_died, node_taken };
 
   Finding finding = Finding::undecided;
-  // The pod on the node that died.
+  // The pod on that node.
   const k8s::Pod* stranded = nullptr;
 };
 

@@ -29,6 +29,8 @@ constexpr Duration without_supervisor = 70s;
 constexpr Duration without_evidence = 5min;
 // A worker that fails sooner did not fail for want of its peers.
 constexpr Duration shortest_wait_for_peers = 1min;
+// One that fails later than this after a peer was taken away did not fail for that.
+constexpr Duration longest_wait_for_peer = 10min;
 
 bool is_on_silent_node(const RunSight& run, const k8s::Pod& pod) {
   const auto node = run.nodes.find(pod.spec.node_name);
@@ -72,6 +74,15 @@ std::string failure_for_want_of_hosts(const RunSight& run) {
   return fmt::format("pod {} failed while other workers had no node", failed->name);
 }
 
+// By a preemption, a drain or its node's shutdown.
+bool is_taken_away(const k8s::Pod& pod) {
+  const k8s::Condition& target = pod.condition("DisruptionTarget");
+  if (!target.holds() || pod.has_succeeded()) return false;
+  // The kubelet also marks a pod that has filled its node's disk or memory.
+  return target.reason == "TerminationByKubelet" ? target.message.contains("node shutdown")
+                                                 : pod.is_being_deleted;
+}
+
 // xpk's failure policy counts a disruption as a failure. slipway's own needs help only without the
 // supervisor, where a worker may crash for the loss of a peer that has yet to end.
 std::string disruption_that_would_count(const RunSight& run) {
@@ -84,12 +95,7 @@ std::string disruption_that_would_count(const RunSight& run) {
       (is_probe || k8s::is_supervised(run.job_set) || vital_pod(run, has_crashed) == nullptr))
     return "";
   const k8s::Pod* taken = vital_pod(run, [&](const k8s::Pod& pod) {
-    const k8s::Condition& target = pod.condition("DisruptionTarget");
-    if (!target.holds() || pod.has_succeeded() || is_on_silent_node(run, pod)) return false;
-    if (is_ours && pod.has_ended()) return false;
-    // The kubelet also marks a pod that has filled its node's disk or memory.
-    return target.reason == "TerminationByKubelet" ? target.message.contains("node shutdown")
-                                                   : pod.is_being_deleted;
+    return is_taken_away(pod) && !is_on_silent_node(run, pod) && !(is_ours && pod.has_ended());
   });
   if (taken == nullptr) return "";
   return fmt::format("node {} was taken from pod {}", taken->spec.node_name, taken->name);
@@ -114,6 +120,22 @@ bool has_lasted(const std::optional<Time>& since, Duration length, Time now) {
 bool is_under_way(const k8s::JobSet& job_set) {
   return !job_set.is_suspended && !job_set.is_being_deleted &&
          !job_set.condition("Failed").holds() && !job_set.condition("Completed").holds();
+}
+
+const k8s::Pod* pod_taken_before(const RunSight& run, std::int64_t attempt,
+                                 const std::string& failure) {
+  const auto failed = parse_time(failure);
+  if (!failed) return nullptr;
+  for (const auto* pods : {&run.pods, &run.departed}) {
+    for (const k8s::Pod& pod : *pods) {
+      if (attempt_of(pod) != attempt || !is_vital(run.job_set, pod) || !is_taken_away(pod) ||
+          is_on_silent_node(run, pod))
+        continue;
+      const auto taken = parse_time(pod.condition("DisruptionTarget").last_transition_time);
+      if (taken && *taken <= *failed && *failed - *taken <= longest_wait_for_peer) return &pod;
+    }
+  }
+  return nullptr;
 }
 
 std::vector<const k8s::Pod*> stranded_pods(const RunSight& run) {

@@ -25,6 +25,10 @@ struct RunSight {
 
 bool is_under_way(const k8s::JobSet& job_set);
 
+// A pod of that attempt that a preemption or a drain had begun to take away by `failure`, or null.
+const k8s::Pod* pod_taken_before(const RunSight& run, std::int64_t attempt,
+                                 const std::string& failure);
+
 // The run's pods on silent nodes, apart from those that have ended and are in nobody's way.
 std::vector<const k8s::Pod*> stranded_pods(const RunSight& run);
 
