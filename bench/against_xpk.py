@@ -102,8 +102,8 @@ def compare(sandbox, xpk):
     print(
         f"{'medians':16} {'slipway':>10} {'xpk':>10} {'bare':>10}  xpk/slipway  slipway/bare   aim"
     )
-    report("workload create", submit, 100)
-    report("workload list", listing, 40)
+    report("workload create", submit, 250)
+    report("workload list", listing, 80)
     awake = (submit["xpk"] - XPK_SLEEP) / submit["slipway"]
     print(f"Without xpk's {XPK_SLEEP:.0f} s sleep, workload create is {awake:.0f}x.")
 

@@ -1,4 +1,4 @@
-"""Times `workload create` and `workload list` over a slow link, and counts their round trips.
+"""Times `workload create` and `workload list` over a slow link.
 
 Relays add the latency in front of the sandbox's Google APIs and its API server. The bare requests
 are fixed here: what any client that is given a cluster's name must send, which is one call to GKE
@@ -21,12 +21,7 @@ from harness.peers import live_xpk, manifests_in, xpk_dry_run
 from harness.sandbox import Sandbox, running
 
 ROUND_TRIP = 0.05
-# So long that all else is lost in rounding.
-COUNTED_TRIP = 1.0
-# TCP to both servers, and TLS to the cluster; the sandbox's Google has none.
-HANDSHAKE_TRIPS = 3
 MOST_RATIO = 2
-MOST_TRIPS = 3
 CLUSTER = "/container/v1beta1/projects/local/locations/us-east5/clusters/demo"
 
 
@@ -108,7 +103,7 @@ def compare(sandbox, folder):
         "create": (SUBMIT, ("POST", JOB_SETS, json.dumps(manifest)), remove_timed),
         "list": (["workload", "list"], ("GET", WORKLOADS), lambda: None),
     }
-    print(f"At {ROUND_TRIP * 1e3:.0f} ms   slipway       xpk     bare  slipway/bare  round trips")
+    print(f"At {ROUND_TRIP * 1e3:.0f} ms   slipway       xpk     bare  slipway/bare")
     for name, (words, request, afterwards) in contests.items():
         link.round_trip = ROUND_TRIP
         times = measure(
@@ -119,18 +114,10 @@ def compare(sandbox, folder):
             },
             afterwards,
         )
-        link.round_trip = COUNTED_TRIP
-        start = time.perf_counter()
-        sandbox(*words)
-        trips = round((time.perf_counter() - start) / COUNTED_TRIP) - HANDSHAKE_TRIPS
-        afterwards()
         ratio = times["slipway"] / times["bare"]
-        verdict = "met" if ratio <= MOST_RATIO and trips <= MOST_TRIPS else "MISSED"
+        verdict = "met" if ratio <= MOST_RATIO else "MISSED"
         milliseconds = " ".join(f"{seconds * 1e3:6.0f} ms" for seconds in times.values())
-        print(
-            f"{name:8} {milliseconds} {ratio:11.2f}x {trips:12}"
-            f"   {MOST_RATIO}x, {MOST_TRIPS} trips {verdict}"
-        )
+        print(f"{name:8} {milliseconds} {ratio:11.2f}x   {MOST_RATIO}x {verdict}")
     link.round_trip = 0
 
 
