@@ -27,7 +27,8 @@ std::pair<Device, app::ImpliedHardware> hardware_of(const Arguments& arguments, 
   if (names_a_device(arguments)) return {workload_device(arguments), {}};
   if (is_offline(arguments))
     throw no_hardware("leave out --offline, or add one, such as --tpu-type v5p-16");
-  workload::Spec known{.name = arguments.text("workload")};
+  workload::Spec known;
+  known.name = arguments.text("workload");
   known.kind = kind;
   known.queue = arguments.text("queue");
   known.priority = arguments.text("priority");
