@@ -85,8 +85,9 @@ class Run:
             self.fleet.patch(
                 "Pod", f"{self.name}-slice-job-0-{index}-x", status={"phase": "Succeeded"}
             )
-        queued = [condition("Admitted", self.admitted), condition("Finished", age)]
-        self.change(condition("Completed", age), queued)
+        # The same age a second later would be another admission.
+        before = self.fleet.item("Workload", f"jobset-{self.name}")["status"]["conditions"]
+        self.change(condition("Completed", age), [*before, condition("Finished", age)])
 
     def delete(self):
         self.fleet.remove("JobSet", self.name, "default")

@@ -495,36 +495,37 @@ def test_a_restart_that_jobset_counted_for_a_dead_node_is_given_back(demo):
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("submitter", ["slipway", "xpk"])
 def test_a_run_that_jobset_failed_for_a_dead_node_is_queued_again(demo, tmp_path, submitter):
+    name = f"back-{submitter}"
     abort = "until [ -e /tmp/abort ]; do sleep 0.1; done; exit 134"
-    words = ("workload", "create", "--workload=back", "--tpu-type=v5p-16", "--num-slices=2")
+    words = ("workload", "create", f"--workload={name}", "--tpu-type=v5p-16", "--num-slices=2")
     words += ("--docker-image=x", f"--command={abort}")
     if submitter == "xpk":
         live_xpk(demo, tmp_path)(*words)
     else:
         demo(*words, "--no-supervisor", "--max-run-seconds=9000")
-    demo.await_workload("back", status="Running")
+    demo.await_workload(name, status="Running")
     eventually(
-        lambda: "slipway/review" in demo.get("jobset/back")["metadata"].get("annotations", {})
+        lambda: "slipway/review" in demo.get(f"jobset/{name}")["metadata"].get("annotations", {})
     )
-    *healthy, _, victim = demo.pods("back")
+    *healthy, _, victim = demo.pods(name)
     dead = victim["spec"]["nodeName"]
-    with demo.start("workload", "wait", "back") as waiter:
+    with demo.start("workload", "wait", name) as waiter:
         try:
             # The sandbox calls a node silent at once, so the controller must be away.
             with controller_down(demo):
                 demo("sandbox", "inject", "node-down", "--node", dead)
                 touch = "(sleep 0.5; touch /tmp/abort) >/dev/null 2>&1 &"
                 demo.kubectl("exec", healthy[0]["metadata"]["name"], "--", "sh", "-c", touch)
-                eventually(lambda: demo.get("jobset/back")["status"].get("terminalState"))
+                eventually(lambda: demo.get(f"jobset/{name}")["status"].get("terminalState"))
                 next(line for line in waiter.stderr if "checking that no node" in line)
-            demo.await_workload("back", restarts=1, restarts_counted=0)
+            demo.await_workload(name, restarts=1, restarts_counted=0)
             demo("sandbox", "inject", "node-down", "--clear")
-            demo.await_workload("back", status="Running", reason="PodsReady")
+            demo.await_workload(name, status="Running", reason="PodsReady")
             assert waiter.poll() is None
         finally:
             waiter.kill()
             demo("sandbox", "inject", "node-down", "--clear")
-    first, _ = await_ledger(demo, "back", lambda it: len(it["attempts"]) > 1)["attempts"]
+    first, _ = await_ledger(demo, name, lambda it: len(it["attempts"]) > 1)["attempts"]
     assert (first["cause"]["node"], first["counted"]) == (dead, False)
 
 
@@ -532,7 +533,10 @@ def test_a_run_that_jobset_failed_for_a_dead_node_is_queued_again(demo, tmp_path
 @pytest.mark.parametrize("restarts", [0, 1])
 def test_a_crash_beside_a_drained_pod_is_free_even_if_jobset_saw_it_first(demo, restarts):
     name = f"drained-{restarts}"
-    command = "trap '' TERM; until [ -e /tmp/abort ]; do sleep 0.1; done; exit 134"
+    command = (
+        "trap '[ -e /tmp/stay ] || exit 143' TERM; "
+        "until [ -e /tmp/abort ]; do sleep 0.1; done; exit 134"
+    )
     flags = ("--num-slices=2", "--no-supervisor", f"--max-restarts={restarts}")
     demo.submit(name, command, *flags, "--termination-grace-period-seconds=60")
     demo.await_workload(name, status="Running")
@@ -540,14 +544,16 @@ def test_a_crash_beside_a_drained_pod_is_free_even_if_jobset_saw_it_first(demo, 
     eventually(lambda: "slipway/review" in demo.get(job_set)["metadata"].get("annotations", {}))
     healthy, *_, victim = (pod["metadata"]["name"] for pod in demo.pods(name))
     eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": victim}}
+    demo.kubectl("exec", victim, "--", "touch", "/tmp/stay")
     with controller_down(demo):
         path = f"/api/v1/namespaces/default/pods/{victim}/eviction"
         demo.kubectl("create", "--raw", path, "-f", "-", stdin=json.dumps(eviction))
-        touch = "(sleep 2; touch /tmp/abort) >/dev/null 2>&1 &"
+        touch = "(sleep 0.5; touch /tmp/abort) >/dev/null 2>&1 &"
         demo.kubectl("exec", healthy, "--", "sh", "-c", touch)
         judged = "restartsCountTowardsMax" if restarts else "terminalState"
         eventually(lambda: demo.get(job_set)["status"].get(judged))
     demo.await_workload(name, restarts=1, restarts_counted=0)
+    demo.kubectl("exec", victim, "--", "sh", "-c", touch)
     demo.await_workload(name, status="Running", reason="PodsReady")
 
 
