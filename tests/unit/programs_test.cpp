@@ -1,4 +1,5 @@
 #include "decide/history/programs.hpp"
+#include "base/lists.hpp"
 
 #include "decide/workload/job_set.hpp"
 #include "expect.hpp"
