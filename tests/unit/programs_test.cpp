@@ -1,6 +1,6 @@
 #include "decide/history/programs.hpp"
-#include "base/lists.hpp"
 
+#include "base/lists.hpp"
 #include "decide/workload/job_set.hpp"
 #include "expect.hpp"
 #include "model/catalog/catalog.hpp"
