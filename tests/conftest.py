@@ -2,6 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from harness.browser import running_browser
 from harness.cli import SANITIZER_LOG, Slipway
 from harness.sandbox import TWO_SLICES, Sandbox, running
 from harness.schedule import ChainScheduling, chain_of, name_of, rank_of
@@ -105,3 +106,9 @@ def gke(slipway, serve):
 def shipment(slipway, serve):
     with Shipment(slipway, serve) as made:
         yield made
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with running_browser() as chromium:
+        yield chromium

@@ -10,16 +10,10 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from harness.browser import expect, opened, running_browser, running_dashboard
+from harness.browser import expect, opened, running_dashboard
 from harness.fleet import DEFAULT_QUEUE, Fleet, ago
 
 MARKUP = "<img src=x onerror=alert(1)><b class=planted>bold"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with running_browser() as running:
-        yield running
 
 
 @pytest.fixture

@@ -7,19 +7,13 @@ from contextlib import ExitStack
 
 import pytest
 
-from harness.browser import expect, opened, running_browser, running_dashboard
+from harness.browser import expect, opened, running_dashboard
 from harness.fleet import DEFAULT_QUEUE, ago
 from harness.keeper import Keeper
 
 HOUR, DAY = 3600, 86400
 TRAIN = "00000001-0000-0000-0000-000000000001"
 STACKS = "1 of 4 workers (0/2):\n  load_batch (data.py:7)"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with running_browser() as running:
-        yield running
 
 
 @pytest.fixture

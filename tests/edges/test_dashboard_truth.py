@@ -8,16 +8,10 @@ from contextlib import ExitStack
 
 import pytest
 
-from harness.browser import dashboard_process, expect, opened, running_browser, running_dashboard
+from harness.browser import dashboard_process, expect, opened, running_dashboard
 from harness.fleet import DEFAULT_QUEUE, Fleet, ago
 
 LONG_USER = "a-researcher-with-a-long-name@a-project-1234.iam.gserviceaccount.com"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with running_browser() as running:
-        yield running
 
 
 @pytest.fixture
